@@ -1,0 +1,1 @@
+"""Integrated information and recursive mindreading in language models."""
