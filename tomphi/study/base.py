@@ -1,0 +1,25 @@
+"""What every settings file shares: typed keys, no unknown ones, paths relative to the file."""
+
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationInfo
+
+
+def beside_file(path: Path, info: ValidationInfo) -> Path:
+    """Resolve a path against the folder of the file being read, else the working folder."""
+    folder = (info.context or {}).get("folder", Path.cwd())
+    found = folder / path.expanduser()
+    if not found.exists():  # a file written on Windows
+        with_slashes = folder / str(path).replace("\\", "/")
+        found = with_slashes if with_slashes.exists() else found
+    return found.resolve()
+
+
+StudyPath = Annotated[Path, AfterValidator(beside_file)]
+
+
+class Settings(BaseModel):
+    """A table of a settings file."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
