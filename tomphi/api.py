@@ -1,0 +1,46 @@
+"""The commands, from Python. Bad input raises `InputError`; other failures, `RunError`."""
+
+from os import PathLike
+from typing import Any
+
+from tomphi.runs.execute import run_shard as shard
+from tomphi.runs.finish import aggregate, report
+from tomphi.runs.local import run_locally
+from tomphi.runs.manifest import Run
+from tomphi.runs.planning import plan_run
+from tomphi.runs.status import status
+from tomphi.runs.verify import verify
+from tomphi.study import load_study
+
+__all__ = ["aggregate", "check", "report", "run", "shard", "status", "verify"]
+
+LOCAL_SHARD_SECONDS = 10.0
+
+
+def check(study: str | PathLike[str]) -> dict[str, Any]:
+    """Read and validate a study's files with no model, and describe what was kept."""
+    settings = load_study(study)
+    if settings.kind == "mindreading":
+        from tomphi.mindreading.check import summary
+
+        return summary(settings)
+    from tomphi.corpus.load import load_corpus
+
+    return load_corpus(settings).summary()
+
+
+def run(
+    study: str | PathLike[str],
+    out: str | PathLike[str],
+    workers: int | None = None,
+    device: str = "auto",
+    shard_seconds: float | None = None,
+    progress: bool = True,
+) -> list[str]:
+    """Run or resume a whole study on this machine. Returns the findings, a sentence each."""
+    if shard_seconds is None:
+        planned = Run(out).manifest_path.exists()
+        shard_seconds = Run(out).manifest.shard_seconds if planned else LOCAL_SHARD_SECONDS
+    folder = plan_run(study, out, shard_seconds)
+    run_locally(folder, workers, device, progress)
+    return aggregate(folder)

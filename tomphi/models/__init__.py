@@ -1,0 +1,1 @@
+"""Language models. Importing this package needs no torch; loading a model does."""

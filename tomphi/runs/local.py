@@ -1,0 +1,103 @@
+"""Run every missing shard on this machine, in a pool of processes."""
+
+import os
+import threading
+import time
+from concurrent.futures import as_completed
+from functools import lru_cache
+from pathlib import Path
+
+from loky import BrokenProcessPool, ProcessPoolExecutor, cpu_count
+from tqdm import tqdm
+
+from tomphi import atomic
+from tomphi.errors import InputError, RunError
+from tomphi.models.catalog import fetch
+from tomphi.models.loading import require_libraries
+from tomphi.runs.execute import run_shard
+from tomphi.runs.manifest import Run, Stage
+from tomphi.runs.status import status
+
+ONE_THREAD = {
+    **{f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "NUMBA")},
+    "VECLIB_MAXIMUM_THREADS": "1",
+    "TOKENIZERS_PARALLELISM": "false",
+}
+
+
+def _die_with(parent: int) -> None:
+    """Stop this worker if its parent is killed, which gives it no other sign."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+@lru_cache(maxsize=1)
+def _opened(folder: Path) -> Run:
+    return Run(folder)
+
+
+def _work(folder: Path, stage: str, index: int, device: str, threads: int) -> None:
+    run_shard(_opened(folder), stage, index, device, threads)
+
+
+def _run_stage(
+    run: Run, stage: Stage, indices: list[int], workers: int, device: str, progress: bool
+) -> None:
+    # A model is loaded once, in one process, whose threads take a batch each.
+    processes, threads = (1, workers) if stage.uses_model else (min(workers, len(indices)), 1)
+    pool = ProcessPoolExecutor(
+        processes, initializer=_die_with, initargs=(os.getpid(),), env=ONE_THREAD
+    )
+    try:
+        futures = [pool.submit(_work, run.folder, stage.name, i, device, threads) for i in indices]
+        with tqdm(
+            desc=stage.name,
+            unit="shard",
+            total=len(stage.shards),
+            initial=len(stage.shards) - len(indices),
+            disable=not progress,
+            mininterval=1,
+        ) as bar:
+            for future in as_completed(futures):
+                future.result()
+                bar.update()
+    except BrokenProcessPool as error:
+        raise RunError(
+            f"a worker of the {stage.name} stage was killed, most often for lack of memory. "
+            "Finished shards are kept: run again, with fewer --workers if need be"
+        ) from error
+    finally:
+        pool.shutdown(kill_workers=True)
+
+
+def run_locally(
+    run: Run, workers: int | None = None, device: str = "auto", progress: bool = True
+) -> None:
+    workers = cpu_count() if workers is None else workers
+    if workers < 1:
+        raise InputError(f"workers must be 1 or more, not {workers}")
+    atomic.sweep(run.folder)
+    missing = status(run).missing
+    if run.manifest.study.get("engine") == "pyphi" and missing:
+        from tomphi import iit
+
+        iit.phi([[0.5, 0.5]] * 4, "4.0", [False] * 4, "pyphi")  # refuses now if it is absent
+    needed = {
+        task.get("model")
+        for stage in run.manifest.stages
+        if stage.uses_model
+        for index in missing.get(stage.name, [])
+        for task in stage.shards[index].tasks
+    }
+    for label, model in run.manifest.models.items():
+        if label in needed:
+            require_libraries(model)
+            fetch(model)
+    for stage in run.manifest.stages:
+        if stage.name in missing:
+            _run_stage(run, stage, missing[stage.name], workers, device, progress)
