@@ -1,0 +1,58 @@
+"""Run batches through a model, on several threads, shrinking them if the GPU runs out of memory."""
+
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+from tomphi.errors import RunError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+log = logging.getLogger("tomphi")
+
+
+def _halving(
+    work: Callable[[Sequence[Item]], Sequence[Result]], batch: Sequence[Item]
+) -> list[Result]:
+    import torch
+
+    try:
+        with torch.inference_mode():
+            return list(work(batch))
+    except torch.OutOfMemoryError as error:
+        if len(batch) == 1:
+            raise RunError(
+                "the GPU ran out of memory on the smallest batch; ask for more GPU memory, "
+                'or set dtype = "bfloat16" or quantization = "4bit"'
+            ) from error
+    # Outside the handler, whose traceback would keep the failed batch's tensors alive.
+    torch.cuda.empty_cache()
+    log.warning(f"out of GPU memory: splitting a batch of {len(batch)} in two")
+    half = len(batch) // 2
+    return _halving(work, batch[:half]) + _halving(work, batch[half:])
+
+
+def run_batches(
+    work: Callable[[Sequence[Item]], Sequence[Result]],
+    batches: Sequence[Sequence[Item]],
+    threads: int = 1,
+) -> Iterator[Result]:
+    """Give the results of `work` on each batch, in order, as one stream.
+
+    Each batch is computed by one thread from start to end, so its sums run in one order and
+    the results do not depend on `threads`.
+    """
+    import torch
+
+    torch.set_num_threads(1)
+    # The first batch runs alone: transformers installs its hooks on first use.
+    for batch in batches[: 1 if threads > 1 else None]:
+        yield from _halving(work, batch)
+    if threads > 1:
+        pool = ThreadPoolExecutor(threads, initializer=torch.set_num_threads, initargs=(1,))
+        try:
+            for results in pool.map(lambda batch: _halving(work, batch), batches[1:]):
+                yield from results
+        finally:
+            pool.shutdown(cancel_futures=True)

@@ -1,0 +1,1 @@
+"""From hidden states to small binary networks. Plain functions on arrays."""

@@ -1,0 +1,75 @@
+"""Attended response representations (Li 2025, 2.2.1 and 2.2.2).
+
+With R the stimulus's states and Q a response's, S = Q Rᵀ / √D and ARR = softmax(S) R.
+ARR lies in the row space of R, so S and R hold all of it.
+"""
+
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+
+MODES = ("literal", "standardized")
+
+
+def first_token(mode: str) -> int:
+    """Where a text's states begin: `standardized` drops the start token."""
+    return int(mode == "standardized")
+
+
+class Stimulus:
+    """A stimulus's states (start token first) as one mode of attention sees them."""
+
+    def __init__(self, states: np.ndarray, mode: str) -> None:
+        states = np.asarray(states, dtype=np.float64)[first_token(mode) :]
+        self.mean, self.deviation = np.zeros(states.shape[1]), np.ones(states.shape[1])
+        if mode == "standardized":
+            self.mean = states.mean(axis=0)
+            self.deviation = np.where(np.ptp(states, axis=0) > 0, states.std(axis=0), 1.0)
+        self.states = (states - self.mean) / self.deviation
+
+    def scores(self, tokens: np.ndarray) -> np.ndarray:
+        """S, a row for each of the response tokens given."""
+        standard = (tokens - self.mean) / self.deviation
+        return standard @ self.states.T / np.sqrt(self.states.shape[1])
+
+    @cached_property
+    def coordinates(self) -> np.ndarray:
+        """The states in an orthonormal basis of their row space: same lengths, same angles."""
+        return np.ascontiguousarray(np.linalg.qr(self.states.T, mode="r").T)
+
+
+def softmax(scores: np.ndarray) -> np.ndarray:
+    gaps = scores - scores.max(axis=1, keepdims=True)
+    # Weights under e^-200 change no sum in float64, and their products would be denormal: slow.
+    weights = np.exp(gaps, out=np.zeros_like(gaps), where=gaps > -200)
+    return weights / weights.sum(axis=1, keepdims=True)
+
+
+class Pool:
+    """One stimulus's responses, read and attended only when they are drawn.
+
+    `scores(i)` gives response i's S, which has `lengths[i]` rows. `mask` weights S's columns
+    for a linguistic span.
+    """
+
+    def __init__(
+        self,
+        stimulus: Stimulus,
+        lengths: np.ndarray,
+        scores: Callable[[int], np.ndarray],
+        mask: np.ndarray | None = None,
+    ) -> None:
+        self.stimulus, self.lengths = stimulus, lengths
+        self._scores, self._mask = scores, 1.0 if mask is None else mask
+        self._attended: dict[int, tuple[np.ndarray, np.ndarray]] = {}
+
+    def attend(self, responses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The joined responses' attention weights, and their ARR in row-space coordinates."""
+        parts = []
+        for response in responses.tolist():
+            if response not in self._attended:
+                weights = softmax(self._scores(response) * self._mask)
+                self._attended[response] = weights, weights @ self.stimulus.coordinates
+            parts.append(self._attended[response])
+        return np.concatenate([p[0] for p in parts]), np.concatenate([p[1] for p in parts])

@@ -1,0 +1,141 @@
+"""The search for a series that fits IIT's assumptions (2.2.5), under either control (2.2.8)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tomphi.jit import kernel
+from tomphi.network import pca
+from tomphi.network.attention import Pool
+from tomphi.network.streams import permutation
+from tomphi.network.transitions import Assumptions, assumptions, binarize, count_transitions
+
+# Why a sample can be invalid. Files store the position in this table, so it only grows.
+REASONS = {
+    "": "valid",
+    "too_few_tokens": "the responses do not fill the smallest budget",
+    "collapsed": "attention gave a series of lower rank than the network has nodes",
+    "assumptions": "no budget passed the tests of Markov property and conditional independence",
+    "unvisited_states": "a state is never left, and the study excludes such networks",
+    "no_common_length": "no one budget passed for every score of the stimulus",
+    "not_computed": "its shard is not finished",
+}
+
+
+@dataclass(frozen=True)
+class Method:
+    nodes: int = 4
+    budgets: tuple[int, ...] = tuple(range(50, 1001, 50))
+    markov_df: str = "observed"
+    unvisited: str = "half"
+    length: str = "searched"
+
+
+@dataclass(frozen=True)
+class Candidate:
+    components: np.ndarray  # (tokens, nodes), signs not yet fixed
+    tests: Assumptions
+
+
+@dataclass(frozen=True)
+class Network:
+    """What a valid sample keeps of the series that was chosen."""
+
+    budget: int
+    responses: np.ndarray  # in the order joined
+    tests: Assumptions
+    states: np.ndarray
+    counts: np.ndarray
+    span_representation: np.ndarray
+
+
+def span_representation(components: np.ndarray) -> np.ndarray:
+    """Section 2.3: the first and last tokens, their product and their difference."""
+    first, last = components[0], components[-1]
+    return np.concatenate([first, last, first * last, first - last])
+
+
+@kernel
+def _scramble(series: np.ndarray, ends: np.ndarray, keys: np.ndarray) -> None:
+    """Permute the dimensions of each response, in place, by its own key."""
+    width, start = series.shape[1], 0
+    copy = np.empty(width)
+    for response in range(len(ends)):
+        order = permutation(keys[response], width)
+        for time in range(start, min(ends[response], len(series))):
+            row = series[time]
+            for dimension in range(width):
+                copy[dimension] = row[dimension]
+            for dimension in range(width):
+                row[dimension] = copy[np.uint64(order[dimension])]
+        start = ends[response]
+
+
+class Search:
+    """The candidates of one sample: for each budget, a prefix of one draw of responses.
+
+    `keys`, one for each response of the pool, ask for the spatial control.
+    """
+
+    def __init__(
+        self, pool: Pool, order: np.ndarray, method: Method, keys: np.ndarray | None = None
+    ) -> None:
+        self.method, self.order = method, order
+        self.joins = np.cumsum(pool.lengths[order])
+        self.candidates: dict[int, Candidate] = {}
+        supply = self.joins[-1] if len(order) else 0
+        budgets = sorted(budget for budget in method.budgets if budget <= supply)
+        self.failure = "collapsed" if budgets else "too_few_tokens"
+        if not budgets:
+            return
+        last = np.searchsorted(self.joins, budgets)
+        ends = budgets if method.length == "matched" else self.joins[last].tolist()
+        drawn = order[: last[-1] + 1]
+        weights, narrow = pool.attend(drawn)
+        # The series in the model's own dimensions is `_left @ _right`, or `_left` alone.
+        self._left, self._right = weights, pool.stimulus.states
+        if keys is None:
+            found = dict(zip(budgets, pca.by_scatter(narrow, ends, method.nodes), strict=True))
+        else:
+            flat = pca.collapsed(narrow, ends, method.nodes)
+            kept = {b: end for b, end, gone in zip(budgets, ends, flat, strict=True) if not gone}
+            if not kept:
+                return
+            self._left, self._right = weights @ self._right, np.empty(0)
+            _scramble(self._left, self.joins[: len(drawn)], keys[drawn])
+            wide = pca.by_gram(self._left, list(kept.values()), method.nodes)
+            found = dict(zip(kept, wide, strict=True))
+        for budget, components in found.items():
+            if components is not None:
+                self.failure = "assumptions"
+                tests = assumptions(binarize(components), method.nodes, method.markov_df)
+                if tests.hold:
+                    self.candidates[budget] = Candidate(components, tests)
+
+    def network(self, budget: int) -> Network | str:
+        candidate = self.candidates[budget]
+        rows = self._left[: len(candidate.components)]
+        loadings = candidate.components.T @ (rows - rows[0])
+        if self._right.size:
+            loadings = loadings @ self._right
+        components = pca.signed(candidate.components, loadings)
+        states = binarize(components)
+        counts = count_transitions(states, self.method.nodes)
+        if self.method.unvisited == "exclude" and not counts.any(axis=1).all():
+            return "unvisited_states"
+        responses = self.order[: np.searchsorted(self.joins, budget) + 1]
+        return Network(
+            budget, responses, candidate.tests, states, counts, span_representation(components)
+        )
+
+
+def choose(searches: list[Search]) -> list[Network | str]:
+    """The networks at the budget that passes in every search with the least largest d.
+
+    Of equal distances the smaller budget wins. A string is the reason that there is none.
+    """
+    common = sorted(set.intersection(*(set(search.candidates) for search in searches)))
+    if not common:
+        return ["no_common_length" if one.candidates else one.failure for one in searches]
+    best = min(common, key=lambda budget: max(s.candidates[budget].tests.d for s in searches))
+    return [search.network(best) for search in searches]

@@ -1,0 +1,112 @@
+"""A binary network from a series, and the two assumptions that IIT makes of it (2.2.5, 2.2.6)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import chdtrc
+
+from tomphi.jit import kernel
+
+ALPHA = 0.05
+MAX_DISTANCE = 100.0
+
+
+def binarize(series: np.ndarray) -> np.ndarray:
+    """The state at each time, little-endian: node i adds 2^i when it is above its mean."""
+    return (series > series.mean(axis=0)) @ (1 << np.arange(series.shape[1]))
+
+
+def count_transitions(states: np.ndarray, nodes: int) -> np.ndarray:
+    """From-state by to-state."""
+    size = 2**nodes
+    return np.bincount(states[:-1] * size + states[1:], minlength=size**2).reshape(size, size)
+
+
+def state_by_node(counts: np.ndarray) -> np.ndarray:
+    """The TPM of counts (..., 2^n, 2^n). A state that is never left gets 0.5 for every node."""
+    size = counts.shape[-1]
+    on = np.arange(size)[:, None] >> np.arange(size.bit_length() - 1) & 1
+    totals = counts.sum(axis=-1, keepdims=True)
+    return np.where(totals > 0, (counts @ on) / np.maximum(totals, 1), 0.5)
+
+
+@kernel
+def _independence(states: np.ndarray, nodes: int) -> float:
+    """d = 100 ‖T - T'‖ / ‖T‖ over the rows that are left, T' having independent nodes."""
+    size = 1 << nodes
+    counts, totals = np.zeros((size, size)), np.zeros(size)
+    for time in range(len(states) - 1):
+        counts[states[time], states[time + 1]] += 1
+        totals[states[time]] += 1
+    gap = norm = 0.0
+    product = np.ones(size)
+    for row in range(size):
+        if totals[row] == 0:
+            continue
+        product[0] = 1.0
+        for node in range(nodes):
+            on = 0.0
+            for state in range(size):
+                on += counts[row, state] * (state >> node & 1)
+            on /= totals[row]
+            for state in range(1 << node):
+                product[state | 1 << node] = product[state] * on
+                product[state] *= 1 - on
+        for state in range(size):
+            seen = counts[row, state] / totals[row]
+            gap += (seen - product[state]) ** 2
+            norm += seen**2
+    return 100 * np.sqrt(gap / norm) if norm else np.nan
+
+
+@kernel
+def _markov(states: np.ndarray, nodes: int) -> tuple[float, int]:
+    """χ² of triples N(a,b,c) against N(a,b,·) N(·,b,c) / N(·,b,·), and its observed df."""
+    size = 1 << nodes
+    triples = np.zeros((size, size, size), np.int32)
+    before, after = np.zeros((size, size)), np.zeros((size, size))
+    for time in range(len(states) - 2):
+        a, b, c = states[time], states[time + 1], states[time + 2]
+        triples[b, a, c] += 1
+        before[b, a] += 1
+        after[b, c] += 1
+    chi2, df = 0.0, 0
+    for b in range(size):
+        total, rows, columns = 0.0, 0, 0
+        for other in range(size):
+            total += before[b, other]
+            rows += before[b, other] > 0
+            columns += after[b, other] > 0
+        if total:
+            df += (rows - 1) * (columns - 1)
+        for a in range(size):
+            if before[b, a]:
+                for c in range(size):
+                    if after[b, c]:
+                        expected = before[b, a] * after[b, c] / total
+                        chi2 += (triples[b, a, c] - expected) ** 2 / expected
+    return chi2, df
+
+
+@dataclass(frozen=True)
+class Assumptions:
+    d: float  # percent distance from conditional independence
+    p: float  # of the Markov property; NaN with no degrees of freedom
+    chi2: float
+    df: int
+
+    @property
+    def hold(self) -> bool:
+        return self.p > ALPHA and self.d < MAX_DISTANCE
+
+
+def assumptions(states: np.ndarray, nodes: int, markov_df: str = "observed") -> Assumptions:
+    states = np.ascontiguousarray(states, dtype=np.int64)
+    if len(states) and not 0 <= states.min() <= states.max() < 2**nodes:
+        raise ValueError(f"states of {nodes} nodes run from 0 to {2**nodes - 1}")
+    chi2, df = _markov(states, nodes)
+    if markov_df == "full":
+        df = 2**nodes * (2**nodes - 1) ** 2
+    p = float(chdtrc(df, chi2)) if df else np.nan
+    # Rounded, so that the order of a sum never decides between two equal distances.
+    return Assumptions(round(_independence(states, nodes), 9), p, chi2, df)
