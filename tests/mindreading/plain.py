@@ -1,0 +1,13 @@
+"""The reference for scoring: one text at a time, no cache, no batch, no padding."""
+
+import torch
+
+
+def plain_log_probability(network, tokenizer, context, continuation):
+    start = tokenizer.bos_token_id if tokenizer.bos_token_id is not None else tokenizer.eos_token_id
+    before = [start, *tokenizer(context, add_special_tokens=False)["input_ids"]]
+    after = tokenizer(continuation, add_special_tokens=False)["input_ids"]
+    with torch.inference_mode():
+        logits = network(torch.tensor([before + after]), use_cache=False).logits[0]
+    steps = logits[len(before) - 1 : -1].double().log_softmax(-1)
+    return float(steps[range(len(after)), after].sum())

@@ -1,0 +1,61 @@
+"""The columns that name a question, read alike from every table of the study."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from tomphi.errors import InputError
+from tomphi.tables import Table
+
+ITEM = ["story_id", "question_type", "question_level"]  # one question, in whatever format
+QUESTION = ["story_id", "question_format", "question_type", "question_level"]
+CONDITION = ["story_id", "story_format", "question_format", "question_type", "question_level"]
+TYPES = ["mental", "control"]
+MAX_LEVEL = 100
+TRUTH = {
+    **dict.fromkeys(["1", "true", "yes", "y", "t"], "1"),
+    **dict.fromkeys(["0", "false", "no", "n", "f"], "0"),
+}
+
+
+def whole_numbers(table: Table, column: str, least: int, most: int) -> np.ndarray:
+    values = table.numbers(column)
+    for row in np.flatnonzero((values % 1 != 0) | (values < least) | (values > most)):
+        raise InputError(
+            f"{table.place(row, column)}: must be a whole number from {least} to {most:,}, "
+            f"not {values[row]:g}"
+        )
+    return values.astype(int)
+
+
+def read_keys(table: Table, names: Sequence[str]) -> pd.DataFrame:
+    """Those of the columns in `CONDITION` that are asked for, in one spelling each."""
+
+    def read(name: str) -> Sequence[str] | np.ndarray:
+        if name == "question_level":
+            return whole_numbers(table, name, 1, MAX_LEVEL)
+        if name == "question_type":
+            return table.choices(name, TYPES)
+        labels = table.labels(name)
+        return [label.lower() for label in labels] if name.endswith("_format") else labels
+
+    return pd.DataFrame({name: read(name) for name in names})
+
+
+def name_row(row: pd.Series, names: Sequence[str]) -> str:
+    return ", ".join(f"{name} {row[name]}" for name in names)
+
+
+def refuse_repeats(table: Table, frame: pd.DataFrame, names: list[str]) -> None:
+    for row in np.flatnonzero(frame.duplicated(names)):
+        first = int((frame[names] == frame[names].iloc[row]).all(axis=1).argmax())
+        raise InputError(
+            f"{table.place(row)}: repeats line {table.lines[first]} "
+            f"({name_row(frame.iloc[row], names)}); keep one"
+        )
+
+
+def refuse_size(table: Table, most: int, what: str) -> None:
+    if len(table) > most:
+        raise InputError(f"{table.place(most)}: a study holds {most:,} {what} at most")
