@@ -1,0 +1,1 @@
+"""Scored responses to stimuli: readers, filters, linguistic spans and augmentation."""

@@ -1,0 +1,47 @@
+"""Words, and undoing the Penn Treebank tokenisation in which some corpora are published."""
+
+import re
+from collections.abc import Sequence
+
+_CLITIC = r"(?:n['’]t|['’](?:s|ll|d|ve|re|m))"
+_REPAIRS = [
+    (re.compile(pattern, re.IGNORECASE), replacement)
+    for pattern, replacement in (
+        (rf"(?<=\w) +({_CLITIC})(?![\w'’])", r"\1"),
+        (r"\b(gon|wan) (na)\b", r"\1\2"),
+        (r"\b(got) (ta)\b", r"\1\2"),
+        (r"`` *", '"'),
+        (r" *''", '"'),
+        (r" +([.,!?;:%…]+|[)\]}])(?=[\s\"')\]}]|$)", r"\1"),
+        (r"([(\[{]) +", r"\1"),
+        (r"(?<=\S) '(?=[\s.,!?]|$)", "'"),
+    )
+]
+_TOKENIZED = re.compile(rf"\w (?:{_CLITIC}\b|[.,](?: |$))")
+
+
+def count_words(text: str) -> int:
+    """A word is whatever stands between spaces."""
+    return len(text.split())
+
+
+def is_shorter_than(text: str, words: int) -> bool:
+    """Punctuation that stands alone does not lengthen a response: `Yes .` is one word."""
+    return len(re.findall(r"\w\S*", text)) < words
+
+
+def detokenize(text: str) -> str:
+    """`he did n't know .` becomes `he didn't know.` Spelling is left alone."""
+    for pattern, replacement in _REPAIRS:
+        text = pattern.sub(replacement, text)
+    return text
+
+
+def looks_tokenized(texts: Sequence[str]) -> bool:
+    """Whether a quarter of the texts have a space before a clitic, full stop or comma."""
+    return 4 * sum(bool(_TOKENIZED.search(text)) for text in texts) > len(texts)
+
+
+def letters(text: str) -> str:
+    """A text without case, spacing or punctuation; two texts that share it are the same text."""
+    return re.sub(r"[\W_]+", "", text.casefold())

@@ -1,0 +1,65 @@
+"""Numbers as they are written in tables, with either decimal mark."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from tomphi.errors import InputError
+from tomphi.tables.text import excerpt
+
+_PLAIN = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
+# By decimal mark: a number whose thousands are set off by the other mark or by spaces.
+_GROUPED = {
+    ".": re.compile(r"[+-]?[1-9]\d{0,2}([, ']\d{3})+(\.\d*)?"),
+    ",": re.compile(r"[+-]?[1-9]\d{0,2}([. ']\d{3})+(,\d*)?"),
+}
+
+
+def readings(cell: str) -> dict[str, float]:
+    """What a cell means under each decimal mark that can explain it; empty for no number."""
+    cell = unicodedata.normalize("NFKC", cell).replace("−", "-")
+    found = {}
+    for mark, other in (".,", ",."):
+        digits = re.sub(f"[{other} ']", "", cell) if _GROUPED[mark].fullmatch(cell) else cell
+        if other not in digits and _PLAIN.fullmatch(digits := digits.replace(mark, ".")):
+            found[mark] = float(digits)
+    return {mark: value for mark, value in found.items() if math.isfinite(value)}
+
+
+def parse_numbers(
+    cells: Sequence[str], place: Callable[[int], str], blank: bool = False, advice: str = ""
+) -> np.ndarray:
+    """Finite floats, and NaN for an empty cell where `blank` allows it.
+
+    `1,234` is read by the decimal mark that the other cells use, and refused if they use none.
+    """
+    distinct = dict.fromkeys(cells)
+    if all(map(_PLAIN.fullmatch, distinct)):
+        plain = np.array([float(cell) for cell in cells])
+        if np.isfinite(plain).all():
+            return plain
+    meanings = {cell: readings(cell) for cell in distinct}
+    marks = {mark for meaning in meanings.values() if len(meaning) == 1 for mark in meaning}
+    values = {"": math.nan} if blank else {}
+    for cell, meaning in meanings.items():
+        if len(set(meaning.values())) == 1:
+            values[cell] = next(iter(meaning.values()))
+        elif meaning and len(marks) == 1:
+            values[cell] = meaning[next(iter(marks))]
+        elif meaning and not any("," in other for other in distinct):
+            values[cell] = meaning["."]
+        elif cell not in values:
+            raise InputError(f"{place(list(cells).index(cell))}: {_fault(cell, meaning)}{advice}")
+    return np.array([values[cell] for cell in cells], dtype=float)
+
+
+def _fault(cell: str, meaning: dict[str, float]) -> str:
+    if meaning:
+        return (
+            f"{cell!r} could be {meaning[',']:g} or {meaning['.']:g}. "
+            "Write numbers with a decimal point and no thousands mark."
+        )
+    return f"{excerpt(cell)!r} is not a number." if cell else "is empty, and needs a number."

@@ -1,0 +1,195 @@
+"""Any table file as sheets of text cells, before a header is looked for."""
+
+import csv
+import io
+import json
+import re
+import unicodedata
+import warnings
+import zipfile
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from tomphi.errors import InputError
+from tomphi.tables.text import MAX_FILE_BYTES, decode, name_key, read_bytes
+
+SUFFIXES = (".csv", ".tsv", ".xlsx", ".xlsm", ".jsonl", ".ndjson")
+HEADER_ROWS = 50
+"""A header is looked for in this many of a sheet's first rows that are not empty."""
+
+_OLD_EXCEL = b"\xd0\xcf\x11\xe0"
+_FENCE = re.compile(r"\A\s*(```\w*\n)(.*)\n```\s*\Z", re.DOTALL)
+_SEPARATOR_LINE = re.compile(r'\A"?sep=(.)"?[ ,;\t]*(?=\n)', re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """The rows that hold something, each with its number in the file."""
+
+    path: Path
+    name: str | None  # a workbook's sheets have names
+    rows: list[list[str]]
+    lines: list[int]
+    separator: str | None = None  # of delimited text
+
+    @property
+    def title(self) -> str:
+        return str(self.path) if self.name is None else f"{self.path}, sheet {self.name!r}"
+
+    def place(self, line: int) -> str:
+        return f"{self.title}, {'line' if self.name is None else 'row'} {line}"
+
+
+def read_sheets(
+    path: Path, expected: Collection[str] = (), encoding: str | None = None
+) -> list[Sheet]:
+    """Read a file by what it holds, whatever its name says.
+
+    Cells are text, trimmed and in Unicode's composed form. `expected` column names settle the
+    separator where the cells are themselves full of commas or semicolons.
+    """
+    data = read_bytes(path)
+    if data.startswith(_OLD_EXCEL):
+        raise InputError(f"{path}: an old or password-protected Excel file. Save it as .xlsx.")
+    if data.startswith(b"PK\x03\x04"):
+        return _read_workbook(data, path)
+    text = unicodedata.normalize("NFC", decode(data, path, encoding))
+    if fenced := _FENCE.match(text):
+        text = text[: fenced.start(1)] + "\n" + fenced[2]
+    if not text.strip():
+        raise InputError(f"{path}: the file is empty")
+    if re.match(r'\s*(\[\s*)?\{\s*["}]', text) or path.suffix.lower() in (".jsonl", ".ndjson"):
+        return [_read_json(text, path)]
+    return [_read_delimited(text, path, {name_key(name) for name in expected})]
+
+
+def _sheet(
+    path: Path, name: str | None, rows: Iterable[tuple[int, list[str]]], sep: str | None = None
+) -> Sheet:
+    filled = [(line, row) for line, row in rows if any(row)]
+    return Sheet(path, name, [row for _, row in filled], [line for line, _ in filled], sep)
+
+
+def _read_delimited(text: str, path: Path, expected: set[str]) -> Sheet:
+    csv.field_size_limit(MAX_FILE_BYTES)
+    if hint := _SEPARATOR_LINE.match(text):
+        separator, text = hint[1], text[hint.end() :]
+    else:
+        separator = max("\t;,|", key=lambda mark: _fit(text[: 2**20], mark, expected))
+    if separator == "\t" and (plain := _unquoted_tabs(text, path)):
+        return plain
+    return _sheet(path, None, _split(text, separator, path), separator)
+
+
+def _fit(text: str, separator: str, expected: set[str]) -> tuple[int, int]:
+    """How many expected names a row holds, then how many rows share one width above 1."""
+    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+    rows = list(islice(filter(any, reader), 2 * HEADER_ROWS))
+    named = max((len(expected & set(map(name_key, row))) for row in rows if expected), default=0)
+    widths = Counter(len(row) for row in rows if len(row) > 1)
+    return named, max(widths.values(), default=0)
+
+
+def _split(text: str, separator: str, path: Path) -> Iterator[tuple[int, list[str]]]:
+    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
+    line = 1
+    try:
+        for row in reader:
+            yield line, [cell.strip() for cell in row]
+            line = reader.line_num + 1
+    except csv.Error:
+        raise InputError(
+            f"{path}, line {line}: a cell opens with a quotation mark and does not end with one. "
+            'Put the whole cell in quotes and double the marks inside it: """Stop"", he said".'
+        ) from None
+
+
+def _unquoted_tabs(text: str, path: Path) -> Sheet | None:
+    """Tab-separated text whose quotation marks belong to the cells, if that is what it is."""
+    rows = [[cell.strip() for cell in line.split("\t")] for line in text.split("\n")]
+    if len({len(row) for row in rows if any(row)}) != 1:
+        return None
+    opened = (cell for row in rows for cell in row if cell.startswith('"'))
+    if all(re.fullmatch(r'"([^"]|"")*"', cell) for cell in opened):
+        return None
+    return _sheet(path, None, enumerate(rows, 1), "\t")
+
+
+def _read_json(text: str, path: Path) -> Sheet:
+    """JSON Lines, or one array of objects. The keys become a header, numbered line 0."""
+    decoder = json.JSONDecoder()
+    gap = re.compile(r"[\s,]*")
+    position, end = 0, len(text.rstrip())
+    if text.lstrip().startswith("[") and text[end - 1] == "]":
+        position, end = text.index("[") + 1, end - 1
+    records, line, counted = [], 1, 0
+    while (skipped := gap.match(text, position)) and (start := skipped.end()) < end:
+        line, counted = line + text.count("\n", counted, start), start
+        try:
+            record, position = decoder.raw_decode(text, start)
+        except json.JSONDecodeError as error:
+            raise InputError(f"{path}, line {error.lineno}: not JSON: {error.msg}") from None
+        if not isinstance(record, dict):
+            raise InputError(f"{path}, line {line}: expected an object, {{...}}, on each line")
+        records.append((line, record))
+    names = list(dict.fromkeys(name for _, record in records for name in record))
+    rows = [(line, [_cell_text(record.get(name)) for name in names]) for line, record in records]
+    return _sheet(path, None, [(0, names), *rows])
+
+
+def _read_workbook(data: bytes, path: Path) -> list[Sheet]:
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            if sum(member.file_size for member in archive.infolist()) > MAX_FILE_BYTES:
+                raise InputError(f"{path}: unpacks to more than {MAX_FILE_BYTES >> 30} GiB")
+            parts = [name for name in archive.namelist() if name.startswith("xl/worksheets/")]
+            has_formulas = any(re.search(rb"<(\w+:)?f[ >]", archive.read(p)) for p in parts)
+        sheets = _workbook_cells(data, computed=True)
+        typed = _workbook_cells(data, computed=False) if has_formulas else sheets
+    except InputError:
+        raise
+    except Exception as error:  # openpyxl has no error class of its own for a damaged file
+        raise InputError(f"{path}: not a readable .xlsx workbook ({error})") from None
+    return [
+        _sheet(path, name, enumerate(map(_row_text, rows, typed[name]), 1))
+        for name, rows in sheets.items()
+    ]
+
+
+def _row_text(computed: list[Any], typed: list[Any]) -> list[str]:
+    """A formula that was never computed reads as it was typed, and so not as a blank."""
+    return [_cell_text(t if c is None else c) for c, t in zip(computed, typed, strict=True)]
+
+
+def _workbook_cells(data: bytes, computed: bool) -> dict[str, list[list[Any]]]:
+    import openpyxl
+
+    sheets = {}
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # about styles and extensions, which are not read
+        book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=computed)
+        for sheet in book.worksheets:
+            sheet.reset_dimensions()  # some programs record too small a range
+            sheets[sheet.title] = [
+                ["" if cell.data_type == "str" else cell.value for cell in row]
+                for row in sheet.iter_rows(min_row=1, min_col=1)
+            ]
+    return sheets
+
+
+def _cell_text(value: Any) -> str:
+    if value is None:
+        return ""
+    if isinstance(value, float) and value.is_integer() and abs(value) < 1e15:
+        return str(int(value))
+    if isinstance(value, list | dict):
+        return json.dumps(value, ensure_ascii=False)
+    text = str(value).replace("_x000D_", "\r").replace("\r\n", "\n").replace("\r", "\n")
+    if text.isascii():
+        return text.strip()
+    text = text.encode("utf-8", "replace").decode()  # half an emoji, cut off in JSON
+    return unicodedata.normalize("NFC", text).strip()

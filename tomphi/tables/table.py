@@ -1,0 +1,212 @@
+"""A table with named columns, found in a sheet, that can say where each cell came from."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from tomphi.errors import InputError
+from tomphi.tables.numbers import parse_numbers
+from tomphi.tables.sheets import HEADER_ROWS, Sheet, read_sheets
+from tomphi.tables.text import listing, name_key, suggestion
+from tomphi.tables.write import remove_guard
+
+
+@dataclass(frozen=True)
+class Table:
+    """Text cells under the names that the caller asked for. Rows count from 0."""
+
+    sheet: Sheet
+    frame: pd.DataFrame
+    lines: np.ndarray  # each row's line in the file, or row in the sheet
+    headings: dict[str, str]  # each column's name in the file
+
+    def __len__(self) -> int:
+        return len(self.frame)
+
+    def __contains__(self, column: str) -> bool:
+        return column in self.frame
+
+    def place(self, row: int, column: str | None = None) -> str:
+        """File, line and column, to begin a message with."""
+        place = self.sheet.place(int(self.lines[row]))
+        return place if column is None else f"{place}, column {self.headings[column]!r}"
+
+    def texts(self, column: str, blank: bool = False) -> list[str]:
+        """A column's cells. An empty one is refused unless `blank`."""
+        cells: list[str] = self.frame[column].tolist()
+        if not blank and "" in cells:
+            raise InputError(f"{self.place(cells.index(''), column)}: is empty")
+        return cells
+
+    def labels(self, column: str, blank: bool = False) -> list[str]:
+        """A column of identifiers, in which a spreadsheet's `7.0` is `7`."""
+        cells = pd.Series(self.texts(column, blank), dtype=object)
+        return cells.str.replace(r"^(\d+)[.,]0$", r"\1", regex=True).tolist()
+
+    def numbers(self, column: str, blank: bool = False) -> np.ndarray:
+        """A column of finite floats; with `blank`, NaN for an empty cell."""
+        return parse_numbers(self.texts(column, True), lambda row: self.place(row, column), blank)
+
+    def choices(self, column: str, allowed: Mapping[str, str] | Sequence[str]) -> list[str]:
+        """A column of keywords in any case or spacing. A mapping gives each spelling's meaning."""
+        spellings = allowed if isinstance(allowed, Mapping) else {word: word for word in allowed}
+        meaning = {name_key(spelling): word for spelling, word in spellings.items()}
+        cells = self.labels(column, blank="" in spellings)
+        keys = {cell: name_key(cell) for cell in dict.fromkeys(cells)}
+        for cell, key in keys.items():
+            if key not in meaning:
+                place, words = self.place(cells.index(cell), column), filter(None, spellings)
+                raise InputError(f"{place}: {cell!r} is not one of {listing(words)}")
+        return [meaning[keys[cell]] for cell in cells]
+
+    def select(self, keep: np.ndarray) -> "Table":
+        """The rows that a mask keeps, still knowing their lines."""
+        return replace(self, frame=self.frame[keep].reset_index(drop=True), lines=self.lines[keep])
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """The columns that a reader needs, and the headings that they may stand under."""
+
+    required: Sequence[str]
+    optional: Sequence[str]
+    columns: Mapping[str, str]
+    aliases: Mapping[str, Sequence[str]]
+
+    def spellings(self, name: str) -> list[str]:
+        if name in self.columns:
+            return [self.columns[name]]
+        taken = {name_key(heading) for heading in self.columns.values()}
+        return [s for s in (name, *self.aliases.get(name, ())) if name_key(s) not in taken]
+
+    def all_spellings(self) -> list[str]:
+        return [s for name in (*self.required, *self.optional) for s in self.spellings(name)]
+
+    def locate(self, row: list[str]) -> dict[str, int]:
+        """The position of each wanted column that `row` names."""
+        keys = [name_key(cell) for cell in row]
+        found = {}
+        for name in (*self.required, *self.optional):
+            present = [key for key in map(name_key, self.spellings(name)) if key in keys]
+            if present:
+                found[name] = keys.index(present[0])
+        return found
+
+    def missing(self, row: list[str]) -> list[str]:
+        """A column that the mapping names is needed, even if it is otherwise optional."""
+        needed = [*self.required, *(name for name in self.optional if name in self.columns)]
+        found = self.locate(row)
+        return [name for name in needed if name not in found]
+
+
+def read_table(
+    path: str | Path,
+    required: Sequence[str] = (),
+    optional: Sequence[str] = (),
+    *,
+    columns: Mapping[str, str] | None = None,
+    aliases: Mapping[str, Sequence[str]] | None = None,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    unguard: bool = True,
+    allow_empty: bool = False,
+) -> Table:
+    """Read one table from CSV, TSV, xlsx or JSON Lines. Every cell is text; `NA` stays `NA`.
+
+    The header is the first row that names all `required` columns, in any case and spacing.
+    `columns` maps a wanted name to the user's heading, and `aliases` to other usual headings.
+    Columns that were not asked for follow, under their own headings. `unguard` removes the
+    apostrophe that `write_csv` puts before text that begins like a formula.
+    """
+    wanted = Wanted(required, optional, columns or {}, aliases or {})
+    sheets = read_sheets(Path(path), wanted.all_spellings(), encoding)
+    tables = find_tables(choose_sheets(sheets, sheet), wanted, unguard)
+    if len(tables) > 1:
+        names = listing(str(table.sheet.name) for table in tables)
+        raise InputError(f"{path}: the sheets {names} each hold such a table; keep one")
+    if not allow_empty and not len(tables[0]):
+        raise InputError(f"{tables[0].sheet.title}: has a header and no rows")
+    return tables[0]
+
+
+def choose_sheets(sheets: list[Sheet], name: str | None) -> list[Sheet]:
+    """The sheet that the user named, or all of them."""
+    if name is None or sheets[0].name is None:
+        return sheets
+    chosen = [sheet for sheet in sheets if name_key(str(sheet.name)) == name_key(name)]
+    if not chosen:
+        names = listing(str(sheet.name) for sheet in sheets)
+        raise InputError(f"{sheets[0].path}: no sheet {name!r}; it has {names}")
+    return chosen
+
+
+def find_tables(sheets: Iterable[Sheet], wanted: Wanted, unguard: bool = False) -> list[Table]:
+    """The table of each sheet that has the wanted columns; at least one must."""
+    sheets = list(sheets)
+    headers = [(sheet, header_row(sheet, wanted)) for sheet in sheets if sheet.rows]
+    if not headers:
+        raise InputError(f"{sheets[0].path}: the file is empty")
+    tables = [_table(s, at, wanted, unguard) for s, at in headers if not wanted.missing(s.rows[at])]
+    if tables:
+        return tables
+    sheet, at = min(headers, key=lambda pair: len(wanted.missing(pair[0].rows[pair[1]])))
+    header = sheet.rows[at]
+    spare = [cell for i, cell in enumerate(header) if i not in wanted.locate(header).values()]
+    lacking = [wanted.columns.get(name, name) for name in wanted.missing(header)]
+    raise MissingColumnError(
+        f"{sheet.place(max(sheet.lines[at], 1))}: no column "
+        + ", ".join(f"{name!r}{suggestion(name, spare)}" for name in lacking)
+        + f". The columns are {listing(filter(None, header))}."
+    )
+
+
+class MissingColumnError(InputError):
+    """No row of the file names all of the required columns."""
+
+
+def header_row(sheet: Sheet, wanted: Wanted) -> int:
+    """The first row with the wanted names; failing that, the likeliest header."""
+    rows = sheet.rows[:HEADER_ROWS]
+    filled = [sum(map(bool, row)) for row in rows]
+    typical = sorted(filled)[len(filled) // 2]
+    return min(
+        range(len(rows)),
+        key=lambda at: (
+            len(wanted.missing(rows[at])),
+            filled[at] < typical and not (wanted.required and wanted.locate(rows[at])),
+        ),
+    )
+
+
+def _table(sheet: Sheet, at: int, wanted: Wanted, unguard: bool) -> Table:
+    header = sheet.rows[at]
+    positions = wanted.locate(header)
+    keys = [name_key(cell) for cell in header]
+    for position in positions.values():
+        if keys.count(keys[position]) > 1:
+            place = sheet.place(max(sheet.lines[at], 1))
+            raise InputError(f"{place}: two columns are named {header[position]!r}; rename one")
+    reserved = {*wanted.required, *wanted.optional}
+    for position, heading in enumerate(header):
+        if heading and position not in positions.values() and heading not in reserved:
+            positions.setdefault(heading, position)
+
+    width = len(header)
+    rows, lines = [], []
+    for row, line in zip(sheet.rows[at + 1 :], sheet.lines[at + 1 :], strict=True):
+        if sheet.separator and any(row[width:]):
+            raise InputError(
+                f"{sheet.place(line)}: has {len(row)} cells, and the header {width}. "
+                f"A cell that holds {sheet.separator!r} must be in quotes."
+            )
+        if row != header:  # as where files were joined end to end
+            rows.append(row + [""] * (width - len(row)))
+            lines.append(line)
+    cells = {name: [row[position] for row in rows] for name, position in positions.items()}
+    if unguard:
+        cells = {name: [remove_guard(cell) for cell in column] for name, column in cells.items()}
+    headings = {name: header[position] for name, position in positions.items()}
+    return Table(sheet, pd.DataFrame(cells, dtype=object), np.array(lines, dtype=int), headings)
