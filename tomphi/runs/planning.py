@@ -66,7 +66,8 @@ def plan_run(
     run = Run(out)
     previous = _previous(run, study.kind)
     pinned = previous.models if previous else {}
-    models = {spec.label: describe(spec, pinned.get(spec.label)) for spec in study.models}
+    specs = [*study.models, *getattr(study, "other_models", [])]
+    models = {spec.label: describe(spec, pinned.get(spec.label)) for spec in specs}
     kind = pipeline(study.kind)
     inputs = kind.prepare(study, models)
     for warning in inputs.warnings:

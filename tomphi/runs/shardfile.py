@@ -82,8 +82,9 @@ def reading(run: Run, stage: str, shard: Shard, whole: bool = True) -> "Iterator
 
     path = run.shard_path(stage, shard)
     if (found := state(run, stage, shard)) != "done":
-        index = run.manifest.stage(stage).shards.index(shard)
-        raise RunError(f"{stage} shard {index} is {found} ({path}); it has to finish first")
+        shards = run.manifest.stage(stage).shards
+        name = f"{stage} shard {shards.index(shard)}" if shard in shards else "an earlier shard"
+        raise RunError(f"{name} is {found} ({path}); it has to finish first")
     if whole:
         content = path.read_bytes()
         if zlib.crc32(content[LABEL_BYTES:]) != _label(content[:LABEL_BYTES]).get("crc32"):

@@ -1,0 +1,93 @@
+"""Strips: wide axes that set the layers side by side. Shapes are drawn in collections, since
+the paper's grid has some 1,500 settings and an axis for each would take many minutes."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection, PolyCollection
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+from matplotlib.ticker import MaxNLocator
+
+from tomphi.report.style import COLORS
+
+SCORE_COLORS = [COLORS[1], COLORS[0], COLORS[2]]
+
+
+def strips(count: int, layers: list[int], height: float = 2.3, foot: float = 0.0) -> list[Axes]:
+    """`count` strips, one above the other, with `foot` more inches under the last."""
+    width, gap, top = min(12.0, max(9.0, 2.5 + 1.5 * len(layers))), 0.65, 0.62
+    total = top + count * (height + gap) - gap + 0.5 + foot
+    figure = Figure((width, total))
+    made = []
+    for row in range(count):
+        bottom = total - top - height - row * (height + gap)
+        axes = figure.add_axes((0.85 / width, bottom / total, 1 - 1 / width, height / total))
+        axes.set_xlim(-0.5, len(layers) - 0.5)
+        axes.set_xticks(range(len(layers)), map(str, layers))
+        axes.tick_params(axis="x", length=0)
+        axes.yaxis.set_major_locator(MaxNLocator(5))
+        bands = [box(x - 0.5, x + 0.5, 0, 1) for x in range(1, len(layers), 2)]
+        shade = PolyCollection(bands, color="#f3f3f3", zorder=0)
+        shade.set_transform(axes.get_xaxis_transform())
+        axes.add_collection(shade, autolim=False)
+        made.append(axes)
+    made[-1].set_xlabel("layer")
+    return made
+
+
+def figure_of(axes: list[Axes]) -> Figure:
+    figure = axes[0].get_figure(root=True)
+    assert figure is not None
+    return figure
+
+
+def box(left: float, right: float, low: float, high: float) -> np.ndarray:
+    return np.array([(left, low), (right, low), (right, high), (left, high)])
+
+
+def legend(axes: list[Axes], colors: dict[str, str]) -> Figure:
+    handles = [Patch(color=color, label=label) for label, color in colors.items()]
+    figure = figure_of(axes)
+    figure.legend(handles=handles, loc="upper right", ncols=len(handles), columnspacing=1.2)
+    return figure
+
+
+def score_legend(axes: list[Axes], scores: list[int]) -> Figure:
+    return legend(axes, {f"score {score}": SCORE_COLORS[score] for score in scores})
+
+
+def violins(axes: Axes, groups: list[tuple[float, np.ndarray, str]], width: float) -> None:
+    """For each (x, values, colour): a density, with a box of the quartiles and Tukey's whiskers."""
+    shapes, colors, boxes, lines = [], [], [], []
+    for x, values, color in groups:
+        if not len(values):
+            continue
+        low, first, median, third, high = np.quantile(values, [0, 0.25, 0.5, 0.75, 1])
+        if high - low > 1e-12:
+            grid = np.linspace(low, high, 24)
+            bandwidth = max(values.std() * len(values) ** -0.2, (high - low) / 46)  # Scott's rule
+            density = np.exp(-0.5 * ((grid[:, None] - values) / bandwidth) ** 2).sum(axis=1)
+            half = width / 2 * density / density.max()
+            shapes.append(np.c_[np.r_[x - half, x + half[::-1]], np.r_[grid, grid[::-1]]])
+            colors.append(color)
+        reach = 1.5 * (third - first)
+        inside = values[(values >= first - reach) & (values <= third + reach)]
+        boxes.append(box(x - width / 7, x + width / 7, first, third))
+        lines += [[(x, inside.min()), (x, first)], [(x, third), (x, inside.max())]]
+        lines.append([(x - width / 3.5, median), (x + width / 3.5, median)])
+    axes.add_collection(PolyCollection(shapes, facecolors=colors, alpha=0.75))
+    axes.add_collection(PolyCollection(boxes, facecolors="white", edgecolors="k", linewidths=0.6))
+    axes.add_collection(LineCollection(lines, colors="k", linewidths=0.8))
+    axes.autoscale(axis="y")
+
+
+def captions(axes: Axes, texts: list[str], bold: list[bool] | None = None) -> None:
+    """A few short lines above each layer, in room made for them."""
+    low, high = axes.get_ylim()
+    rows = max(text.count("\n") + 1 for text in texts)
+    axes.set_ylim(low, high + (high - low) * (0.02 + 0.075 * rows))
+    size = min(7.5, 110 / len(texts))
+    for x, text in enumerate(texts):
+        weight = "bold" if bold and bold[x] else "normal"
+        place = axes.get_xaxis_transform()
+        axes.text(x, 0.99, text, transform=place, ha="center", va="top", size=size, weight=weight)

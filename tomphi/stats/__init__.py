@@ -1,0 +1,1 @@
+"""Statistics. Plain functions on arrays and tables."""

@@ -1,0 +1,97 @@
+"""A permutation test of the whole pipeline, for each case and over the grid.
+
+Every step treats the observed scores as one more permutation. That symmetry is what makes
+the test exact, whatever bias the search and unequal groups give to Φ.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtrit
+
+from tomphi.stats.cases import CASE
+from tomphi.stats.criteria import NOT_TESTABLE, seed_means
+from tomphi.stats.limits import ALPHA, LEAST_PERMUTATIONS
+
+REAL, ALONE, NONE, TOO_FEW = (
+    "difference",
+    "uncorrected only",
+    "no evidence",
+    "too few permutations",
+)
+
+
+@dataclass(frozen=True)
+class Effect:
+    """The rise of Φ for one step of score, averaged over stimuli."""
+
+    difference: float  # as observed
+    net: np.ndarray  # less each stimulus's mean over permutations; the observed scores first
+    low: float  # a 95% t interval for net[0], over stimuli
+    high: float
+    stimuli: int
+
+
+def effect(phi: np.ndarray) -> Effect:
+    """`phi` is (1 + permutations, stimuli, scores, seeds), the observed scores first."""
+    steps = np.arange(phi.shape[2]) - (phi.shape[2] - 1) / 2
+    slopes = (seed_means(phi) * steps).sum(axis=2) / (steps**2).sum()
+    net = slopes - seed_means(slopes.T)
+    net[np.abs(net) <= 1e-12 * np.abs(slopes)] = 0.0  # rounding is no effect
+    observed = net[0][~np.isnan(net[0])]
+    means, count = seed_means(net), len(observed)
+    margin = np.nan
+    if count > 1:
+        margin = stdtrit(count - 1, 0.975) * observed.std(ddof=1) / np.sqrt(count)
+    return Effect(float(seed_means(slopes[0])), means, means[0] - margin, means[0] + margin, count)
+
+
+def standardized(net: np.ndarray) -> np.ndarray:
+    """Effects (cases, 1 + permutations) in units of each case's own spread."""
+    centred = net - seed_means(net)[:, None]
+    spread = np.sqrt(seed_means(centred**2))[:, None]
+    return centred / np.where(spread > 0, spread, 1.0)
+
+
+def p_values(net: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Two-sided p of each case alone, and against the largest statistic of all cases.
+
+    A permutation that leaves a case with no valid stimulus does not count in that case's p.
+    """
+    size = np.abs(standardized(net))
+    counted = ~np.isnan(size)
+    reach = size[:, :1] - 1e-9
+    p = (size >= reach).sum(axis=1) / np.maximum(counted.sum(axis=1), 1)
+    largest = np.where(counted, size, 0.0).max(axis=0)
+    familywise = np.maximum((largest >= reach).mean(axis=1), p)
+    return np.where(counted[:, 0], p, np.nan), np.where(counted[:, 0], familywise, np.nan)
+
+
+def conclusion(p: float, p_familywise: float, permutations: int) -> str:
+    """`permutations` counts those in which the case had a valid stimulus."""
+    if np.isnan(p):
+        return NOT_TESTABLE
+    if permutations < LEAST_PERMUTATIONS:
+        return TOO_FEW
+    return REAL if p_familywise <= ALPHA else ALONE if p <= ALPHA else NONE
+
+
+def table(criteria: pd.DataFrame, effects: list[Effect], met: np.ndarray) -> pd.DataFrame:
+    """A row a case. `met` says in which permutations each case met all three criteria."""
+    net = np.array([one.net for one in effects])
+    p, familywise = p_values(net)
+    permutations = (~np.isnan(net[:, 1:])).sum(axis=1)
+    return criteria[[*CASE, "criteria_met", "criterion3_grouped"]].assign(
+        verdict=list(map(conclusion, p, familywise, permutations)),
+        p=p,
+        p_familywise=familywise,
+        effect=net[:, 0],
+        effect_low=[one.low for one in effects],
+        effect_high=[one.high for one in effects],
+        difference=[one.difference for one in effects],
+        z=standardized(net)[:, 0],
+        stimuli=[one.stimuli for one in effects],
+        permutations=permutations,
+        chance_of_all_three=met.mean(axis=1),
+    )

@@ -1,0 +1,125 @@
+"""Cases: which scores are compared, and a row of results for each."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from tomphi.stats import criteria
+from tomphi.stats.criteria import MET
+
+SETTING = ["model", "layer", "span", "attention", "control"]
+CASE = [*SETTING, "task", "analysis", "version"]
+CRITERIA = ["criterion1", "criterion2", "criterion3"]
+BASELINES = ["span_representation", "tokens", "response_length"]
+Metrics = dict[str, np.ndarray]  # each (stimuli, scores, seeds[, features])
+
+
+def scalar(version: str) -> str:
+    return f"phi{version[0]}"
+
+
+def vector(version: str) -> str:
+    return f"vector{version[0]}"
+
+
+@dataclass(frozen=True)
+class Analysis:
+    task: str
+    scores: list[float]
+    cells: np.ndarray  # (stimuli, scores): positions in the list of cells
+    task_cells: list[int]
+
+    @property
+    def name(self) -> str:
+        return f"{len(self.scores)} scores"
+
+    def select(self, values: np.ndarray) -> np.ndarray:
+        """From (seeds, cells, ...) to this analysis's (stimuli, scores, seeds, ...)."""
+        return np.moveaxis(values[:, self.cells], 0, 2)
+
+
+def analyses(cells: list[tuple[str, str, float]]) -> Iterator[Analysis]:
+    """For each task its two highest scores and, where it has more, all of them.
+
+    Each takes the stimuli that have all the scores that it compares.
+    """
+    tasks: dict[str, dict[str, dict[float, int]]] = {}
+    for position, (task, stimulus, score) in enumerate(cells):
+        tasks.setdefault(task, {}).setdefault(stimulus, {})[score] = position
+    for task, stimuli in tasks.items():
+        levels = sorted({score for own in stimuli.values() for score in own})
+        for scores in [levels[-2:], levels][: 1 + (len(levels) > 2)]:
+            rows = [[own[s] for s in scores] for own in stimuli.values() if set(scores) <= set(own)]
+            chosen = np.array(rows, dtype=int).reshape(-1, len(scores))
+            yield Analysis(task, scores, chosen, [p for s in stimuli.values() for p in s.values()])
+
+
+def ordered(columns: Iterable[str]) -> list[str]:
+    """The columns of criteria.csv, with those of each pair of scores beside their own test."""
+    names = list(columns)
+    pairwise = sorted(name for name in names if re.search(r"_\dv\d$", name))
+    rest = [name for name in names if name not in pairwise]
+    return [n for name in rest for n in [name, *(p for p in pairwise if p[:-4] == name)]]
+
+
+def _auc(metrics: Metrics, name: str, valid: np.ndarray, grouped: bool) -> tuple[float, float]:
+    aucs = criteria.cross_validated(metrics[name], valid, grouped)
+    return (float(aucs.mean()), float(aucs.std())) if len(aucs) else (np.nan, np.nan)
+
+
+def _pairwise(prefix: str, scores: list[float], p: list[float]) -> dict[str, float]:
+    pairs = criteria.score_pairs(len(scores))
+    named = {f"{prefix}_{scores[a]:g}v{scores[b]:g}": p[i] for i, (a, b) in enumerate(pairs)}
+    return {prefix: max(p), **named}
+
+
+def evaluate(metrics: Metrics, scores: list[float], versions: list[str]) -> list[dict[str, Any]]:
+    """The three criteria for each version, and criterion 3 again without leakage."""
+    valid = ~np.isnan(metrics[scalar(versions[0])])
+    span = _auc(metrics, "span_representation", valid, False)
+    baselines = {name: _auc(metrics, name, valid, True) for name in BASELINES}
+    rows = []
+    for version in versions:
+        phi = metrics[scalar(version)]
+        first = criteria.ordering(phi)
+        second, p = criteria.separation(phi)
+        own = {"phi": scalar(version), "vector": vector(version)}
+        plain = {key: _auc(metrics, name, valid, False) for key, name in own.items()}
+        grouped = {key: _auc(metrics, name, valid, True) for key, name in own.items()}
+        third = criteria.outperforms([auc for auc, _ in plain.values()], [span[0]])
+        verdicts = [first.verdict, second, third]
+        row = {
+            "version": version,
+            "scores": " ".join(f"{score:g}" for score in scores),
+            **dict(zip(CRITERIA, verdicts, strict=True)),
+            "criteria_met": verdicts.count(MET),
+            "criterion3_grouped": criteria.outperforms(
+                [auc for auc, _ in grouped.values()], [0.5, *(auc for auc, _ in baselines.values())]
+            ),
+            "samples": int(valid.sum()),
+            "stimuli": len(first.means),
+            "good_stimuli": first.good,
+            **_pairwise("p_signed_rank", scores, first.p()),
+            **_pairwise("p_rank_sum", scores, p),
+        }
+        for prefix, aucs in (
+            ("auc", plain | {"span_representation": span}),
+            ("grouped_auc", grouped | baselines),
+        ):
+            for name, (mean, deviation) in aucs.items():
+                row |= {f"{prefix}_{name}": mean, f"{prefix}_{name}_sd": deviation}
+        rows.append(row)
+    return rows
+
+
+def meets_all(metrics: Metrics, version: str) -> bool:
+    """Whether a case meets all three criteria, computing no more than it takes to know."""
+    phi = metrics[scalar(version)]
+    if criteria.ordering(phi).verdict != MET or criteria.separation(phi)[0] != MET:
+        return False
+    names = [scalar(version), vector(version), "span_representation"]
+    aucs = [_auc(metrics, name, ~np.isnan(phi), False)[0] for name in names]
+    return criteria.outperforms(aucs[:2], aucs[2:]) == MET
