@@ -1,0 +1,159 @@
+"""A mechanism's maximally irreducible cause and effect (Albantakis et al. 2023)."""
+
+import numpy as np
+
+from tomphi.iit.iit4.partitions import load_losses, minimum_loss
+from tomphi.iit.iit4.workspace import TOLERANCE, log2
+from tomphi.iit.subsets import (
+    CAUSE,
+    EFFECT,
+    FIRST,
+    LAST_UNIT,
+    PARENT,
+    SET,
+    SETS,
+    SIZE,
+    STATE,
+    Workspace,
+    bare_kernel,
+    is_close,
+    members,
+)
+
+# Tied purviews are listed as PyPhi sorts them: as tuples of nodes.
+_PURVIEW_ORDER = np.array(sorted(range(1, SETS), key=members))
+
+
+@bare_kernel
+def analyse_mechanism(w: Workspace, slot: int) -> None:
+    """Find φ, the maximal purviews and their states, for a mechanism in a state."""
+    w.analysed[slot] = True
+    w.phi[slot, EFFECT] = 0.0
+    tied = False
+    for direction in range(2):
+        specify(w, direction, slot)
+        tied |= _maximise(w, direction, slot)
+        if w.phi[slot, direction] == 0:
+            tied = False
+            break
+    w.tied[slot] = tied
+
+
+@bare_kernel
+def specify(w: Workspace, direction: int, slot: int) -> None:
+    """Fill the selectivity and intrinsic information of every state of every purview.
+
+    ii = selectivity * log2(forward probability / unconstrained probability).
+    """
+    mechanism, slots = SET[slot], FIRST[1 << w.nodes]
+    if direction == EFFECT:
+        if not w.has_unconstrained[mechanism]:
+            _fill_unconstrained(w, mechanism)
+        w.selectivity[0], w.information[0] = 1.0, 0.0
+        for t in range(1, slots):
+            w.selectivity[t] = w.selectivity[PARENT[t]] * w.probability[LAST_UNIT[t], slot]
+            w.information[t] = w.information[PARENT[t]] + w.log_probability[LAST_UNIT[t], slot]
+        for t in range(slots):
+            gain = w.information[t] - w.log_unconstrained[mechanism, t]
+            w.information[t] = w.selectivity[t] * gain
+        return
+
+    for t in range(slots):
+        w.selectivity[t], w.information[t] = 1.0, 0.0
+    while slot:
+        unit = LAST_UNIT[slot]
+        for t in range(slots):
+            w.selectivity[t] *= w.probability[unit, t]
+            w.information[t] += w.log_probability[unit, t]
+        slot = PARENT[slot]
+    for purview in range(1, 1 << w.nodes):
+        total = 0.0
+        for t in range(FIRST[purview], FIRST[purview + 1]):
+            total += w.selectivity[t]
+        log_unconstrained = log2(total) - SIZE[purview]
+        for t in range(FIRST[purview], FIRST[purview + 1]):
+            w.selectivity[t] = w.selectivity[t] / total if total > 0 else 0.0
+            w.information[t] = w.selectivity[t] * (w.information[t] - log_unconstrained)
+
+
+@bare_kernel
+def _fill_unconstrained(w: Workspace, mechanism: int) -> None:
+    """Average the effect probabilities over the mechanism's states."""
+    slots = FIRST[1 << w.nodes]
+    w.has_unconstrained[mechanism] = True
+    w.selectivity[0] = 1.0
+    for t in range(slots):
+        w.information[t] = 0.0
+    for slot in range(FIRST[mechanism], FIRST[mechanism + 1]):
+        for t in range(1, slots):
+            w.selectivity[t] = w.selectivity[PARENT[t]] * w.probability[LAST_UNIT[t], slot]
+            w.information[t] += w.selectivity[t]
+    share = 1.0 / (1 << SIZE[mechanism])
+    for t in range(slots):
+        w.log_unconstrained[mechanism, t] = log2(w.information[t] * share)
+
+
+@bare_kernel
+def most_information(w: Workspace, purview: int) -> float:
+    """The intrinsic information of a purview's specified state, after `specify`."""
+    most = 0.0
+    for t in range(FIRST[purview], FIRST[purview + 1]):
+        most = max(most, w.information[t])
+    return most
+
+
+@bare_kernel
+def _maximise(w: Workspace, direction: int, slot: int) -> bool:
+    """Record the purviews of greatest φ. Return whether a tie bears on the result."""
+    best, best_slot, best_has_rivals = 0.0, 0, False
+    for purview in range(1, 1 << w.nodes):
+        most = most_information(w, purview)
+        phi, specified, top = 0.0, 0, 0
+        for t in range(FIRST[purview], FIRST[purview + 1]):
+            w.state_phi[STATE[t]] = 0.0
+            if is_close(w.information[t], most, TOLERANCE):
+                specified += 1
+                w.state_phi[STATE[t]] = _phi(w, direction, slot, t, best - 1e3 * TOLERANCE, 1)
+                if w.state_phi[STATE[t]] > phi:
+                    phi, top = w.state_phi[STATE[t]], t
+        w.purview_phi[purview], w.purview_states[purview] = phi, 0
+        if phi > 0:
+            for t in range(FIRST[purview], FIRST[purview + 1]):
+                if is_close(w.state_phi[STATE[t]], phi, TOLERANCE):
+                    w.purview_states[purview] |= 1 << STATE[t]
+        if phi > best:
+            best, best_slot, best_has_rivals = phi, top, specified > 1
+
+    w.phi[slot, direction] = best
+    if best == 0:
+        return False
+    count = 0
+    for purview in _PURVIEW_ORDER:
+        if purview >> w.nodes == 0 and is_close(w.purview_phi[purview], best, TOLERANCE):
+            w.maximal_purview[slot, direction, count] = purview
+            w.maximal_states[slot, direction, count] = w.purview_states[purview]
+            count += 1
+    w.maxima[slot, direction] = count
+    if count > 1 or best_has_rivals:
+        return True
+    return not is_close(_phi(w, direction, slot, best_slot, 0.0, -1), best, TOLERANCE)
+
+
+@bare_kernel
+def _phi(w: Workspace, direction: int, slot: int, target: int, floor: float, lean: int) -> float:
+    """φ of a mechanism over one state of one purview; 0 if it is under `floor`."""
+    selectivity = w.selectivity[target]
+    if selectivity == 0:
+        return 0.0
+    outputs, inputs = (slot, target) if direction == CAUSE else (target, slot)
+    # No partition that could be the minimum loses more than cutting every connection does.
+    everything, rest = 0.0, outputs
+    while rest:
+        unit = LAST_UNIT[rest]
+        everything += w.log_probability[unit, inputs] - w.log_probability[unit, 0]
+        rest = PARENT[rest]
+    if selectivity * everything < floor:
+        return 0.0
+    load_losses(w, SET[outputs], STATE[outputs], SET[inputs], STATE[inputs])
+    factors = SIZE[SET[outputs]]
+    return minimum_loss(w, direction, factors, SIZE[SET[inputs]], selectivity, floor, lean)

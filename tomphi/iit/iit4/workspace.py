@@ -1,0 +1,75 @@
+"""The memory that IIT 4.0's kernels work in, and the arithmetic that they share."""
+
+import numpy as np
+
+from tomphi.iit.subsets import NODES, SETS, SLOTS, bare_kernel
+
+TOLERANCE = 1e-13
+"""PyPhi's precision for IIT 4.0: closer values are tied, and smaller ones are zero."""
+
+WORKSPACE = np.dtype(
+    [
+        ("nodes", "i8"),
+        # The network: P(unit state | slot), and its logarithm.
+        ("probability", "f8", (2 * NODES, SLOTS)),
+        ("log_probability", "f8", (2 * NODES, SLOTS)),
+        # Each mechanism's unconstrained effect probabilities, filled on first use.
+        ("has_unconstrained", "u1", (SETS,)),
+        ("log_unconstrained", "f8", (SETS, SLOTS)),
+        # The mechanism in hand, by purview slot.
+        ("selectivity", "f8", (SLOTS,)),
+        ("information", "f8", (SLOTS,)),
+        ("loss", "f8", (NODES, SETS)),
+        ("purview_phi", "f8", (SETS,)),
+        ("purview_states", "i8", (SETS,)),
+        ("state_phi", "f8", (SETS,)),
+        # By mechanism slot and direction: φ, and the purviews that reach it, each with the set of
+        # its specified states.
+        ("analysed", "u1", (SLOTS,)),
+        ("tied", "u1", (SLOTS,)),
+        ("phi", "f8", (SLOTS, 2)),
+        ("maxima", "i8", (SLOTS, 2)),
+        ("maximal_purview", "u1", (SLOTS, 2, SETS)),
+        ("maximal_states", "i8", (SLOTS, 2, SETS)),
+        # The Φ-structure in hand, by distinction.
+        ("distinctions", "i8"),
+        ("mechanism", "i8", (SETS,)),
+        ("distinction_phi", "f8", (SETS,)),
+        ("readings", "i8", (SETS, 2)),
+        ("reading", "u1", (SETS, 2, SETS)),
+        ("choice", "i8", (SETS,)),
+        ("best_choice", "i8", (SETS,)),
+        ("purview", "i8", (SETS, 2)),
+        ("units", "i8", (SETS,)),
+        ("density", "f8", (SETS,)),
+        ("self_relation", "f8", (SETS,)),
+        ("by_density", "i8", (SETS,)),
+        ("unit_total", "f8", (2 * NODES,)),
+        ("unit_holders", "i8", (2 * NODES,)),
+        # Tied pairs of a cause and an effect state of the system.
+        ("pair", "i8", (SETS * SETS, 2)),
+        ("pair_phi", "f8", (SETS * SETS,)),
+        ("pair_score", "f8", (SETS * SETS,)),
+        ("kept_purview", "i8", (SETS, 2)),
+        ("has_rank", "?"),
+        ("state_rank", "i8", (SETS,)),
+    ],
+    align=True,
+)
+
+_LOG_OF_ZERO = -1e4  # finite, so that 0 log 0 comes out as 0
+_SQRT_HALF_BITS = int(np.float64(0.5**0.5).view(np.int64))
+_SERIES = tuple(2 / (k * 0.6931471805599453) for k in range(21, 0, -2))
+
+
+@bare_kernel
+def log2(x: float) -> float:
+    """The binary logarithm, to rounding. The C library's last bit depends on the CPU's type."""
+    bits = np.float64(x * 2.0**64).view(np.int64)  # scaled, so that no input is subnormal
+    exponent = (bits - _SQRT_HALF_BITS) >> 52
+    mantissa = np.int64(bits - (exponent << 52)).view(np.float64)
+    ratio = (mantissa - 1.0) / (mantissa + 1.0)
+    series = 0.0
+    for coefficient in _SERIES:
+        series = series * (ratio * ratio) + coefficient
+    return (exponent - 64) + series * ratio if x > 0 else _LOG_OF_ZERO

@@ -1,0 +1,80 @@
+"""How large a network may be, what it costs, and how closely two engines must agree."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from tomphi.errors import InputError
+
+MIN_NODES = 2
+MAX_NODES = {"3.0": 5, "4.0": 6}
+ENGINES = ("native", "pyphi")
+
+# Seconds for the visited states of a counted network of 2, 3, ... nodes, on one core of an
+# AMD EPYC (Zen 5). Larger networks are extrapolated.
+_SECONDS = {
+    ("native", "3.0"): (1e-5, 2e-4, 5e-3, 0.5),
+    ("native", "4.0"): (1e-5, 4e-5, 3e-4, 4e-3, 0.1),
+    ("pyphi", "3.0"): (0.1, 4.0, 160.0, 1e4),
+    ("pyphi", "4.0"): (0.05, 0.6, 19.0, 1.5e3),
+}
+
+
+class Tolerance(NamedTuple):
+    """Two values agree if they are within either distance."""
+
+    absolute: float
+    relative: float
+
+
+TOLERANCE = {"3.0": Tolerance(2e-6, 0.0), "4.0": Tolerance(1e-12, 1e-9)}
+
+
+def check_names(version: str, engine: str = "native") -> None:
+    """Refuse an unknown version of the theory or engine."""
+    for what, name, known in (("version", version, tuple(MAX_NODES)), ("engine", engine, ENGINES)):
+        if not isinstance(name, str) or name not in known:
+            raise InputError(f"{what}: expected {' or '.join(map(repr, known))}, got {name!r}")
+
+
+def seconds_per_network(version: str, nodes: int, engine: str = "native") -> float:
+    """Estimate the CPU seconds that Φ takes for the visited states of one network."""
+    check_names(version, engine)
+    measured = _SECONDS[engine, version]
+    beyond = nodes - MIN_NODES - len(measured) + 1
+    if beyond <= 0:
+        return measured[max(nodes - MIN_NODES, 0)]
+    return measured[-1] * (measured[-1] / measured[-2]) ** min(beyond, 100)
+
+
+def check_nodes(version: str, nodes: int) -> None:
+    """Refuse a network size that `version` is not computed for."""
+    check_names(version)
+    if nodes < MIN_NODES:
+        raise InputError(f"nodes: Φ needs at least {MIN_NODES} nodes, got {nodes}")
+    limit = MAX_NODES[version]
+    if nodes > limit:
+        cost, at_limit = (seconds_per_network(version, size) for size in (nodes, limit))
+        raise InputError(
+            f"nodes: IIT {version} is limited to {limit} nodes, got {nodes}. One network would "
+            f"take an estimated {_duration(cost)} or more, against {_duration(at_limit)} "
+            f"at {limit} nodes"
+        )
+
+
+def agree(version: str, a: ArrayLike, b: ArrayLike) -> NDArray[np.bool_]:
+    """Whether two engines' values agree, element by element. NaN agrees with NaN only."""
+    check_names(version)
+    absolute, relative = TOLERANCE[version]
+    x, y = np.asarray(a, dtype=float), np.asarray(b, dtype=float)
+    allowed = np.maximum(absolute, relative * np.maximum(np.abs(x), np.abs(y)))
+    # Two multiples of 1e-6 that are the tolerance apart may be a little more so as floats.
+    return (np.abs(x - y) <= allowed * (1 + 1e-6)) | (np.isnan(x) & np.isnan(y))
+
+
+def _duration(seconds: float) -> str:
+    for unit, length in (("years", 31_557_600), ("days", 86_400), ("hours", 3600), ("minutes", 60)):
+        if seconds >= 2 * length:
+            return f"{seconds / length:.3g} {unit}"
+    return f"{seconds:.3g} seconds"

@@ -1,0 +1,92 @@
+"""Sets of nodes and their states as bit masks, and the TPM marginalised onto each of them.
+
+A *slot* numbers a set of nodes together with a state of it, so n nodes have 3**n slots. The slots
+of one set are adjacent, in little-endian order of its states. A *unit state*, one node with one
+value, is numbered 2 * node + value. No table here depends on the size of the network.
+"""
+
+import functools
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from tomphi.jit import kernel
+
+# The engine's kernels allocate nothing: they work in a record of fixed-size arrays, which numba
+# passes as one pointer. With reference counting off, a call costs what it does in C.
+bare_kernel = functools.partial(kernel, _nrt=False, error_model="numpy", no_cfunc_wrapper=True)
+Workspace = Any
+Array = Any
+
+CAUSE, EFFECT = 0, 1
+NODES = 6
+SETS = 2**NODES
+SLOTS = 3**NODES
+
+
+def members(nodes: int) -> tuple[int, ...]:
+    """The nodes in a mask."""
+    return tuple(node for node in range(nodes.bit_length()) if nodes >> node & 1)
+
+
+def set_partitions(nodes: int) -> Iterator[tuple[int, ...]]:
+    """Every way to divide a mask into non-empty blocks."""
+    if not nodes:
+        yield ()
+    for block in range(1, nodes + 1):
+        if block & nodes == block and block & nodes & -nodes:
+            for rest in set_partitions(nodes ^ block):
+                yield (block, *rest)
+
+
+_PAIRS = [(nodes, state) for nodes in range(SETS) for state in range(SETS) if not state & ~nodes]
+_INDEX = {pair: slot for slot, pair in enumerate(_PAIRS)}
+_LAST = [max(nodes.bit_length() - 1, 0) for nodes, _ in _PAIRS]
+
+SIZE = np.array([nodes.bit_count() for nodes in range(SETS)])
+SLOT = np.array([[_INDEX[n, s & n] for s in range(SETS)] for n in range(SETS)], dtype=np.uint16)
+"""SLOT[nodes, state] ignores the state's other bits."""
+FIRST = np.array([*SLOT[:, 0].tolist(), SLOTS])
+"""A set's slots are FIRST[nodes] up to FIRST[nodes + 1]."""
+SET, STATE = np.array(_PAIRS).T.copy()
+"""A slot's set and state. The states of a set, in order, are also its subsets."""
+PARENT = np.array([SLOT[n & ~(1 << last), s] for (n, s), last in zip(_PAIRS, _LAST, strict=True)])
+LAST_UNIT = np.array(
+    [2 * last + (s >> last) for (_, s), last in zip(_PAIRS, _LAST, strict=True)], dtype=np.uint8
+)
+"""Slot k is slot PARENT[k] with unit state LAST_UNIT[k] added."""
+
+
+@bare_kernel
+def marginalise(tpm: Array, probability: Array) -> None:
+    """Fill probability[unit state, slot]: P(unit state | slot), other inputs being uniform."""
+    size, n = tpm.shape
+    for node in range(n):
+        for state in range(size):
+            probability[2 * node, SLOT[size - 1, state]] = 1.0 - tpm[state, node]
+            probability[2 * node + 1, SLOT[size - 1, state]] = tpm[state, node]
+    for slot in range(FIRST[size - 1] - 1, -1, -1):
+        nodes, state = SET[slot], STATE[slot]
+        absent = ~nodes & (nodes + 1)
+        off, on = SLOT[nodes | absent, state], SLOT[nodes | absent, state | absent]
+        for unit in range(2 * n):
+            probability[unit, slot] = 0.5 * (probability[unit, off] + probability[unit, on])
+
+
+@bare_kernel
+def is_reachable(tpm: Array, state: int) -> bool:
+    """Whether some state can lead to `state`."""
+    for before in range(len(tpm)):
+        chance = 1.0
+        for node in range(tpm.shape[1]):
+            chance *= tpm[before, node] if state >> node & 1 else 1.0 - tpm[before, node]
+        if chance > 0:
+            return True
+    return False
+
+
+@bare_kernel
+def is_close(a: float, b: float, tolerance: float) -> bool:
+    """PyPhi's test for a tie: within the tolerance, absolutely or relatively."""
+    return abs(a - b) <= tolerance * max(1.0, abs(a), abs(b))

@@ -1,0 +1,114 @@
+"""Networks for comparing and timing Φ engines: counted ones from a file, and seeded families."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Tpm = NDArray[np.float64]
+
+
+class Case(NamedTuple):
+    """One state of one network."""
+
+    name: str
+    tpm: Tpm
+    state: int
+
+
+def unit_states(nodes: int) -> NDArray[np.int64]:
+    """Row s holds the nodes' values in little-endian state s."""
+    return np.arange(2**nodes)[:, None] >> np.arange(nodes) & 1
+
+
+def from_counts(counts: NDArray[np.int64]) -> Tpm:
+    """The state-by-node TPM of transition counts; a state that is never left gets 0.5."""
+    left = counts.sum(axis=1, keepdims=True)
+    on = counts @ unit_states(len(counts).bit_length() - 1)
+    return np.where(left > 0, on / np.maximum(left, 1), 0.5)
+
+
+def reachable(tpm: Tpm) -> NDArray[np.bool_]:
+    """Which states have a predecessor."""
+    units = unit_states(tpm.shape[1])[:, None, :]
+    return np.where(units, tpm > 0, tpm < 1).all(axis=2).any(axis=1)
+
+
+def read_counts(path: Path) -> tuple[Tpm, NDArray[np.bool_]]:
+    """The TPMs and visited states of a JSON-lines file of `counts` and `occupancy`."""
+    rows = [json.loads(line) for line in Path(path).read_text().splitlines() if line.strip()]
+    tpms = np.array([from_counts(np.array(row["counts"])) for row in rows])
+    return tpms, np.array([row["occupancy"] for row in rows]) > 0
+
+
+def counted_cases(path: Path, seed: int) -> Iterator[Case]:
+    """Every visited, reachable state of a file, in seeded rounds of one state a network."""
+    rng = np.random.default_rng(seed)
+    tpms, visited = read_counts(path)
+    states = [
+        rng.permutation(np.flatnonzero(seen & reachable(tpm)))
+        for tpm, seen in zip(tpms, visited, strict=True)
+    ]
+    order = rng.permutation(len(tpms))
+    for turn in range(tpms.shape[1]):
+        for line in order:
+            if turn < len(states[line]):
+                yield Case(f"line {line + 1}", tpms[line], int(states[line][turn]))
+
+
+def walk(nodes: int, steps: int, rng: np.random.Generator) -> Tpm:
+    """A TPM counted from a binarised autoregressive series, like those of a study."""
+    coupling = 0.6 * np.eye(nodes) + rng.normal(0, 0.4 / np.sqrt(nodes), (nodes, nodes))
+    series = rng.normal(size=(steps, nodes))
+    for step in range(1, steps):
+        series[step] += 1.5 * np.tanh(coupling @ series[step - 1])
+    states = (series > series.mean(axis=0)) @ (1 << np.arange(nodes))
+    counts = np.zeros((2**nodes, 2**nodes), dtype=np.int64)
+    np.add.at(counts, (states[:-1], states[1:]), 1)
+    return from_counts(counts)
+
+
+def families(nodes: int, seed: int) -> dict[str, Tpm]:
+    """One network of each kind that strains an engine: deterministic, tied and reducible."""
+    rng = np.random.default_rng([nodes, seed])
+    shape = (2**nodes, nodes)
+    units = unit_states(nodes)
+    left, right = np.roll(units, 1, axis=1), np.roll(units, -1, axis=1)
+    total = units.sum(axis=1)
+    half = 2 ** (nodes // 2)
+    halves = np.hstack(
+        [
+            rng.random((half, nodes // 2))[np.arange(2**nodes) % half],
+            rng.random((2**nodes // half, nodes - nodes // 2))[np.arange(2**nodes) // half],
+        ]
+    )
+    one_way = rng.integers(0, 5, shape) / 4
+    one_way[:, 0] = 0.25 + 0.5 * units[:, 0]
+    noise = rng.choice([0.0, 0.1, 0.25])
+    networks = {
+        "deterministic": rng.integers(0, 2, shape),
+        "permutation": units[rng.permutation(2**nodes)],
+        "copy ring": np.abs(left - noise),
+        "logic ring": np.abs([left ^ right ^ units, left | right, left & units][seed % 3] - noise),
+        "symmetric": (rng.integers(0, 5, (2, nodes + 1)) / 4)[units, total[:, None]],
+        "halves and ones": rng.integers(0, 3, shape) / 2,
+        "short walk": walk(nodes, 3 * 2**nodes // 2, rng),
+        "long walk": walk(nodes, 12 * 2**nodes, rng),
+        "two systems": halves,
+        "one way": one_way,
+        "constant": np.tile(rng.integers(0, 5, nodes) / 4, (2**nodes, 1)),
+        "generic": rng.random(shape),
+    }
+    return {name: np.array(tpm, dtype=float) for name, tpm in networks.items()}
+
+
+def family_cases(nodes: int, seeds: int, states: int) -> Iterator[Case]:
+    """Up to `states` reachable states of each family's network for each seed."""
+    for seed in range(seeds):
+        rng = np.random.default_rng(seed)
+        for name, tpm in families(nodes, seed).items():
+            for state in rng.permutation(np.flatnonzero(reachable(tpm)))[:states]:
+                yield Case(f"{name}, {nodes} nodes, seed {seed}", tpm, int(state))
