@@ -67,6 +67,7 @@ class Corpus:
         cells = self.cells().astype({"score": int})
         paraphrased = self.responses[self.responses["augmented"]]
         return {
+            "kind": "phi",
             "cells": cells.to_dict("records"),
             "tasks": [
                 {
@@ -81,6 +82,7 @@ class Corpus:
             "responses": len(self.responses),
             "words": int(cells["words"].sum()),
             "dropped": dict(self.dropped),
+            "dropped_at": dict(self.dropped_at),
             "dropped_stimuli": [{"task": t, "stimulus": s} for t, s in self.dropped_stimuli],
             "target_words": self.target_words,
             "short_cells": int((cells["words_short"] > 0).sum()),

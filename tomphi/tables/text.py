@@ -109,3 +109,13 @@ def listing(names: Iterable[str], most: int = 12) -> str:
 def excerpt(text: str, most: int = 60) -> str:
     """The beginning of a text, for a message."""
     return text if len(text) <= most else text[: most - 3] + "..."
+
+
+def quantity(count: int, one: str, many: str | None = None) -> str:
+    """`1 cell`, `2 cells`."""
+    return f"{count:,} {one if count == 1 else many or one + 's'}"
+
+
+def printable(text: str) -> str:
+    """One line that cannot move a terminal's cursor or change its colours."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)

@@ -1,15 +1,13 @@
 """CSV that appears whole or not at all, and that a spreadsheet opens without running anything."""
 
-import os
 import re
-import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from tomphi.errors import InputError
+from tomphi.atomic import replacing
 
 _CHUNK_ROWS = 100_000
 # Text that already begins with apostrophes gets one more, so that the guard can be undone.
@@ -33,28 +31,9 @@ def write_csv(frame: pd.DataFrame, path: str | Path, *, for_editing: bool = Fals
 
     `for_editing` adds the byte-order mark without which Excel misreads UTF-8, and saves it so.
     """
-    write_text(_lines(frame), path, "utf-8-sig" if for_editing else "utf-8")
-
-
-def write_text(pieces: Iterable[str], path: str | Path, encoding: str = "utf-8") -> None:
-    """Write under a temporary name, flush and rename."""
-    path = Path(path)
-    temporary = path.with_name(f".{path.name}.{uuid.uuid4().hex}.tmp")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        file = temporary.open("w", encoding=encoding, newline="")
-    except OSError as error:
-        raise InputError(f"{path}: cannot be written: {error.strerror}") from None
-    try:
-        with file:
-            file.writelines(pieces)
-            file.flush()
-            os.fsync(file.fileno())
-        temporary.replace(path)
-    except (PermissionError, IsADirectoryError) as error:
-        raise InputError(f"{path}: cannot be replaced: {error.strerror}") from None
-    finally:
-        temporary.unlink(missing_ok=True)
+    encoding = "utf-8-sig" if for_editing else "utf-8"
+    with replacing(Path(path)) as new, new.open("w", encoding=encoding, newline="") as file:
+        file.writelines(_lines(frame))
 
 
 def _lines(frame: pd.DataFrame) -> Iterator[str]:
