@@ -42,7 +42,7 @@ def by_scatter(series: np.ndarray, ends: list[int], nodes: int) -> Iterator[np.n
         if min(width, end - 1) < nodes or scatter.trace() <= floor:
             yield None
             continue
-        values, vectors = leading(scatter, width, nodes)
+        ((values, vectors),) = leading(scatter, [width], nodes)
         if values[-1] <= floor:
             yield None
         elif values[-1] < CONDITION * moments.trace():
@@ -66,8 +66,7 @@ def by_gram(series: np.ndarray, ends: list[int], nodes: int) -> Iterator[np.ndar
     """Components of each prefix of a wide series, from corners of one Gram matrix."""
     gram = blas.dsyrk(1.0, series[: ends[-1]].T, trans=True).T
     energy = np.cumsum(gram.diagonal())
-    for end in ends:
-        values, vectors = leading(gram, end, nodes, centred=True)
+    for end, (values, vectors) in zip(ends, leading(gram, ends, nodes, centred=True), strict=True):
         if values[-1] < CONDITION * energy[end - 1]:
             yield _by_svd(series[:end], nodes)
         else:

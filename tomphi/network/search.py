@@ -115,9 +115,10 @@ class Search:
     def network(self, budget: int) -> Network | str:
         candidate = self.candidates[budget]
         rows = self._left[: len(candidate.components)]
-        loadings = candidate.components.T @ (rows - rows[0])
-        if self._right.size:
-            loadings = loadings @ self._right
+        if self._right.size:  # less one row, since the weights may barely vary
+            loadings = candidate.components.T @ (rows - rows[0]) @ self._right
+        else:
+            loadings = candidate.components.T @ rows
         components = pca.signed(candidate.components, loadings)
         states = binarize(components)
         counts = count_transitions(states, self.method.nodes)
