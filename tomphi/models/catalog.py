@@ -171,32 +171,57 @@ def _lacking(folder: Path) -> str | None:
     return None
 
 
-def fetch(model: ModelInfo) -> Path:
-    """The folder that holds the whole model, downloading what the cache lacks."""
-    if model.is_folder:
-        folder = Path(model.name)
-    else:
-        from huggingface_hub import snapshot_download
+def hub_cache() -> Path:
+    """Where the hub's client keeps models: HF_HUB_CACHE, else under HF_HOME."""
+    from huggingface_hub import constants
 
-        folder = hub_file(model.name, model.revision, "config.json").parent
-        done = folder / "tokenizer_config.json"
-        for pattern in WEIGHTS:
-            if done.exists() and not _lacking(folder):
-                break
-            try:
-                snapshot_download(
-                    model.name,
-                    revision=model.revision,
-                    allow_patterns=[*SMALL_FILES, pattern],
-                    ignore_patterns=["*/*"],
-                )
-            except Exception as error:
-                if _lacking(folder):
-                    raise _unavailable(model.name, error) from error
-            done = folder
+    return Path(constants.HF_HUB_CACHE).absolute()
+
+
+def stored_at(model: ModelInfo, cache: Path | None = None) -> Path:
+    """The folder that holds the model, or will once it is fetched."""
+    if model.is_folder:
+        return Path(model.name)
+    repository = f"models--{model.name.replace('/', '--')}"
+    return (cache or hub_cache()) / repository / "snapshots" / model.revision
+
+
+def require_cached(model: ModelInfo, cache: Path | None = None) -> Path:
+    """The folder that holds the whole model. Nothing is downloaded or written."""
+    folder = stored_at(model, cache)
     if cause := _lacking(folder):
-        raise InputError(f"model {model.label!r} cannot be loaded: {cause}")
+        advice = "" if model.is_folder else "; run `tomphi prefetch` where there is a network"
+        raise InputError(f"model {model.label!r} cannot be loaded: {cause}{advice}")
     return folder
+
+
+def fetch(model: ModelInfo, cache: Path | None = None) -> Path:
+    """The folder that holds the whole model, downloading what the cache lacks."""
+    folder = stored_at(model, cache)
+    if model.is_folder or ((folder / "tokenizer_config.json").exists() and not _lacking(folder)):
+        return require_cached(model, cache)
+    from huggingface_hub import constants, snapshot_download
+
+    if constants.HF_HUB_OFFLINE:
+        return require_cached(model, cache)
+    for path in folder.glob("*.safetensors"):
+        if path.exists() and not _whole_safetensors(path):
+            path.resolve().unlink()  # the hub's client would take it for downloaded
+    for pattern in WEIGHTS:
+        try:
+            snapshot_download(
+                model.name,
+                revision=model.revision,
+                cache_dir=cache,
+                allow_patterns=[*SMALL_FILES, pattern],
+                ignore_patterns=["*/*"],
+            )
+        except Exception as error:
+            if _lacking(folder):
+                raise _unavailable(model.name, error) from error
+        if not _lacking(folder):
+            break
+    return require_cached(model, cache)
 
 
 def count_tokens(model: ModelInfo, texts: list[str]) -> list[int] | None:
