@@ -1,8 +1,9 @@
-"""Commands on single shards."""
+"""Commands on single shards, and on the state of them all."""
 
+from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
 from tomphi.cli.runs import Device, RunFolder
 
@@ -14,22 +15,59 @@ def shard(
     device: Device = "auto",
     threads: Annotated[int, Option(min=1, help="Cores for a model on the CPU.")] = 1,
     force: Annotated[bool, Option("--force", help="Redo a finished shard.")] = False,
+    pdb: Annotated[bool, Option("--pdb", help="Open the debugger where the shard fails.")] = False,
+    in_image: Annotated[
+        bool, Option("--in-image", help="Run in the image that the profile gives the stage.")
+    ] = False,
+    image: Annotated[Path | None, Option(metavar="SIF", help="Run in this image.")] = None,
+    batch: Annotated[
+        str | None, Option(help="For the array scripts: INDEX is a task of this batch.")
+    ] = None,
 ) -> None:
     """Run one shard in the foreground."""
-    from tomphi.runs.execute import run_shard
+    from tomphi.cluster import task
+    from tomphi.errors import InputError
+    from tomphi.runs.manifest import Run
 
-    computed = run_shard(folder, stage, index, device, threads, force)
-    print(f"{stage} {index}: {'done' if computed else 'was done already'}")
+    run = Run(folder)
+    if batch and (pdb or in_image or image):
+        raise InputError("--batch goes with none of --pdb, --in-image and --image")
+    if batch:
+        task.run_task(run, stage, index, batch, device, threads, force)
+    elif in_image or image:
+        options = [f"--device={device}", f"--threads={threads}"]
+        options += ["--force"] * force + ["--pdb"] * pdb
+        words = ["shard", *options, "--", str(run.folder), stage, str(index)]
+        task.enter_image(run, stage, image, device == "cuda", words)
+    else:
+        try:
+            task.run_one(run, stage, index, device, threads, force)
+        except Exception as error:
+            if not pdb:
+                raise
+            _debug(error)
+            raise Exit(1) from error
 
 
-def status(folder: RunFolder) -> None:
-    """Say which shards are finished."""
-    from tomphi.runs import status as files
+def _debug(error: BaseException) -> None:
+    import pdb
+    import traceback
 
-    found = files.status(folder)
-    for stage, states in found.shards.items():
-        print(f"{stage}: {states.count('done')} of {len(states)} shards done")
-    print(f"results: {found.results}")
+    traceback.print_exception(error)
+    while error.__cause__ and error.__cause__.__traceback__:
+        error = error.__cause__
+    pdb.post_mortem(error.__traceback__)
+
+
+def status(
+    folder: RunFolder,
+    logs: Annotated[int, Option(min=0, help="Failed tasks to show the log of, a stage.")] = 3,
+) -> None:
+    """Say which shards are finished, queued or failed, and why."""
+    from tomphi.cluster.progress import describe, progress
+    from tomphi.runs.manifest import Run
+
+    print(describe(progress(Run(folder), strict=False), logs))
 
 
 COMMANDS = [shard, status]

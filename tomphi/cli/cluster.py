@@ -1,0 +1,91 @@
+"""Commands that take a study to a Slurm cluster."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+from tomphi.cli.runs import Out, RunFolder, Study
+
+
+def plan(
+    study: Study,
+    out: Out,
+    profile: Annotated[
+        Path | None, Option(metavar="SITE.toml", help="The site profile [default: as planned].")
+    ] = None,
+    shard_seconds: Annotated[
+        float | None, Option(help="Estimated work in a shard [default: 300, or as planned].")
+    ] = None,
+) -> None:
+    """Write a run's manifest and sbatch scripts, and estimate its cost."""
+    from tomphi.cluster import planning
+
+    made = planning.plan(study, out, profile, shard_seconds)
+    print(*made.estimate, sep="\n")
+    print(f"Scripts in {made.scripts[0].parent}: {', '.join(path.name for path in made.scripts)}")
+    hub = any(not model.is_folder for model in made.run.manifest.models.values())
+    steps = [f"tomphi {verb} {shlex.quote(str(out))}" for verb in ["prefetch"] * hub + ["submit"]]
+    print(f"Next: {' && '.join(steps)}")
+
+
+def prefetch(
+    source: Annotated[Path, Argument(metavar="RUN|STUDY", help="A run folder or a study file.")],
+) -> None:
+    """Download a run's models at their pinned revisions, so that tasks need no network."""
+    from tomphi.cluster import prefetch as models
+
+    for model, folder in models.prefetch(source):
+        print(f"{model.label}: revision {model.revision}, in {folder}")
+
+
+def submit(
+    folder: RunFolder,
+    wait: Annotated[bool, Option("--wait", help="Stay until the jobs have ended.")] = False,
+) -> None:
+    """Queue the shards that are neither finished nor queued, then the report."""
+    from tomphi.cluster import sbatch
+
+    submission = sbatch.sbatch(folder)
+    run = submission.before.run
+    for sent in submission.sent:
+        size = f", {sent.shards:,} shards in {sent.tasks:,} array tasks" if sent.shards else ""
+        print(f"{sent.stage}: job {sent.job}{size}", flush=True)
+    if submission.held_back:
+        advice = "it is sent when there is" if wait else "submit again later, or use --wait"
+        print(f"The submit limit leaves no room for {', '.join(submission.held_back)}: {advice}.")
+    elif not submission.sent:
+        cause = "the run is finished" if submission.before.finished else "the rest is queued"
+        print(f"Nothing to submit: {cause}.")
+    if wait:
+        sbatch.send_held_back(run, submission)
+        print(*sbatch.wait(run), f"Report: {run.folder / 'report.html'}", sep="\n")
+
+
+def image(
+    name: Annotated[Literal["extract", "phi"], Argument(help="Which image.")],
+    out: Annotated[Path | None, Option(metavar="SIF", help="[default: NAME.sif]")] = None,
+    base: Annotated[
+        str | None, Option(help="docker://NAME, or a local image or folder, to build on.")
+    ] = None,
+    option: Annotated[
+        list[str] | None, Option(help="An argument for `apptainer build`: --option=--fakeroot.")
+    ] = None,
+    sources: Annotated[
+        Path | None, Option(metavar="FOLDER", help="Only copy the definitions and sources here.")
+    ] = None,
+) -> None:
+    """Build an Apptainer image that holds this very tomphi."""
+    from tomphi.cluster import images
+
+    out = out or Path(f"{name}.sif")
+    if sources:
+        images.copy_sources(sources)
+        print(f"In {sources}, run: {shlex.join(images.build_command(name, out, base, option))}")
+    else:
+        images.build(name, out, base, option)
+        print(out)
+
+
+COMMANDS = [plan, prefetch, submit, image]

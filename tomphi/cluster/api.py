@@ -1,0 +1,17 @@
+"""A cluster from Python: `plan`, `prefetch`, `submit` (submitit) or `sbatch`, then `wait`."""
+
+from os import PathLike
+
+from tomphi.cluster.jobs import Job, submit
+from tomphi.cluster.planning import Plan, plan
+from tomphi.cluster.prefetch import prefetch
+from tomphi.cluster.progress import describe, progress
+from tomphi.cluster.sbatch import sbatch, wait
+from tomphi.runs.manifest import Run
+
+__all__ = ["Job", "Plan", "plan", "prefetch", "sbatch", "status", "submit", "wait"]
+
+
+def status(run: str | PathLike[str] | Run, logs: int = 3) -> str:
+    """What `tomphi status` prints."""
+    return describe(progress(Run(run), strict=False), logs)

@@ -1,0 +1,177 @@
+"""Submit a run through submitit, which runs on the host with Apptainer as its subprocess."""
+
+import logging
+import os
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from os import PathLike
+from shlex import quote
+from typing import Any
+
+import submitit
+from submitit.core.core import InfoWatcher
+from submitit.helpers import DelayedSubmission
+
+from tomphi.cluster import launch, ledger, scheduler
+from tomphi.cluster.chain import submit_missing
+from tomphi.cluster.progress import tail
+from tomphi.cluster.site import AGGREGATE, Site
+from tomphi.errors import InputError, RunError
+from tomphi.runs import shardfile
+from tomphi.runs.manifest import Run, Shard
+
+SIGNAL_GRACE_S = 5
+MAX_SILENCES = 10
+log = logging.getLogger("tomphi")
+
+
+class QueueWatcher(InfoWatcher):
+    """Follows jobs with squeue. With submitit's own, and no sacct, a killed job never ends."""
+
+    silences = 0
+
+    def update(self) -> None:
+        self._last_status_check = time.time()
+        try:
+            queue = scheduler.queue()
+        except RunError:
+            self.silences += 1
+            if self.silences >= MAX_SILENCES:
+                raise
+            return
+        self.silences = 0
+        entries = {f"{entry.job}_{entry.task}": entry for entry in queue}
+        for job_id in self._registered - self._finished:
+            entry = entries.get(job_id if "_" in job_id else f"{job_id}_0")
+            self._info_dict[job_id] = {"State": entry.state if entry else ledger.FORGOTTEN}
+            if not (entry and entry.live):
+                self._finished.add(job_id)
+
+    def get_state(self, job_id: str, mode: str = "standard") -> str:
+        return self.get_info(job_id, mode).get("State", "UNKNOWN")
+
+    def is_done(self, job_id: str, mode: str = "standard") -> bool:
+        self.get_info(job_id, mode)
+        return job_id in self._finished
+
+
+class Job(submitit.SlurmJob[Any]):
+    """A submitit job that needs no sacct. `result()` raises if any of its shards failed."""
+
+    watcher: Any = QueueWatcher(delay_s=30)
+
+
+@dataclass(frozen=True)
+class Task:
+    """What submitit calls on the node."""
+
+    line: str
+    folder: str
+    stage: str
+    shards: list[str]
+    retries: int
+
+    def _allowed_restarts(self) -> int:
+        """Each finished shard earns one more, so that a long task gets through."""
+        run = Run(self.folder)
+        states = [shardfile.state(run, self.stage, Shard(one, [])) for one in self.shards]
+        return self.retries + states.count("done")
+
+    def __call__(self) -> None:
+        if (restarts := _restarts()) > self._allowed_restarts():
+            raise RunError(f"gave up after {restarts} interrupted attempts")
+        with subprocess.Popen(["bash", "-c", self.line], cwd=self.folder) as child:
+            try:
+                code = child.wait()
+            finally:
+                child.terminate()
+        if abs(code) % 128 in (signal.SIGTERM, signal.SIGUSR2):
+            time.sleep(SIGNAL_GRACE_S)  # submitit's handler requeues the job, if it is called
+            sys.exit(1)  # and leaves no result, in case Slurm does
+        if code:
+            own_log = submitit.JobEnvironment().paths.stdout
+            raise RunError("\n".join([f"{self.stage} exited with {code}:", *tail(own_log)]))
+
+    def checkpoint(self) -> DelayedSubmission | None:
+        return DelayedSubmission(self) if _restarts() < self._allowed_restarts() else None
+
+
+def _restarts() -> int:
+    return int(os.environ.get("SLURM_RESTART_COUNT", 0))
+
+
+@contextmanager
+def _environment(wanted: dict[str, str]) -> Iterator[None]:
+    """submitit passes os.environ to sbatch, and takes no other."""
+    hidden = {name: os.environ.pop(name) for name in os.environ.keys() - wanted.keys()}
+    try:
+        yield
+    finally:
+        os.environ.update(hidden)
+
+
+class SubmititSender:
+    def __init__(self) -> None:
+        self.jobs: list[Job] = []
+
+    def trial(self, run: Run, site: Site, stage: str) -> list[str]:
+        options = site.requests[stage].options().items()
+        flags = [f"--{key}" if value is True else f"--{key}={value}" for key, value in options]
+        return [*flags, "--wrap=true"]
+
+    def _tasks(self, run: Run, site: Site, stage: str, batch: str) -> Iterator[Task]:
+        request = site.requests[stage]
+        words = [
+            word for line in launch.command(run, stage, request, site.hub_cache) for word in line
+        ]
+        words += launch.arguments(run, stage, request)
+        for number, shards in enumerate(ledger.read_batch(run, batch).tasks):
+            own = [] if stage == AGGREGATE else [str(number), "--batch", batch]
+            line = launch.shell_line(request, [*words, *own])
+            yield Task(line, str(run.folder), stage, shards, request.retries)
+
+    def send(self, run: Run, site: Site, stage: str, batch: str, after: set[int]) -> int:
+        request = site.requests[stage]
+        tasks = list(self._tasks(run, site, stage, batch))
+        folder = ledger.log_folder(run, batch)
+        executor = submitit.SlurmExecutor(folder, max_num_timeout=10**6)  # Task sets the cap
+        executor.update_parameters(
+            job_name=batch,
+            time=request.time_min,
+            signal_delay_s=request.warning_s,
+            array_parallelism=request.throttle or len(tasks),
+            dependency=scheduler.after(after) if after else None,
+            stderr_to_stdout=True,
+            wckey=None,
+            srun_args=[f"--cpus-per-task={request.cpus}"],
+            setup=[f"cd {quote(str(run.folder))}"],
+            additional_parameters=request.options(),
+        )
+        try:
+            with _environment(scheduler.environment(request.options())):
+                jobs = executor.submit_array(tasks)
+        except submitit.core.utils.FailedJobError as error:
+            raise RunError(f"sbatch refused the {stage} job: {error}") from error
+        self.jobs += [Job(folder, job.job_id) for job in jobs]
+        return int(jobs[0].job_id.split("_")[0])
+
+
+def submit(run: str | PathLike[str] | Run) -> list[Job]:
+    """Queue the shards that are neither finished nor queued, and then the aggregation.
+
+    Returns a job for each new array task, in the order of the stages.
+    """
+    run = Run(run)
+    if "%" in str(run.folder):
+        raise InputError(f"{run.folder}: submitit cannot use a path with %; `sbatch` can")
+    sender = SubmititSender()
+    if held_back := submit_missing(run, sender).held_back:
+        log.warning(
+            f"The submit limit leaves no room for {', '.join(held_back)}; submit again later"
+        )
+    return sender.jobs

@@ -1,0 +1,104 @@
+"""Plan a run for a cluster: its manifest, its scripts and its cost."""
+
+import logging
+import re
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+
+from tomphi.cluster import cost, ledger, scheduler, scripts
+from tomphi.cluster.profile import read_profile, requests
+from tomphi.cluster.site import AGGREGATE, Request, Site, locked, read_site, site_path, store
+from tomphi.errors import InputError, RunError
+from tomphi.models.catalog import hub_cache
+from tomphi.runs.manifest import Run, digest
+from tomphi.runs.planning import plan_run
+from tomphi.runs.status import status
+
+SHARD_SECONDS = 300.0
+log = logging.getLogger("tomphi")
+
+
+@dataclass(frozen=True)
+class Plan:
+    run: Run
+    scripts: list[Path]  # in the order in which they run
+    estimate: list[str]
+
+
+def _refuse_while_queued(run: Run) -> None:
+    if not (ledger.batch_names(run) and scheduler.installed()):
+        return
+    try:
+        attempts = ledger.attempts(run, scheduler.queue(timeout_s=10))
+    except RunError as error:  # tasks find their shards by id, so going on loses only time
+        log.warning(f"Warning: cannot tell whether the run has jobs in the queue: {error}")
+        return
+    if jobs := sorted({attempt.job for attempt in attempts if attempt.live}):
+        raise RunError(
+            f"{run.folder} has jobs in the queue, and a new plan would waste their work; "
+            f"wait for them, or run `scancel {' '.join(map(str, jobs))}`"
+        )
+
+
+def _all_tasks(
+    run: Run, asked: dict[str, Request], limit: int | None
+) -> dict[str, list[list[str]]]:
+    tasks = {}
+    for stage in run.manifest.stages:
+        request = asked[stage.name]
+        filled = cost.fill(run.manifest, stage, stage.shards, request)
+        tasks[stage.name] = cost.fold(filled, min(request.max_tasks, limit or request.max_tasks))
+    return tasks | {AGGREGATE: [[]]}
+
+
+def plan(
+    study: str | PathLike[str],
+    out: str | PathLike[str],
+    profile: str | PathLike[str] | None = None,
+    shard_seconds: float | None = None,
+) -> Plan:
+    """Write a run's manifest and scripts. Planned again, it keeps its profile and shard length."""
+    run = Run(out)
+    if re.search(r"[\\\x00-\x1f]", str(run.folder)):
+        raise InputError(
+            f"{str(run.folder)!r}: Slurm cannot write logs to a path with a backslash or a "
+            "control character; choose another folder"
+        )
+    before = read_site(run)
+    profile = profile or (before.profile if before else None)
+    profile_path = Path(profile).absolute() if profile else None
+    settings = read_profile(profile_path)
+    if shard_seconds is None:
+        again = before and run.manifest_path.exists()
+        shard_seconds = run.manifest.shard_seconds if again else SHARD_SECONDS
+    run = plan_run(study, out, shard_seconds, before_change=_refuse_while_queued)
+    asked = requests(settings, run.manifest)
+    limit = scheduler.max_array_size()
+    tasks = _all_tasks(run, asked, limit)
+    cache = str(hub_cache())
+    with locked(run):
+        written = dict(before.scripts) if before else {}
+        for stage in filter(tasks.get, tasks):
+            text = scripts.render(run, stage, asked[stage], cache, tasks[stage])
+            written[stage] = scripts.write(run, stage, text, written.get(stage))
+        site = Site(
+            folder=str(run.folder),
+            fingerprint=run.manifest.fingerprint,
+            profile=str(profile_path) if profile_path else None,
+            profile_digest=digest(profile_path.read_bytes().hex()) if profile_path else None,
+            hub_cache=cache,
+            max_array_size=limit,
+            requests=asked,
+            scripts=written,
+        )
+        store(site_path(run), site)
+    for image in {request.image for request in asked.values()}:
+        if image and not Path(image).exists():
+            log.warning(f"Warning: there is no image {image} yet; `tomphi image` builds one")
+    counts = {stage: len(found) for stage, found in tasks.items()}
+    return Plan(
+        run,
+        [scripts.script_path(run, stage) for stage in tasks if tasks[stage]],
+        cost.estimate(run.manifest, status(run), asked, counts),
+    )

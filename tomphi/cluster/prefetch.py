@@ -1,0 +1,23 @@
+"""Download models where there is a network, so that tasks need none."""
+
+from os import PathLike
+from pathlib import Path
+
+from tomphi.cluster.site import read_site
+from tomphi.models.catalog import ModelInfo, describe, fetch
+from tomphi.runs.manifest import Run
+from tomphi.study import load_study
+
+
+def prefetch(source: str | PathLike[str] | Run) -> list[tuple[ModelInfo, Path]]:
+    """Fetch the models of a run, at the commits that it is pinned to, or of a study file."""
+    cache = None
+    if isinstance(source, Run) or Path(source).is_dir():
+        run = Run(source)
+        models = list(run.manifest.models.values())
+        if site := read_site(run):
+            cache = Path(site.hub_cache)
+    else:
+        study = load_study(source)
+        models = [describe(spec) for spec in [*study.models, *getattr(study, "other_models", [])]]
+    return [(model, fetch(model, cache)) for model in models]

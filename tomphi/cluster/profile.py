@@ -1,0 +1,128 @@
+"""The site profile: what each stage asks of the cluster."""
+
+import os
+import re
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo
+
+from tomphi.cluster.site import AGGREGATE, Request
+from tomphi.runs.manifest import Manifest
+from tomphi.study.base import Settings
+from tomphi.study.models import listed
+from tomphi.study.toml import read_settings
+
+OWN_OPTIONS = {"array", "chdir", "dependency", "error", "job-name", "output", "signal", "wait"}
+
+
+def _expanded(text: str) -> str:
+    for name in re.findall(r"\$\{?(\w+)", text):
+        if name not in os.environ:
+            raise ValueError(f"${name} is not set")
+    return os.path.expandvars(os.path.expanduser(text.strip()))
+
+
+def _path(text: str, info: ValidationInfo) -> str:
+    """Absolute, but with links left alone: a virtual environment's Python is one."""
+    return os.path.abspath(os.path.join((info.context or {}).get("folder", ""), _expanded(text)))
+
+
+def _program(text: str, info: ValidationInfo) -> str:
+    return _path(text, info) if "/" in _expanded(text) else _expanded(text)
+
+
+def _bind(text: str, info: ValidationInfo) -> str:
+    source, colon, rest = text.partition(":")
+    return _path(source, info) + colon + rest
+
+
+def _word(text: str) -> str:
+    if not re.fullmatch(r"[\w.,:+@/-]+", text.strip()):
+        raise ValueError(f"{text!r} must be one word, of letters, digits and . , : + @ / -")
+    return text.strip()
+
+
+def _option(text: str) -> str:
+    found = re.fullmatch(r"--([a-z][a-z-]*)(?:[= ](.+))?", text.strip())
+    if not found:
+        raise ValueError(f'{text!r} must be one long option, such as "--constraint=a100"')
+    if found[1] in OWN_OPTIONS:
+        raise ValueError(f"tomphi sets --{found[1]} itself")
+    if found[2] is None:
+        return f"--{found[1]}"
+    value = re.sub(r"""^(["'])(.*)\1$""", r"\2", found[2].strip())
+    return f"--{found[1]}={value}"
+
+
+def _number(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError("must be a number, not true or false")
+    return value
+
+
+def _digits_as_text(value: Any) -> Any:
+    return str(value) if type(value) is int else value
+
+
+Text = Annotated[str, Field(min_length=1)]
+Word = Annotated[str, BeforeValidator(_digits_as_text), AfterValidator(_word)]
+Whole = Annotated[int, BeforeValidator(_number)]
+Program = Annotated[Text, AfterValidator(_program)]
+OneOrMany = BeforeValidator(listed)
+
+
+class StageProfile(Settings):
+    """Keys of any stage. One that is not given takes the default of `Request`."""
+
+    partition: Word | None = None
+    account: Word | None = None
+    qos: Word | None = None
+    cpus: Whole | None = Field(None, ge=1, le=4096)
+    mem_gb: Annotated[float, BeforeValidator(_number)] | None = Field(None, ge=0.1, le=100_000)
+    time_min: Whole | None = Field(None, ge=1, le=525_600)
+    throttle: Whole | None = Field(None, ge=1, le=1_000_000)
+    max_tasks: Whole | None = Field(None, ge=1, le=1_000_000)
+    retries: Whole | None = Field(None, ge=0, le=100)
+    sbatch: Annotated[list[Annotated[str, AfterValidator(_option)]], OneOrMany] | None = None
+    modules: Annotated[list[Word], OneOrMany] | None = None
+    setup: Annotated[list[str], OneOrMany] | None = None
+    image: Annotated[Text, AfterValidator(_path)] | None = None
+    binds: Annotated[list[Annotated[Text, AfterValidator(_bind)]], OneOrMany] | None = None
+    apptainer: Program | None = None
+    python: Program | None = None
+
+    def given(self) -> dict[str, Any]:
+        return {key: value for key, value in self if not isinstance(value, StageProfile | None)}
+
+
+class ModelStageProfile(StageProfile):
+    gpus: Whole | None = Field(None, ge=0, le=64)
+    gpu_type: Word | None = None
+
+
+class Profile(StageProfile):
+    """Keys at the top hold for every stage; a stage's table replaces them."""
+
+    extract: ModelStageProfile = ModelStageProfile()
+    phi: StageProfile = StageProfile()
+    aggregate: StageProfile = StageProfile()
+
+
+def requests(profile: Profile, manifest: Manifest) -> dict[str, Request]:
+    """What each of a run's stages asks for. Aggregation starts from the keys of [phi]."""
+    on_cpu = profile.given() | profile.phi.given()
+    with_model = profile.given() | profile.extract.given()
+    largest = max((model.memory_gb for model in manifest.models.values()), default=0)
+    model_gb = 32 if with_model.get("gpus") else 6 + round(largest)
+    found = {
+        stage.name: {"mem_gb": model_gb} | with_model if stage.uses_model else on_cpu
+        for stage in manifest.stages
+    }
+    found[AGGREGATE] = on_cpu | {"mem_gb": max(8, on_cpu.get("mem_gb", 0))}
+    found[AGGREGATE] |= profile.aggregate.given()
+    return {stage: Request(**keys) for stage, keys in found.items()}
+
+
+def read_profile(path: Path | None) -> Profile:
+    return read_settings(path, Profile) if path else Profile()

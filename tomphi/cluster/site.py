@@ -1,0 +1,147 @@
+"""What `plan` settled about the cluster, kept in the run's slurm/ folder."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from tomphi import atomic
+from tomphi.errors import InputError, RunError
+from tomphi.runs.manifest import FORMAT_VERSION, Run, check_format
+
+AGGREGATE = "aggregate"  # the last job of every run; to Slurm it is one more stage
+
+
+@dataclass(frozen=True)
+class Request:
+    """What the tasks of one stage ask for, and what they run in."""
+
+    partition: str | None = None
+    account: str | None = None
+    qos: str | None = None
+    cpus: int = 1
+    gpus: int = 0
+    gpu_type: str | None = None
+    mem_gb: float = 4
+    time_min: int = 60
+    throttle: int | None = None
+    max_tasks: int = 1000
+    retries: int = 3
+    sbatch: list[str] = field(default_factory=list)
+    modules: list[str] = field(default_factory=list)
+    setup: list[str] = field(default_factory=list)
+    image: str | None = None
+    binds: list[str] = field(default_factory=list)
+    apptainer: str = "apptainer"
+    python: str | None = None
+
+    @property
+    def warning_s(self) -> int:
+        """How long before its time limit a task is told to stop."""
+        return min(60, 10 * self.time_min)
+
+    def options(self) -> dict[str, str | bool]:
+        """The long options of sbatch; True marks one that takes no value."""
+        gres = ":".join(filter(None, ["gpu", self.gpu_type, str(self.gpus)]))
+        found: dict[str, Any] = {
+            "partition": self.partition,
+            "account": self.account,
+            "qos": self.qos,
+            "cpus-per-task": str(self.cpus),
+            "gres": gres if self.gpus else None,
+            "mem": f"{self.mem_gb:.0f}G" if self.mem_gb % 1 == 0 else f"{self.mem_gb * 1024:.0f}M",
+            "time": str(self.time_min),
+            "requeue": True,
+            "kill-on-invalid-dep": "yes",
+        }
+        for option in self.sbatch:
+            key, equals, value = option.removeprefix("--").partition("=")
+            found[key] = value if equals else True
+            if key.startswith("mem-per-"):
+                found["mem"] = None
+            if key.startswith("gpus"):
+                found["gres"] = None
+            if key == "no-requeue":
+                found["requeue"] = None
+        return {key: value for key, value in found.items() if value is not None}
+
+
+@dataclass(frozen=True)
+class Site:
+    folder: str  # the scripts hold this path, so a run that moves is planned again
+    fingerprint: str
+    profile: str | None
+    profile_digest: str | None
+    hub_cache: str
+    max_array_size: int | None
+    requests: dict[str, Request]
+    scripts: dict[str, str]  # a digest of each script as tomphi wrote it, to tell edits by
+
+
+def read_stored(path: Path) -> dict[str, Any]:
+    try:
+        content = dict(json.loads(path.read_bytes()))
+        version = content.pop("format_version")
+    except OSError as error:
+        raise InputError(f"{path}: cannot read it: {error.strerror}") from error
+    except (ValueError, TypeError, KeyError) as error:
+        raise InputError(f"{path} is damaged; delete it and run `tomphi plan` again") from error
+    check_format(path, version)
+    return content
+
+
+def store(path: Path, content: object) -> None:
+    atomic.write_text(
+        path, json.dumps({"format_version": FORMAT_VERSION, **vars(content)}, default=vars)
+    )
+
+
+def site_path(run: Run) -> Path:
+    return run.folder / "slurm" / "site.json"
+
+
+def read_site(run: Run) -> Site | None:
+    if not site_path(run).exists():
+        return None
+    content = read_stored(site_path(run))
+    try:
+        content["requests"] = {name: Request(**one) for name, one in content["requests"].items()}
+        return Site(**content)
+    except (TypeError, KeyError, AttributeError) as error:
+        raise InputError(
+            f"{site_path(run)} is damaged; delete it and run `tomphi plan` again"
+        ) from error
+
+
+def require_site(run: Run) -> Site:
+    """The site, if it was planned for this folder and this form of the study."""
+    fingerprint = run.manifest.fingerprint
+    site = read_site(run)
+    if site is None:
+        cause = "is not planned for a cluster"
+    elif site.folder != str(run.folder):
+        cause = f"was planned as {site.folder}"
+    elif site.fingerprint != fingerprint:
+        cause = "has changed since it was planned for the cluster"
+    else:
+        return site
+    raise InputError(f"{run.folder} {cause}; run `tomphi plan` on it (finished shards are kept)")
+
+
+@contextmanager
+def locked(run: Run) -> Iterator[None]:
+    """Let one process at a time plan or submit a run, where the file system has locks."""
+    import fcntl
+
+    path = run.folder / "slurm" / ".lock"
+    try:
+        path.parent.mkdir(exist_ok=True)
+        file = path.open("a")
+    except OSError as error:
+        raise RunError(f"{path}: cannot write it: {error.strerror}") from error
+    with file:
+        with suppress(OSError):
+            fcntl.flock(file, fcntl.LOCK_EX)
+        yield
