@@ -23,7 +23,7 @@ class PhiResult:
     system_phi: NDArray[np.float64]
     """(..., states). The system's irreducibility: φ_s in IIT 4.0, Φ again in IIT 3.0."""
     tied: NDArray[np.bool_]
-    """(..., states). Whether a tie rule chose among purviews, specified states, partitions or cuts."""
+    """(..., states). Whether a tie rule chose a purview, specified state, partition or cut."""
 
     @classmethod
     def blank(cls, networks: int, states: int) -> "PhiResult":
