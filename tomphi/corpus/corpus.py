@@ -32,6 +32,7 @@ class Corpus:
     notes: list[str]
     target_words: int
     places: list[tuple[Part, int]] = field(repr=False)
+    filtered_out: pd.DataFrame = field(repr=False)  # task, stimulus, response
     spans: dict[Key, list[Span]] = field(default_factory=dict)
 
     def place(self, row: int) -> str:

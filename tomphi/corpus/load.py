@@ -50,12 +50,13 @@ def load_corpus(settings: CorpusSettings, *, spans: bool = True, augmented: bool
         notes=raw.notes,
         target_words=settings.target_words,
         places=places,
+        filtered_out=rows.loc[reasons != "", [*KEY, "response"]],
     )
     if spans and settings.span_labels is not None:
         corpus.spans = span_file.read_spans(settings.span_labels, texts, raw.texts)
         corpus.files.append(settings.span_labels)
     if augmented and settings.augmented is not None:
-        paraphrases.add_to_corpus(corpus, settings.augmented, rows[reasons != ""])
+        paraphrases.add_to_corpus(corpus, settings.augmented)
     return corpus
 
 

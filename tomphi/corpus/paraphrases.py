@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from tomphi.corpus.corpus import Corpus
@@ -15,7 +16,7 @@ from tomphi.tables.text import excerpt
 
 COLUMNS = [
     *("task", "stimulus", "score", "original", "paraphrase"),
-    *("keep", "reason", "similarity", "generator"),
+    *("keep", "reason", "entailment", "generator"),
 ]
 _REQUIRED = ["task", "stimulus", "original", "paraphrase"]
 _KEEP = {
@@ -29,10 +30,10 @@ def read_paraphrase_table(path: Path) -> Table:
     return read_reviewed(path, "augment", _REQUIRED, optional, {"original": ("response",)})
 
 
-def kept_rows(table: Table) -> list[bool]:
+def kept_rows(table: Table) -> np.ndarray:
     if "keep" not in table:
-        return [True] * len(table)
-    return [choice == "yes" for choice in table.choices("keep", _KEEP)]
+        return np.ones(len(table), dtype=bool)
+    return np.array([choice == "yes" for choice in table.choices("keep", _KEEP)], dtype=bool)
 
 
 def find_origins(table: Table, responses: pd.DataFrame) -> list[int | None]:
@@ -67,7 +68,7 @@ def _keys(frame: pd.DataFrame) -> Iterator[tuple[str, str, str]]:
     return zip(frame["task"], frame["stimulus"], map(letters, frame["response"]), strict=True)
 
 
-def orphan(table: Table, row: int) -> InputError:
+def _orphan(table: Table, row: int) -> InputError:
     """The refusal of a paraphrase whose original is not among the responses."""
     task, stimulus, original = table.frame.loc[row, ["task", "stimulus", "original"]]
     score = table.frame.at[row, "score"] if "score" in table else ""
@@ -78,28 +79,34 @@ def orphan(table: Table, row: int) -> InputError:
     )
 
 
-def add_to_corpus(corpus: Corpus, path: Path, filtered_out: pd.DataFrame) -> None:
+def trace(table: Table, corpus: Corpus) -> list[int | None]:
+    """Each paraphrase's original; None where that was filtered out, and a refusal if unknown."""
+    gone = set(_keys(corpus.filtered_out))
+    origins = find_origins(table, corpus.responses)
+    for row, key in enumerate(_keys(_originals(table))):
+        if origins[row] is None and key not in gone:
+            raise _orphan(table, row)
+    return origins
+
+
+def add_to_corpus(corpus: Corpus, path: Path) -> None:
     """Append the kept paraphrases. Those of a response that was filtered out go with it."""
     table = read_paraphrase_table(path)
-    table = table.select(pd.Series(kept_rows(table), dtype=bool).to_numpy())
+    table = table.select(kept_rows(table))
     corpus.files.append(path)
-    gone = set(_keys(filtered_out))
     texts = table.texts("paraphrase")
     generators = table.texts("generator", True) if "generator" in table else [""] * len(table)
-    found = zip(find_origins(table, corpus.responses), _keys(_originals(table)), strict=True)
     part = Part(table.sheet, "'paraphrase'", "'score'")
     rows, origins = [], []
-    for row, (origin, key) in enumerate(found):
-        if origin is not None:
-            rows.append(row)
-            origins.append(origin)
-            corpus.places.append((part, int(table.lines[row])))
-        elif key in gone:
+    for row, origin in enumerate(trace(table, corpus)):
+        if origin is None:
             reason = "paraphrase of a dropped response"
             corpus.dropped[reason] = corpus.dropped.get(reason, 0) + 1
             corpus.dropped_at.setdefault(reason, table.place(row))
         else:
-            raise orphan(table, row)
+            rows.append(row)
+            origins.append(origin)
+            corpus.places.append((part, int(table.lines[row])))
     if rows:
         added = corpus.responses.loc[origins].assign(
             response=[texts[row] for row in rows],

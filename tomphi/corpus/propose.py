@@ -7,9 +7,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from tomphi.atomic import replacing
 from tomphi.corpus import span_file, syntax
 from tomphi.corpus.read import Key
 from tomphi.corpus.review import require_csv, write_reviewed
+from tomphi.tables.text import listing, quantity
 
 
 @dataclass(frozen=True)
@@ -56,5 +58,24 @@ def propose_spans(
 def _back_up(path: Path) -> Path:
     names = (path.with_name(f"{path.name}.{number}.bak") for number in count(1))
     backup = next(name for name in names if not name.exists())
-    backup.write_bytes(path.read_bytes())
+    with replacing(backup) as temporary:
+        temporary.write_bytes(path.read_bytes())
     return backup
+
+
+def describe(proposals: Proposals, path: Path) -> str:
+    if proposals.written is not None:
+        kinds = proposals.written["kind"].tolist()
+        stimuli = quantity(len(proposals.unlabelled + proposals.changed), "stimulus", "stimuli")
+        return (
+            f"Proposed {quantity(kinds.count('complement'), 'complement clause')} and "
+            f"{quantity(kinds.count('msv'), 'mental-state verb')} in {stimuli}.\n"
+            f"Review and correct {path}."
+            + (f" The file as it was is {proposals.backup}." if proposals.backup else "")
+        )
+    lines = [f"{path} exists, and is left as it is."]
+    for what, keys in (("No row for", proposals.unlabelled), ("Changed text", proposals.changed)):
+        if keys:
+            names = listing(f"{task}: {stimulus}" for task, stimulus in keys)
+            lines.append(f"{what}: {names}. --update proposes labels for these.")
+    return "\n".join(lines)

@@ -63,8 +63,8 @@ class Raw:
         return f"{place}, column {part.score_column if column == 'score' else part.response_column}"
 
 
-def read_raw(settings: CorpusSettings) -> Raw:
-    """Read the responses, from a file or a folder of files, and the stimuli."""
+def read_responses(settings: CorpusSettings) -> Raw:
+    """Read the responses, from a file or a folder of files."""
     raw = Raw(files=table_files(settings.responses, ignore=_other_inputs(settings)))
     wanted = _wanted(settings)
     frames = []
@@ -79,6 +79,12 @@ def read_raw(settings: CorpusSettings) -> Raw:
     raw.rows = pd.concat(frames, ignore_index=True)
     if raw.rows.empty:
         raise InputError(f"{settings.responses}: has a header and no responses")
+    return raw
+
+
+def read_raw(settings: CorpusSettings) -> Raw:
+    """Read the responses and the stimuli."""
+    raw = read_responses(settings)
     if settings.stimuli is not None:
         raw.texts |= _read_stimuli(settings.stimuli, settings, set(raw.rows["task"]) - {""})
         raw.files.append(settings.stimuli)
@@ -112,9 +118,9 @@ def _other_inputs(settings: CorpusSettings) -> frozenset[Path]:
 
 
 def _wanted(settings: CorpusSettings) -> Wanted:
-    """In a folder, a file's name can stand for its stimulus, and the stimulus for its task."""
+    """The table of stimuli can supply the tasks. In a folder, a file's name is its stimulus."""
     optional = {"participant", "source"}
-    if settings.task_name is not None:
+    if settings.task_name is not None or settings.stimuli is not None:
         optional |= {"task"}
     if settings.responses.is_dir():
         optional |= {"task", "stimulus"}
@@ -147,9 +153,7 @@ def _tidy_frames(
         tables = find_tables(sheets, wanted)
     except MissingColumnError as error:
         advice = " Give your own headings under [columns] in the study file."
-        if "no column 'task'" in str(error):
-            advice += ' For a single task, set task_name = "...".'
-        raise InputError(f"{error}{advice}") from None
+        raise InputError(f"{error}{advice}{_task_advice(error)}") from None
     if len(tables) > 1:
         names = listing(str(table.sheet.name) for table in tables)
         _refuse_repeated_stimuli(tables, names)
@@ -171,6 +175,11 @@ def _tidy_frames(
         headings = repr(table.headings["response"]), repr(table.headings["score"])
         raw.parts.append(Part(table.sheet, *headings))
     return frames
+
+
+def _task_advice(error: MissingColumnError) -> str:
+    lacks_task = "no column 'task'" in str(error)
+    return ' For a single task, set task_name = "...".' if lacks_task else ""
 
 
 def _refuse_repeated_stimuli(tables: list[Table], names: str) -> None:
@@ -201,7 +210,7 @@ def _read_stimuli(path: Path, settings: CorpusSettings, tasks: set[str]) -> dict
         )
     except MissingColumnError as error:
         advice = "Give your own headings under [stimulus_columns] in the study file."
-        raise InputError(f"{error} {advice}") from None
+        raise InputError(f"{error} {advice}{_task_advice(error)}") from None
     of_task = table.labels("task") if "task" in table else [str(only_task)] * len(table)
     keys = zip(of_task, table.labels("stimulus"), strict=True)
     texts: dict[Key, str] = {}

@@ -1,0 +1,63 @@
+"""Sentence embeddings from a BERT-like encoder, for comparing meanings."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from tomphi.errors import InputError
+from tomphi.models.catalog import ModelInfo, describe, fetch
+from tomphi.models.loading import require_libraries
+from tomphi.study.models import ModelSpec
+
+BATCH = 64
+WINDOW_TOKENS = 256
+
+
+def load_encoder(info: ModelInfo, auto_class: str) -> tuple[Any, Any]:
+    """A tokenizer, and the network that transformers' class of this name makes."""
+    require_libraries(info)
+    import transformers
+
+    folder = fetch(info)
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    try:
+        tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+        return tokenizer, getattr(transformers, auto_class).from_pretrained(folder).eval()
+    except Exception as error:  # transformers and its back ends raise many kinds
+        cause = str(error).strip().split("\n")[0]
+        raise InputError(f"model {info.label!r} cannot be loaded: {cause}") from error
+
+
+class Encoder:
+    """The mean of a text's last hidden states, at unit length: a dot product is a cosine."""
+
+    def __init__(self, model: ModelSpec | ModelInfo) -> None:
+        self.info = model if isinstance(model, ModelInfo) else describe(model)
+        self.tokenizer, self.network = load_encoder(self.info, "AutoModel")
+        if self.tokenizer.pad_token is None or not self.tokenizer.is_fast:
+            raise InputError(f"model {self.info.label!r} is not a sentence encoder")
+
+    def embed(self, texts: Sequence[str]) -> np.ndarray:
+        """One row a text. A long text is read in windows, so that none of it is cut off."""
+        import torch
+
+        sums = np.zeros((len(texts), self.info.width))
+        order = np.argsort([len(text) for text in texts], kind="stable")
+        for start in range(0, len(texts), BATCH):
+            rows = order[start : start + BATCH]
+            batch = self.tokenizer(
+                [texts[row] for row in rows],
+                padding=True,
+                truncation=True,
+                max_length=min(WINDOW_TOKENS, self.info.context or WINDOW_TOKENS),
+                return_overflowing_tokens=True,
+                return_tensors="pt",
+            )
+            owners = rows[batch.pop("overflow_to_sample_mapping").numpy()]
+            with torch.inference_mode():
+                states = self.network(**batch).last_hidden_state
+            totals = (states * batch["attention_mask"][..., None]).sum(dim=1)
+            np.add.at(sums, owners, totals.double().numpy())
+        return sums / np.linalg.norm(sums, axis=1, keepdims=True)
