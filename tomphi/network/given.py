@@ -1,0 +1,80 @@
+"""A network from a transition matrix that someone else made."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from tomphi.errors import InputError
+from tomphi.network.transitions import state_by_node
+
+ROUNDING = 0.01
+"""A row of probabilities, as printed, may miss a sum of 1 by this much."""
+
+
+@dataclass(frozen=True)
+class Given:
+    form: str
+    tpm: np.ndarray  # state-by-node
+    weights: np.ndarray
+    d: float | None  # percent distance from conditional independence, where the form can show it
+    never_left: int = 0
+
+
+def nodes_of(shape: tuple[int, ...]) -> int | None:
+    """The size of the network whose TPM has this shape, in any of the three forms."""
+    if len(shape) > 2:
+        return shape[-1] if shape[:-1] == (2,) * shape[-1] else None
+    if len(shape) < 2 or shape[0] < 4:
+        return None
+    nodes = shape[0].bit_length() - 1
+    return nodes if shape[0] == 2**nodes and shape[1] in (nodes, shape[0]) else None
+
+
+def from_matrix(values: np.ndarray, place: Callable[[int], str]) -> Given:
+    """`values` has a shape that `nodes_of` knows; `place` names a row of it."""
+    if values.ndim > 2:  # PyPhi's form: an axis for each node
+        values = values.reshape(-1, values.shape[-1], order="F")
+    by_node = values.shape[0] != values.shape[1]
+    totals = values.sum(axis=1)
+    counted = not by_node and (values == values.round()).all() and totals.max() > 1
+    for row, column in np.argwhere((values < 0) | ((values > 1 + 1e-12) & (not counted)))[:1]:
+        raise InputError(f"{place(row)}: {values[row, column]:g} is not a probability from 0 to 1")
+    if by_node:
+        return Given("state-by-node", values, long_run(state_by_state(values)), None)
+    left = totals > 0
+    for row in np.flatnonzero(left & (abs(totals - 1) > ROUNDING) & (not counted))[:1]:
+        by_column = abs(values.sum(axis=0) - 1).max() <= ROUNDING
+        raise InputError(
+            f"{place(row)}: the probabilities of the next state sum to {totals[row]:g}, not 1"
+            + ("; the columns do sum to 1, so transpose it" if by_column else "")
+        )
+    if not left.any():
+        raise InputError(f"{place(0)}: every number in the matrix is 0")
+    shares = values / np.where(left, totals, 1)[:, None]
+    tpm = state_by_node(values if counted else shares)
+    rebuilt = state_by_state(tpm)
+    d = float(100 * np.linalg.norm((shares - rebuilt)[left]) / np.linalg.norm(shares))
+    weights = (
+        totals / totals.sum() if counted else long_run(np.where(left[:, None], shares, rebuilt))
+    )
+    form = "transition counts" if counted else "state-by-state"
+    return Given(form, tpm, weights, round(d, 9), int((~left).sum()))
+
+
+def state_by_state(tpm: np.ndarray) -> np.ndarray:
+    """The chain in which nodes are independent, given the state before."""
+    on = np.arange(len(tpm))[:, None] >> np.arange(tpm.shape[1]) & 1
+    return np.where(on[None], tpm[:, None], 1 - tpm[:, None]).prod(axis=2)
+
+
+def long_run(chain: np.ndarray) -> np.ndarray:
+    """The share of time that a chain spends in each state, from a start drawn uniformly.
+
+    Staying put half of the time keeps the shares and removes any period, so the powers converge.
+    """
+    power = (chain + np.eye(len(chain))) / 2
+    for _ in range(80):
+        power = power @ power
+        power /= power.sum(axis=1, keepdims=True)
+    return power.mean(axis=0)
