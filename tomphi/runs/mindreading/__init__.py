@@ -1,12 +1,13 @@
 """The mindreading study as a pipeline of the one runner."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from tomphi.mindreading.materials import Materials, load_materials, study_files
 from tomphi.models.catalog import ModelInfo
 from tomphi.runs.manifest import Run, Shard, Stage
-from tomphi.runs.mindreading import scoring
+from tomphi.runs.mindreading import completing, scoring
 from tomphi.runs.packing import arrange
 from tomphi.runs.pipeline import Inputs, Resources
 from tomphi.study.mindreading import MindreadingStudy
@@ -14,19 +15,36 @@ from tomphi.study.mindreading import MindreadingStudy
 if TYPE_CHECKING:
     import h5py
 
+STAGES = [scoring.STAGE, completing.COMPLETE, completing.COMPARE]
 
-def _passages(study: MindreadingStudy, materials: Materials) -> list[scoring.Passage]:
-    if not (study.models and materials.battery):
-        return []
-    return list(scoring.passages(materials.battery, study.premise, study.separator))
+
+def _texts(
+    study: MindreadingStudy, materials: Materials
+) -> tuple[list[scoring.Passage], list[completing.Probe]]:
+    battery, check = materials.battery, study.contamination
+    if not (study.models and battery):
+        return [], []
+    return (
+        list(scoring.passages(battery, study.premise, study.separator)),
+        list(completing.probes(battery, check.guide, check.words)) if check else [],
+    )
+
+
+def _tasks(
+    study: MindreadingStudy, models: dict[str, ModelInfo], materials: Materials
+) -> Iterator[tuple[str, dict[str, Any]]]:
+    passages, probes = _texts(study, materials)
+    for model in (models[spec.label] for spec in study.models):
+        yield from ((scoring.STAGE, task) for task in scoring.tasks(model, passages))
+        if study.contamination:
+            yield from completing.tasks(model, models[study.contamination.similarity.label], probes)
 
 
 def prepare(study: MindreadingStudy, models: dict[str, ModelInfo]) -> Inputs:
     materials = load_materials(study)
-    passages = _passages(study, materials)
-    for spec in study.models:
-        scoring.token_counts(models[spec.label], passages)
-    parts = tuple(passage.texts for passage in passages)
+    list(_tasks(study, models, materials))  # refuses text past a model's context
+    passages, probes = _texts(study, materials)
+    parts = (*(one.texts for one in passages), *(one.texts for one in probes))
     return Inputs(study_files(study), materials.to_json(), materials.warnings(), parts)
 
 
@@ -37,10 +55,9 @@ def stages(
     finished: dict[str, list[Shard]],
     shard_seconds: float,
 ) -> list[Stage]:
-    passages = _passages(study, Materials.from_json(inputs.data))
-    work: dict[str, list[dict[str, Any]]] = {scoring.STAGE: []}
-    for model in (models[spec.label] for spec in study.models):
-        work[scoring.STAGE] += scoring.tasks(model, passages)
+    work: dict[str, list[dict[str, Any]]] = {name: [] for name in STAGES}
+    for name, task in _tasks(study, models, Materials.from_json(inputs.data)):
+        work[name].append(task)
     return [
         arrange(name, True, tasks, finished.get(name, []), shard_seconds)
         for name, tasks in work.items()
@@ -49,17 +66,23 @@ def stages(
 
 
 def compute(run: Run, stage: str, shard: Shard, out: "h5py.File", resources: Resources) -> None:
-    scoring.compute(run, shard, out, resources)
+    if stage == scoring.STAGE:
+        scoring.compute(run, shard, out, resources)
+    elif stage == completing.COMPLETE:
+        completing.complete(run, shard, out, resources)
+    else:
+        completing.compare(run, shard, out)
 
 
 def aggregate(run: Run, missing: dict[str, list[int]]) -> list[str]:
-    from tomphi.tables import write_csv
+    from tomphi.mindreading.findings import findings
+    from tomphi.runs.mindreading.results import merge
 
-    materials = Materials.from_json(run.input(run.manifest.data))
-    scores = scoring.merge(run, materials.battery, missing.get(scoring.STAGE, []))
-    write_csv(scores, run.folder / "scores.csv")
-    return [f"{model}: {rows.correct.mean():.0%}" for model, rows in scores.groupby("model")]
+    return findings(merge(run, missing))
 
 
 def report(run: Run) -> Path:
-    return run.folder / "report.html"
+    from tomphi.report.mindreading import write_report
+    from tomphi.runs.mindreading.results import load_results
+
+    return write_report(load_results(run), run.folder)
