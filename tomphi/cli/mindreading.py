@@ -1,0 +1,68 @@
+"""Commands of the mindreading study. `tomphi run` scores and analyses it."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from tomphi.cli.runs import Study
+
+NewFolder = Annotated[Path, Option("--out", metavar="FOLDER", help="Where the files go.")]
+
+
+def items(
+    out: NewFolder,
+    stories: Annotated[int, Option(help="How many stories.")] = 4,
+    depth: Annotated[int, Option(help="The deepest level of embedding.")] = 7,
+    seed: Annotated[int, Option(help="The same seed gives the same items.")] = 0,
+) -> None:
+    """Generate a fresh mindreading battery, with a proof of each answer."""
+    from tomphi.mindreading import generator
+
+    battery = generator.generate(stories, depth, seed)
+    print(f"{len(battery.questions)} questions: {generator.write_study(battery, out)}")
+
+
+def experiment(
+    study: Study,
+    out: NewFolder,
+    local: Annotated[
+        bool, Option("--local", help="Load jsPsych from FOLDER/node_modules, not from a CDN.")
+    ] = False,
+    post: Annotated[
+        str | None, Option(metavar="URL", help="Send each participant's CSV to this address.")
+    ] = None,
+) -> None:
+    """Export a mindreading battery as a jsPsych experiment for people."""
+    from tomphi.mindreading.experiment import export
+    from tomphi.mindreading.materials import load_battery
+
+    print(f"Experiment: {export(load_battery(study)[1], out, local, post)}")
+    if local:
+        print(f"Run `npm install` in {out} before you open it.")
+
+
+def bridge(study: Study, out: NewFolder) -> None:
+    """Turn a mindreading battery into a Φ study."""
+    from tomphi.mindreading.bridge import write_phi_study
+    from tomphi.mindreading.materials import load_battery
+
+    settings, battery = load_battery(study)
+    print(f"Φ study: {write_phi_study(battery, settings.models, out)}")
+
+
+def depth(
+    phi_run: Annotated[Path, Argument(metavar="PHI_RUN", help="A run of the bridge's study.")],
+    scores_run: Annotated[
+        Path, Argument(metavar="MINDREADING_RUN", help="A run of the same battery.")
+    ],
+    out: NewFolder,
+    layer: Annotated[int | None, Option(help="Plot one layer [default: the mean of all].")] = None,
+) -> None:
+    """Plot Φ and accuracy against depth, mental against control."""
+    from tomphi.runs.mindreading.depth import compare_runs
+
+    print(f"Report: {compare_runs(phi_run, scores_run, out, layer)}")
+
+
+COMMANDS = [items, experiment, bridge, depth]
