@@ -14,8 +14,8 @@ ENGINES = ("native", "pyphi")
 # Seconds for the visited states of a counted network of 2, 3, ... nodes, on one core of an
 # AMD EPYC (Zen 5). Larger networks are extrapolated.
 _SECONDS = {
-    ("native", "3.0"): (1e-5, 2e-4, 5e-3, 0.5),
-    ("native", "4.0"): (1e-5, 4e-5, 3e-4, 4e-3, 0.1),
+    ("native", "3.0"): (1e-5, 4.5e-5, 1e-3, 0.085),
+    ("native", "4.0"): (1.4e-5, 5e-5, 4e-4, 8e-3, 0.06),
     ("pyphi", "3.0"): (0.1, 4.0, 160.0, 1e4),
     ("pyphi", "4.0"): (0.05, 0.6, 19.0, 1.5e3),
 }

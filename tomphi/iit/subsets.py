@@ -5,19 +5,11 @@ of one set are adjacent, in little-endian order of its states. A *unit state*, o
 value, is numbered 2 * node + value. No table here depends on the size of the network.
 """
 
-import functools
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
-from tomphi.jit import kernel
-
-# The engine's kernels allocate nothing: they work in a record of fixed-size arrays, which numba
-# passes as one pointer. With reference counting off, a call costs what it does in C.
-bare_kernel = functools.partial(kernel, _nrt=False, error_model="numpy", no_cfunc_wrapper=True)
-Workspace = Any
-Array = Any
+from tomphi.iit.compiled import Array, bare_kernel
 
 CAUSE, EFFECT = 0, 1
 NODES = 6

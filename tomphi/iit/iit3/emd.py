@@ -5,171 +5,140 @@ edge, where the surplus is the difference of the two distributions. Up to four d
 heights have a short description, which gives a formula. Beyond, they come from a flow.
 """
 
-import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from tomphi.iit.iit3.workspace import NODES, SETS
-from tomphi.iit.subsets import Workspace, bare_kernel
+from tomphi.iit.compiled import Workspace, bare_kernel, inline_kernel
+from tomphi.iit.iit3.flow import flow_emd
+from tomphi.iit.lanes import Lanes, absolute, below, filled, load, maximum, store
 
-_DUST = 1e-15
-_NEIGHBOURS = np.array([sum(1 << (x ^ 1 << axis) for axis in range(NODES)) for x in range(SETS)])
+Eight = tuple[Lanes, ...]
 
 
-@bare_kernel
-def hypercube_emd(w: Workspace, dimensions: int, limit: float) -> float:
-    """The distance for w.surplus, which is used up; or, past `limit`, any bound that passes it."""
+@inline_kernel
+def hypercube_emd(w: Workspace, dimensions: int, limit: Lanes) -> Lanes:
+    """The distance for each lane of w.surplus; or, from `limit` up, any bound that reaches it."""
     d = w.surplus
-    if dimensions == 4:
-        return _tesseract(w)
+    if dimensions == 1:
+        return absolute(load(d[1]))
+    if dimensions == 2:
+        corner = load(d[3])
+        slopes = absolute(load(d[1]) + corner) + absolute(load(d[2]) + corner)
+        return maximum(slopes, absolute(load(d[0]) + corner))
     if dimensions == 3:
         return _cube(w)
-    if dimensions == 2:
-        return max(abs(d[1] + d[3]) + abs(d[2] + d[3]), abs(d[0] + d[3]))
-    if dimensions == 1:
-        return abs(d[1])
-    return flow_emd(w, dimensions, limit) if dimensions else 0.0
+    if dimensions == 4:
+        return _tesseract(w, limit)
+    return _by_flow(w, dimensions, limit)
 
 
-@bare_kernel
-def _cube(w: Workspace) -> float:
+@inline_kernel
+def _cube(w: Workspace) -> Lanes:
     """Heights are the distance from a vertex, or have three levels with one parity in between."""
     d = w.surplus
-    slopes = (
-        abs(d[1] + d[3] + d[5] + d[7])
-        + abs(d[2] + d[3] + d[6] + d[7])
-        + abs(d[4] + d[5] + d[6] + d[7])
-    )
-    even = abs(d[0]) + abs(d[3]) + abs(d[5]) + abs(d[6])
-    odd = abs(d[1]) + abs(d[2]) + abs(d[4]) + abs(d[7])
-    return max(slopes, even, odd)
+    a, b, c, e = load(d[0]), load(d[1]), load(d[2]), load(d[3])
+    f, g, h, i = load(d[4]), load(d[5]), load(d[6]), load(d[7])
+    slopes = absolute((b + e) + (g + i)) + absolute((c + e) + (h + i)) + absolute((f + g) + (h + i))
+    even = (absolute(a) + absolute(e)) + (absolute(g) + absolute(h))
+    odd = (absolute(b) + absolute(c)) + (absolute(f) + absolute(i))
+    return maximum(slopes, maximum(even, odd))
 
 
 @bare_kernel
-def _tesseract(w: Workspace) -> float:
+def _tesseract(w: Workspace, limit: Lanes) -> Lanes:
     """Heights are the distance from a vertex, or parity with some vertices pushed further out.
 
     The pushed vertices are never adjacent, so the best are a maximal independent set.
     """
     d = w.surplus
-    slopes = 0.0
-    for axis in range(4):
-        upper = 0.0
-        for rest in range(8):
-            upper += d[(rest >> axis << 1 | 1) << axis | rest & (1 << axis) - 1]
-        slopes += abs(upper)
     # Listed so that even[i] and odd[j] are adjacent when i ^ j is 0, 1, 2 or 4.
-    even = d[0], d[9], d[10], d[3], d[12], d[5], d[6], d[15]
-    odd = d[8], d[1], d[2], d[11], d[4], d[13], d[14], d[7]
-    parity = ((even[0] + even[1]) + (even[2] + even[3])) + (
-        (even[4] + even[5]) + (even[6] + even[7])
-    )
+    even = _rows(d, (0, 9, 10, 3, 12, 5, 6, 15))
+    odd = _rows(d, (8, 1, 2, 11, 4, 13, 14, 7))
+    e1, e2, e3, e4, e5, e6, e7 = even[1:]
+    o0, o1, o2, o3, o4, o5, o6, o7 = odd
+    p3, p5, p6, p7 = e3 + o3, e5 + o5, e6 + o6, e7 + o7
+    slopes = absolute(((e1 + o1) + p3) + (p5 + p7)) + absolute(((e2 + o2) + p3) + (p6 + p7))
+    slopes += absolute(((e4 + o4) + p5) + (p6 + p7))
+    slopes += absolute(((e1 + e2) + (e4 + e7)) + ((o0 + o3) + (o5 + o6)))
+    if not below(slopes, limit):
+        return slopes
+    parity = ((even[0] + e1) + (e2 + e3)) + ((e4 + e5) + (e6 + e7))
     even_high = _heaviest_independent_set(_gains(even, -1.0), _gains(odd, 1.0))
     odd_high = _heaviest_independent_set(_gains(even, 1.0), _gains(odd, -1.0))
-    return max(slopes, 2 * even_high + parity, 2 * odd_high - parity)
+    return maximum(slopes, maximum(2.0 * even_high + parity, 2.0 * odd_high - parity))
 
 
-@bare_kernel(forceinline=True)
-def _gains(d: tuple[float, ...], sign: float) -> tuple[float, ...]:
-    a, b, c, e = max(sign * d[0], 0.0), max(sign * d[1], 0.0), sign * d[2], sign * d[3]
-    f, g, h, i = sign * d[4], sign * d[5], sign * d[6], sign * d[7]
-    return a, b, max(c, 0.0), max(e, 0.0), max(f, 0.0), max(g, 0.0), max(h, 0.0), max(i, 0.0)
+@inline_kernel
+def _rows(d: Workspace, at: tuple[int, ...]) -> Eight:
+    first = load(d[at[0]]), load(d[at[1]]), load(d[at[2]]), load(d[at[3]])
+    return (*first, load(d[at[4]]), load(d[at[5]]), load(d[at[6]]), load(d[at[7]]))
 
 
-@bare_kernel(forceinline=True)
-def _heaviest_independent_set(even: tuple[float, ...], odd: tuple[float, ...]) -> float:
+@inline_kernel
+def _gains(d: Eight, sign: float) -> Eight:
+    a, b = maximum(sign * d[0], 0.0), maximum(sign * d[1], 0.0)
+    c, e = maximum(sign * d[2], 0.0), maximum(sign * d[3], 0.0)
+    f, g = maximum(sign * d[4], 0.0), maximum(sign * d[5], 0.0)
+    return a, b, c, e, f, g, maximum(sign * d[6], 0.0), maximum(sign * d[7], 0.0)
+
+
+@inline_kernel
+def _heaviest_independent_set(even: Eight, odd: Eight) -> Lanes:
     """Search the 42 maximal ones: a whole parity, one vertex and four, or two and two."""
-    all_even = all_odd = best = 0.0
-    for i in range(8):
-        all_even += even[i]
-        all_odd += odd[i]
-        # A vertex is not adjacent to those of the other parity at i ^ 3, 5, 6 and 7.
-        one_even = even[i] + (odd[i ^ 3] + odd[i ^ 5]) + (odd[i ^ 6] + odd[i ^ 7])
-        one_odd = odd[i] + (even[i ^ 3] + even[i ^ 5]) + (even[i ^ 6] + even[i ^ 7])
-        best = max(best, max(one_even, one_odd))
-    for step, offset in ((1, 6), (2, 5), (4, 3), (3, 5), (5, 3), (6, 3)):
-        pairs = 0.0
-        for i in range(8):
-            if i < i ^ step:
-                two_even = even[i] + even[i ^ step]
-                pairs = max(pairs, two_even + (odd[i ^ offset] + odd[i ^ offset ^ step]))
-        best = max(best, pairs)
-    return max(best, all_even, all_odd)
+    ones = maximum(_one_and_four(even, odd), _one_and_four(odd, even))
+    return maximum(ones, _two_and_two(even, odd))
+
+
+@inline_kernel
+def _one_and_four(a: Eight, b: Eight) -> Lanes:
+    """A vertex is not adjacent to those of the other parity at i ^ 3, 5, 6 and 7."""
+    b01, b23, b45, b67 = b[0] + b[1], b[2] + b[3], b[4] + b[5], b[6] + b[7]
+    first = maximum(a[0] + (b[3] + b[5]), a[1] + (b[2] + b[4])) + b67
+    second = maximum(a[2] + (b[1] + b[7]), a[3] + (b[0] + b[6])) + b45
+    third = maximum(a[4] + (b[1] + b[7]), a[5] + (b[0] + b[6])) + b23
+    fourth = maximum(a[6] + (b[3] + b[5]), a[7] + (b[2] + b[4])) + b01
+    whole = (b01 + b23) + (b45 + b67)
+    return maximum(maximum(maximum(first, second), maximum(third, fourth)), whole)
+
+
+@inline_kernel
+def _two_and_two(even: Eight, odd: Eight) -> Lanes:
+    """Two even vertices a step apart leave two odd ones, the same step apart, at an offset."""
+    best = maximum(_pairs(even, odd, 1, 6, 2, 4), _pairs(even, odd, 2, 5, 1, 4))
+    best = maximum(best, maximum(_pairs(even, odd, 4, 3, 1, 2), _pairs(even, odd, 3, 5, 1, 4)))
+    return maximum(best, maximum(_pairs(even, odd, 5, 3, 1, 2), _pairs(even, odd, 6, 3, 1, 2)))
+
+
+@inline_kernel
+def _pairs(even: Eight, odd: Eight, step: int, offset: int, x: int, y: int) -> Lanes:
+    """The best of the four pairs for a step, which start at 0, x, y and x ^ y."""
+    first = maximum(_four(even, odd, 0, step, offset), _four(even, odd, x, step, offset))
+    second = maximum(_four(even, odd, y, step, offset), _four(even, odd, x ^ y, step, offset))
+    return maximum(first, second)
+
+
+@inline_kernel
+def _four(even: Eight, odd: Eight, i: int, step: int, offset: int) -> Lanes:
+    return (even[i] + even[i ^ step]) + (odd[i ^ offset] + odd[i ^ offset ^ step])
 
 
 @bare_kernel
-def flow_emd(w: Workspace, dimensions: int, limit: float) -> float:
-    """`hypercube_emd` in any dimension, by the primal-dual method.
-
-    Earth moves downhill, or back along an edge that carries some. When a vertex's surplus can
-    reach no deficit, all that it can reach is raised, which raises the bound. Sets of vertices
-    are bit masks.
-    """
-    size = 1 << dimensions
-    distance, rising = 0.0, 0
+def _by_flow(w: Workspace, dimensions: int, limit: Lanes) -> Lanes:
+    """Solve the lanes that neither the marginals nor the total variation rule out."""
+    slopes = variation = filled(0.0)
     for axis in range(dimensions):
-        upper = 0.0
-        for x in range(size):
-            upper += w.surplus[x] if x >> axis & 1 else 0.0
-        distance += abs(upper)
-        rising |= (upper > 0) << axis
-    sources = sinks = 0
-    for x in range(size):
-        sources |= (w.surplus[x] > _DUST) << x
-        sinks |= (w.surplus[x] < -_DUST) << x
-        downhill = 0
-        for axis in range(dimensions):
-            downhill |= (~(x ^ rising) >> axis & 1) << (x ^ 1 << axis)
-            w.edge_flow[x, axis] = 0.0
-        w.downhill[x], w.carrying[x] = downhill, 0
-
-    while sources and sinks and distance <= limit:
-        seen = frontier = sources & -sources
-        depth = 0
-        while frontier and not frontier & sinks:
-            w.layer[depth] = frontier
-            depth += 1
-            reached = 0
-            while frontier:
-                x = trailing_zeros(frontier)
-                frontier &= frontier - 1
-                reached |= w.downhill[x] | w.carrying[x]
-            frontier = reached & ~seen
-            seen |= frontier
-        if frontier:
-            source, sink = trailing_zeros(sources), trailing_zeros(frontier & sinks)
-            _move_earth(w, source, sink, depth)
-            sources ^= (w.surplus[source] <= _DUST) << source
-            sinks ^= (w.surplus[sink] >= -_DUST) << sink
-            continue
-        for x in range(size):
-            around = _NEIGHBOURS[x] & (1 << size) - 1
-            if seen >> x & 1:
-                distance += 2 * w.surplus[x]
-                w.downhill[x] |= around & ~seen
-            else:
-                w.downhill[x] &= ~seen
-    return distance
-
-
-@bare_kernel
-def _move_earth(w: Workspace, source: int, sink: int, depth: int) -> None:
-    """Trace a path back through the search's layers, and send along it all that fits."""
-    amount = min(w.surplus[source], -w.surplus[sink])
-    y = sink
-    for level in range(depth - 1, -1, -1):
-        above = w.layer[level] & _NEIGHBOURS[y] & ~w.downhill[y]
-        x = trailing_zeros(above if above else w.layer[level] & w.carrying[y])
-        if not above:
-            amount = min(amount, w.edge_flow[x & y, trailing_zeros(x ^ y)])
-        w.layer[level] = y = x
-    w.surplus[source] -= amount
-    w.surplus[sink] += amount
-    y = sink
-    for level in range(depth - 1, -1, -1):
-        x = w.layer[level]
-        axis = trailing_zeros(x ^ y)
-        flow = w.edge_flow[x & y, axis] + (amount if w.downhill[x] >> y & 1 else -amount)
-        w.edge_flow[x & y, axis] = flow
-        w.carrying[x] = w.carrying[x] & ~(1 << y) | (flow > 0) << y
-        w.carrying[y] = w.carrying[y] & ~(1 << x) | (flow > 0) << x
-        y = x
+        upper = filled(0.0)
+        for rest in range(1 << dimensions - 1):
+            upper += load(w.surplus[(rest >> axis << 1 | 1) << axis | rest & (1 << axis) - 1])
+        slopes += absolute(upper)
+    for vertex in range(1 << dimensions):
+        variation += maximum(load(w.surplus[vertex]), 0.0)
+    store(w.emd, maximum(slopes, variation))
+    store(w.limit, limit)
+    unsettled = below(load(w.emd), limit)
+    while unsettled:
+        lane = trailing_zeros(unsettled)
+        unsettled &= unsettled - 1
+        for vertex in range(1 << dimensions):
+            w.earth[vertex] = w.surplus[vertex, lane]
+        w.emd[lane] = flow_emd(w, dimensions, w.limit[lane])
+    return load(w.emd)

@@ -1,105 +1,149 @@
 """The transportation problem between two constellations, by successive shortest paths.
 
-Masses and costs are whole numbers, so nothing here is rounded.
+Masses and costs are whole numbers, so nothing here is rounded. Targets are taken eight at a time;
+the lanes past the last one hold infinite costs.
 """
 
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from tomphi.iit.subsets import Workspace, bare_kernel
+from tomphi.iit.compiled import Workspace, bare_kernel, inline_kernel
+from tomphi.iit.lanes import LANES, below, filled, if_below, load, lowest, maximum, minimum, store
 
 
 @bare_kernel
-def transport(w: Workspace, limit: float) -> float:
-    """The least cost of moving w.supply to w.demand; or, past `limit`, any bound that passes it.
+def transport(w: Workspace, p: Workspace, limit: float) -> float:
+    """The least cost of moving p.supply to p.demand; or, past `limit`, any bound that passes it.
 
-    Leaves the plan, and prices with source_price + target_price <= cost, equal where it moves mass.
+    Leaves w.plan, and prices with source + target <= cost, equal wherever the plan moves mass.
     """
     total = 0.0
-    for i in range(w.sources):
-        least = np.inf
-        for j in range(w.targets):
-            least = min(least, w.cost[i, j])
-        w.source_price[i], w.unsent[i] = least, w.supply[i]
-        total += least * w.supply[i]
-    for j in range(w.targets):
-        least = np.inf
-        for i in range(w.sources):
-            least = min(least, w.cost[i, j] - w.source_price[i])
-        w.target_price[j], w.unmet[j], w.senders[j] = least, w.demand[j], 0
-        total += least * w.demand[j]
+    for i in range(p.sources):
+        least = filled(np.inf)
+        for j in range(0, p.targets, LANES):
+            least = minimum(least, load(p.cost[i, j:]))
+        p.source_price[i], w.unsent[i] = lowest(least), p.supply[i]
+        total += p.source_price[i] * p.supply[i]
+    for j in range(0, p.targets, LANES):
+        least = filled(np.inf)
+        for i in range(p.sources):
+            least = minimum(least, load(p.cost[i, j:]) - p.source_price[i])
+            store(w.plan[i, j:], filled(0.0))
+        store(p.target_price[j:], if_below(least, np.inf, least, 0.0))
+    for j in range(p.targets):
+        w.unmet[j], w.senders[j] = p.demand[j], 0
+        total += p.target_price[j] * p.demand[j]
     if total > limit:
         return total
 
-    for i in range(w.sources):
-        for j in range(w.targets):
-            w.plan[i, j] = 0.0
-            if w.cost[i, j] == w.source_price[i] + w.target_price[j]:
-                amount = min(w.unsent[i], w.unmet[j])
-                _send(w, i, j, amount)
-                w.unsent[i] -= amount
-                w.unmet[j] -= amount
-    for i in range(w.sources):
-        while w.unsent[i] > 0 and total <= limit:
-            total += _augment(w, i)
+    w.lacking = (1 << p.targets) - 1
+    for i in range(p.sources):
+        free = tight_legs(p, i) & w.lacking
+        while free and w.unsent[i]:
+            j = trailing_zeros(free)
+            free &= free - 1
+            amount = min(w.unsent[i], w.unmet[j])
+            _send(w, i, j, amount)
+            _settle(w, i, j, amount)
+    for i in range(p.sources):
+        while w.unsent[i] and total <= limit:
+            total += _augment(w, p, i)
     return total
 
 
-@bare_kernel
+@inline_kernel
+def tight_legs(p: Workspace, i: int) -> int:
+    """The targets whose cost from source `i` equals their two prices."""
+    legs = 0
+    for j in range(0, p.targets, LANES):
+        legs |= below(load(p.cost[i, j:]) - load(p.target_price[j:]), p.source_price[i] + 0.5) << j
+    return legs
+
+
+@inline_kernel
 def _send(w: Workspace, i: int, j: int, amount: float) -> None:
     w.plan[i, j] += amount
     w.senders[j] = w.senders[j] & ~(1 << i) | (w.plan[i, j] > 0) << i
 
 
+@inline_kernel
+def _settle(w: Workspace, i: int, j: int, amount: float) -> None:
+    w.unsent[i] -= amount
+    w.unmet[j] -= amount
+    w.lacking &= ~((w.unmet[j] == 0) << j)
+
+
 @bare_kernel
-def _augment(w: Workspace, root: int) -> float:
+def _augment(w: Workspace, p: Workspace, root: int) -> float:
     """Send mass from a source to the nearest target that lacks some. Return the rise in cost."""
-    for j in range(w.targets):
-        w.target_reach[j] = np.inf
+    for j in range(0, p.targets, LANES):
+        store(w.target_reach[j:], filled(np.inf))
     seen = fresh = 1 << root
-    waiting = (1 << w.targets) - 1
-    reach, nearest = 0.0, 0
+    reach, reached = 0.0, 0
     while True:
         while fresh:
             i = trailing_zeros(fresh)
             fresh &= fresh - 1
-            w.source_reach[i], w.source_via[i] = reach, nearest
-            for j in range(w.targets):
-                through = reach - w.source_price[i] + w.cost[i, j] - w.target_price[j]
-                if through < w.target_reach[j]:
-                    w.target_reach[j], w.target_via[j] = through, i
-        reach, rest = np.inf, waiting
-        while rest:
-            j = trailing_zeros(rest)
-            rest &= rest - 1
-            if w.target_reach[j] < reach:
-                reach, nearest = w.target_reach[j], j
-        if w.unmet[nearest] > 0:
+            w.source_reach[i] = reach
+            for j in range(0, p.targets, LANES):
+                slack = load(p.cost[i, j:]) - load(p.target_price[j:]) - p.source_price[i]
+                through, before = slack + reach, load(w.target_reach[j:])
+                store(w.target_via[j:], if_below(through, before, i, load(w.target_via[j:])))
+                store(w.target_reach[j:], minimum(through, before))
+        near = _within(w, p, reach) & ~reached
+        if not near:
+            least = filled(np.inf)
+            for j in range(0, p.targets, LANES):
+                distance = load(w.target_reach[j:])
+                least = minimum(least, if_below(reach, distance, distance, np.inf))
+            reach = lowest(least)
+            near = _within(w, p, reach) & ~reached
+        if near & w.lacking:
             break
-        waiting ^= 1 << nearest
-        fresh = w.senders[nearest] & ~seen
-        seen |= fresh
+        reached |= near
+        while near:
+            j = trailing_zeros(near)
+            near &= near - 1
+            new = w.senders[j] & ~seen
+            seen, fresh = seen | new, fresh | new
+            while new:
+                w.source_via[trailing_zeros(new)] = j
+                new &= new - 1
 
     rise = 0.0
     while seen:
         i = trailing_zeros(seen)
         seen &= seen - 1
-        w.source_price[i] += reach - w.source_reach[i]
+        p.source_price[i] += reach - w.source_reach[i]
         rise += (reach - w.source_reach[i]) * w.unsent[i]
-    for j in range(w.targets):
-        w.target_price[j] -= max(reach - w.target_reach[j], 0.0)
+    for j in range(0, p.targets, LANES):
+        drop = maximum(reach - load(w.target_reach[j:]), 0.0)
+        store(p.target_price[j:], load(p.target_price[j:]) - drop)
+    _follow_path(w, root, trailing_zeros(near & w.lacking))
+    return rise
 
-    amount = min(w.unsent[root], w.unmet[nearest])
-    i = w.target_via[nearest]
+
+@inline_kernel
+def _within(w: Workspace, p: Workspace, reach: float) -> int:
+    targets = 0
+    for j in range(0, p.targets, LANES):
+        targets |= below(load(w.target_reach[j:]), reach + 0.5) << j
+    return targets
+
+
+@inline_kernel
+def _follow_path(w: Workspace, root: int, j: int) -> None:
+    """Send all that fits from `root` to target `j`, back along legs that already carry some."""
+    amount = min(w.unsent[root], w.unmet[j])
+    i = int(w.target_via[j])
     while i != root:
         amount = min(amount, w.plan[i, w.source_via[i]])
-        i = w.target_via[w.source_via[i]]
-    w.unsent[root] -= amount
-    w.unmet[nearest] -= amount
+        i = int(w.target_via[w.source_via[i]])
+    _settle(w, root, j, amount)
     while True:
-        i = w.target_via[nearest]
-        _send(w, i, nearest, amount)
+        i = int(w.target_via[j])
+        _send(w, i, j, amount)
         if i == root:
-            return rise
-        nearest = w.source_via[i]
-        _send(w, i, nearest, -amount)
+            return
+        j = w.source_via[i]
+        _send(w, i, j, -amount)

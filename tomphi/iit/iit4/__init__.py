@@ -6,12 +6,13 @@ import itertools
 import numpy as np
 from numpy.typing import NDArray
 
+from tomphi.iit.compiled import Array, allocate, entry_kernel, int64
 from tomphi.iit.iit4.mechanisms import analyse_mechanism
 from tomphi.iit.iit4.structure import share_out, unfold
 from tomphi.iit.iit4.system import specify_system, system_partitions
 from tomphi.iit.iit4.workspace import WORKSPACE, log2
 from tomphi.iit.result import PhiResult
-from tomphi.iit.subsets import FIRST, SLOT, Array, bare_kernel, is_reachable, marginalise
+from tomphi.iit.subsets import FIRST, SLOT, is_reachable, marginalise
 
 
 def compute(tpms: NDArray[np.float64], wanted: NDArray[np.bool_]) -> PhiResult:
@@ -19,7 +20,7 @@ def compute(tpms: NDArray[np.float64], wanted: NDArray[np.bool_]) -> PhiResult:
     result = PhiResult.blank(*wanted.shape)
     nodes = tpms.shape[-1]
     tables = system_partitions(nodes), _node_orders(nodes)
-    workspace = np.empty(1, WORKSPACE)
+    workspace = allocate(WORKSPACE, 1)
     for index, tpm in enumerate(tpms):
         _analyse_network(workspace, *tables, tpm, wanted[index], *result.row(index))
     return result
@@ -30,7 +31,7 @@ def _node_orders(nodes: int) -> NDArray[np.int64]:
     return np.array(list(itertools.permutations(range(nodes))))
 
 
-@bare_kernel(nogil=True)
+@entry_kernel
 def _analyse_network(
     workspace: Array,
     partitions: Array,
@@ -60,7 +61,7 @@ def _analyse_network(
             continue
         # A mechanism's result depends on its own nodes' state alone, so states share it.
         for mechanism in range(1, size):
-            slot = np.int64(SLOT[mechanism, state])
+            slot = int64(SLOT[mechanism, state])
             if not w.analysed[slot]:
                 analyse_mechanism(w, slot)
             tied[state] |= w.tied[slot] != 0

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from tomphi.iit.compiled import Workspace, bare_kernel, inline_kernel
 from tomphi.iit.iit4.partitions import load_losses, minimum_loss
 from tomphi.iit.iit4.workspace import TOLERANCE, log2
 from tomphi.iit.subsets import (
@@ -14,8 +15,6 @@ from tomphi.iit.subsets import (
     SETS,
     SIZE,
     STATE,
-    Workspace,
-    bare_kernel,
     is_close,
     members,
 )
@@ -93,7 +92,7 @@ def _fill_unconstrained(w: Workspace, mechanism: int) -> None:
         w.log_unconstrained[mechanism, t] = log2(w.information[t] * share)
 
 
-@bare_kernel
+@inline_kernel
 def most_information(w: Workspace, purview: int) -> float:
     """The intrinsic information of a purview's specified state, after `specify`."""
     most = 0.0

@@ -12,18 +12,9 @@ the block that minimises `loss - r * cut`. The picks beat r exactly when these m
 
 import numpy as np
 
+from tomphi.iit.compiled import Workspace, bare_kernel, inline_kernel, int64
 from tomphi.iit.iit4.workspace import TOLERANCE
-from tomphi.iit.subsets import (
-    CAUSE,
-    FIRST,
-    NODES,
-    SIZE,
-    SLOT,
-    STATE,
-    Workspace,
-    bare_kernel,
-    set_partitions,
-)
+from tomphi.iit.subsets import CAUSE, FIRST, NODES, SIZE, SLOT, STATE, set_partitions
 
 _BY_SIZE = [sorted(set_partitions(2**size - 1), key=len) for size in range(NODES + 1)]
 _DIVISIONS = [division for divisions in _BY_SIZE for division in divisions]
@@ -79,7 +70,7 @@ def minimum_loss(
     return 0.0
 
 
-@bare_kernel
+@inline_kernel
 def _pick(
     w: Workspace, direction: int, factors: int, inputs: int, division: int, ratio: float
 ) -> tuple[float, int]:
@@ -91,7 +82,7 @@ def _pick(
         for index in range(start, stop):
             value = w.loss[factor, _BLOCK[index]] + ratio * SIZE[_BLOCK[index]]
             if value < least:
-                pick, least = np.int64(_BLOCK[index]), value
+                pick, least = int64(_BLOCK[index]), value
         loss += w.loss[factor, pick]
         kept += SIZE[pick]
         anywhere |= pick
@@ -101,7 +92,7 @@ def _pick(
         least, moved_loss, moved_kept = np.inf, 0.0, 0
         for factor in range(factors):
             for index in range(start, stop):
-                block = 0 if _BLOCK[index] == anywhere else np.int64(_BLOCK[index])
+                block = 0 if _BLOCK[index] == anywhere else int64(_BLOCK[index])
                 more_loss = w.loss[factor, block] - w.loss[factor, anywhere]
                 more_kept = SIZE[block] - SIZE[anywhere]
                 if more_loss + ratio * more_kept < least:

@@ -8,20 +8,9 @@ of its own, where k denser distinctions hold it too. So no relation is ever list
 
 import numpy as np
 
+from tomphi.iit.compiled import Array, Workspace, bare_kernel, int64
 from tomphi.iit.iit4.workspace import TOLERANCE
-from tomphi.iit.subsets import (
-    CAUSE,
-    EFFECT,
-    NODES,
-    SETS,
-    SIZE,
-    SLOT,
-    Array,
-    Workspace,
-    bare_kernel,
-    is_close,
-    members,
-)
+from tomphi.iit.subsets import CAUSE, EFFECT, NODES, SETS, SIZE, SLOT, is_close, members
 
 # With more combinations of tied purviews than this, PyPhi settles one distinction at a time.
 _EXHAUSTIVE = 4096
@@ -97,8 +86,8 @@ def _options(w: Workspace, d: int) -> int:
 @bare_kernel
 def _choose(w: Workspace, d: int, choice: int, cause: int, effect: int) -> None:
     """Give distinction `d` one of its pairs of purviews."""
-    past = np.int64(w.reading[d, CAUSE, choice // w.readings[d, EFFECT]])
-    future = np.int64(w.reading[d, EFFECT, choice % w.readings[d, EFFECT]])
+    past = int64(w.reading[d, CAUSE, choice // w.readings[d, EFFECT]])
+    future = int64(w.reading[d, EFFECT, choice % w.readings[d, EFFECT]])
     on, off = past & cause | future & effect, past & ~cause | future & ~effect
     w.choice[d], w.purview[d, CAUSE], w.purview[d, EFFECT] = choice, past, future
     w.units[d] = on << NODES | off

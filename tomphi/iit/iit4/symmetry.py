@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from tomphi.iit.compiled import Array, Workspace, bare_kernel, int64
 from tomphi.iit.iit4.workspace import TOLERANCE
-from tomphi.iit.subsets import CAUSE, EFFECT, SLOT, Array, Workspace, bare_kernel, is_close
+from tomphi.iit.subsets import CAUSE, EFFECT, SLOT, is_close
 
 
 @bare_kernel
@@ -101,4 +102,4 @@ def _compare_tpms(w: Workspace, first: Array, second: Array) -> int:
 
 @bare_kernel
 def _rounded_bits(probability: float) -> int:
-    return np.float64(np.rint(probability * 1e13) / 1e13 + 0.0).view(np.int64)
+    return int64(np.float64(np.rint(probability * 1e13) / 1e13 + 0.0).view(np.int64))

@@ -6,21 +6,12 @@ import itertools
 import numpy as np
 from numpy.typing import NDArray
 
+from tomphi.iit.compiled import Array, Workspace, bare_kernel, int64
 from tomphi.iit.iit4.mechanisms import most_information, specify
 from tomphi.iit.iit4.structure import unfold
 from tomphi.iit.iit4.symmetry import is_relabelling, keep_structure, rank_states
 from tomphi.iit.iit4.workspace import TOLERANCE
-from tomphi.iit.subsets import (
-    CAUSE,
-    EFFECT,
-    SLOT,
-    Array,
-    Workspace,
-    bare_kernel,
-    is_close,
-    members,
-    set_partitions,
-)
+from tomphi.iit.subsets import CAUSE, EFFECT, SLOT, is_close, members, set_partitions
 
 
 @functools.cache
@@ -100,7 +91,7 @@ def specify_system(
 def _specified_states(w: Workspace, direction: int, state: int) -> tuple[int, bool]:
     """The set of states of most intrinsic information, and whether that is more than none."""
     everything = (1 << w.nodes) - 1
-    specify(w, direction, np.int64(SLOT[everything, state]))
+    specify(w, direction, int64(SLOT[everything, state]))
     most = most_information(w, everything)
     states = 0
     for candidate in range(everything + 1):

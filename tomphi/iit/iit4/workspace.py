@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from tomphi.iit.subsets import NODES, SETS, SLOTS, bare_kernel
+from tomphi.iit.compiled import bare_kernel, record
+from tomphi.iit.subsets import NODES, SETS, SLOTS
 
 TOLERANCE = 1e-13
 """PyPhi's precision for IIT 4.0: closer values are tied, and smaller ones are zero."""
 
-WORKSPACE = np.dtype(
+WORKSPACE = record(
     [
         ("nodes", "i8"),
         # The network: P(unit state | slot), and its logarithm.
@@ -53,8 +54,7 @@ WORKSPACE = np.dtype(
         ("kept_purview", "i8", (SETS, 2)),
         ("has_rank", "?"),
         ("state_rank", "i8", (SETS,)),
-    ],
-    align=True,
+    ]
 )
 
 _LOG_OF_ZERO = -1e4  # finite, so that 0 log 0 comes out as 0

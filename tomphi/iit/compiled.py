@@ -1,0 +1,49 @@
+"""How the engine's kernels are compiled, and the memory that they work in.
+
+Kernels allocate nothing: they work in records of fixed-size arrays, which numba passes as one
+pointer. With reference counting off, a call costs what it does in C.
+"""
+
+from typing import Any
+
+import numpy as np
+from numba.extending import register_jitable
+
+from tomphi.jit import kernel
+
+Workspace = Any
+Array = Any
+int64: Any = np.int64
+"""Widens a table's entry; numba's `int` would keep its type."""
+
+_BARE: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_CACHE_LINE = 64
+
+entry_kernel = kernel(nogil=True, **_BARE)
+"""A kernel that Python calls. It is cached, with all that it calls."""
+bare_kernel = register_jitable(**_BARE)
+"""A kernel that only other kernels call."""
+inline_kernel = register_jitable(forceinline=True, **_BARE)
+
+
+def record(fields: list[tuple[Any, ...]]) -> np.dtype[Any]:
+    """A record type whose arrays each start a cache line."""
+    plain = np.dtype(fields)
+    offsets, end = [], 0
+    for name, *_ in fields:
+        end += -end % (_CACHE_LINE if plain[name].shape else 8)
+        offsets.append(end)
+        end += plain[name].itemsize
+    layout: Any = {
+        "names": plain.names,
+        "formats": [plain[name] for name, *_ in fields],
+        "offsets": offsets,
+        "itemsize": end + -end % _CACHE_LINE,
+    }
+    return np.dtype(layout, align=True)
+
+
+def allocate(dtype: np.dtype[Any], *shape: int) -> Array:
+    """Uninitialised records that start a cache line."""
+    memory = np.empty(int(np.prod(shape)) * dtype.itemsize + _CACHE_LINE, dtype=np.uint8)
+    return np.ndarray(shape, dtype, memory, offset=-memory.ctypes.data % _CACHE_LINE)
