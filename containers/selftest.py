@@ -23,9 +23,17 @@ def phi() -> None:
     from tomphi.iit.limits import agree
 
     check(importlib.util.find_spec("torch") is None, "there is no torch")
-    with event.install_recorder("numba:compile") as compilations:
+
+    class Compilations(event.Listener):
+        def on_start(self, started: event.Event) -> None:
+            check(False, f"every kernel is compiled; {started.data['dispatcher']} is not")
+
+        def on_end(self, ended: event.Event) -> None:
+            pass
+
+    with event.install_listener("numba:compile", Compilations()):
         compile_all()
-    check(not compilations.buffer, "every kernel is compiled already")
+    print("ok: every kernel is compiled")
     tpm = np.random.default_rng(0).random((4, 2))
     for version in ("3.0", "4.0"):
         ours, theirs = (iit.phi(tpm, version, engine=name).phi for name in ("native", "pyphi"))
@@ -40,6 +48,7 @@ def _save_small_model(folder: str) -> None:
     words = tokenizers.Tokenizer(tokenizers.models.WordLevel({"<s>": 0}, unk_token="<s>"))
     tokenizer = transformers.PreTrainedTokenizerFast(tokenizer_object=words, bos_token="<s>")
     tokenizer.save_pretrained(folder)
+    transformers.logging.disable_progress_bar()
     torch.manual_seed(0)
     config = transformers.LlamaConfig(
         vocab_size=64,

@@ -68,7 +68,7 @@ CONF
     install /dev/stdin "$D/bin/$client" <<CLIENT
 #!/bin/sh
 echo "$client \$*" >>"$D/log/calls"
-SLURM_CONF="$SLURM_CONF" exec nsenter --net="$D/netns" /usr/bin/$client "\$@"
+SLURM_CONF="$SLURM_CONF" exec /usr/bin/nsenter --net="$D/netns" /usr/bin/$client "\$@"
 CLIENT
   done
 }

@@ -59,13 +59,11 @@ def _work(found: Progress, site: Site) -> Work:
 
 
 def _warn_of_changes(run: Run, site: Site) -> None:
-    study = run.manifest.study_path
     changed = []
-    with suppress(OSError):
-        if hashlib.sha256(Path(study).read_bytes()).hexdigest() != run.manifest.input_hashes.get(
-            study
-        ):
-            changed.append(study)
+    for path, planned in run.manifest.input_hashes.items():
+        with suppress(OSError):
+            if hashlib.sha256(Path(path).read_bytes()).hexdigest() != planned:
+                changed.append(path)
     with suppress(OSError):
         if site.profile and digest(Path(site.profile).read_bytes().hex()) != site.profile_digest:
             changed.append(site.profile)
@@ -89,27 +87,12 @@ def _check(run: Run, site: Site, work: Work) -> None:
                     require_libraries(model)
 
 
-def _allot(run: Run, site: Site, work: Work, sender: Sender) -> dict[str, int]:
-    """Share out the tasks that Slurm will take, so that the first stage does not get them all.
-
-    A limit may hold for one partition or for all, so each stage fits its own with the earlier
-    stages counted in.
-    """
-    wanted = {stage: min(len(work[stage]), site.requests[stage].max_tasks) for stage in work}
-    total = sum(wanted.values())
-    ceiling = min(total, site.max_array_size or total)
-    allotted: dict[str, int] = {}
-    for position, stage in enumerate(work):
-        environment = scheduler.environment(site.requests[stage].options())
-        room = scheduler.room(stage, ceiling, sender.trial(run, site, stage), environment)
-        if room <= position and room < ceiling:
-            break
-        free = room - sum(allotted.values())
-        later = list(wanted.values())[position + 1 :]
-        fair = max(1, (free - later.count(1)) // (1 + len(later) - later.count(1)))
-        share = free - sum(min(count, fair) for count in later)
-        allotted[stage] = max(1, min(wanted[stage], share))
-    return allotted
+def share(wanted: list[int], room: int) -> int:
+    """The tasks of the first stage, out of `room` for all: the later ones keep a fair part."""
+    first, *later = wanted
+    single = later.count(1)
+    fair = max(1, (room - single) // (len(wanted) - single))
+    return min(first, room, max(1, room - sum(min(count, fair) for count in later)))
 
 
 def _postpone(found: Progress, stage: str, after: set[int]) -> None:
@@ -125,24 +108,40 @@ def _postpone(found: Progress, stage: str, after: set[int]) -> None:
 def submit_missing(run: Run, sender: Sender) -> Submission:
     site = require_site(run)
     _warn_of_changes(run, site)
+
+    def room(stage: str, tasks: int) -> int:
+        environment = scheduler.environment(site.requests[stage].options())
+        return scheduler.room(stage, tasks, sender.trial(run, site, stage), environment)
+
     with locked(run):
         found = progress(run)
         work = _work(found, site)
         _check(run, site, work)
-        allotted = _allot(run, site, work, sender)
+        for stage in list(work)[1:]:
+            room(stage, 1)  # refuses a wrong partition, say, before anything is queued
+        largest = site.max_array_size or scheduler.max_array_size()
+        wanted = {stage: min(len(work[stage]), site.requests[stage].max_tasks) for stage in work}
         sent: list[Sent] = []
         after: set[int] = set()
         for stage in [*(stage.name for stage in run.manifest.stages), AGGREGATE]:
             if sent:
                 _postpone(found, stage, after)
             queued = {attempt.job for attempt in found.live if attempt.stage == stage}
-            if stage in allotted:
-                tasks = cost.fold(work[stage], allotted[stage])
-                waits_for = after | queued if stage == AGGREGATE else after
-                job = sender.send(run, site, stage, ledger.record(run, stage, tasks), waits_for)
-                sent.append(Sent(stage, job, len(tasks), sum(map(len, tasks))))
-                queued.add(job)
+            if stage == next(iter(wanted), None):  # no stage overtakes one that is held back
+                total = sum(wanted.values())
+                free = room(stage, min(total, largest or total))
+                # An array of the largest size shows no sign of a limit that stages must share.
+                count = (
+                    min(wanted[stage], free) if free == largest else share([*wanted.values()], free)
+                )
+                if count:
+                    tasks = cost.fold(work[stage], count)
+                    waits_for = after | queued if stage == AGGREGATE else after
+                    job = sender.send(run, site, stage, ledger.record(run, stage, tasks), waits_for)
+                    sent.append(Sent(stage, job, len(tasks), sum(map(len, tasks))))
+                    queued.add(job)
+                    del wanted[stage]
             after |= queued
     if work and not sent and not found.live:
         raise RunError("Slurm's submit limit leaves room for no job; submit again when it does")
-    return Submission(sent, [stage for stage in work if stage not in allotted], found)
+    return Submission(sent, list(wanted), found)

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import shlex
 import signal
 import subprocess
 import sys
@@ -9,8 +10,8 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import chain
 from os import PathLike
-from shlex import quote
 from typing import Any
 
 import submitit
@@ -64,6 +65,13 @@ class Job(submitit.SlurmJob[Any]):
     """A submitit job that needs no sacct. `result()` raises if any of its shards failed."""
 
     watcher: Any = QueueWatcher(delay_s=30)
+
+    def done(self, force_check: bool = False) -> bool:
+        """Whether the job has left the queue, so that `submit` would send its shards again."""
+        if self.watcher.is_done(self.job_id, "cache"):
+            return True
+        ending = force_check or self.paths.result_pickle.exists()
+        return bool(self.watcher.is_done(self.job_id, "force" if ending else "standard"))
 
 
 @dataclass(frozen=True)
@@ -126,9 +134,7 @@ class SubmititSender:
 
     def _tasks(self, run: Run, site: Site, stage: str, batch: str) -> Iterator[Task]:
         request = site.requests[stage]
-        words = [
-            word for line in launch.command(run, stage, request, site.hub_cache) for word in line
-        ]
+        words = list(chain(*launch.command(run, stage, request, site.hub_cache)))
         words += launch.arguments(run, stage, request)
         for number, shards in enumerate(ledger.read_batch(run, batch).tasks):
             own = [] if stage == AGGREGATE else [str(number), "--batch", batch]
@@ -139,7 +145,11 @@ class SubmititSender:
         request = site.requests[stage]
         tasks = list(self._tasks(run, site, stage, batch))
         folder = ledger.log_folder(run, batch)
-        executor = submitit.SlurmExecutor(folder, max_num_timeout=10**6)  # Task sets the cap
+        executor = submitit.SlurmExecutor(
+            folder,
+            max_num_timeout=10**6,  # Task sets the cap
+            python=shlex.join(launch.host_python()),
+        )
         executor.update_parameters(
             job_name=batch,
             time=request.time_min,
@@ -149,7 +159,7 @@ class SubmititSender:
             stderr_to_stdout=True,
             wckey=None,
             srun_args=[f"--cpus-per-task={request.cpus}"],
-            setup=[f"cd {quote(str(run.folder))}"],
+            setup=[f"cd {shlex.quote(str(run.folder))}"],
             additional_parameters=request.options(),
         )
         try:

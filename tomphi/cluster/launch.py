@@ -63,14 +63,16 @@ def _mounts(run: Run, stage: str, hub_cache: str) -> list[list[str]]:
     return [_mount(folder, "ro") for folder in read] + [_mount(folder) for folder in written]
 
 
+def host_python() -> list[str]:
+    """This Python, deaf to ~/.local unless that is where tomphi itself is installed."""
+    at_home = Path(__file__).is_relative_to(python_site.getusersitepackages())
+    return [sys.executable] if at_home else [sys.executable, "-s"]
+
+
 def _python(request: Request) -> list[str]:
-    """Python, deaf to ~/.local unless that is where tomphi itself is installed."""
     if request.image:
         return ["python", "-I"]
-    at_home = Path(__file__).is_relative_to(python_site.getusersitepackages())
-    if at_home and not request.python:
-        return [sys.executable]
-    return [request.python or sys.executable, "-s"]
+    return [request.python, "-s"] if request.python else host_python()
 
 
 def command(run: Run, stage: str, request: Request, hub_cache: str) -> list[list[str]]:
@@ -84,6 +86,8 @@ def command(run: Run, stage: str, request: Request, hub_cache: str) -> list[list
         lines.append([request.image])
     if uses_model(run, stage):
         lines.append(["env", "HF_HUB_OFFLINE=1", f"HF_HUB_CACHE={hub_cache}"])
+    elif stage == AGGREGATE and request.image:  # which has no home folder
+        lines.append(["env", f"MPLCONFIGDIR={run.folder / 'slurm' / '.matplotlib'}"])
     return [*lines, [*_python(request), "-m", "tomphi"]]
 
 

@@ -29,6 +29,7 @@ class ModelInfo:
     context: int | None
     parameters: int
     requested_revision: str | None = None
+    unquantized: int = 0  # the parameters that bitsandbytes leaves alone
 
     @property
     def is_folder(self) -> bool:
@@ -40,10 +41,15 @@ class ModelInfo:
         return [self.revision, self.quantization, self.dtype]
 
     @property
+    def weight_bytes(self) -> float:
+        whole = 4 if self.dtype == "float32" else 2
+        packed = {"4bit": 0.5625, "8bit": 1.0}.get(self.quantization or "", whole)
+        return whole * self.unquantized + packed * (self.parameters - self.unquantized)
+
+    @property
     def memory_gb(self) -> float:
         """An estimate of the memory for the weights, with a fifth more for activations."""
-        size = {"4bit": 0.56, "8bit": 1.05, "float32": 4.0}.get(self.quantization or self.dtype, 2)
-        return 1.2 * size * self.parameters / 1e9 + 0.5
+        return 1.2 * self.weight_bytes / 1e9 + 0.5
 
 
 def _unavailable(name: str, error: Exception) -> InputError:
@@ -93,16 +99,21 @@ def _first(config: dict[str, Any], *names: str) -> Any:
     return next((config[name] for name in names if config.get(name)), None)
 
 
-def _parameters(config: dict[str, Any], depth: int, width: int) -> int:
-    """Count a transformer's weights from its shape. It serves cost estimates only."""
+def _parameters(config: dict[str, Any], depth: int, width: int) -> tuple[int, int]:
+    """Count a transformer's weights from its shape, and those outside its linear layers.
+
+    Those are the embeddings, and experts, which transformers stacks. Only estimates use either.
+    """
     gated = 3 if config.get("hidden_act") in ("silu", "swish") else 2
     inner = _first(config, "intermediate_size", "n_inner", "ffn_dim") or 4 * width
     experts = _first(config, "num_local_experts", "num_experts") or 1
     heads = _first(config, "num_attention_heads", "n_head") or 1
     shared = (config.get("num_key_value_heads") or heads) / heads
-    block = (2 + 2 * shared) * width**2 + gated * width * inner * experts
-    tables = 1 if config.get("tie_word_embeddings", True) else 2
-    return int(depth * block + tables * config.get("vocab_size", 0) * width)
+    attention = depth * (2 + 2 * shared) * width**2
+    forward = depth * gated * width * inner * experts
+    copies = 1 if config.get("tie_word_embeddings", True) else 2
+    tables = copies * config.get("vocab_size", 0) * width
+    return int(attention + forward + tables), int(tables + forward * (experts > 1))
 
 
 def describe(spec: ModelSpec, pinned: ModelInfo | None = None) -> ModelInfo:
@@ -130,6 +141,7 @@ def describe(spec: ModelSpec, pinned: ModelInfo | None = None) -> ModelInfo:
     architecture = " ".join(config.get("architectures") or [])
     if config.get("is_encoder_decoder") or "MaskedLM" in architecture:
         raise InputError(f"model {spec.label!r} is not a decoder: it is a {architecture}")
+    parameters, unquantized = _parameters(config, depth, width)
     return ModelInfo(
         name=spec.name,
         label=spec.label,
@@ -139,7 +151,8 @@ def describe(spec: ModelSpec, pinned: ModelInfo | None = None) -> ModelInfo:
         depth=depth,
         width=width,
         context=_first(config, "max_position_embeddings", "n_positions", "max_seq_len"),
-        parameters=_parameters(config, depth, width),
+        parameters=parameters,
+        unquantized=unquantized,
         requested_revision=spec.revision,
     )
 
@@ -162,7 +175,12 @@ def _lacking(folder: Path) -> str | None:
         return f"{folder} holds no weights (model.safetensors)"
     index = folder / "model.safetensors.index.json"
     if index.is_file():
-        weights = [folder / name for name in json.loads(index.read_bytes())["weight_map"].values()]
+        try:
+            weights = [
+                folder / one for one in json.loads(index.read_bytes())["weight_map"].values()
+            ]
+        except (ValueError, KeyError, TypeError, AttributeError):
+            return f"{index} is damaged"
     for path in sorted(set(weights)):
         if not path.is_file() or (path.suffix == ".safetensors" and not _whole_safetensors(path)):
             return f"{path} is missing, cut short or damaged"

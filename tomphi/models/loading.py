@@ -1,6 +1,8 @@
 """Load a Hugging Face decoder, on CPU or CUDA, whole or quantised."""
 
 import importlib.util
+import logging
+import os
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -47,7 +49,7 @@ class Decoder:
 
 
 def require_libraries(model: ModelInfo) -> None:
-    needs = {"torch": "models", "transformers": "models"}
+    needs = dict.fromkeys(["torch", "transformers", "accelerate"], "models")
     if model.quantization:
         needs["bitsandbytes"] = "quantize"
     for library, extra in needs.items():
@@ -64,8 +66,10 @@ def pick_device(device: str) -> str:
     if device not in ("auto", "cpu", "cuda"):
         raise InputError(f"device must be auto, cpu or cuda, not {device!r}")
     if device == "cuda" and not torch.cuda.is_available():
+        visible = os.environ.get("CUDA_VISIBLE_DEVICES", "(not set)")
         raise RunError(
-            f"a GPU was asked for, and torch {torch.__version__} sees none; "
+            f"a GPU was asked for, and torch {torch.__version__} sees none with "
+            f"CUDA_VISIBLE_DEVICES={visible}; "
             "check the job's GPU request, the driver, and that torch is a CUDA build"
         )
     return "cuda" if device != "cpu" and torch.cuda.is_available() else "cpu"
@@ -90,12 +94,12 @@ def _options(model: ModelInfo, device: str) -> dict[str, Any]:
     return options
 
 
-def _refuse_offloading(network: Any, model: ModelInfo) -> None:
-    if {"cpu", "disk"} & set((getattr(network, "hf_device_map", None) or {}).values()):
-        raise RunError(
-            f"{model.label} needs about {model.memory_gb:.0f} GB and does not fit in GPU memory; "
-            'ask for more GPUs, or set quantization = "4bit"'
-        )
+def _too_large(model: ModelInfo) -> RunError:
+    smaller = "" if model.quantization == "4bit" else ', or set quantization = "4bit"'
+    return RunError(
+        f"{model.label} needs about {model.memory_gb:.0f} GB and does not fit in GPU memory; "
+        f"ask for more GPUs{smaller}"
+    )
 
 
 @lru_cache(maxsize=1)
@@ -108,14 +112,17 @@ def _load(model: ModelInfo, head: bool, device: str) -> Decoder:
         raise InputError(f"{folder} has changed since the run was planned; plan it again")
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
+    logging.getLogger("bitsandbytes").setLevel(logging.ERROR)  # it warns at every product
     try:
         tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
         network, report = transformers.AutoModelForCausalLM.from_pretrained(
             folder, output_loading_info=True, **_options(model, device)
         )
     except torch.OutOfMemoryError as error:
-        raise RunError(f"{model.label} does not fit in GPU memory: {error}") from error
+        raise _too_large(model) from error
     except Exception as error:  # transformers and its back ends raise many kinds
+        if "dispatched on the CPU or the disk" in str(error):
+            raise _too_large(model) from error
         cause = str(error).strip().split("\n")[0]
         raise InputError(f"model {model.label!r} cannot be loaded: {cause}") from error
     missing = [key for key in report["missing_keys"] if head or not key.startswith("lm_head")]
@@ -124,8 +131,8 @@ def _load(model: ModelInfo, head: bool, device: str) -> Decoder:
             f"model {model.label!r} cannot be loaded: its files lack {len(missing)} "
             f"of its weights, such as {min(missing)}"
         )
-    if device == "cuda":
-        _refuse_offloading(network, model)
+    if any(weights.device.type != device for weights in network.parameters()):
+        raise _too_large(model)  # what does not fit is left on the CPU, silently
     network.eval().requires_grad_(False)
     return Decoder(model, network if head else network.base_model, tokenizer)
 

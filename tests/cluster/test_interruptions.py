@@ -1,0 +1,164 @@
+"""A task is stopped in the middle of its third shard, in each way that Slurm has."""
+
+import os
+import signal
+import subprocess
+
+import psutil
+import pytest
+from submitit.core.utils import UncompletedJobError
+
+from tests.cluster.harness import (
+    WAYS,
+    Stall,
+    assert_nothing_lost,
+    attempts,
+    call,
+    finished_files,
+    job_of,
+    log_of,
+    settle,
+    tomphi,
+    until,
+)
+from tomphi.cluster import api
+from tomphi.runs.status import status
+
+pytestmark = [pytest.mark.xdist_group("slurm"), pytest.mark.usefixtures("slurm")]
+WARNINGS = {"sbatch": ["--batch", "--signal=USR1"], "submitit": ["--signal=USR2"]}
+
+
+class Held:
+    """A submitted run, whose task has finished two shards and is in the third."""
+
+    def __init__(self, run, way):
+        self.run, self.way = run, way
+        self.stall = Stall(run, 2)
+        self.sent = WAYS[way](run)
+        self.stall.reached()
+        self.job, self.kept = job_of(run), finished_files(run)
+        assert status(run).missing == {"phi": [2, 3]}
+
+    def restarts(self):
+        return int(call("squeue", "-h", "-t", "all", "-j", self.job, "-O", "RestartCnt"))
+
+    def state(self):
+        return attempts(self.run)[-1].state
+
+    def restarted(self, times):
+        until(lambda: self.restarts() == times and self.state() == "RUNNING", self.explain)
+        self.stall.reached()
+
+    def explain(self):
+        return api.status(self.run) + log_of(self.run)
+
+    def finish_by_itself(self, reference):
+        assert_nothing_lost(self.run, reference, self.kept)
+        assert self.restarts() == 1 and self.state() == "COMPLETED"
+        if self.way == "submitit":
+            assert self.sent[0].result() is None
+
+    def submit_again(self):
+        self.stall.lift()
+        WAYS[self.way](self.run)
+        missing = [shard.id for shard in self.run.manifest.stage("phi").shards[2:]]
+        assert attempts(self.run)[-1].shards == missing
+
+
+def test_a_time_limit_requeues_the_task_or_is_reported(plan, reference):
+    """All at once, because Slurm looks at the clock only every 30 s."""
+    warned = [Held(plan(way), way) for way in WAYS]
+    run = plan("unwarned")
+    script = run.folder / "slurm" / "phi.sbatch"
+    script.write_text(script.read_text().replace("#SBATCH --signal", "##"))
+    unwarned = Held(run, "sbatch")
+    for held in warned:
+        held.stall.lift()
+        call("scontrol", "update", f"JobId={held.job}", "EndTime=now+60")
+    call("scontrol", "update", f"JobId={unwarned.job}", "EndTime=now+2")
+
+    settle(run)
+    assert "_0 TIMEOUT, log" in api.status(run) and "DUE TO TIME LIMIT" in api.status(run)
+    unwarned.submit_again()
+    for held in warned:
+        held.finish_by_itself(reference)
+    assert_nothing_lost(run, reference, unwarned.kept)
+
+
+def test_a_preempted_task_goes_on(plan, reference):
+    both = [Held(plan(way), way) for way in WAYS]
+    for held in both:
+        held.stall.lift()
+    call("sbatch", "-p", "urgent", "-c", "32", "-o", os.devnull, "--wrap=true")
+    for held in both:
+        held.finish_by_itself(reference)
+        assert "DUE TO PREEMPTION" in log_of(held.run)
+
+
+def test_retries_are_capped(plan, reference):
+    both = [Held(plan(way, retries=0), way) for way in WAYS]
+    script, submitted = both
+
+    def warn(held):
+        call("scancel", *WARNINGS[held.way], held.job)
+
+    # An attempt that finished a shard is free. For submitit, each finished shard earns one.
+    for held in both:
+        warn(held)
+    for held in both:
+        held.restarted(1)
+        warn(held)
+    submitted.restarted(2)
+    warn(submitted)
+    for held in both:
+        settle(held.run)
+        assert held.state() == "FAILED" and "gave up after" in api.status(held.run)
+    assert (script.restarts(), submitted.restarts()) == (1, 2)
+    assert "gave up after" in str(submitted.sent[0].exception())
+    for held in both:
+        held.submit_again()
+    for held in both:
+        assert_nothing_lost(held.run, reference, held.kept)
+
+
+def test_requeues_by_slurm_itself_are_capped_too(plan):
+    runs = {way: plan(way, retries=0, setup=["echo began; sleep 600"]) for way in WAYS}
+    for way, run in runs.items():
+        WAYS[way](run)
+    for run in runs.values():
+        until(lambda run=run: "began" in log_of(run))
+        call("scontrol", "requeue", job_of(run))
+    for run in runs.values():
+        settle(run)
+        assert "gave up after 1 " in api.status(run) and log_of(run).count("began") == 1
+
+
+def kill_the_worker(held):
+    """As the kernel does when memory runs out."""
+    pids = [row.split()[0] for row in call("scontrol", "listpids", held.job).splitlines()[1:]]
+    roots = [psutil.Process(int(pid)) for pid in pids if psutil.pid_exists(int(pid))]
+    family = {member for root in roots for member in [root, *root.children(recursive=True)]}
+    (worker,) = [member for member in family if "shard" in member.cmdline()]
+    worker.send_signal(signal.SIGKILL)
+
+
+@pytest.mark.parametrize("way", WAYS)
+@pytest.mark.parametrize("state", ["CANCELLED", "FAILED"], ids=["scancel", "sigkill"])
+def test_a_killed_task_is_reported_without_sacct(plan, reference, way, state):
+    assert subprocess.run(["sacct"], capture_output=True).returncode != 0
+    held = Held(plan(aggregate={}), way)
+    call("scancel", held.job) if state == "CANCELLED" else kill_the_worker(held)
+    if way == "submitit":
+        assert held.sent[0].exception() is not None
+        assert held.sent[0].state == state
+        if state == "CANCELLED":
+            with pytest.raises(UncompletedJobError):
+                held.sent[0].result()
+    with pytest.raises(RuntimeError, match=f"(?s)failed: 2-3.*{state}, log .*phi 1: done"):
+        api.wait(held.run)
+    assert "phi 2-3" in log_of(held.run, "aggregate")
+    assert "2 of 4 shards done" in tomphi("status", held.run.folder)
+
+    held.submit_again()
+    call("scancel", job_of(held.run, "aggregate"))
+    assert_nothing_lost(held.run, reference, held.kept)
