@@ -5,7 +5,6 @@ from typing import Any
 
 from tomphi.runs.execute import run_shard as shard
 from tomphi.runs.finish import aggregate, report
-from tomphi.runs.local import run_locally
 from tomphi.runs.manifest import Run
 from tomphi.runs.planning import plan_run
 from tomphi.runs.status import status
@@ -25,8 +24,11 @@ def check(study: str | PathLike[str]) -> dict[str, Any]:
 
         return summary(settings)
     from tomphi.corpus.load import load_corpus
+    from tomphi.runs.phi.inputs import span_kinds
 
-    return load_corpus(settings).summary()
+    corpus = load_corpus(settings)
+    span_kinds(settings, corpus)
+    return corpus.summary()
 
 
 def run(
@@ -38,6 +40,8 @@ def run(
     progress: bool = True,
 ) -> list[str]:
     """Run or resume a whole study on this machine. Returns the findings, a sentence each."""
+    from tomphi.runs.local import run_locally
+
     if shard_seconds is None:
         planned = Run(out).manifest_path.exists()
         shard_seconds = Run(out).manifest.shard_seconds if planned else LOCAL_SHARD_SECONDS

@@ -113,13 +113,17 @@ def _extend(
 
 
 def _dense(lower: np.ndarray, count: int, centred: bool) -> Pairs:
-    matrix = np.tril(lower) + np.tril(lower, -1).T
+    matrix = lower
     if centred:
+        matrix = np.tril(lower) + np.tril(lower, -1).T
         matrix -= matrix.mean(axis=0)
         matrix -= matrix.mean(axis=1, keepdims=True)
-    wanted = len(matrix) - count, len(matrix) - 1
-    values, vectors = eigh(matrix, subset_by_index=wanted, check_finite=False)
-    return values[::-1], vectors[:, ::-1]
+    if len(matrix) <= DENSE_SIZE:
+        values, vectors = np.linalg.eigh(matrix)
+    else:
+        wanted = len(matrix) - count, len(matrix) - 1
+        values, vectors = eigh(matrix, subset_by_index=wanted, check_finite=False)
+    return values[::-1][:count], vectors[:, ::-1][:, :count]
 
 
 def _converged(bands: np.ndarray, count: int) -> Pairs | None:

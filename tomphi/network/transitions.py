@@ -11,9 +11,21 @@ ALPHA = 0.05
 MAX_DISTANCE = 100.0
 
 
+@kernel
+def _above_mean(series: np.ndarray) -> np.ndarray:
+    states = np.zeros(len(series), np.int64)
+    for node in range(series.shape[1]):
+        total = 0.0
+        for time in range(len(series)):
+            total += series[time, node]
+        for time in range(len(series)):
+            states[time] |= (series[time, node] > total / len(series)) << node
+    return states
+
+
 def binarize(series: np.ndarray) -> np.ndarray:
     """The state at each time, little-endian: node i adds 2^i when it is above its mean."""
-    return (series > series.mean(axis=0)) @ (1 << np.arange(series.shape[1]))
+    return np.asarray(_above_mean(np.ascontiguousarray(series, dtype=np.float64)))
 
 
 def count_transitions(states: np.ndarray, nodes: int) -> np.ndarray:
@@ -63,6 +75,9 @@ def _independence(states: np.ndarray, nodes: int) -> float:
 def _markov(states: np.ndarray, nodes: int) -> tuple[float, int]:
     """χ² of triples N(a,b,c) against N(a,b,·) N(·,b,c) / N(·,b,·), and its observed df."""
     size = 1 << nodes
+    for state in states:
+        if not 0 <= state < size:
+            raise ValueError("a state is out of range for this number of nodes")
     triples = np.zeros((size, size, size), np.int32)
     before, after = np.zeros((size, size)), np.zeros((size, size))
     for time in range(len(states) - 2):
@@ -102,8 +117,6 @@ class Assumptions:
 
 def assumptions(states: np.ndarray, nodes: int, markov_df: str = "observed") -> Assumptions:
     states = np.ascontiguousarray(states, dtype=np.int64)
-    if len(states) and not 0 <= states.min() <= states.max() < 2**nodes:
-        raise ValueError(f"states of {nodes} nodes run from 0 to {2**nodes - 1}")
     chi2, df = _markov(states, nodes)
     if markov_df == "full":
         df = 2**nodes * (2**nodes - 1) ** 2

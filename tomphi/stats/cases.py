@@ -115,11 +115,18 @@ def evaluate(metrics: Metrics, scores: list[float], versions: list[str]) -> list
     return rows
 
 
+def prediction(metrics: Metrics, version: str) -> str:
+    """Criterion 3's verdict alone."""
+    names = [scalar(version), vector(version), "span_representation"]
+    aucs = [_auc(metrics, name, ~np.isnan(metrics[names[0]]), False)[0] for name in names]
+    return criteria.outperforms(aucs[:2], aucs[2:])
+
+
 def meets_all(metrics: Metrics, version: str) -> bool:
     """Whether a case meets all three criteria, computing no more than it takes to know."""
     phi = metrics[scalar(version)]
-    if criteria.ordering(phi).verdict != MET or criteria.separation(phi)[0] != MET:
-        return False
-    names = [scalar(version), vector(version), "span_representation"]
-    aucs = [_auc(metrics, name, ~np.isnan(phi), False)[0] for name in names]
-    return criteria.outperforms(aucs[:2], aucs[2:]) == MET
+    return (
+        criteria.ordering(phi).verdict == MET
+        and criteria.separation(phi)[0] == MET
+        and prediction(metrics, version) == MET
+    )

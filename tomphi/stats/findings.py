@@ -38,9 +38,9 @@ def paper_verdict(criteria: pd.DataFrame) -> list[str]:
         for name in CRITERIA
     )
     return [
-        f"By the paper's criteria, of {len(criteria):,} cases {met[3]:,} meet all three, "
-        f"{met[2]:,} two, {met[1]:,} one and {met[0]:,} none; "
-        f"{(~testable.all(axis=1)).sum():,} have too little data to test all three.",
+        f"Of the paper's criteria, all three are met in {met[3]:,} of {len(criteria):,} cases, "
+        f"two in {met[2]:,}, one in {met[1]:,} and none in {met[0]:,}. "
+        f"In {(~testable.all(axis=1)).sum():,} there is too little data to test all three.",
         f"Met, among the cases that can be tested: {each}.",
     ]
 
@@ -80,7 +80,7 @@ def calibrated_verdict(results: Results) -> list[str]:
     return [
         f"A permutation test of the whole analysis ({count:,} shuffles of the scores), corrected "
         f"for the number of cases, {found} ({least}).",
-        f"Without that correction, {(table['p'] <= 0.05).sum():,} cases have p ≤ 0.05, "
+        f"Without that correction, p ≤ 0.05 in {(table['p'] <= 0.05).sum():,} of them, "
         f"where chance alone gives about {0.05 * tested:.1f}.",
         by_chance,
     ]

@@ -23,6 +23,14 @@ def _no_boolean(value: Any) -> Any:
     return value
 
 
+def _layer(value: Any) -> Any:
+    if value in ("two-thirds", "last") or str(value).removesuffix(".0").isdecimal():
+        return value
+    raise ValueError(
+        f'must be "paper", or a list of layer numbers, "two-thirds" and "last"; not {value!r}'
+    )
+
+
 Levels = Annotated[
     list[Item],
     BeforeValidator(listed),
@@ -34,13 +42,14 @@ Version = Annotated[
     Literal["3.0", "4.0"],
     BeforeValidator(lambda value: {"3": "3.0", "4": "4.0"}.get(str(value), str(value))),
 ]
+Layer = Annotated[int | Literal["two-thirds", "last"], BeforeValidator(_layer)]
 Weight = Annotated[float, Field(ge=0, le=100)]
 
 
 class PhiStudy(CorpusSettings):
     kind: Literal["phi"] = "phi"
     models: Models
-    layers: Levels[Annotated[Whole, Field(ge=0)]] | None = None
+    layers: Levels[Layer] | None = None
     spans: Levels[Literal["entire", "complement", "msv"]] | None = None
     span_weights: tuple[Weight, Weight, Weight] = (1.0, 0.6, 0.2)
     attention: Levels[Literal["literal", "standardized"]] = Field(["literal", "standardized"])
@@ -59,9 +68,7 @@ class PhiStudy(CorpusSettings):
     @field_validator("layers", mode="before")
     @classmethod
     def _paper_layers(cls, value: Any) -> Any:
-        if isinstance(value, str) and not value.isdigit() and value != "paper":
-            raise ValueError(f'must be "paper" or a list of layer numbers, not {value!r}')
-        return None if value == "paper" else value
+        return None if value in ("paper", ["paper"]) else value
 
     @model_validator(mode="after")
     def _nodes_within_reach(self) -> Self:
@@ -70,6 +77,12 @@ class PhiStudy(CorpusSettings):
         for version in self.versions:
             check_nodes(version, self.nodes)
         return self
+
+    def layers_at(self, depth: int) -> list[int]:
+        """The study's layers in a model of this depth."""
+        named = {"two-thirds": round(2 * depth / 3), "last": depth}
+        wanted = self.layers or paper_layers(depth)
+        return sorted({named[layer] if isinstance(layer, str) else layer for layer in wanted})
 
 
 def paper_layers(depth: int) -> list[int]:

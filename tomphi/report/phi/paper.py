@@ -58,8 +58,9 @@ def stimulus_order(view: View) -> list[str]:
 
 
 def by_stimulus(view: View) -> Figure:
-    axes = strips(len(view.versions), view.layers)
     names = stimulus_order(view)
+    labelled = len(view.layers) * len(names) <= 40
+    axes = strips(len(view.versions), view.layers, foot=0.7 * labelled)
     offsets = 0.86 * ((np.arange(len(names)) + 0.5) / len(names) - 0.5)
     grid = pd.MultiIndex.from_product([view.scores, view.layers, names])
     keys = [view.samples["score"], view.samples["layer"], view.samples["stimulus"].astype(str)]
@@ -78,11 +79,12 @@ def by_stimulus(view: View) -> Figure:
         strip.set_title(f"IIT {version}", y=1)
         strip.set_ylabel("mean Φ")
         _p_values(strip, view, version, "p_signed_rank")
-    if len(view.layers) * len(names) <= 40:
+    if labelled:
+        last, where = axes[-1], axes[-1].get_xaxis_transform()
+        last.tick_params(axis="x", pad=54)
         for place, name in zip(x.ravel(), names * len(view.layers), strict=True):
-            where = axes[-1].get_xaxis_transform()
-            style = {"rotation": 90, "size": 6.5, "ha": "center", "va": "bottom", "color": "#555"}
-            axes[-1].annotate(shorten(name, 14), (place, 0.01), xycoords=where, **style)
+            label = last.text(place, -0.02, shorten(name, 14), transform=where, rotation=90)
+            label.set(size=6.5, ha="center", va="top", color="#555")
     return score_legend(axes, view.scores)
 
 
@@ -133,7 +135,9 @@ def aucs(view: View) -> Figure:
         strip.add_collection(LineCollection(errors, colors="k", linewidths=0.6))
         strip.axhline(0.5, color="k", linestyle=":", linewidth=0.8)
         strip.set(ylim=(0, 1.02), yticks=[0, 0.5, 1], ylabel="AUC")
-        strip.set_title(title if bars else f"{title}: too few samples", y=1)
+        strip.set_title(title, y=1)
+        for x in np.flatnonzero(view.of_version(view.versions[0])[f"{prefix}_phi"].isna()):
+            strip.text(x, 0.1, "too few\nsamples", ha="center", size=7, color=GREY)
     return legend(axes, {label: color for label, _, _, color in metrics})
 
 

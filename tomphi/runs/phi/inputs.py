@@ -12,7 +12,7 @@ from tomphi.models.catalog import ModelInfo, check_length, count_tokens
 from tomphi.runs.manifest import digest
 from tomphi.runs.phi.grid import method_of
 from tomphi.runs.pipeline import Inputs
-from tomphi.study.phi import PhiStudy, paper_layers
+from tomphi.study.phi import PhiStudy
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -34,7 +34,7 @@ def span_kinds(study: PhiStudy, corpus: "Corpus") -> list[str]:
 
 
 def _layers(study: PhiStudy, model: ModelInfo) -> list[int]:
-    layers = sorted(study.layers or paper_layers(model.depth))
+    layers = study.layers_at(model.depth)
     if layers[-1] > model.depth:
         raise InputError(f"layers: {model.label} has layers 0 to {model.depth}, not {layers[-1]}")
     return layers

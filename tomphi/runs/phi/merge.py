@@ -146,9 +146,12 @@ def _write(run: Run, missing: dict[str, list[int]], file: h5py.File) -> None:
 
 
 def merge(run: Run, missing: dict[str, list[int]]) -> list[str]:
-    with threadpool_limits(1), atomic.replacing(run.folder / "results.h5") as temporary:
-        with stored.creating(temporary) as file:
-            _write(run, missing, file)
+    with (
+        threadpool_limits(1),
+        atomic.replacing(run.folder / "results.h5") as temporary,
+        stored.creating(temporary) as file,
+    ):
+        _write(run, missing, file)
     results = stored.load_results(run.folder)
     write_csv(results.samples, run.folder / "samples.csv")
     write_csv(results.criteria, run.folder / "criteria.csv")

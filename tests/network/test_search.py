@@ -1,0 +1,128 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from sklearn.decomposition import PCA
+
+from tomphi.network import streams
+from tomphi.network.attention import Pool, Stimulus, first_token
+from tomphi.network.pca import principal_components
+from tomphi.network.sampling import Responses, draw
+from tomphi.network.search import Method, Search, choose
+from tools import transcription
+
+METHOD = Method(budgets=(50, 100, 150, 200, 5000), markov_df="full")
+
+
+def made_up(seed=0, width=96, tokens=45, count=30, sink=1.0):
+    random = np.random.default_rng(seed)
+    mixing = random.normal(size=(width, width)) / np.arange(1, width + 1)[:, None]
+    start = sink * random.normal(size=width)
+    lengths = [tokens, *random.integers(3, 15, count)]
+    texts = [np.vstack([start, random.normal(size=(n, width)) @ mixing]) for n in lengths]
+    return texts[0], texts[1:]
+
+
+def pool_of(stimulus, responses, mode="standardized", mask=None):
+    own = Stimulus(stimulus, mode)
+    scores = [own.scores(one[first_token(mode) :]) for one in responses]
+    return Pool(own, np.array([len(one) for one in scores]), scores.__getitem__, mask)
+
+
+@pytest.mark.parametrize("spatial", [False, True])
+@pytest.mark.parametrize("mode", ["literal", "standardized"])
+@pytest.mark.parametrize(
+    ("nodes", "markov_df", "width", "tokens"),
+    [(4, "observed", 96, 45), (4, "full", 40, 70), (2, "observed", 96, 12), (6, "full", 96, 45)],
+)
+def test_the_search_chooses_the_plain_transcriptions_network(
+    nodes, markov_df, width, tokens, mode, spatial
+):
+    method, valid = replace(METHOD, nodes=nodes, markov_df=markov_df), 0
+    for seed in range(3):
+        stimulus, responses = made_up(seed, width, tokens)
+        mask = np.random.default_rng(seed).choice([1, 0.6, 0.2], tokens + 1 - first_token(mode))
+        order = np.random.default_rng(seed).permutation(len(responses))
+        keys = streams.numbers(streams.stream(seed), len(responses)) if spatial else None
+        pool = pool_of(stimulus, responses, mode, mask)
+        (ours,) = choose([Search(pool, order, method, keys)])
+        plain = transcription.search(
+            [transcription.attended(stimulus, responses[i], mode, mask) for i in order],
+            method.budgets,
+            nodes,
+            markov_df,
+            [streams.permutation(keys[i], width) for i in order] if spatial else None,
+        )
+        if plain is None:
+            assert ours == "assumptions"
+            continue
+        valid += 1
+        assert (ours.budget, ours.states.tolist()) == (plain.budget, plain.states)
+        assert (ours.tests.d, ours.tests.p) == pytest.approx((plain.d, plain.p))
+        assert (ours.counts == transcription.counts_of(plain.states, nodes)).all()
+        first, last = plain.components[[0, -1]]
+        expected = np.r_[first, last, first * last, first - last]
+        np.testing.assert_allclose(ours.span_representation, expected, atol=1e-7)
+    assert valid
+
+
+@pytest.mark.parametrize("control", ["temporal", "spatial"])
+def test_a_start_token_that_takes_all_attention_collapses_under_either_control(control):
+    stimulus, responses = made_up(sink=100)
+    responses = [one + stimulus[0] / 10 for one in responses]
+    labels = Responses(("t", "s"), np.zeros(30), np.arange(30))
+    assert draw(pool_of(stimulus, responses, "literal"), labels, METHOD, control, 1) == [
+        "collapsed"
+    ]
+    assert draw(pool_of(stimulus, responses), labels, METHOD, control, 1)[0].budget
+
+
+def test_other_reasons_for_an_invalid_sample():
+    pool, labels = pool_of(*made_up()), Responses(("t", "s"), np.zeros(30), np.arange(30))
+    assert draw(pool, labels, Method(budgets=(999,)), "temporal", 1) == ["too_few_tokens"]
+    sparse = replace(METHOD, nodes=6, budgets=(50,), unvisited="exclude")
+    assert draw(pool, labels, sparse, "temporal", 1) == ["unvisited_states"]
+
+
+def test_originals_come_first_and_the_last_response_is_whole():
+    pool = pool_of(*made_up())
+    origin = np.r_[np.arange(5), np.arange(25) % 5]
+    labels = Responses(("t", "s"), np.zeros(30), origin)
+    orders = set()
+    for seed in range(5):
+        (network,) = draw(pool, labels, replace(METHOD, budgets=(150,)), "temporal", seed)
+        lengths = pool.lengths[network.responses]
+        assert sorted(network.responses[:5]) == list(range(5))
+        assert len(set(network.responses)) == len(network.responses)
+        assert lengths[:-1].sum() < 150 <= lengths.sum() == len(network.states)
+        orders.add(tuple(network.responses))
+    assert len(orders) == 5
+
+
+def test_a_shuffle_keeps_group_sizes_and_moves_paraphrases_with_their_source():
+    scores = np.repeat([0, 1, 2], [4, 6, 10])
+    origin = np.r_[np.arange(20), 0, 0, 7, 19]
+    labels = Responses(("t", "s"), scores[origin], origin)
+    shuffles = [labels.shuffled(k) for k in range(30)]
+    assert (shuffles[0] == labels.scores).all()
+    assert len({tuple(one) for one in shuffles}) == 30
+    for one in shuffles:
+        assert sorted(one[:20]) == sorted(scores)
+        assert (one == one[origin]).all()
+
+
+def test_matching_gives_every_score_one_length_under_every_shuffle():
+    pool = pool_of(*made_up(count=50))
+    labels = Responses(("t", "s"), np.repeat([0, 1], [35, 15]), np.arange(50))
+    for permutation in range(4):
+        searched = draw(pool, labels, METHOD, "temporal", 1, permutation)
+        matched = draw(pool, labels, replace(METHOD, length="matched"), "temporal", 1, permutation)
+        assert len(searched[0].states) != len(searched[1].states)
+        assert len(matched[0].states) == len(matched[1].states) == matched[0].budget
+
+
+def test_components_of_any_series_are_scikit_learns_signs_included():
+    series = made_up(tokens=200)[0] + 3
+    expected = PCA(5, svd_solver="full").fit_transform(series)
+    np.testing.assert_allclose(principal_components(series, 5), expected, atol=1e-9)
+    assert principal_components(series[:, :3] @ series[:3], 4) is None

@@ -1,0 +1,25 @@
+"""Commands for the studies and scripts that an installed tomphi carries."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument
+
+from tomphi.cli import runs
+
+
+def demo(out: runs.Out = Path("out/demo"), device: runs.Device = "auto") -> None:
+    """Run a small Φ study on a model-written corpus."""
+    from tomphi import resources
+
+    runs.run(resources.resource("manifests/demo/study.toml"), out, device=device)
+
+
+def examples(folder: Annotated[Path, Argument(metavar="FOLDER")]) -> None:
+    """Copy the example studies, site profiles and image definitions into a folder."""
+    from tomphi import resources
+
+    print(*resources.copy_examples(folder), sep="\n")
+
+
+COMMANDS = [demo, examples]

@@ -1,0 +1,1 @@
+"""Experiments on the permutation test and on excess Φ: `python -m tools.calibration --help`."""

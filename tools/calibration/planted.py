@@ -1,0 +1,74 @@
+"""Power, on simulated responses: four binary units, coupled in one score's responses alone."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from tomphi.network.attention import Pool, Stimulus
+from tomphi.network.search import Method
+from tomphi.stats import calibration
+from tomphi.stats.limits import ALPHA
+from tools.calibration import trial
+
+STIMULI, RESPONSES = 5, 25
+# The default degrees of freedom reject most such series, and would leave little to test.
+METHOD = Method(budgets=(100, 200, 300), markov_df="full")
+COUPLINGS = (0.0, 0.1, 0.15, 0.2, 0.25, 0.3)
+# Orthogonal, so that units are uncorrelated at any one time and PCA gives them back.
+WIRING = np.array([[0, 1, 1, 1], [-1, 0, 1, -1], [-1, -1, 0, 1], [-1, 1, -1, 0]])
+AXES = np.diag([1.0, 0.7, 0.5, 0.35])
+
+
+def _units(random: np.random.Generator, tokens: int, coupling: float) -> np.ndarray:
+    """(responses, tokens, 4) of ±1. A unit's mean is tanh(coupling × its summed input)."""
+    series = [random.choice([-1, 1], (RESPONSES, 4))]
+    for _ in range(tokens - 1):
+        mean = np.tanh(coupling * series[-1] @ WIRING.T)
+        series.append(np.where(random.uniform(-1, 1, mean.shape) < mean, 1, -1))
+    return np.stack(series, axis=1)
+
+
+def simulated_pool(random: np.random.Generator, coupling: float, lengths: tuple[int, int]) -> Pool:
+    """A stimulus with two tokens on each axis; a unit's sign says which of them is attended."""
+    units = [*_units(random, lengths[0], 0.0), *_units(random, lengths[1], coupling)]
+    scores = [3.0 * np.c_[u, -u] + random.normal(0, 0.1, (len(u), 8)) for u in units]
+    stimulus = Stimulus(np.r_[AXES, -AXES], "literal")
+    return Pool(stimulus, np.array([len(one) for one in scores]), scores.__getitem__)
+
+
+def experiment(
+    number: int, coupling: float, lengths: tuple[int, int] = (12, 12), length: str = "searched"
+) -> tuple[float, float, float]:
+    """One simulated study's p, its difference in Φ, and mean Φ of the uncoupled score."""
+    random = np.random.default_rng([number, round(100 * coupling), *lengths])
+    case = [
+        (
+            simulated_pool(random, coupling, lengths),
+            trial.two_scores(f"{number} {stimulus}", RESPONSES, RESPONSES),
+        )
+        for stimulus in range(STIMULI)
+    ]
+    phi = trial.metrics(case, replace(METHOD, length=length), trial.SEEDS[:1])["phi4"]
+    effect = calibration.effect(phi)
+    p = calibration.p_values(effect.net[None])[0][0]
+    return float(p), effect.difference, float(phi[0, :, 0].mean())
+
+
+def _row(name: str, outcomes: list[tuple[float, float, float]]) -> str:
+    p, difference, base = np.array(outcomes).T
+    means = f"{base.mean():.2f} | {difference.mean():+.2f}"
+    return f"| {name} | {means} | {trial.rate(p <= ALPHA)} |"
+
+
+def power(draws: int) -> Iterator[str]:
+    yield "| coupling | Φ of score 0 | difference in Φ | found |"
+    for coupling in COUPLINGS:
+        yield _row(f"{coupling}", [experiment(number, coupling) for number in range(draws)])
+
+
+def length_alone(draws: int) -> Iterator[str]:
+    """No coupling; responses of 5 tokens against responses of 12."""
+    yield "| length | Φ of score 0 | difference in Φ | found |"
+    for length in ("searched", "matched"):
+        yield _row(length, [experiment(number, 0.0, (5, 12), length) for number in range(draws)])
