@@ -97,11 +97,14 @@ def phi(
     matrix = _matrix(data)
     values = _finite(matrix)
     size = given.nodes_of(values.shape)
-    by_shape = size is not None and size <= max(limits.MAX_NODES.values())
-    if tpm or (tpm is None and by_shape):
+    if tpm or (tpm is None and _looks_like_tpm(values)):
         if surrogates or standardize or nodes not in (None, size):
             raise InputError(f"{matrix.title}: nodes, standardize and surrogates need a series")
-        return _of_tpm(replace(matrix, values=values), versions, engine, asked=bool(tpm))
+        try:
+            return _of_tpm(replace(matrix, values=values), versions, engine)
+        except InputError as error:
+            advice = "" if tpm else ". This looks like a TPM; if it is a series, say --series."
+            raise InputError(f"{error}{advice}") from None
     series, names = _node_series(replace(matrix, values=values), nodes, standardize, versions)
     return _of_series(series, names, matrix.notes, versions, markov_df, surrogates, engine)
 
@@ -131,6 +134,14 @@ def _finite(matrix: Matrix) -> np.ndarray:
     for at in np.argwhere(~np.isfinite(np.atleast_1d(values)))[:1]:
         raise InputError(f"{matrix.title}: the value at index {at.tolist()} is missing or infinite")
     return values
+
+
+def _looks_like_tpm(values: np.ndarray) -> bool:
+    """By its shape; or a few rows of fractions, as is a TPM that has lost a row or a column."""
+    if values.ndim < 2 or not values.size or len(values) > 2 ** max(limits.MAX_NODES.values()):
+        return False
+    fractions = values.min() >= 0 and values.max() <= 1 and (values % 1).any()
+    return bool(fractions) or given.nodes_of(values.shape) is not None
 
 
 def _node_series(
@@ -195,7 +206,7 @@ def _of_series(
     )
 
 
-def _of_tpm(matrix: Matrix, versions: list[str], engine: str, asked: bool) -> SeriesPhi:
+def _of_tpm(matrix: Matrix, versions: list[str], engine: str) -> SeriesPhi:
     nodes = given.nodes_of(matrix.values.shape)
     if nodes is None:
         raise InputError(
@@ -205,11 +216,7 @@ def _of_tpm(matrix: Matrix, versions: list[str], engine: str, asked: bool) -> Se
     for version in versions:
         limits.check_nodes(version, nodes)
     _check_order(matrix.labels or [], nodes, matrix.place)
-    try:
-        network = given.from_matrix(matrix.values, matrix.place)
-    except InputError as error:
-        advice = "" if asked else ". It has a TPM's shape; if it is a series, say --series."
-        raise InputError(f"{error}{advice}") from None
+    network = given.from_matrix(matrix.values, matrix.place)
     named = matrix.names if network.form == "state-by-node" else None
     found = {one: _integration(network.tpm, network.weights, None, one, engine) for one in versions}
     return SeriesPhi(

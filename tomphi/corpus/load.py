@@ -9,7 +9,7 @@ from tomphi.corpus.corpus import Corpus
 from tomphi.corpus.read import Raw, read_raw, unknown_stimulus
 from tomphi.corpus.scores import read_scores
 from tomphi.corpus.settings import HUMAN, CorpusSettings
-from tomphi.corpus.text import detokenize, is_shorter_than, looks_tokenized
+from tomphi.corpus.text import detokenize, is_shorter_than, looks_tokenized, plain_spaces
 from tomphi.errors import InputError
 from tomphi.tables.text import listing, name_key, suggestion
 
@@ -22,13 +22,15 @@ def load_corpus(settings: CorpusSettings, *, spans: bool = True, augmented: bool
     """Read, check and filter. `spans` and `augmented` say whether to read those two files."""
     raw = read_raw(settings)
     rows = raw.rows
+    rows["response"] = rows["response"].map(plain_spaces)
+    raw.texts = {key: plain_spaces(text) for key, text in raw.texts.items()}
     if settings.detokenize:
         rows["response"] = rows["response"].map(detokenize)
     elif looks_tokenized(rows["response"].tolist()):
         raw.notes.append('The responses look tokenised ("did n\'t ."): see detokenize = true.')
     reasons, scores = _filter(raw, settings)
     dropped = Counter(reasons[reasons != ""])
-    kept = rows[reasons == ""].assign(score=scores)
+    kept = rows.assign(score=scores)[reasons == ""]
     if kept.empty:
         counts = "; ".join(f"{reason}: {count}" for reason, count in dropped.items())
         raise InputError(f"{settings.responses}: no response is left after filtering ({counts})")

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from tomphi.corpus.corpus import Corpus
-from tomphi.corpus.read import Part, describe
+from tomphi.corpus.read import Part, describe, unknown_stimulus
 from tomphi.corpus.review import read_reviewed
-from tomphi.corpus.text import letters
+from tomphi.corpus.text import letters, plain_spaces
 from tomphi.errors import InputError
 from tomphi.tables import Table
 from tomphi.tables.text import excerpt
@@ -85,6 +85,8 @@ def trace(table: Table, corpus: Corpus) -> list[int | None]:
     origins = find_origins(table, corpus.responses)
     for row, key in enumerate(_keys(_originals(table))):
         if origins[row] is None and key not in gone:
+            if key[:2] not in corpus.texts():
+                raise unknown_stimulus(key[:2], corpus.texts(), table.place(row))
             raise _orphan(table, row)
     return origins
 
@@ -109,7 +111,7 @@ def add_to_corpus(corpus: Corpus, path: Path) -> None:
             corpus.places.append((part, int(table.lines[row])))
     if rows:
         added = corpus.responses.loc[origins].assign(
-            response=[texts[row] for row in rows],
+            response=[plain_spaces(texts[row]) for row in rows],
             augmented=True,
             generator=[generators[row] or "unstated" for row in rows],
         )

@@ -45,6 +45,8 @@ def read_items(sheet: Sheet) -> list[Item]:
     width = max(map(len, sheet.rows))
     rows = [row + [""] * (width - len(row)) for row in sheet.rows]
     body = list(zip(sheet.lines[at + 1 :], rows[at + 1 :], strict=True))
+    starts = [position for (half, _), position in columns.items() if half == "answer"]
+    above = [row for row in rows[:at] if any(row[position] for position in starts)]
 
     items = []
     for number in sorted({number for _, number in columns}):
@@ -58,7 +60,7 @@ def read_items(sheet: Sheet) -> list[Item]:
             for line, row in body
             if row[answer] or row[score]
         ]
-        text = rows[at - 1][answer] if at else ""
+        text = above[-1][answer] if above else ""
         letters = get_column_letter(answer + 1), get_column_letter(score + 1)
         items.append(Item(task, f"{which}{number}", text, *letters, answers))
     return items

@@ -17,17 +17,27 @@ _REPAIRS = [
         (r"(?<=\S) '(?=[\s.,!?]|$)", "'"),
     )
 ]
+_UNSPACED = re.compile(r"[\u3041-\u30ff\u3400-\u9fff][\u3001-\u303f\uff01-\uff1f]*")
 _TOKENIZED = re.compile(rf"\w (?:{_CLITIC}\b|[.,](?: |$))")
 
 
+def _spaced(text: str) -> str:
+    return text if text.isascii() else _UNSPACED.sub(r" \g<0> ", text)
+
+
+def plain_spaces(text: str) -> str:
+    """A no-break space looks like any other, and gives a model different tokens."""
+    return text.replace("\xa0", " ").replace("\u202f", " ")
+
+
 def count_words(text: str) -> int:
-    """A word is whatever stands between spaces."""
-    return len(text.split())
+    """A word is whatever stands between spaces, or one character of Chinese or Japanese."""
+    return len(_spaced(text).split())
 
 
 def is_shorter_than(text: str, words: int) -> bool:
     """Punctuation that stands alone does not lengthen a response: `Yes .` is one word."""
-    return len(re.findall(r"\w\S*", text)) < words
+    return len(re.findall(r"\w\S*", _spaced(text))) < words
 
 
 def detokenize(text: str) -> str:

@@ -1,8 +1,8 @@
 """Sample an instruction model's replies to a batch of chats."""
 
 import inspect
-import os
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import Any
 
 from tomphi.errors import InputError
@@ -60,7 +60,8 @@ def _continue(
     """The instruction that the prompts share is computed once; a finished row leaves the batch."""
     import torch
 
-    shared = os.path.commonprefix([prompt[:-1] for prompt in prompts])  # type: ignore[arg-type]
+    places = zip(*(prompt[:-1] for prompt in prompts), strict=False)
+    shared = [place[0] for place in takewhile(lambda place: len(set(place)) == 1, places)]
     width = max(map(len, prompts)) - len(shared)
     tails = [prompt[len(shared) :] for prompt in prompts]
     # Padding goes between the shared tokens and a row's own, and takes up no position.

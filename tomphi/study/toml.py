@@ -14,6 +14,10 @@ from pydantic import BaseModel, ValidationError
 from tomphi.errors import InputError
 
 MAX_BYTES = 1_000_000
+# A no-break space is a space, except within a string or a comment.
+_QUOTED_OR_HARD_SPACE = re.compile(
+    r'''("""(?:\\.|[^\\])*?"""|'{3}.*?'{3}|"(?:\\.|[^"\\\n])*"|'[^'\n]*'|#[^\n]*)|\xa0''', re.DOTALL
+)
 Model = TypeVar("Model", bound=BaseModel)
 
 
@@ -31,7 +35,8 @@ def _text(path: Path) -> str:
     except UnicodeDecodeError:
         text = raw.decode("cp1252", errors="replace")
     text = re.sub(r"\r+\n?", "\n", text).rstrip("\x1a")
-    return re.sub(r"(?m)^[ \t\xa0]+|[ \t\xa0]+$", lambda m: m[0].replace("\xa0", " "), text)
+    text = re.sub(r"(?s)\A(\s*)```\w*(\n.*)```\s*\Z", r"\1\2", text)  # pasted from a page
+    return _QUOTED_OR_HARD_SPACE.sub(lambda found: found[1] or " ", text)
 
 
 def read_toml(path: Path) -> dict[str, Any]:

@@ -68,7 +68,7 @@ def read_matrix(
     if columns:
         chosen = _positions(columns, names, found.title)
     else:
-        used = [at for at in range(len(names)) if any(cells[at])]
+        used = [at for at in range(len(names)) if headings[at] or any(cells[at])]
         unnamed_first = used[0] if header and not headings[used[0]] and any(headings) else None
         chosen = [
             at
@@ -76,7 +76,7 @@ def read_matrix(
             if at != unnamed_first and _measures(headings[at], cells[at], first=at == used[0])
         ]
         if left_out := [names[at] for at in used if at not in chosen]:
-            notes.append(f"Left out, as times, counters or text: {listing(left_out)}.")
+            notes.append(f"Left out, as empty or as times, counters or text: {listing(left_out)}.")
     if not chosen:
         raise InputError(f"{found.title}: has no column of measurements")
     for at in set(range(len(names))) - set(chosen):
@@ -168,7 +168,7 @@ def _padded(sheet: Sheet, rows: list[list[str]], lines: list[int]) -> list[list[
 
 def _has_header(rows: list[list[str]], place: str) -> bool:
     """Text above numbers is a header, and so are the column numbers that pandas writes."""
-    first, below = rows[0], rows[min(1, len(rows) - 1)]
+    first, below = rows[0], rows[-1]
     if any(
         name_key(cell) not in _MISSING and not _is_number(cell) and _is_number(under)
         for cell, under in zip(first, below, strict=False)
@@ -190,7 +190,7 @@ def _measures(heading: str, cells: Sequence[str], first: bool) -> bool:
     if _COUNTERS.fullmatch(name_key(heading)) and (first or len(heading) > 2):
         return False
     if not any(map(_is_number, cells)):
-        return all(name_key(cell) in _MISSING for cell in cells)
+        return any(cells) and all(name_key(cell) in _MISSING for cell in cells)
     if first and len(cells) >= 4 and all(map(_is_number, cells[:200])):
         values = np.array([min(readings(cell).values(), key=abs) for cell in cells[:200]])
         steps, could_be_probabilities = np.diff(values), len(cells) <= 64 and values[-1] <= 1

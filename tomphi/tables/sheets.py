@@ -189,6 +189,7 @@ def _cell_text(value: Any) -> str:
     if isinstance(value, list | dict):
         return json.dumps(value, ensure_ascii=False)
     text = str(value).replace("_x000D_", "\r").replace("\r\n", "\n").replace("\r", "\n")
+    text = text.replace("\0", "")
     if text.isascii():
         return text.strip()
     text = text.encode("utf-8", "replace").decode()  # half an emoji, cut off in JSON
