@@ -11,11 +11,24 @@ ITEMS = list(product("1234", ["mental", "control"], range(1, 8)))
 
 
 def simulate(
-    seed, people=60, base=1.6, level=-0.2, tf=0.0, position=0.0, mental_level=0.0, slope_sd=0.15
+    seed,
+    people=60,
+    base=1.6,
+    level=-0.2,
+    tf=0.0,
+    position=0.0,
+    mental_level=0.0,
+    slope_sd=0.15,
+    mirrored=False,
 ):
-    """Log-odds of a right answer: `base` at level 4, plus each effect times its predictor."""
+    """Log-odds of a right answer: `base` at level 4, plus each effect times its predictor.
+
+    `mirrored` items cancel out at each type and level, so they add no chance trend to an effect.
+    """
     rng = np.random.default_rng(seed)
     ease = dict(zip(ITEMS, rng.normal(0, 0.4, len(ITEMS)), strict=True))
+    if mirrored:
+        ease = {item: ease["1", *item[1:]] * (-1) ** int(item[0]) for item in ITEMS}
     rows = []
     for person in range(people):
         skill = rng.normal(0, 0.6)

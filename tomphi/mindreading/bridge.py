@@ -29,6 +29,7 @@ sources = "all"
 min_words = 1
 models = [
 {models}]
+layers = ["two-thirds"]
 attention = ["standardized"]
 controls = ["temporal"]
 versions = ["4.0"]

@@ -1,5 +1,6 @@
 """The columns that name a question, read alike from every table of the study."""
 
+import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
@@ -29,6 +30,20 @@ def whole_numbers(table: Table, column: str, least: int, most: int) -> np.ndarra
     return values.astype(int)
 
 
+def _plain(label: str) -> str:
+    return unicodedata.normalize("NFKC", label).lower().removesuffix(".")
+
+
+def _refuse_respellings(table: Table, column: str, labels: list[str]) -> None:
+    first: dict[str, str] = {}
+    for label in dict.fromkeys(labels):
+        if first.setdefault(_plain(label), label) != label:
+            raise InputError(
+                f"{table.place(labels.index(label), column)}: {label!r} is also spelt "
+                f"{first[_plain(label)]!r}; use one spelling"
+            )
+
+
 def read_keys(table: Table, names: Sequence[str]) -> pd.DataFrame:
     """Those of the columns in `CONDITION` that are asked for, in one spelling each."""
 
@@ -38,7 +53,9 @@ def read_keys(table: Table, names: Sequence[str]) -> pd.DataFrame:
         if name == "question_type":
             return table.choices(name, TYPES)
         labels = table.labels(name)
-        return [label.lower() for label in labels] if name.endswith("_format") else labels
+        if name == "model":
+            _refuse_respellings(table, name, labels)
+        return [_plain(label) for label in labels] if name.endswith("_format") else labels
 
     return pd.DataFrame({name: read(name) for name in names})
 

@@ -6,6 +6,12 @@ import pandas as pd
 
 from tomphi.mindreading.hypotheses import ALPHA
 
+OVERALL = {
+    "supported": "above chance",
+    "contradicted": "below chance",
+    "perfect, too few to test": "perfect",
+}
+
 
 def _levels(tests: pd.DataFrame) -> str:
     by_level = tests[tests["subset"].str.fullmatch(r"level \d+")]
@@ -35,8 +41,9 @@ def _of_models(tables: dict[str, pd.DataFrame]) -> Iterator[str]:
     for model, own in tables["models"].groupby("model", sort=False):
         shares = ", ".join(f"{row.question_type} {row.accuracy:.0%}" for row in own.itertuples())
         mental = tests[(tests["model"] == model) & (tests["hypothesis"] == "2.1")]
-        levels = f" Mental questions: {_levels(mental)}." if mental["n"].sum() else ""
-        yield f"{model}: {shares}.{levels}"
+        overall = OVERALL.get(mental["verdict"].iloc[0], "not told from chance")
+        detail = f" Mental: {overall} overall; {_levels(mental)}." if mental["n"].sum() else ""
+        yield f"{model}: {shares}.{detail}"
     for row in tests[tests["hypothesis"] == "scaling"].itertuples():
         p = "" if pd.isna(row.p) else f" (p = {row.p:.2g})"
         yield f"That {row.subset} accuracy rises with model size is {row.verdict}{p}."

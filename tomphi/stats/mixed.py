@@ -13,6 +13,7 @@ INTERCEPT = "(Intercept)"
 # A random intercept this wide (in log-odds) means clusters that are all right or all wrong.
 # The Laplace approximation fails there, and its z can be large for an accuracy near chance.
 MAX_DEVIATION = 5.0
+CEILING = 3.0  # log-odds past which a standard error can grow faster than its estimate
 
 
 @dataclass(frozen=True)
@@ -90,8 +91,13 @@ def _identifiable(data: pd.DataFrame, design: Design) -> tuple[Design, list[str]
     for group, column in design.slopes:
         if group in groups and data.groupby(group)[column].nunique().max() > 1:
             slopes.append((group, column))
-        else:
+        elif group in groups:
             dropped.append(f"{column} | {group}: does not vary")
+    for group, column in list(slopes):
+        effects = 1 + sum(owner == group for owner, _ in slopes)
+        if effects * data[group].nunique() >= len(data):
+            slopes.remove((group, column))
+            dropped.append(f"{column} | {group}: no more rows than random effects")
     return replace(design, groups=tuple(groups), slopes=tuple(slopes)), dropped
 
 
@@ -100,7 +106,7 @@ def _fault(result: Any) -> str | None:
     if not result.converged or not np.isfinite(result.se).all():
         return "no convergence"
     for index in range(len(result.re_groups)):
-        if result.stddev_corr(index)[0][0] > MAX_DEVIATION:
+        if result.varcorr[index][0] > MAX_DEVIATION**2:
             return "unbounded variance"
     pinned = result.diagnostics["pinned"]
     return "singular" if any(len(flags) > 1 and any(flags) for flags in pinned) else None
@@ -150,14 +156,20 @@ def effect(data: pd.DataFrame, design: Design, term: str = INTERCEPT) -> Effect:
     current, dropped = _identifiable(data, design)
     columns = data[[design.response, *design.fixed]].astype(float)
     columns = columns.assign(**{group: data[group].astype(str) for group in current.groups})
-    while fault := _fault(result := fit(columns, current.formula)):
-        if not current.slopes:
-            return replace(_sign_test(data, design, term, fault), dropped=tuple(dropped))
+    # The simplest model comes first: where it cannot stand, slopes would only fail slowly.
+    simplest = fit(columns, replace(current, slopes=()).formula)
+    if fault := _fault(simplest):
+        return replace(_sign_test(data, design, term, fault), dropped=tuple(dropped))
+    while fault := _fault(result := fit(columns, current.formula) if current.slopes else simplest):
         (group, column), *rest = current.slopes
         dropped.append(f"{column} | {group}: {fault}")
         current = replace(current, slopes=tuple(rest))
     at = result.names.index(term)
     estimate, se = float(result.beta[at]), float(result.se[at])
+    note = ""
+    if term == INTERCEPT and not design.fixed and abs(estimate) > CEILING and se > 1.5:
+        exact = _sign_test(data, design, term, "this near 0 or 100%, a Wald test has little power")
+        note = f"{exact.note} (sign test p = {exact.p:.2g})" if exact.direction else exact.note
     return Effect(
         "mixed model" if current.groups else "logistic regression",
         estimate,
@@ -168,6 +180,7 @@ def effect(data: pd.DataFrame, design: Design, term: str = INTERCEPT) -> Effect:
         current.formula,
         bool(result.singular),
         tuple(dropped),
+        note,
     )
 
 

@@ -63,6 +63,13 @@ def test_random_effects_that_the_data_cannot_tell_are_left_out():
     assert [note.split(":")[0] for note in found.dropped] == ["one", "twin", "between | g"]
 
 
+def test_a_group_has_fewer_random_effects_than_rows():
+    data = clusters([0.5, 0.5, 1, 0, 0.5, 1] * 2, size=2)
+    data["y"] = np.roll(data["y"], 1)
+    found = effect(data, Design("y", ("w",), ("g",), (("g", "w"),)))
+    assert found.dropped == ("w | g: no more rows than random effects",)
+
+
 def test_with_no_group_left_it_is_logistic_regression():
     data = clusters([0.25, 0.5, 0.875]).assign(g="all")
     found = effect(data, Design("y", ("w",), ("g",)), "w")
@@ -84,6 +91,12 @@ def test_perfect_answers_get_an_exact_test_over_clusters(share, direction):
 def test_clusters_that_are_all_right_or_all_wrong_give_no_false_z():
     found = effect(clusters([1] * 9 + [0] * 7), Design("y", groups=("g",)))
     assert found.method == "sign test" and found.p > 0.5
+
+
+def test_a_wald_test_near_the_ceiling_comes_with_the_exact_one():
+    found = effect(clusters([1] * 8 + [0.75, 0.5], size=4), Design("y", groups=("g",)))
+    assert found.method == "mixed model" and found.p > 0.05
+    assert f"9 above and 0 below, of 10 (sign test p = {2 * 0.5**9:.2g})" in found.note
 
 
 def test_a_perfect_side_of_a_comparison_is_tested_within_clusters():

@@ -156,6 +156,8 @@ function main() {
       return save(jsPsych.getDisplayElement(), participant, rows);
     },
   });
+  // The second half of a double click would answer the next question unread.
+  document.addEventListener("click", (event) => event.detail > 1 && event.stopPropagation(), true);
   const shuffle = (list) => jsPsych.randomization.shuffle(list);
   const asked = (name) => new URLSearchParams(location.search).get(name)?.trim();
   const participant =

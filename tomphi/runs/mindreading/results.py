@@ -27,14 +27,16 @@ def _tables(run: Run, materials: Materials, missing: dict[str, list[int]]) -> di
     known = [part for part in parts if part is not None]
     tables = {}
     if known:
-        counts = dict.fromkeys(["tokens_a", "tokens_b"], "Int64")
-        tables["scores"] = pd.concat(known, ignore_index=True).astype(counts)
+        tables["scores"] = pd.concat(known, ignore_index=True)
     tables |= analyse(tables.get("scores"), materials.trials)
     if battery and study["contamination"]:
         completions = completing.merge(run, battery, missing)
         if completions is not None:
             tables["completions"] = completions
             tables["contamination"] = contamination.summarise(completions)
+    for table in tables.values():  # whole numbers, which imported scores may lack
+        for name in {"parameters", "tokens_a", "tokens_b"} & set(table):
+            table[name] = table[name].round().astype("Int64")
     return tables
 
 
