@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import tomphi
+from tomphi import iit
 
 # Root ignores file modes, so a read-only file system is played by refusing the calls that write.
 READ_ONLY = """
@@ -85,3 +86,17 @@ def test_a_read_only_install_with_no_home_caches_in_a_private_temporary_folder(t
     (folder,) = (tmp_path / "tmp").iterdir()
     folder.chmod(0o777)
     assert call(toy, writable=[tmp_path / "tmp"]) == "7 compiled"
+
+
+@pytest.mark.xdist_group("iit")
+def test_the_engine_runs_from_its_cache_where_nothing_can_be_written():
+    tpm = [[0.1, 0.3], [0.2, 0.9], [0.8, 0.5], [0.6, 1.0]]
+    expected = [iit.phi(tpm, version).phi.tolist() for version in ("3.0", "4.0")]
+    script = f"""
+from tomphi import iit
+from tomphi.iit import iit3, iit4
+print([iit.phi({tpm}, version).phi.tolist() for version in ("3.0", "4.0")])
+print([len(module._analyse_network.stats.cache_hits) for module in (iit3, iit4)])
+"""
+    command = [sys.executable, "-B", "-c", "WRITABLE = ()" + READ_ONLY + script]
+    assert subprocess.check_output(command, text=True) == f"{expected}\n[1, 1]\n"

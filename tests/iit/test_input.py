@@ -1,0 +1,81 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from tomphi import iit
+from tomphi.errors import InputError
+from tomphi.iit import limits, subsets
+from tomphi.iit.iit3 import workspace
+
+TPM = np.array([[0.1, 0.3], [0.2, 0.9], [0.8, 0.5], [0.6, 1.0]])
+pytestmark = pytest.mark.xdist_group("iit")
+
+
+def with_entry(value):
+    tpms = np.array([TPM, TPM])
+    tpms[1, 2, 0] = value
+    return tpms
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"tpm": with_entry(1.01)}, r"tpm\[1, 2, 0\]: node 0 after state 2 is 1.01"),
+        ({"tpm": with_entry(-0.5)}, "is -0.5, not a probability"),
+        ({"tpm": with_entry(np.nan)}, "is nan, not a probability"),
+        ({"tpm": np.eye(4)}, "state-by-state matrix must be converted"),
+        ({"tpm": TPM.T}, r"got \(2, 4\)"),
+        ({"tpm": 0.5}, "expected shape"),
+        ({"tpm": []}, "expected shape"),
+        ({"tpm": [[0, 1], [1]]}, "expected an array of probabilities"),
+        ({"tpm": "tpm.csv"}, "expected an array of probabilities"),
+        ({"tpm": TPM + 0j}, "complex"),
+        ({"tpm": [[0.5], [0.5]]}, "at least 2 nodes"),
+        ({"tpm": np.zeros((64, 6))}, r"3.0 is limited to 5 nodes, got 6.*estimated [\d.]+ seconds"),
+        ({"tpm": np.zeros((128, 7)), "version": "4.0"}, "4.0 is limited to 6 nodes, got 7"),
+        ({"version": 3.0}, "version: expected '3.0' or '4.0', got 3.0"),
+        ({"engine": "jax"}, "engine: expected 'native' or 'pyphi'"),
+        ({"states": [0, 1, 2, 3]}, "boolean mask"),
+        ({"states": [True]}, r"shape \(4,\), got shape \(1,\)"),
+        ({"states": np.ones((3, 4), dtype=bool)}, r"got shape \(3, 4\)"),
+    ],
+)
+def test_bad_input_is_refused(arguments, message):
+    with pytest.raises(InputError, match=message):
+        iit.phi(**{"tpm": TPM, **arguments})
+
+
+@pytest.mark.parametrize("nodes", [7, 64, 10**9])
+def test_any_size_past_the_limit_gets_an_estimate(nodes):
+    for version in limits.MAX_NODES:
+        with pytest.raises(InputError, match=r"estimated [\d.e+]+ (seconds|minutes|years)"):
+            limits.check_nodes(version, nodes)
+
+
+def test_the_limits_are_those_that_the_workspaces_hold():
+    assert limits.MAX_NODES == {"3.0": workspace.NODES, "4.0": subsets.NODES}
+
+
+@pytest.mark.parametrize("version", ["3.0", "4.0"])
+def test_any_layout_and_batch_shape_is_taken(version):
+    expected = iit.phi(TPM, version).phi
+    rounded_up = TPM + 2e-16 * (TPM == 1)
+    for tpm in (TPM.tolist(), np.asfortranarray(TPM), TPM.astype(">f8"), rounded_up):
+        np.testing.assert_array_equal(iit.phi(tpm, version).phi, expected)
+    result = iit.phi(np.broadcast_to(TPM, (2, 3, 4, 2)), version, [True, False, True, True])
+    assert result.by_mechanism.shape == (2, 3, 4, 4)
+    np.testing.assert_array_equal(result.phi[1, 2], np.where([1, 0, 1, 1], expected, np.nan))
+    assert iit.phi(np.empty((0, 4, 2)), version).by_mechanism.shape == (0, 4, 4)
+
+
+def test_a_missing_pyphi_is_explained(monkeypatch):
+    monkeypatch.setitem(sys.modules, "pyphi", None)
+    with pytest.raises(InputError, match=r"install tomphi\[pyphi\] under Python 3.13"):
+        iit.phi(TPM, engine="pyphi")
+
+
+def test_importing_the_package_and_its_limits_loads_no_compiler():
+    script = "import sys, tomphi.iit.limits; print('numba' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False\n"
