@@ -1,4 +1,4 @@
-"""The exported experiment, completed in Chromium by a script. The browser reads local files only."""
+"""The exported experiment, completed in Chromium by a script. It loads local files only."""
 
 import base64
 import hashlib

@@ -22,7 +22,7 @@ TRUTH = {
 
 def whole_numbers(table: Table, column: str, least: int, most: int) -> np.ndarray:
     values = table.numbers(column)
-    for row in np.flatnonzero((values % 1 != 0) | (values < least) | (values > most)):
+    for row in np.flatnonzero((values % 1 != 0) | (values < least) | (values > most)).tolist():
         raise InputError(
             f"{table.place(row, column)}: must be a whole number from {least} to {most:,}, "
             f"not {values[row]:g}"
@@ -65,7 +65,7 @@ def name_row(row: pd.Series, names: Sequence[str]) -> str:
 
 
 def refuse_repeats(table: Table, frame: pd.DataFrame, names: list[str]) -> None:
-    for row in np.flatnonzero(frame.duplicated(names)):
+    for row in np.flatnonzero(frame.duplicated(names)).tolist():
         first = int((frame[names] == frame[names].iloc[row]).all(axis=1).argmax())
         raise InputError(
             f"{table.place(row)}: repeats line {table.lines[first]} "

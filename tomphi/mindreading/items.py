@@ -100,7 +100,7 @@ def read_battery(stories_path: Path, questions_path: Path) -> Battery:
     table, questions = _read(questions_path, QUESTION, OPTIONS, "correct_option")
     spellings = {"a": "a", "b": "b", "option_a": "a", "option_b": "b"}
     questions["correct_option"] = table.choices("correct_option", spellings)
-    for row in np.flatnonzero(~questions["story_id"].isin(stories["story_id"])):
+    for row in np.flatnonzero(~questions["story_id"].isin(stories["story_id"])).tolist():
         raise InputError(
             f"{table.place(row, 'story_id')}: {stories_path} has no story "
             f"{questions['story_id'][row]!r}"

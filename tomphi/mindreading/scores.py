@@ -53,7 +53,7 @@ def refuse_unknown(table: Table, frame: pd.DataFrame, battery: Battery) -> None:
     """Refuse a row that names a question, or a format of it, that the battery lacks."""
     names = [name for name in CONDITION if name in frame]
     known = pd.MultiIndex.from_frame(battery.conditions()[names])
-    for row in np.flatnonzero(~pd.MultiIndex.from_frame(frame[names]).isin(known)):
+    for row in np.flatnonzero(~pd.MultiIndex.from_frame(frame[names]).isin(known)).tolist():
         raise InputError(
             f"{table.place(row)}: the study's stories and questions have no "
             f"{name_row(frame.iloc[row], names)}"
@@ -99,6 +99,6 @@ def read_scores(path: Path, battery: Battery | None) -> pd.DataFrame:
         raise InputError(f"{path}: needs the column 'correct_option', or the study's `questions`")
     for name in LOG_PROBABILITIES:
         frame[name] = table.numbers(name)
-        for row in np.flatnonzero(frame[name] > 0):
+        for row in np.flatnonzero(frame[name] > 0).tolist():
             raise InputError(f"{table.place(row, name)}: a log-probability cannot be above 0")
     return log_odds(frame)

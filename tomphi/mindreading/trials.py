@@ -46,7 +46,9 @@ def trial_files(paths: list[Path]) -> list[Path]:
 def _read_file(path: Path, battery: Battery | None) -> pd.DataFrame:
     table = read_table(path, REQUIRED, [*OPTIONAL, "format_version"])
     if "format_version" in table:
-        for row in np.flatnonzero(table.numbers("format_version", blank=True) > FORMAT_VERSION):
+        for row in np.flatnonzero(
+            table.numbers("format_version", blank=True) > FORMAT_VERSION
+        ).tolist():
             raise InputError(
                 f"{table.place(row, 'format_version')}: this tomphi reads trials of version "
                 f"{FORMAT_VERSION}; upgrade tomphi"

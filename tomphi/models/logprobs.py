@@ -90,7 +90,7 @@ def token_log_probabilities(
         # Padding goes on the right, where no real token sees it and no position shifts.
         padded = [[*lead, *row, *[context[0]] * (width - len(row))] for row in batch]
         ids = torch.tensor(padded, device=decoder.device)
-        past = {} if cache is None else {name: _view(cache, len(batch))}
+        past = {name: _view(cache, len(batch))} if name and cache is not None else {}
         logits = decoder.network(
             input_ids=ids[:, :-1],
             attention_mask=ids.new_ones(len(batch), cached + ids.shape[1] - 1),

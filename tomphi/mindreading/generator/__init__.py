@@ -107,7 +107,8 @@ def generate(stories: int = 4, depth: int = 7, seed: int = 0) -> Battery:
     most = MAX_QUESTIONS // (depth * len(TYPES) * len(wording.FORMATS))
     if not 1 <= stories <= most:
         raise InputError(f"at depth {depth} a battery holds 1 to {most:,} stories, not {stories}")
-    texts, questions = [], []
+    texts = []
+    questions: list[Row] = []
     for story in range(stories):
         rng = random.Random(f"{seed} {story}")
         world = _world(rng, depth)

@@ -1,6 +1,7 @@
 """The bridge's page: Φ and accuracy against depth, mental against control."""
 
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 from matplotlib.figure import Figure
@@ -11,7 +12,10 @@ from tomphi.report.mindreading.figures import accuracy_axis, level_axis, look
 from tomphi.report.page import Gallery, write_page
 from tomphi.report.style import GREY, styled
 
-LINES = {True: {"linestyle": "-"}, False: {"linestyle": ":", "markerfacecolor": "white"}}
+LINES: dict[bool, dict[str, Any]] = {
+    True: {"linestyle": "-"},
+    False: {"linestyle": ":", "markerfacecolor": "white"},
+}
 
 
 def figure(table: pd.DataFrame, digit: str) -> Figure:
@@ -38,9 +42,7 @@ def figure(table: pd.DataFrame, digit: str) -> Figure:
         level_axis(axes)
     keys = [Line2D([], [], label=kind, **look(at)) for at, kind in enumerate(TYPES)]
     for consistent, word in [(True, "consistent option"), (False, "inconsistent option")]:
-        keys.append(
-            Line2D([], [], color=GREY, label=word, linestyle=LINES[consistent]["linestyle"])
-        )
+        keys.append(Line2D([], [], color=GREY, label=word, **LINES[consistent]))
     page.legend(handles=keys, loc="outside lower center", ncols=4)
     return page
 

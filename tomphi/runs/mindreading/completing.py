@@ -121,7 +121,7 @@ def merge(run: Run, battery: Battery, missing: dict[str, list[int]]) -> pd.DataF
     ]
     keys = {probe.key(model) for model, probe in wanted}
     completions = _completions(run, keys, missing.get(COMPLETE, []))
-    scores = {}
+    scores: dict[str, tuple[np.ndarray, str]] = {}
     for index, shard in enumerate(run.manifest.stage(COMPARE).shards):
         if index not in missing.get(COMPARE, []):
             with shardfile.reading(run, COMPARE, shard) as file:
