@@ -54,7 +54,8 @@ class Record:
 
     def _resume(self, corpus: Corpus) -> None:
         table = paraphrases.read_paraphrase_table(self.path)
-        self._frame = table.frame if "keep" in table else table.frame.assign(keep="yes")
+        frame = table.frame if "keep" in table else table.frame.assign(keep="yes")
+        self._frame = pd.concat([self._frame, frame])  # our columns first, in their usual order
         origins = paraphrases.find_origins(table, corpus.responses)
         for origin, text in zip(origins, table.texts("paraphrase", blank=True), strict=True):
             if origin is not None:
