@@ -70,6 +70,13 @@ def test_any_layout_and_batch_shape_is_taken(version):
     assert iit.phi(np.empty((0, 4, 2)), version).by_mechanism.shape == (0, 4, 4)
 
 
+def test_only_iit3_phi_is_allowed_the_rounding_bound():
+    ours = [1.000002, 1.000243, 1.000244, np.nan]
+    assert limits.agree("3.0", 1, ours).tolist() == [True, False, False, False]
+    assert limits.agree("3.0", 1, ours, nodes=4).tolist() == [True, True, False, False]
+    assert not limits.agree("4.0", 1, ours, nodes=4).any()
+
+
 def test_a_missing_pyphi_is_explained(monkeypatch):
     monkeypatch.setitem(sys.modules, "pyphi", None)
     with pytest.raises(InputError, match=r"install tomphi\[pyphi\] under Python 3.13"):

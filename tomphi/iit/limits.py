@@ -63,10 +63,25 @@ def check_nodes(version: str, nodes: int) -> None:
         )
 
 
-def agree(version: str, a: ArrayLike, b: ArrayLike) -> NDArray[np.bool_]:
-    """Whether two engines' values agree, element by element. NaN agrees with NaN only."""
+def rounding_bound(nodes: int) -> float:
+    """The most that IIT 3.0's rounding can move Φ, where it decides no tie between purviews.
+
+    A mechanism has a φ before the cut and one after, each up to a millionth off, and no concept
+    is further than 1.5 * nodes from the null concept. Its φ, at most 1, travels legs whose
+    rounding differs by up to four millionths. Rounding Φ and a tie between cuts add three.
+    """
+    return ((3 * nodes + 4) * (2**nodes - 1) + 3) * 1e-6
+
+
+def agree(version: str, a: ArrayLike, b: ArrayLike, nodes: int | None = None) -> NDArray[np.bool_]:
+    """Whether two engines' values agree, element by element. NaN agrees with NaN only.
+
+    Give `nodes` when the values are Φ, to allow IIT 3.0 its whole `rounding_bound`.
+    """
     check_names(version)
     absolute, relative = TOLERANCE[version]
+    if version == "3.0" and nodes is not None:
+        absolute = rounding_bound(nodes)
     x, y = np.asarray(a, dtype=float), np.asarray(b, dtype=float)
     allowed = np.maximum(absolute, relative * np.maximum(np.abs(x), np.abs(y)))
     # Two multiples of 1e-6 that are the tolerance apart may be a little more so as floats.
