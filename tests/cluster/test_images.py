@@ -51,7 +51,7 @@ def test_three_ways_in_give_one_result(images, tiny_model, tmp_path, monkeypatch
     (tmp_path / "link").symlink_to(work)
     in_hub_cache(tiny_model, work / "real hub", "some/model")
     (work / "hub").symlink_to(work / "real hub")
-    monkeypatch.setenv("HF_HUB_CACHE", str(work / "hub"))
+    monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "link" / "hub"))
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     grid = {"versions": ["3.0", "4.0"], "controls": ["temporal", "spatial"], "seeds": [42, 43]}
     grid |= {"attention": ["literal", "standardized"], "permutations": 1, "surrogates": 1}

@@ -24,7 +24,7 @@ from tests.cluster.harness import (
 from tomphi.cluster import api
 from tomphi.runs.status import status
 
-pytestmark = [pytest.mark.xdist_group("slurm"), pytest.mark.usefixtures("slurm")]
+pytestmark = [pytest.mark.xdist_group("slurm-interruptions"), pytest.mark.usefixtures("slurm")]
 WARNINGS = {"sbatch": ["--batch", "--signal=USR1"], "submitit": ["--signal=USR2"]}
 
 
@@ -65,9 +65,9 @@ class Held:
         assert attempts(self.run)[-1].shards == missing
 
 
-def test_a_time_limit_requeues_the_task_or_is_reported(plan, reference):
+def test_a_time_limit_requeues_the_task_or_is_reported(plan, reference, images):
     """All at once, because Slurm looks at the clock only every 30 s."""
-    warned = [Held(plan(way), way) for way in WAYS]
+    warned = [Held(plan(way, phi=images["phi"]), way) for way in WAYS]
     run = plan("unwarned")
     script = run.folder / "slurm" / "phi.sbatch"
     script.write_text(script.read_text().replace("#SBATCH --signal", "##"))

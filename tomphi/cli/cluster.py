@@ -45,12 +45,12 @@ def submit(
     wait: Annotated[bool, Option("--wait", help="Stay until the jobs have ended.")] = False,
 ) -> None:
     """Queue the shards that are neither finished nor queued, then the report."""
-    from tomphi.cluster import sbatch
+    from tomphi.cluster import cost, sbatch
 
     submission = sbatch.sbatch(folder)
     run = submission.before.run
     for sent in submission.sent:
-        size = f", {sent.shards:,} shards in {sent.tasks:,} array tasks" if sent.shards else ""
+        size = f", {cost.extent(sent.shards, sent.tasks)}" if sent.shards else ""
         print(f"{sent.stage}: job {sent.job}{size}", flush=True)
     if submission.held_back:
         advice = "it is sent when there is" if wait else "submit again later, or use --wait"

@@ -65,6 +65,10 @@ def fold(tasks: list[list[Shard]], limit: int) -> list[list[str]]:
     return folded
 
 
+def extent(shards: int, tasks: int) -> str:
+    return f"{shards:,} shard{'s' * (shards != 1)} in {tasks:,} array task{'s' * (tasks != 1)}"
+
+
 def _size(count: float) -> str:
     return f"{count / 1e9:,.1f} GB" if count >= 1e9 else f"{count / 1e6:,.1f} MB"
 
@@ -87,7 +91,7 @@ def estimate(
             cost = f"{_hours(sum(times) * request.gpus)} GPU-hours (a rough guess, less loading)"
         done = f" ({len(stage.shards) - len(left):,} done)" if len(left) < len(stage.shards) else ""
         lines.append(
-            f"{stage.name}: {len(stage.shards):,} shards{done} in {tasks[stage.name]:,} array tasks, "
+            f"{stage.name}: {extent(len(stage.shards), tasks[stage.name])}{done}, "
             f"{cost}, {_size(sum(shard.bytes for shard in left))} of disk"
         )
         if max(times, default=0) > 30 * request.time_min:

@@ -84,15 +84,15 @@ class Task:
     shards: list[str]
     retries: int
 
-    def _allowed_restarts(self) -> int:
+    def _check_retries(self, interrupted: int) -> None:
         """Each finished shard earns one more, so that a long task gets through."""
         run = Run(self.folder)
         states = [shardfile.state(run, self.stage, Shard(one, [])) for one in self.shards]
-        return self.retries + states.count("done")
+        if interrupted > self.retries + states.count("done"):
+            raise RunError(f"gave up after {interrupted} interrupted attempts")
 
     def __call__(self) -> None:
-        if (restarts := _restarts()) > self._allowed_restarts():
-            raise RunError(f"gave up after {restarts} interrupted attempts")
+        self._check_retries(_restarts())
         with subprocess.Popen(["bash", "-c", self.line], cwd=self.folder) as child:
             try:
                 code = child.wait()
@@ -105,8 +105,9 @@ class Task:
             own_log = submitit.JobEnvironment().paths.stdout
             raise RunError("\n".join([f"{self.stage} exited with {code}:", *tail(own_log)]))
 
-    def checkpoint(self) -> DelayedSubmission | None:
-        return DelayedSubmission(self) if _restarts() < self._allowed_restarts() else None
+    def checkpoint(self) -> DelayedSubmission:
+        self._check_retries(_restarts() + 1)
+        return DelayedSubmission(self)
 
 
 def _restarts() -> int:

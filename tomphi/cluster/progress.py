@@ -14,9 +14,14 @@ from tomphi.errors import RunError
 from tomphi.runs.manifest import Run
 from tomphi.runs.status import Status, ranges, status
 
-TAIL_BYTES = 4096
+TAIL_BYTES = 16384
 TAIL_LINES = 8
 LISTING_WIDTH = 200
+# What submitit and srun say of themselves would push the cause out of a log's tail.
+CHATTER = re.compile(
+    r"(?m)^(submitit (INFO|WARNING|ERROR) |srun: (got|forcing|Job step aborted)).*"
+    r"|^Traceback .*\n(  .*\n)*?  File .*/submitit/.*\n(  .*\n)*"
+)
 PATIENCE_S = 5  # `status` is worth having without the scheduler
 
 
@@ -69,7 +74,7 @@ def tail(log: Path, lines: int = TAIL_LINES) -> list[str]:
             text = file.read(TAIL_BYTES).decode(errors="replace")
     except OSError:
         return []
-    printable = re.sub(r"[\x00-\x08\x0b\x0c\x0e-\x1f]", "", text)
+    printable = re.sub(r"[\x00-\x08\x0b\x0c\x0e-\x1f]", "", CHATTER.sub("", text))
     return [line for line in printable.splitlines() if line.strip()][-lines:]
 
 

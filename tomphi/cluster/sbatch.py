@@ -78,7 +78,7 @@ def wait(run: str | PathLike[str] | Run) -> list[str]:
         raise RunError(f"the run is not finished\n{describe(found)}")
     logs = [attempt.log for attempt in found.attempts if attempt.stage == AGGREGATE]
     lines = tail(logs[-1], 40) if logs and logs[-1] else []
-    return [line for line in lines if not line.startswith(("attempt on ", "submitit ", "Report: "))]
+    return [line for line in lines if not line.startswith(("attempt on ", "Report: "))]
 
 
 def send_held_back(run: Run, submission: Submission) -> None:

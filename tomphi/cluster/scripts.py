@@ -6,7 +6,7 @@ import shlex
 from pathlib import Path
 
 from tomphi import atomic
-from tomphi.cluster import launch, ledger
+from tomphi.cluster import cost, launch, ledger
 from tomphi.cluster.site import AGGREGATE, Request
 from tomphi.errors import InputError
 from tomphi.resources import resource
@@ -54,7 +54,7 @@ def render(run: Run, stage: str, request: Request, hub_cache: str, tasks: list[l
     batch = ledger.record(run, stage, tasks)
     options = request.options() | {"chdir": str(run.folder), "output": log_pattern(run, batch)}
     words = [*launch.command(run, stage, request, hub_cache), launch.arguments(run, stage, request)]
-    summary = f"Stage {stage}: {sum(map(len, tasks))} shards in {len(tasks)} array tasks."
+    summary = f"Stage {stage}: {cost.extent(sum(map(len, tasks)), len(tasks))}."
     template = jinja2.Template(
         resource("slurm/stage.sbatch.j2").read_text(encoding="utf-8"),
         trim_blocks=True,
