@@ -63,10 +63,8 @@ def main() -> None:
             sep="  ",
         )
     for text, labels, proposals in passages if options.errors else []:
-        for kind, start, end in sorted(labels ^ proposals):
-            print(
-                "missed" if (kind, start, end) in labels else "extra", kind, repr(text[start:end])
-            )
+        for label in sorted(labels ^ proposals):
+            print("missed" if label in labels else "extra", label[0], repr(text[slice(*label[1:])]))
 
 
 if __name__ == "__main__":

@@ -51,6 +51,14 @@ def test_init_guesses_columns_and_its_file_checks(tomphi, tmp_path):
     assert study.read_text() == before
 
 
+def test_init_knows_scores_and_respondent_types_by_their_values(tomphi, tmp_path):
+    rows = [[*row, "Human"] for row in ROWS] + [[*ROWS[0], "GPT-4"]]
+    save_study(tmp_path, rows=rows, header=[*HEADER[:3], "Bewertung", "Gruppe"])
+    tomphi("init", tmp_path / "responses.csv", "--out", tmp_path / "new.toml")
+    found = json.loads(tomphi("check", tmp_path / "new.toml", "--json").out)
+    assert (found["responses"], found["dropped"]) == (6, {"source is 'GPT-4'": 1})
+
+
 def test_init_asks_for_what_it_cannot_know(tomphi, tmp_path):
     rows = [row[1:] for row in ROWS] + [["hat", "no idea at all", "?"]]
     table = save_csv(tmp_path / "pilot.csv", [HEADER[1:], *rows])

@@ -144,6 +144,14 @@ def test_detokenising():
     assert detokenize(tokenised) == "\"He can't,\" Jim's mum said (twice); it's gonna rain!"
 
 
+def test_curly_quotes_are_pointed_out_or_straightened(tmp_path):
+    rows = [*ROWS[:2], ["Hinting", "1", "She said “brr” so he shuts it", 1], *ROWS[3:]]
+    kept = load(tmp_path, rows)
+    assert rows_of(kept) == rows
+    assert "1 of 6" in kept.notes[0]
+    assert rows_of(load(tmp_path, rows, straight_quotes=True)) == ROWS
+
+
 def test_chinese_is_not_one_word(tmp_path):
     rows = [["Hinting", "1", "他想关窗。", 1], ["Hinting", "1", "很冷", 0]]
     assert rows_of(load(tmp_path, rows)) == rows

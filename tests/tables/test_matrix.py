@@ -61,6 +61,12 @@ def test_columns_are_chosen_by_name_or_number_and_rows_can_be_channels(tmp_path)
         np.testing.assert_array_equal(turned.values, VALUES)
 
 
+def test_a_slow_wave_is_no_counter(tmp_path):
+    time = np.arange(4000) / 500
+    np.savetxt(tmp_path / "a.txt", np.c_[np.sin(time), np.cos(time)])
+    assert read_matrix(tmp_path / "a.txt").values.shape == (4000, 2)
+
+
 def test_what_is_left_out_is_said(tmp_path):
     FRAME.rename_axis("time").assign(dead="").to_csv(tmp_path / "a.csv")
     assert "'time', 'dead'" in read_matrix(tmp_path / "a.csv").notes[0]

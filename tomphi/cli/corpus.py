@@ -1,6 +1,7 @@
 """Commands that prepare a study's texts."""
 
 import json
+import math
 import os
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -117,6 +118,8 @@ def augment(
             "choose one of: --model NAME; --endpoint URL --model NAME; --from FILE; "
             "--worksheet FILE"
         )
+    if math.isnan(temperature):
+        raise InputError("--temperature: expected a number from 0 to 2")
     settings, path, advice = _with_file(study, "augmented", "paraphrases.csv")
     rule = augmenting.Rule(min_entailment, judge, device)
     if worksheet:

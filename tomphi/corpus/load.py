@@ -9,7 +9,13 @@ from tomphi.corpus.corpus import Corpus
 from tomphi.corpus.read import Raw, read_raw, unknown_stimulus
 from tomphi.corpus.scores import read_scores
 from tomphi.corpus.settings import HUMAN, CorpusSettings
-from tomphi.corpus.text import detokenize, is_shorter_than, looks_tokenized, plain_spaces
+from tomphi.corpus.text import (
+    detokenize,
+    is_shorter_than,
+    looks_tokenized,
+    plain_spaces,
+    straighten,
+)
 from tomphi.errors import InputError
 from tomphi.tables.text import listing, name_key, suggestion
 
@@ -59,6 +65,14 @@ def load_corpus(settings: CorpusSettings, *, spans: bool = True, augmented: bool
         corpus.files.append(settings.span_labels)
     if augmented and settings.augmented is not None:
         paraphrases.add_to_corpus(corpus, settings.augmented)
+    straight = corpus.responses["response"].map(straighten)
+    if settings.straight_quotes:
+        corpus.responses["response"] = straight
+    elif curly := (straight != corpus.responses["response"]).sum():
+        corpus.notes.append(
+            f"Responses with curly quotation marks (’): {curly:,} of {len(straight):,}. "
+            "A model reads them as other tokens than straight ones: see straight_quotes = true."
+        )
     return corpus
 
 

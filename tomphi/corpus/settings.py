@@ -54,6 +54,7 @@ class CorpusSettings(Settings):
     sources: Names = HUMAN
     min_words: int = Field(2, ge=1)
     detokenize: bool = False
+    straight_quotes: bool = False
     target_words: int = Field(1000, ge=1, le=100_000)
     span_labels: StudyPath | None = None
     augmented: StudyPath | None = None

@@ -28,6 +28,7 @@ _LIKELY = {
     "text": ("stimulustext", "storytext", "itemtext", "prompt", "passage", "vignette"),
     "stimulus": ("stimulus", "item", "story", "question", "scenario"),
     "task": ("task", "test"),
+    "source": (),
 }
 """Beginnings and ends of headings that suggest a column."""
 
@@ -54,10 +55,10 @@ def write_starter(responses: Path, stimuli: Path | None, out: Path) -> list[str]
         raise InputError(f"{out}: exists already; give another name with --out")
     stimuli = stimuli or _stimuli_beside(responses)
     table = _first_table(responses, stimuli)
-    needed = ["score", "response", "text", "stimulus", "task"]
+    needed = ["score", "response", "text", "stimulus", "task", "source"]
     guesses = {} if table is None else _guess(table, needed)
     keys: dict[str, Any] = {"responses": responses, "stimuli": stimuli}
-    keys["columns"] = _unusual(_among(guesses, "task", "stimulus", "response", "score"))
+    keys["columns"] = _unusual(_among(guesses, "task", "stimulus", "response", "score", "source"))
     if stimuli is None and "text" in guesses and responses.is_file():
         keys["stimuli"] = responses
         keys["stimulus_columns"] = _among(guesses, "task", "stimulus", "text")
@@ -69,11 +70,11 @@ def write_starter(responses: Path, stimuli: Path | None, out: Path) -> list[str]
 
     rows, advice = _rows(keys), []
     if table is not None and keys["stimuli"] is None:
-        keys["stimuli"] = out.parent / "stimuli.csv"
-        if rows is not None and not keys["stimuli"].exists():
+        keys["stimuli"] = to_fill = out.parent / "stimuli.csv"
+        if rows is not None and not to_fill.exists():
             blank = rows[["task", "stimulus"]].drop_duplicates().assign(text="")
-            write_csv(blank, keys["stimuli"], for_editing=True)
-            advice.append(f"Put each stimulus's text in {keys['stimuli']}.")
+            write_csv(blank, to_fill, for_editing=True)
+            advice.append(f"Put each stimulus's text in {to_fill}.")
     write_text(out, "\n".join(_lines(keys, table, rows, out)) + "\n")
     for section in ("columns", "stimulus_columns"):
         if own := _unusual(keys.get(section, {})):
@@ -107,7 +108,7 @@ def _table_in(path: Path) -> Table:
 
 
 def _guess(table: Table, names: list[str], longest: str = "response") -> dict[str, str]:
-    """Our own headings first, then suggestive ones, then the column of the longest texts."""
+    """Our own headings first, then suggestive ones, then by what a column holds."""
     spare = {name_key(heading): heading for heading in table.frame}
     found = {}
     for name in names:
@@ -120,9 +121,25 @@ def _guess(table: Table, names: list[str], longest: str = "response") -> dict[st
         if name not in found and like:
             by_length = sorted(like, key=lambda key: _length(table, spare[key]))
             found[name] = spare.pop(by_length[-1 if name in ("response", "text") else 0])
+    for name, fits in (("score", _all_scores), ("source", _some_human)):
+        like = [key for key, heading in spare.items() if fits(set(table.frame[heading]) - {""})]
+        if name in names and name not in found and len(like) == 1:
+            found[name] = spare.pop(like[0])
     if longest in names and longest not in found and spare:
         found[longest] = max(spare.values(), key=lambda heading: _length(table, heading))
     return found
+
+
+def _on_scale(cell: str) -> bool:
+    return bool({0, 0.5, 1, 2} & set(readings(cell).values()))
+
+
+def _all_scores(cells: set[str]) -> bool:
+    return len(cells) > 1 and all(map(_on_scale, cells))
+
+
+def _some_human(cells: set[str]) -> bool:
+    return len(cells) <= 30 and "human" in map(name_key, cells)
 
 
 def _length(table: Table, heading: str) -> int:
@@ -208,7 +225,7 @@ def _mapping(section: str, guesses: dict[str, str], names: str) -> Iterator[str]
 
 def _recode(scores: pd.Series) -> Iterator[str]:
     counts = Counter(scores[scores != ""])
-    odd = [cell for cell in counts if not {0, 0.5, 1, 2} & set(readings(cell).values())]
+    odd = [cell for cell in counts if not _on_scale(cell)]
     if odd:
         yield '\n# Scores off the scale. Say what each means: 0, 1, 2 or "drop".\n[recode]'
         for cell in odd[:30]:

@@ -18,6 +18,7 @@ _REPAIRS = [
     )
 ]
 _UNSPACED = re.compile(r"[\u3041-\u30ff\u3400-\u9fff][\u3001-\u303f\uff01-\uff1f]*")
+_STRAIGHT = str.maketrans("‘’“”", "''\"\"")
 _TOKENIZED = re.compile(rf"\w (?:{_CLITIC}\b|[.,](?: |$))")
 
 
@@ -28,6 +29,11 @@ def _spaced(text: str) -> str:
 def plain_spaces(text: str) -> str:
     """A no-break space looks like any other, and gives a model different tokens."""
     return text.replace("\xa0", " ").replace("\u202f", " ")
+
+
+def straighten(text: str) -> str:
+    """Phones and word processors curl quotation marks, and keyboards do not."""
+    return text.translate(_STRAIGHT)
 
 
 def count_words(text: str) -> int:

@@ -191,8 +191,9 @@ def _measures(heading: str, cells: Sequence[str], first: bool) -> bool:
         return False
     if not any(map(_is_number, cells)):
         return any(cells) and all(name_key(cell) in _MISSING for cell in cells)
-    if first and len(cells) >= 4 and all(map(_is_number, cells[:200])):
-        values = np.array([min(readings(cell).values(), key=abs) for cell in cells[:200]])
+    spread = cells[:: 1 + len(cells) // 200]
+    if first and len(cells) >= 4 and all(map(_is_number, spread)):
+        values = np.array([min(readings(cell).values(), key=abs) for cell in spread])
         steps, could_be_probabilities = np.diff(values), len(cells) <= 64 and values[-1] <= 1
         return bool(could_be_probabilities or not 0 < steps.max() < 1.5 * steps.min())
     return True
