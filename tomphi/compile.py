@@ -8,6 +8,7 @@ from tomphi.network.attention import Pool, Stimulus
 from tomphi.network.integration import surrogate_phi
 from tomphi.network.sampling import Responses, draw
 from tomphi.network.search import Method
+from tomphi.stats.logistic import fold_aucs
 
 
 def compile_all() -> None:
@@ -21,6 +22,7 @@ def compile_all() -> None:
     for control in ("temporal", "spatial"):
         draw(pool, responses, Method(), control, seed=0, permutation=1)
     surrogate_phi(random.integers(4, size=50), 2, "4.0", 1, streams.stream(0))
+    fold_aucs(random.normal(size=(8, 2)), np.arange(8) % 2, np.arange(8)[None] < 2)
 
 
 if __name__ == "__main__":

@@ -71,9 +71,8 @@ def test_a_start_token_that_takes_all_attention_collapses_under_either_control(c
     stimulus, responses = made_up(sink=100)
     responses = [one + stimulus[0] / 10 for one in responses]
     labels = Responses(("t", "s"), np.zeros(30), np.arange(30))
-    assert draw(pool_of(stimulus, responses, "literal"), labels, METHOD, control, 1) == [
-        "collapsed"
-    ]
+    literal = pool_of(stimulus, responses, "literal")
+    assert draw(literal, labels, METHOD, control, 1) == ["collapsed"]
     assert draw(pool_of(stimulus, responses), labels, METHOD, control, 1)[0].budget
 
 

@@ -7,7 +7,7 @@ from concurrent.futures import as_completed
 from functools import lru_cache
 from pathlib import Path
 
-from loky import BrokenProcessPool, ProcessPoolExecutor, cpu_count
+from loky import BrokenProcessPool, ProcessPoolExecutor, cpu_count, process_executor
 from tqdm import tqdm
 
 from tomphi import atomic
@@ -25,8 +25,10 @@ ONE_THREAD = {
 }
 
 
-def _die_with(parent: int) -> None:
+def _start_worker(parent: int) -> None:
     """Stop this worker if its parent is killed, which gives it no other sign."""
+    # loky restarts a worker that grows by 300 MB, as one does that loads a model.
+    process_executor._MAX_MEMORY_LEAK_SIZE = float("inf")
 
     def watch() -> None:
         while os.getppid() == parent:
@@ -51,7 +53,7 @@ def _run_stage(
     # A model is loaded once, in one process, whose threads take a batch each.
     processes, threads = (1, workers) if stage.uses_model else (min(workers, len(indices)), 1)
     pool = ProcessPoolExecutor(
-        processes, initializer=_die_with, initargs=(os.getpid(),), env=ONE_THREAD
+        processes, initializer=_start_worker, initargs=(os.getpid(),), env=ONE_THREAD
     )
     try:
         futures = [pool.submit(_work, run.folder, stage.name, i, device, threads) for i in indices]

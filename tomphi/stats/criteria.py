@@ -77,7 +77,10 @@ def ordering(phi: np.ndarray) -> Ordering:
 
 def separation(phi: np.ndarray) -> tuple[str, list[float]]:
     """Criterion 2: two-sided rank-sum tests between scores, Holm-corrected, all under 0.05."""
-    groups = [values[~np.isnan(values)] for values in phi.swapaxes(0, 1)]
+    return rank_sums([values[~np.isnan(values)] for values in phi.swapaxes(0, 1)])
+
+
+def rank_sums(groups: list[np.ndarray]) -> tuple[str, list[float]]:
     pairs = [(groups[a], groups[b]) for a, b in score_pairs(len(groups))]
     # The least p that groups of these sizes can give: if that fails, nothing could pass.
     best = holm([2 / comb(len(a) + len(b), min(len(a), len(b), 20)) for a, b in pairs])
@@ -118,7 +121,7 @@ def cross_validated(metric: np.ndarray, valid: np.ndarray, grouped: bool = False
     if valid.sum(axis=(0, 2)).min() < MIN_SAMPLES or (grouped and len(set(stimulus)) < 2):
         return np.empty(0)
     test = _grouped(stimulus) if grouped else _stratified(tuple(labels.tolist()))
-    return fold_aucs(metric[valid].reshape(len(labels), -1).astype(np.float64), labels, test)
+    return fold_aucs(metric[valid].reshape(len(labels), -1), labels, test)
 
 
 def outperforms(ours: list[float], baselines: list[float]) -> str:

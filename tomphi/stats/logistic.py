@@ -1,79 +1,148 @@
-"""Cross-validated logistic regression, every fold at once.
+"""Cross-validated logistic regression, compiled: the paper's grid needs some 400,000 fits.
 
 The model is scikit-learn's default (L2 penalty, C = 1, multinomial for three classes or more)
-on features standardised inside each fold. Newton's method reaches its optimum in about ten
-steps; a grid needs some 400,000 fits.
+on features standardised inside each fold. Its optimum is unique, so each fold may start from
+the last one's, and Newton's method then takes about four steps.
 """
 
 import numpy as np
-from scipy.special import log_softmax
-from scipy.stats import rankdata
+
+from tomphi.jit import kernel
 
 MAX_ITERATIONS = 10_000
 
 
+@kernel
 def _design(features: np.ndarray, train: np.ndarray) -> np.ndarray:
-    """Standardised features and a column of ones, (folds, samples, features + 1)."""
-    share = train / train.sum(axis=1, keepdims=True)
-    mean = (share @ features)[:, None]
-    centred = features - mean
-    deviation = np.sqrt(share[:, None] @ centred**2)
-    scaled = centred / np.where(deviation > 1e-12 * np.abs(mean), deviation, 1.0)
-    return np.concatenate([scaled, np.ones((*train.shape, 1))], axis=2)
+    """Features standardised by the rows in `train`, and a column of ones."""
+    count, width = features.shape
+    mean, spread, x = np.zeros(width), np.zeros(width), np.ones((count, width + 1))
+    for row in train:
+        for j in range(width):
+            mean[j] += features[row, j] / len(train)
+    for row in train:
+        for j in range(width):
+            spread[j] += (features[row, j] - mean[j]) ** 2 / len(train)
+    for j in range(width):
+        deviation = np.sqrt(spread[j])
+        spread[j] = deviation if deviation > 1e-12 * abs(mean[j]) else 1.0
+    for row in range(count):
+        for j in range(width):
+            x[row, j] = (features[row, j] - mean[j]) / spread[j]
+    return x
 
 
-def fit_predict(features: np.ndarray, labels: np.ndarray, train: np.ndarray) -> np.ndarray:
-    """Log-probabilities (folds, samples, classes), each fold fitted on its `train` mask."""
-    x = _design(features, train)
-    folds, count, width = x.shape
-    target = np.eye(labels.max() + 1)[labels]
-    classes = target.shape[1]
-    free = classes if classes > 2 else 1  # two classes share one weight vector
-    penalty = np.append(np.ones(width - 1), 0.0)
-    # All intercepts may shift together at no cost; a ridge on the step keeps it solvable.
-    ridge = np.diag(np.tile(penalty, free) + 1e-9)
+@kernel(fastmath=True)
+def _loss(
+    x: np.ndarray, labels: np.ndarray, rows: np.ndarray, weights: np.ndarray, p: np.ndarray
+) -> float:
+    """The penalised loss on `rows`, whose probabilities go to `p`.
 
-    def evaluate(weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        logits = np.zeros((folds, count, classes))
-        logits[..., :free] = x @ weights.mT
-        logs = log_softmax(logits, axis=2)
-        fit = ((logs * target).sum(axis=2) * train).sum(axis=1)
-        return logs, (weights**2 * penalty).sum(axis=(1, 2)) / 2 - fit
+    Of two classes the second has no weights of its own. The last weight is the intercept.
+    """
+    free, width = weights.shape
+    loss = 0.0
+    for a in range(free):
+        for j in range(width - 1):
+            loss += weights[a, j] ** 2 / 2
+    for row in rows:
+        top = -1e300
+        for a in range(p.shape[1]):
+            logit = 0.0
+            for j in range(width if a < free else 0):
+                logit += x[row, j] * weights[a, j]
+            p[row, a], top = logit, max(top, logit)
+        total, own = 0.0, p[row, labels[row]] - top
+        for a in range(p.shape[1]):
+            p[row, a] = np.exp(p[row, a] - top) if p[row, a] < top else 1.0
+            total += p[row, a]
+        for a in range(p.shape[1]):
+            p[row, a] /= total
+        loss += np.log(total) - own
+    return loss
 
-    weights = np.zeros((folds, free, width))
-    logs, loss = evaluate(weights)
+
+@kernel
+def _derivatives(
+    x: np.ndarray, labels: np.ndarray, train: np.ndarray, weights: np.ndarray, p: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    free, width = weights.shape
+    gradient, hessian = np.zeros(free * width), np.zeros((free * width, free * width))
+    for a in range(free):
+        for row in train:
+            for j in range(width):
+                gradient[a * width + j] += (p[row, a] - (labels[row] == a)) * x[row, j]
+    scaled = np.zeros(x.shape)
+    for a in range(free):
+        for b in range(a + 1):
+            for row in train:
+                curvature = p[row, a] * ((a == b) - p[row, b])
+                for j in range(width):
+                    scaled[row, j] = curvature * x[row, j]
+            block = np.dot(scaled.T, x)
+            for i in range(width):
+                for j in range(width):
+                    hessian[a * width + i, b * width + j] = block[i, j]
+                    hessian[b * width + j, a * width + i] = block[i, j]
+        for j in range(width):
+            # All intercepts may shift together at no cost; a slight ridge keeps that solvable.
+            hessian[a * width + j, a * width + j] += 1.0 if j < width - 1 else 1e-9
+            gradient[a * width + j] += weights[a, j] if j < width - 1 else 0.0
+    return gradient, hessian
+
+
+@kernel
+def _move(weights: np.ndarray, step: np.ndarray, by: float) -> None:
+    for a in range(len(weights)):
+        for j in range(weights.shape[1]):
+            weights[a, j] += by * step[a * weights.shape[1] + j]
+
+
+@kernel
+def _fit(
+    x: np.ndarray, labels: np.ndarray, train: np.ndarray, weights: np.ndarray, p: np.ndarray
+) -> None:
+    loss = _loss(x, labels, train, weights, p)
     for _ in range(MAX_ITERATIONS):
-        p = np.exp(logs[..., :free])
-        gradient = ((p - target[:, :free]) * train[..., None]).mT @ x + weights * penalty
-        hessian = np.empty((folds, free, width, free, width))
-        for a in range(free):
-            for b in range(a + 1):
-                curvature = train * p[..., a] * ((a == b) - p[..., b])
-                hessian[:, a, :, b] = hessian[:, b, :, a] = (x * curvature[..., None]).mT @ x
-        system = hessian.reshape(folds, free * width, -1) + ridge
-        step = np.linalg.solve(system, gradient.reshape(folds, -1, 1)).reshape(weights.shape)
-        gain = (step * gradient).sum(axis=(1, 2))
-        for _ in range(40):
-            logs, new_loss = evaluate(weights - step)
-            worse = new_loss > loss + 1e-9
-            if not worse.any():
-                break
-            step[worse] /= 2
-        weights, loss = weights - step, new_loss
-        if gain.max() < 1e-10:
-            break
-    return logs
+        gradient, hessian = _derivatives(x, labels, train, weights, p)
+        step = np.linalg.solve(hessian, gradient)
+        _move(weights, step, -1.0)
+        if np.dot(step, gradient) < 1e-11:
+            return
+        before, length = loss, 1.0
+        loss = _loss(x, labels, train, weights, p)
+        while loss > before + 1e-9 and length > 1e-12:
+            length /= 2
+            _move(weights, step, length)
+            loss = _loss(x, labels, train, weights, p)
+
+
+@kernel
+def _auc(p: np.ndarray, labels: np.ndarray, held: np.ndarray, positive: int) -> float:
+    wins = pairs = 0.0
+    for hit in held:
+        if labels[hit] == positive:
+            for miss in held:
+                if labels[miss] != positive:
+                    a, b = p[hit, positive], p[miss, positive]
+                    tied = abs(a - b) <= 1e-12 * (a + b)  # rounding must not break a tie
+                    wins += 0.5 if tied else 1.0 * (a > b)
+                    pairs += 1
+    return wins / pairs
 
 
 def fold_aucs(features: np.ndarray, labels: np.ndarray, test: np.ndarray) -> np.ndarray:
     """The AUC on each fold's `test` mask; for three classes or more, the one-vs-rest mean."""
-    logs = fit_predict(features, labels, ~test)
-    logs = logs if logs.shape[2] > 2 else logs[..., 1:] - logs[..., :1]
-    classes = np.arange(logs.shape[2]) if logs.shape[2] > 1 else np.array([1])
-    # Rounded, so that equal features tie. Training samples rank last and are not counted.
-    ranks = rankdata(np.where(test[..., None], logs.round(11), np.inf), axis=1)
-    positive = test[..., None] & (labels[:, None] == classes)
-    hits = positive.sum(axis=1)
-    misses = test.sum(axis=1, keepdims=True) - hits
-    wins = (ranks * positive).sum(axis=1) - hits * (hits + 1) / 2
-    return np.asarray((wins / (hits * misses)).mean(axis=1))
+    features = np.array(features, dtype=np.float64, order="C")
+    labels = np.array(labels, dtype=np.int64)
+    classes = int(labels.max()) + 1
+    free = classes if classes > 2 else 1
+    weights, p = np.zeros((free, features.shape[1] + 1)), np.empty((len(labels), classes))
+    aucs = []
+    for mask in test:
+        train, held = np.flatnonzero(~mask), np.flatnonzero(mask)
+        x = _design(features, train)
+        _fit(x, labels, train, weights, p)
+        _loss(x, labels, held, weights, p)
+        aucs.append(sum(_auc(p, labels, held, positive) for positive in range(free)) / free)
+    return np.array(aucs)

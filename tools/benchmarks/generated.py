@@ -16,11 +16,12 @@ STIMULUS_TOKENS = 100
 POOL_TOKENS = 1300
 
 
-def write_model(folder: Path, width: int, depth: int) -> Path:
+def write_model(folder: Path, width: int, depth: int, seed: int = 0) -> Path:
     import tokenizers
     import torch
     import transformers
 
+    transformers.logging.disable_progress_bar()
     vocabulary = {"<s>": 0} | {f"w{word}": word for word in range(1, WORDS)}
     words = tokenizers.Tokenizer(tokenizers.models.WordLevel(vocabulary, unk_token="w1"))
     words.pre_tokenizer = tokenizers.pre_tokenizers.WhitespaceSplit()
@@ -36,7 +37,7 @@ def write_model(folder: Path, width: int, depth: int) -> Path:
         bos_token_id=0,
         eos_token_id=0,
     )
-    torch.manual_seed(0)
+    torch.manual_seed(seed)
     model = transformers.LlamaForCausalLM(config)
     spectrum = torch.arange(1, 513) ** -0.5
     embedding = (torch.randn(WORDS, 512) * spectrum) @ torch.randn(512, width)

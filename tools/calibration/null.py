@@ -18,7 +18,7 @@ from tools.calibration import trial
 
 RESPONSES = 50
 SPLITS = [(25, 25), (40, 10)]
-METHOD = Method(budgets=tuple(range(50, 351, 50)))
+METHOD = Method(budgets=(50, 100, 150, 200))
 CALIBRATED_SEEDS = trial.SEEDS[:2]  # the paper's criteria get all ten
 
 

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from tomphi.network.search import REASONS
 from tomphi.report.page import Gallery, write_page
-from tomphi.report.phi import chance, overview, paper
+from tomphi.report.phi import chance, overview, paper, pooled
 from tomphi.report.phi.view import KEYS, View, views
 from tomphi.report.style import shorten, styled
 from tomphi.runs.status import ranges
@@ -121,15 +121,20 @@ def _augmented(results: Results) -> str:
 
 def _pictures(results: Results, cases: pd.DataFrame, gallery: Gallery) -> dict[str, Any]:
     samples, effects, met = results.samples, results.null_effect, results.null_meets_criteria
-    pictures: dict[str, Any] = {"views": [], "quality": None, "chance": None}
+    pictures: dict[str, Any] = {"views": [], "pooled": {}, "quality": None, "chance": None}
+    alike: dict[str, list[View]] = {}  # views that differ only in model and span
     for view in views(results, cases):
         first = view.cases.iloc[0]
+        alike.setdefault(first["view"].split("-", 2)[2], []).append(view)
         figures = [
             (gallery.add(figure, *first[[*KEYS, "analysis"]], kind), caption)
             for kind, figure, caption in _figures(view)
         ]
         rows = view.cases.to_dict("records")
         pictures["views"].append({"key": first["view"], "figures": figures, "rows": rows})
+    for key, own in alike.items():
+        name = own[0].cases.iloc[0][[*KEYS[2:], "analysis"]]
+        pictures["pooled"][key] = gallery.add(pooled.distributions(own), *name, "pooled")
     pictures["maps"] = [
         (model, gallery.add(overview.criteria_map(own), model, "map"))
         for model, own in cases.groupby("model", sort=False)

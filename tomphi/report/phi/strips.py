@@ -1,6 +1,8 @@
 """Strips: wide axes that set the layers side by side. Shapes are drawn in collections, since
 the paper's grid has some 1,500 settings and an axis for each would take many minutes."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
@@ -13,7 +15,7 @@ from tomphi.report.style import COLORS
 SCORE_COLORS = [COLORS[1], COLORS[0], COLORS[2]]
 
 
-def strips(count: int, layers: list[int], height: float = 2.3, foot: float = 0.0) -> list[Axes]:
+def strips(count: int, layers: list[Any], height: float = 2.3, foot: float = 0.0) -> list[Axes]:
     """`count` strips, one above the other, with `foot` more inches under the last."""
     width, gap, top = min(12.0, max(9.0, 2.5 + 1.5 * len(layers))), 0.65, 0.62
     total = top + count * (height + gap) - gap + 0.5 + foot

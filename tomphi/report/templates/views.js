@@ -10,10 +10,11 @@ async function unpack(image) {
 }
 
 function show() {
-  const key = pickers.map((picker) => picker.selectedIndex).join("-");
-  const view = document.getElementById(`view-${key}`) ?? document.getElementById("no-view");
+  const key = pickers.map((picker) => picker.selectedIndex);
+  const view = document.getElementById(`view-${key.join("-")}`) ?? document.getElementById("no-view");
+  const pooled = document.getElementById(`pooled-${key.slice(2).join("-")}`);
   stage.querySelectorAll("img").forEach((image) => URL.revokeObjectURL(image.src));
-  stage.replaceChildren(view.content.cloneNode(true));
+  stage.replaceChildren(view.content.cloneNode(true), pooled?.content.cloneNode(true) ?? "");
   stage.querySelectorAll("img").forEach(unpack);
 }
 

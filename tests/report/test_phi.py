@@ -1,0 +1,83 @@
+import pandas as pd
+import pytest
+
+from tests.runs.small import fresh
+from tomphi import api
+
+pytestmark = pytest.mark.xdist_group("report")
+MARKUP = '</template><img src=x onerror="window.hit=1"> $x^$ & \''
+FORMULA = "=1+<script>window.hit=1</script>"
+ALL_DRAWN = """() => [...document.images].every((i) => i.complete && i.naturalWidth > 0)"""
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory, tiny_model):
+    study = fresh(tmp_path_factory.mktemp("report"), tiny_model)
+    for name in ("responses.csv", "stimuli.csv"):
+        table = pd.read_csv(study.folder / name)
+        table.replace({"party": MARKUP, "Hidden motives": FORMULA}).to_csv(
+            study.folder / name, index=False
+        )
+    study.compute(
+        tasks=None,
+        spans=None,
+        span_labels=None,
+        attention=["standardized"],
+        controls=["temporal"],
+        seeds=[1, 2, 3, 4],
+        budgets=[50],
+        nodes=2,
+        markov_df="full",
+        permutations=19,
+        surrogates=2,
+    )
+    api.report(study.out)
+    return study
+
+
+def test_every_view_draws_offline_and_names_stay_text(study, chromium_page):
+    page, requests, errors = chromium_page, [], []
+    page.on("request", lambda request: requests.append(request.url))
+    page.on("pageerror", errors.append)
+    page.goto((study.out / "report.html").as_uri())
+    options = page.locator("select[name=task] option").all_inner_texts()
+    assert options == [f"{FORMULA} (2 scores)", f"{FORMULA} (3 scores)", "False belief (2 scores)"]
+    for index in range(3):
+        page.select_option("select[name=task]", index=index)
+        assert any(page.wait_for_timeout(100) or page.evaluate(ALL_DRAWN) for _ in range(300))
+        assert page.locator("#view img").count() == 8
+        assert page.locator("#view tbody tr").count() == 4
+    assert MARKUP in page.locator("main").text_content()
+    assert page.evaluate("window.hit") is None
+    assert not errors
+    assert [url for url in requests if not url.startswith(("data:", "blob:"))] == [page.url]
+
+
+def test_the_page_opens_with_both_verdicts_as_the_tables_have_them(study, chromium_page):
+    chromium_page.goto((study.out / "report.html").as_uri())
+    cases = study.table("calibrated")
+    assert chromium_page.locator(".big").all_inner_texts() == [
+        f"{(cases['criteria_met'] == 3).sum()} of 12 cases meet all three",
+        f"{(cases['p_familywise'] <= 0.05).sum()} of 12 cases differ beyond chance",
+    ]
+    assert "conscious" not in chromium_page.locator("main").text_content().lower()
+    chromium_page.locator("a[data-view]").last.click()
+    chosen = chromium_page.locator("select[name=task]").input_value()
+    assert chromium_page.locator("a[data-view]").last.inner_text().endswith(chosen)
+
+
+def test_figures_are_saved_as_svg_and_formulas_stay_text_in_tables(study):
+    kinds = {path.stem.split("-")[-1] for path in study.out.glob("figures/*.svg")}
+    assert kinds >= {"violins", "stimuli", "good", "scatter", "auc", "null", "map", "invalid"}
+    assert set(study.table()["task"]) == {f"'{FORMULA}", "False belief"}
+
+
+def test_a_run_with_no_valid_sample_says_so_and_names_collapsed_layers(tmp_path, tiny_model):
+    study = fresh(tmp_path, tiny_model)
+    # Weights of zero make attention uniform, so every token attends to the same mean.
+    study.compute(spans=["msv"], span_weights=[0, 0, 0], attention=["literal"], permutations=1)
+    findings = " ".join(api.aggregate(study.out))
+    assert "0 of 96 samples are valid (invalid: 96 collapsed)" in findings
+    assert "at layers 1, 3" in findings
+    assert "at layers 1, 3" in (study.out / "report.html").read_text(encoding="utf-8")
+    assert set(study.table("criteria")["criterion2"]) == {"not testable"}

@@ -1,0 +1,67 @@
+"""An installed tomphi needs no checkout."""
+
+import os
+import subprocess
+import sys
+import zipfile
+
+import pandas as pd
+import pytest
+
+from tests.conftest import ROOT
+
+pytestmark = pytest.mark.xdist_group("install")
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("wheel")
+    build = [sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", folder, ROOT]
+    subprocess.run(build, check=True, capture_output=True)
+    zipfile.ZipFile(next(folder.glob("*.whl"))).extractall(folder / "site")
+    return folder / "site"
+
+
+def python(site, *arguments):
+    # The checkout's compiled kernels are found by their sources' hashes, which the wheel shares.
+    cache = site.parent / "kernels"
+    if not cache.exists():
+        cache.mkdir()
+        for kernel in ROOT.glob("tomphi/**/*.kernel"):
+            (cache / kernel.name).symlink_to(kernel)
+    environment = os.environ | {"PYTHONPATH": str(site), "NUMBA_CACHE_DIR": str(cache)}
+    command = [sys.executable, *arguments]
+    return subprocess.run(command, cwd=site.parent, env=environment, capture_output=True, text=True)
+
+
+def test_the_wheel_carries_every_file_of_the_package_and_the_examples(site):
+    assert str(site) in python(site, "-c", "import tomphi; print(tomphi.__file__)").stdout
+    assert python(site, "-m", "tomphi", "examples", "copied").returncode == 0
+    for folder, copy in [("tomphi", site)] + [
+        (name, site.parent / "copied") for name in ("manifests", "slurm", "containers")
+    ]:
+        files = [p for p in (ROOT / folder).rglob("*") if p.suffix and "__pycache__" not in p.parts]
+        assert files
+        assert [p for p in files if not (copy / p.relative_to(ROOT)).exists()] == []
+    again = python(site, "-m", "tomphi", "examples", "copied")
+    assert (again.returncode, "exists already" in again.stderr) == (2, True)
+
+
+def test_the_wheel_runs_the_demo_on_a_cut_down_grid(site):
+    study = site / "tomphi/_files/manifests/demo/study.toml"
+    text = study.read_text().replace("permutations = 19", "permutations = 1")
+    study.write_text(text + 'tasks = ["False belief"]\ncontrols = ["temporal"]\n')
+    result = python(site, "-m", "tomphi", "demo")
+    assert result.returncode == 0, result.stderr
+    assert "Collapsed: with literal attention" in result.stdout
+    samples = pd.read_csv(site.parent / "out/demo/samples.csv")
+    assert set(samples.loc[samples["valid"], "span"]) == {"entire", "complement", "msv"}
+    assert (site.parent / "out/demo/report.html").stat().st_size > 100_000
+
+
+def test_help_and_status_load_no_heavy_library(site):
+    script = (
+        "import sys; from tomphi import cli; cli.build(); import tomphi.runs.status; "
+        "print({'torch', 'numba', 'pandas', 'scipy', 'matplotlib'} & set(sys.modules))"
+    )
+    assert python(site, "-c", script).stdout.strip() == "set()"
