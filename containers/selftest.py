@@ -17,6 +17,8 @@ def phi() -> None:
     from numba.core import event
 
     import tomphi.cli.shards
+    import tomphi.report.phi
+    import tomphi.runs.phi.merge
     import tomphi.runs.phi.samples  # noqa: F401
     from tomphi import iit
     from tomphi.compile import compile_all

@@ -82,10 +82,7 @@ def attempts(run, stage="phi"):
 
 
 def job_of(run, stage="phi"):
-    """The newest task of a stage, as Slurm's clients name it."""
-    last = attempts(run, stage)[-1]
-    listing = call("squeue", "-h", "-r", "-t", "all", "-j", last.job, "-o", "%A %K")
-    return next(row.split()[0] for row in listing.splitlines() if row[-1] in f"{last.task}A")
+    return attempts(run, stage)[-1].job
 
 
 def log_of(run, stage="phi"):

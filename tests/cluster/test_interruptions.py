@@ -76,6 +76,9 @@ def test_a_time_limit_requeues_the_task_or_is_reported(plan, reference, images):
         held.stall.lift()
         call("scontrol", "update", f"JobId={held.job}", "EndTime=now+60")
     call("scontrol", "update", f"JobId={unwarned.job}", "EndTime=now+2")
+    for held in warned:
+        until(held.restarts, held.explain)
+        call("scontrol", "update", f"JobId={held.job}", "TimeLimit=60")  # the cut would last
 
     settle(run)
     assert "_0 TIMEOUT, log" in api.status(run) and "DUE TO TIME LIMIT" in api.status(run)

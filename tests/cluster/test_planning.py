@@ -177,6 +177,20 @@ def test_the_images_pin_every_dependency(name, extras):
             assert pins[canonicalize_name(needed.name)] in needed.specifier
 
 
+@pytest.mark.parametrize(
+    ("flags", "types"),
+    [
+        ("sse4_2 popcnt avx avx2 bmi1 bmi2 f16c fma movbe", ["x86-64-v3", "x86-64-v2"]),
+        ("sse4_2 popcnt avx bmi1 f16c fma4", ["x86-64-v2"]),
+        ("fp asimd", ["generic"]),
+    ],
+)
+def test_a_node_takes_only_kernels_that_it_can_run(tmp_path, flags, types):
+    (tmp_path / "cpuinfo").write_text(f"flags : {flags}\n")
+    command = ["/bin/sh", resource("containers/cpus.sh"), tmp_path / "cpuinfo"]
+    assert subprocess.check_output(command, env={}, text=True).split() == types
+
+
 def test_the_sources_of_an_image_are_a_whole_project(tmp_path):
     said = tomphi("image", "phi", "--sources", tmp_path / "s", "--base", "docker://python:3.13")
     assert "BOOTSTRAP=docker --build-arg=BASE=python:3.13 phi.sif containers/phi.def" in said

@@ -74,7 +74,7 @@ def _size(count: float) -> str:
 
 
 def _hours(seconds: float) -> str:
-    return f"{seconds / 3600:,.1f}" if seconds >= 3600 else f"{seconds / 3600:.2g}"
+    return f"{seconds / 3600:,.2f}" if seconds >= 36 or not seconds else "under 0.01"
 
 
 def estimate(

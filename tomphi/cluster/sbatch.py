@@ -46,8 +46,8 @@ def _headline(found: Progress) -> str:
     counts = [f"{stage} {states.count('done')}/{len(states)}" for stage, states in shards]
     pending = [attempt for attempt in found.live if attempt.state == "PENDING"]
     reasons = sorted({attempt.reason for attempt in pending} - {"None", "Dependency"})
-    tasks = f"{len(found.live) - len(pending)} tasks running, {len(pending)} pending"
-    return ", ".join([*counts, tasks]) + (f" ({', '.join(reasons)})" if reasons else "")
+    tasks = f"tasks: {len(found.live) - len(pending)} running, {len(pending)} pending"
+    return "; ".join([*counts, tasks]) + (f" ({', '.join(reasons)})" if reasons else "")
 
 
 def _until_idle(folder: Run) -> Progress:
