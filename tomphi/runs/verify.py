@@ -59,7 +59,8 @@ def verify(
                 "PyPhi's φ": (theirs.mechanism_phi[mask], ours.mechanism_phi[mask]),
             }
             for what, (given, computed) in pairs.items():
-                if not np.all(agree(version, given, computed)):
+                nodes = tpm.shape[1] if what == "PyPhi's Φ" else None  # a sum of rounded parts
+                if not np.all(agree(version, given, computed, nodes)):
                     raise RunError(
                         f"sample {row}, IIT {version}, states {np.flatnonzero(mask).tolist()}: "
                         f"{what} is {given}, and the native engine gives {computed}"

@@ -14,7 +14,7 @@ from tools.calibration import trial
 STIMULI, RESPONSES = 5, 25
 # The default degrees of freedom reject most such series, and would leave little to test.
 METHOD = Method(budgets=(100, 200, 300), markov_df="full")
-COUPLINGS = (0.0, 0.1, 0.15, 0.2, 0.25, 0.3)
+COUPLINGS = (0.0, 0.2, 0.3, 0.4, 0.5)
 # Orthogonal, so that units are uncorrelated at any one time and PCA gives them back.
 WIRING = np.array([[0, 1, 1, 1], [-1, 0, 1, -1], [-1, -1, 0, 1], [-1, 1, -1, 0]])
 AXES = np.diag([1.0, 0.7, 0.5, 0.35])
