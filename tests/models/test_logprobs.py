@@ -17,6 +17,7 @@ STORY = "Ann hides the key under the mat. Ben sees her do it, but she does not s
 OPTIONS = [
     "\nYes.",
     "\nBen knows that Ann thinks that he knows nothing.",
+    "\nBen knows that Ann thinks",
     "\nBen has no idea.",
     ".",
 ]
@@ -27,6 +28,7 @@ ARCHITECTURES = {
     "bloom": {**SHAPE, "num_attention_heads": 2},  # ALiBi
     "mistral": {**ATTENTION, "sliding_window": 6},
     "mixtral": {**ATTENTION, "num_local_experts": 2},
+    **dict.fromkeys(["gpt_neox", "llama", "olmo2", "qwen2", "qwen3"], ATTENTION),
     "gemma2": {**ATTENTION, "sliding_window": 6, "head_dim": 8},  # capped logits
     "mamba": SHAPE,  # no attention, so no keys and values to share
     "lfm2": {**ATTENTION, "layer_types": ["conv", "full_attention"]},  # both kinds of state
@@ -47,17 +49,24 @@ def scores(decoder, context, options, threads=1):
 
 
 @pytest.mark.parametrize("context", [STORY, "Ann", ""])
-def test_padded_batches_match_one_text_at_a_time(decoder, context):
+def test_batches_match_one_text_at_a_time(decoder, context):
     assert scores(decoder, context, OPTIONS) == pytest.approx(
         plain(decoder, context, OPTIONS), abs=1e-4
     )
 
 
-@pytest.mark.parametrize("name", ARCHITECTURES)
-def test_other_architectures_match(decoder, name, monkeypatch):
+@pytest.mark.parametrize(
+    ("name", "change"),
+    [
+        *((name, {}) for name in sorted(logprobs.TREE_MODELS | set(ARCHITECTURES))),
+        ("mistral", {"sliding_window": 4096}),
+        ("llama", {"attn_implementation": "eager"}),
+    ],
+)
+def test_other_architectures_match(decoder, name, change, monkeypatch):
     monkeypatch.setitem(logprobs.BATCH_TOKENS, "cpu", (16, 8192))  # the cache serves twice
     torch.manual_seed(0)
-    config = transformers.AutoConfig.for_model(name, **ARCHITECTURES[name])
+    config = transformers.AutoConfig.for_model(name, **ARCHITECTURES[name] | change)
     other = replace(decoder, network=transformers.AutoModelForCausalLM.from_config(config).eval())
     assert scores(other, STORY, OPTIONS) == pytest.approx(plain(other, STORY, OPTIONS), abs=1e-3)
 
@@ -78,10 +87,26 @@ def fed_to(decoder, *arguments):
     return seen
 
 
-def test_the_story_is_encoded_once(decoder):
-    story, *rows = fed_to(decoder, STORY, OPTIONS)
+def test_the_story_and_the_options_common_beginnings_are_encoded_once(decoder, monkeypatch):
+    story, tree = fed_to(decoder, STORY, OPTIONS)
     assert story == [decoder.start_token, *decoder.tokens(STORY)[:-1]]
-    assert len(rows) == len(OPTIONS) and all(len(row) < len(story) for row in rows)
+    assert tree.count(decoder.tokens("Ben")[0]) == 1
+    monkeypatch.setattr(logprobs, "TREE_MODELS", set())
+    again, *rows = fed_to(decoder, STORY, OPTIONS)
+    assert again == story and len(rows) == len(OPTIONS)
+    assert all(len(row) < len(story) for row in rows)
+
+
+def test_random_rows_that_overlap_score_the_same_in_trees_and_in_padded_rows(decoder, monkeypatch):
+    rng = np.random.default_rng(0)
+    monkeypatch.setitem(logprobs.BATCH_TOKENS, "cpu", (20, 8192))
+    rows = [tuple(rng.integers(100, 103, rng.integers(1, 7)).tolist()) for _ in range(30)]
+    for context in ([0], [0, 500, 501]):
+        in_trees = logprobs.token_log_probabilities(decoder, context, rows)
+        with monkeypatch.context() as patch:
+            patch.setattr(logprobs, "TREE_MODELS", set())
+            in_rows = logprobs.token_log_probabilities(decoder, context, rows)
+        assert in_trees == pytest.approx(in_rows, abs=1e-4)
 
 
 def test_one_start_token_whether_or_not_the_tokenizer_adds_it(decoder, tiny_model):
@@ -125,6 +150,12 @@ def test_equal_options_tie_exactly_and_order_and_threads_change_nothing(decoder,
     once = scores(decoder, STORY, options)
     assert once[1] == once[-1]
     assert np.array_equal(scores(decoder, STORY, options[::-1], threads=3)[::-1], once)
+
+
+def test_a_model_in_half_precision_is_close_to_float32(tiny_model, decoder):
+    spec = ModelSpec.model_validate({"name": str(tiny_model), "dtype": "bfloat16"})
+    found = scores(load_model(spec, device="cpu"), STORY, OPTIONS)
+    assert found == pytest.approx(plain(decoder, STORY, OPTIONS), rel=0.03)
 
 
 def test_an_empty_continuation_and_overflow_are_errors(decoder):

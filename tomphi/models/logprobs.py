@@ -1,8 +1,9 @@
-"""Summed log-probabilities of continuations, with their shared context encoded once."""
+"""Summed log-probabilities of continuations, with all that they share encoded once."""
 
 import copy
 import inspect
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,67 @@ from tomphi.models.loading import Decoder
 Tokens = tuple[int, ...]
 # Tokens in a batch: those computed, and those held in its copies of the context's cache.
 BATCH_TOKENS = {"cpu": (256, 8192), "cuda": (2048, 32768)}
+# Models that know a token's place from `position_ids` and the mask alone, so that one sequence
+# can hold a tree of continuations. Each is tested; any other takes a row for each continuation.
+TREE_MODELS = {"gpt2", "gpt_neox", "llama", "mistral", "mixtral", "olmo2", "qwen2", "qwen3"}
+
+
+def _prefixes(rows: Iterable[Tokens]) -> set[Tokens]:
+    """What must be read to predict every token of the rows."""
+    return {row[:end] for row in rows for end in range(len(row))}
+
+
+def _trees(rows: list[Tokens], most: int) -> list[list[Tokens]]:
+    """Group rows that begin alike, `most` tokens at a time."""
+    trees: list[list[Tokens]] = [[]]
+    nodes: set[Tokens] = set()
+    for row in sorted(rows):
+        own = _prefixes([row])
+        if len(nodes | own) > most and not own <= nodes and trees[-1]:
+            trees.append([])
+            nodes = set()
+        trees[-1].append(row)
+        nodes |= own
+    return trees
+
+
+def _takes_trees(network: Any, length: int) -> bool:
+    config = network.config
+    return (
+        config.model_type in TREE_MODELS
+        and config._attn_implementation in ("sdpa", "eager")
+        and length < (getattr(config, "sliding_window", None) or length + 1)
+    )
+
+
+def _tree_sums(
+    decoder: Decoder, context: list[int], cache: Any, rows: Sequence[Tokens]
+) -> list[tuple[Tokens, float]]:
+    """One sequence with a token for each distinct prefix, which sees only its own past."""
+    import torch
+
+    nodes = {prefix: at for at, prefix in enumerate(sorted(_prefixes(rows)))}
+    cached, dtype = len(context) - 1, getattr(torch, decoder.info.dtype)
+    sees = np.eye(len(nodes), cached + len(nodes), cached, dtype=bool)
+    sees[:, :cached] = True
+    for prefix, at in nodes.items():
+        sees[at] |= sees[nodes[prefix[:-1]]]
+    mask = torch.zeros(sees.shape, dtype=dtype).masked_fill(
+        torch.from_numpy(~sees), torch.finfo(dtype).min
+    )
+    ids = torch.tensor([[(prefix or context)[-1] for prefix in nodes]], device=decoder.device)
+    logits = decoder.network(
+        input_ids=ids,
+        position_ids=ids.new_tensor([[cached + len(prefix) for prefix in nodes]]),
+        attention_mask=mask[None, None].to(decoder.device),
+        **_past(decoder.network, cache, 1),
+    ).logits[0]
+    each = logits.float().log_softmax(-1)
+    steps = ([nodes[row[:end]] for end in range(len(row))] for row in rows)
+    return [
+        (row, float(each[at, list(row)].cpu().double().sum()))
+        for row, at in zip(rows, steps, strict=True)
+    ]
 
 
 def _batches(rows: list[Tokens], fed: int, cached: int, device: str) -> list[list[Tokens]]:
@@ -63,14 +125,16 @@ def _encode(decoder: Decoder, tokens: list[int], name: str) -> Any:
     return None
 
 
-def _view(cache: Any, rows: int) -> Any:
-    """A cache for `rows` sequences that shares the context's tensors and leaves them whole."""
+def _past(network: Any, cache: Any, rows: int) -> dict[str, Any]:
+    """Arguments that give `rows` sequences the context's cache, and leave its tensors whole."""
+    if cache is None:
+        return {"use_cache": False}
     view = copy.copy(cache)
     view.layers = [copy.copy(layer) for layer in cache.layers]
     for layer in view.layers:
         layer.keys = layer.keys.expand(rows, -1, -1, -1)
         layer.values = layer.values.expand(rows, -1, -1, -1)
-    return view
+    return {"use_cache": True, str(_cache_name(network)): view}
 
 
 def token_log_probabilities(
@@ -90,20 +154,23 @@ def token_log_probabilities(
         # Padding goes on the right, where no real token sees it and no position shifts.
         padded = [[*lead, *row, *[context[0]] * (width - len(row))] for row in batch]
         ids = torch.tensor(padded, device=decoder.device)
-        past = {name: _view(cache, len(batch))} if name and cache is not None else {}
         logits = decoder.network(
             input_ids=ids[:, :-1],
             attention_mask=ids.new_ones(len(batch), cached + ids.shape[1] - 1),
-            use_cache=cache is not None,
-            **past,
+            **_past(decoder.network, cache, len(batch)),
             **_last_logits(decoder.network, width),
         ).logits[:, -width:]
         targets = ids[:, -width:, None].to(logits.device)
         each = logits.float().log_softmax(-1).gather(-1, targets)[..., 0].cpu().double()
         return [(row, float(each[at, : len(row)].sum())) for at, row in enumerate(batch)]
 
-    batches = _batches(list(set(rows)), len(lead), cached, decoder.device.type)
-    sums = dict(run_batches(work, batches, threads))
+    distinct, device = list(set(rows)), decoder.device.type
+    trees = _trees(distinct, BATCH_TOKENS.get(device, BATCH_TOKENS["cpu"])[0])
+    longest = len(context) + max(len(_prefixes(tree)) for tree in trees)
+    if len(lead) == 1 and _takes_trees(decoder.network, longest):
+        sums = dict(run_batches(partial(_tree_sums, decoder, context, cache), trees, threads))
+    else:
+        sums = dict(run_batches(work, _batches(distinct, len(lead), cached, device), threads))
     return np.array([sums[row] for row in rows])
 
 
