@@ -98,6 +98,13 @@ def test_what_the_trials_lack_is_not_testable(battery):
     assert untested == {"1.4", "1.5", "1.6", "1.7", "1.8", "2.3", "2.4"}
 
 
+def test_a_preference_without_the_story_is_remarked_on(battery):
+    scores = scores_of(battery, "m", 1.0)
+    assert "Without the story" not in findings(analyse(scores, None))[0]
+    swayed = scores.assign(premise_log_odds=[1.0, -1, -1, -1] * 56)
+    assert "Without the story it scores 25%" in findings(analyse(swayed, None))[0]
+
+
 def test_with_everyone_excluded_nothing_is_tested():
     tables = analyse(None, simulate(0, people=2).assign(took_notes=1))
     assert findings(tables) == ["0 of 2 participants remain after exclusions."]

@@ -6,6 +6,7 @@ import pandas as pd
 
 from tomphi.mindreading.hypotheses import ALPHA
 
+BLIND_MARGIN = 0.15  # how far from 50% accuracy without the story earns a remark
 OVERALL = {
     "supported": "above chance",
     "contradicted": "below chance",
@@ -43,6 +44,9 @@ def _of_models(tables: dict[str, pd.DataFrame]) -> Iterator[str]:
         mental = tests[(tests["model"] == model) & (tests["hypothesis"] == "2.1")]
         overall = OVERALL.get(mental["verdict"].iloc[0], "not told from chance")
         detail = f" Mental: {overall} overall; {_levels(mental)}." if mental["n"].sum() else ""
+        blind = (own["no_story_accuracy"] * own["n"]).sum(skipna=False) / own["n"].sum()
+        if abs(blind - 0.5) > BLIND_MARGIN:
+            detail += f" Without the story it scores {blind:.0%}, so the options sway it."
         yield f"{model}: {shares}.{detail}"
     for row in tests[tests["hypothesis"] == "scaling"].itertuples():
         p = "" if pd.isna(row.p) else f" (p = {row.p:.2g})"

@@ -63,9 +63,8 @@ def refuse_unknown(table: Table, frame: pd.DataFrame, battery: Battery) -> None:
 def _parameters(table: Table, models: pd.Series) -> np.ndarray:
     sizes = table.numbers("parameters", blank=True)
     first = pd.Series(sizes).groupby(models).transform("first").to_numpy()
-    for row in np.flatnonzero(
-        (sizes < 1) | (sizes > 1e15) | (sizes % 1 > 0) | ((sizes != first) & ~np.isnan(sizes))
-    ):
+    odd = (sizes < 1) | (sizes > 1e15) | (sizes % 1 > 0) | ((sizes != first) & ~np.isnan(sizes))
+    for row in np.flatnonzero(odd).tolist():
         raise InputError(
             f"{table.place(row, 'parameters')}: a model has one size, a whole number such as 2.7e9"
         )
