@@ -14,10 +14,10 @@ ENGINES = ("native", "pyphi")
 # Seconds for the visited states of a counted network of 2, 3, ... nodes, on one core of an
 # AMD EPYC (Zen 5). Larger networks are extrapolated.
 _SECONDS = {
-    ("native", "3.0"): (1e-5, 4.5e-5, 1e-3, 0.085),
-    ("native", "4.0"): (1.4e-5, 5e-5, 4e-4, 8e-3, 0.06),
-    ("pyphi", "3.0"): (0.1, 4.0, 160.0, 1e4),
-    ("pyphi", "4.0"): (0.05, 0.6, 19.0, 1.5e3),
+    ("native", "3.0"): (1e-5, 4.5e-5, 1e-3, 0.12),
+    ("native", "4.0"): (1.5e-5, 4.5e-5, 4e-4, 3e-3, 0.035),
+    ("pyphi", "3.0"): (0.1, 2.6, 120.0, 6.5e3),
+    ("pyphi", "4.0"): (0.08, 1.1, 20.0, 1.6e3),
 }
 
 
