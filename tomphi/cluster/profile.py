@@ -78,12 +78,14 @@ class StageProfile(Settings):
     partition: Word | None = None
     account: Word | None = None
     qos: Word | None = None
-    cpus: Whole | None = Field(None, ge=1, le=4096)
-    mem_gb: Annotated[float, BeforeValidator(_number)] | None = Field(None, ge=0.1, le=100_000)
-    time_min: Whole | None = Field(None, ge=1, le=525_600)
-    throttle: Whole | None = Field(None, ge=1, le=1_000_000)
-    max_tasks: Whole | None = Field(None, ge=1, le=1_000_000)
-    retries: Whole | None = Field(None, ge=0, le=100)
+    cpus: Whole | None = Field(default=None, ge=1, le=4096)
+    mem_gb: Annotated[float, BeforeValidator(_number)] | None = Field(
+        default=None, ge=0.1, le=100_000
+    )
+    time_min: Whole | None = Field(default=None, ge=1, le=525_600)
+    throttle: Whole | None = Field(default=None, ge=1, le=1_000_000)
+    max_tasks: Whole | None = Field(default=None, ge=1, le=1_000_000)
+    retries: Whole | None = Field(default=None, ge=0, le=100)
     sbatch: Annotated[list[Annotated[str, AfterValidator(_option)]], OneOrMany] | None = None
     modules: Annotated[list[Word], OneOrMany] | None = None
     setup: Annotated[list[str], OneOrMany] | None = None
@@ -97,7 +99,7 @@ class StageProfile(Settings):
 
 
 class ModelStageProfile(StageProfile):
-    gpus: Whole | None = Field(None, ge=0, le=64)
+    gpus: Whole | None = Field(default=None, ge=0, le=64)
     gpu_type: Word | None = None
 
 
