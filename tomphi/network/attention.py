@@ -36,7 +36,7 @@ class Stimulus:
     @cached_property
     def coordinates(self) -> np.ndarray:
         """The states in an orthonormal basis of their row space: same lengths, same angles."""
-        return np.ascontiguousarray(np.linalg.qr(self.states.T, mode="r").T)
+        return np.ascontiguousarray(np.transpose(np.linalg.qr(self.states.T, mode="r")))
 
 
 def softmax(scores: np.ndarray) -> np.ndarray:

@@ -116,7 +116,7 @@ def cross_validated(metric: np.ndarray, valid: np.ndarray, grouped: bool = False
     that have every score.
     """
     if grouped:
-        valid = valid & valid.any(axis=2).all(axis=1)[:, None, None]
+        valid = valid & (valid.sum(axis=2).min(axis=1) > 0)[:, None, None]
     stimulus, labels, _ = np.nonzero(valid)
     if valid.sum(axis=(0, 2)).min() < MIN_SAMPLES or (grouped and len(set(stimulus)) < 2):
         return np.empty(0)

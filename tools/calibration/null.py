@@ -91,5 +91,5 @@ def false_positives(folder: Path, draws: int) -> Iterator[str]:
             yield f"| {split[0]} against {split[1]} | {' | '.join(names)} | any case |"
             for test in outcomes[0]:
                 fired = np.array([outcome[test] for outcome in outcomes])
-                rates = [trial.rate(hits) for hits in [*fired.T, fired.any(axis=1)]]
+                rates = [trial.rate(hits) for hits in [*fired.T, fired.max(axis=1)]]
                 yield f"| {test} | {' | '.join(rates)} |"

@@ -136,7 +136,7 @@ def aucs(view: View) -> Figure:
         strip.axhline(0.5, color="k", linestyle=":", linewidth=0.8)
         strip.set(ylim=(0, 1.02), yticks=[0, 0.5, 1], ylabel="AUC")
         strip.set_title(title, y=1)
-        for x in np.flatnonzero(view.of_version(view.versions[0])[f"{prefix}_phi"].isna()):
+        for x in np.flatnonzero(view.of_version(view.versions[0])[f"{prefix}_phi"].isna()).tolist():
             strip.text(x, 0.1, "too few\nsamples", ha="center", size=7, color=GREY)
     return legend(axes, {label: color for label, _, _, color in metrics})
 
@@ -153,7 +153,7 @@ def _plane(values: np.ndarray) -> np.ndarray:
 
 
 def scatter(view: View) -> Figure:
-    columns = {}
+    columns: dict[str, str] = {}
     for version in view.versions:
         columns |= {f"Φ {version}": f"phi{version[0]}", VECTORS[version]: f"vector{version[0]}"}
     columns["span repr."] = "span_representation"
@@ -171,8 +171,8 @@ def scatter(view: View) -> Figure:
             scores.append(own["score"].to_numpy()[shown])
     for score in view.scores:
         xs, ys = np.concatenate(points)[np.concatenate(scores) == score].T
-        style = {"markersize": 2.6, "markeredgewidth": 0, "alpha": 0.65, "rasterized": True}
-        axes[0].plot(xs, ys, MARKERS[score], color=SCORE_COLORS[score], **style)
+        (dots,) = axes[0].plot(xs, ys, MARKERS[score], color=SCORE_COLORS[score], alpha=0.65)
+        dots.set(markersize=2.6, markeredgewidth=0, rasterized=True)
     axes[0].hlines(np.arange(1, len(columns)) - 0.5, -0.5, len(view.layers), "#ccc", linewidth=0.6)
     axes[0].set_yticks(range(len(columns)), reversed(columns), size=8)
     axes[0].tick_params(length=0)

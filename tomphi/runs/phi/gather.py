@@ -73,10 +73,11 @@ class Gatherer:
         where: tuple[int, int, int, int],
     ) -> None:
         """Copy a task's rows to their places, less the seeds and permutations not now wanted."""
-        *setting, stimulus = where
+        setting: Any = where[:3]
+        stimulus = where[3]
         start, stop = task["permutations"]
         source = content[columns.GROUPS[start == 0]]
-        rows = np.arange(*source["task_rows"][position : position + 2])
+        rows: np.ndarray = np.arange(*source["task_rows"][position : position + 2])
         rows = rows.reshape(stop - start, len(task["seeds"]), -1)
         rows = rows[: max(0, self.study["permutations"] + 1 - start)]
         wanted = [seed for seed in task["seeds"] if seed in self.study["seeds"]]

@@ -109,7 +109,7 @@ def prepare(study: PhiStudy, models: dict[str, ModelInfo]) -> Inputs:
         by_score = [responses.loc[responses["score"] == level, "response"] for level in levels]
         sizes = {
             label: {
-                "stimulus": count[texts["stimulus"]],
+                "stimulus": count[text_of[key]],
                 "responses": sum(count[text] for text in texts["responses"]),
                 "cells": [sum(count[text] for text in cell) for cell in by_score],
             }

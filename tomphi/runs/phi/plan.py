@@ -38,7 +38,8 @@ def _extract_stage(
         for task in shard.tasks
         for layer in task["layers"]
     }
-    tasks, used, labels = [], set(), {}
+    tasks, used = [], set()
+    labels: dict[str, str] = {}
     for label, model in models.items():
         for stimulus in data["stimuli"]:
             states = states_key(model, stimulus)

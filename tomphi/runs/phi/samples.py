@@ -28,7 +28,7 @@ class Sample:
 
 def _draw_shard(run: Run, shard: Shard, method: Method) -> list[list[Sample]]:
     """Each task's samples, by permutation, then seed, then score."""
-    found = []
+    found: list[list[Sample]] = []
     by_states = groupby(shard.tasks, lambda t: (t["states"], t["layer"], t["attention"]))
     for source, tasks in by_states:
         with stored_attention(run, *source) as stored:
