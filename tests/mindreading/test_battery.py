@@ -10,7 +10,8 @@ import pytest
 from tomphi.resources import resource
 
 LINK = re.compile(
-    r"\b(doesn't \w+|knows|realizes|(?:un)?aware|above|below|before|after|north|south|newer|older)\b"
+    r"\b(doesn't \w+|knows|realizes|(?:un)?aware"
+    r"|above|below|before|after|north|south|newer|older)\b"
 )
 
 
