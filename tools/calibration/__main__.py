@@ -10,20 +10,25 @@ from tools.calibration import excess, null, planted
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m tools.calibration", description=__doc__)
-    parser.add_argument("experiment", choices=["null", "power", "length", "excess"])
+    parser.add_argument("experiment", choices=[*null.SPLITS, "power", "length", "excess"])
     parser.add_argument("--draws", type=int, default=200)
-    parser.add_argument("--run", type=Path, help="for null: a run whose states are extracted")
+    parser.add_argument("--run", type=Path, help="for false positives: a finished Φ run")
+    parser.add_argument("--first", type=int, default=0, help="for those: the first draw's number")
     args = parser.parse_args()
-    if args.experiment == "null" and not args.run:
-        parser.error("null needs --run")
-    experiments = {
-        "null": lambda draws: null.false_positives(args.run, draws),
-        "power": planted.power,
-        "length": planted.length_alone,
-        "excess": excess.excess,
-    }
+    if args.experiment in null.SPLITS:
+        if not args.run:
+            parser.error(f"{args.experiment} needs --run")
+        draws = range(args.first, args.first + args.draws)
+        lines = null.false_positives(args.run, null.SPLITS[args.experiment], draws)
+    else:
+        simulated = {
+            "power": planted.power,
+            "length": planted.length_alone,
+            "excess": excess.excess,
+        }
+        lines = simulated[args.experiment](args.draws)
     with threadpool_limits(1):
-        for line in experiments[args.experiment](args.draws):
+        for line in lines:
             print(line, flush=True)
 
 

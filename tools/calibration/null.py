@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
-from tqdm import trange
+from tqdm import tqdm
 
 from tomphi.network.attention import Pool
 from tomphi.network.search import Method
@@ -17,7 +17,7 @@ from tomphi.stats.limits import ALPHA
 from tools.calibration import trial
 
 RESPONSES = 50
-SPLITS = [(25, 25), (40, 10)]
+SPLITS = {"balanced": (25, 25), "unbalanced": (40, 10)}
 METHOD = Method(budgets=(50, 100, 150, 200))
 CALIBRATED_SEEDS = trial.SEEDS[:2]  # the paper's criteria get all ten
 
@@ -58,7 +58,7 @@ def _draw(family: list[trial.Case]) -> dict[str, np.ndarray]:
     }
 
 
-def false_positives(folder: Path, draws: int) -> Iterator[str]:
+def false_positives(folder: Path, split: tuple[int, int], draws: range) -> Iterator[str]:
     """The family is the first model's layers, standardized, and its last layer, literal."""
     run = Run(folder)
     data, model = run.input(run.manifest.data), next(iter(run.manifest.models.values()))
@@ -71,25 +71,21 @@ def false_positives(folder: Path, draws: int) -> Iterator[str]:
             [stack.enter_context(stored_attention(run, key, *setting)) for key in keys]
             for setting in settings
         ]
-        for split in SPLITS:
-            outcomes = []
-            for number in trange(draws, desc=f"{split}", mininterval=30):
-                random = np.random.default_rng([number, *split])
-                chosen = [
-                    (_one_score(random, pool), trial.two_scores(f"{split} {number} {s}", *split))
-                    for s, pool in enumerate(pools)
-                ]
-                family = [
-                    [
-                        (_part(one, texts), labels)
-                        for one, (texts, labels) in zip(row, chosen, strict=True)
-                    ]
-                    for row in stored
-                ]
-                outcomes.append(_draw(family))
-            names = [f"layer {layer}, {mode}" for layer, mode in settings]
-            yield f"| {split[0]} against {split[1]} | {' | '.join(names)} | any case |"
-            for test in outcomes[0]:
-                fired = np.array([outcome[test] for outcome in outcomes])
-                rates = [trial.rate(hits) for hits in [*fired.T, fired.max(axis=1)]]
-                yield f"| {test} | {' | '.join(rates)} |"
+        outcomes = []
+        for number in tqdm(draws, mininterval=30):
+            random = np.random.default_rng([number, *split])
+            chosen = [
+                (_one_score(random, pool), trial.two_scores(f"{split} {number} {s}", *split))
+                for s, pool in enumerate(pools)
+            ]
+            family = [
+                [(_part(one, texts), own) for one, (texts, own) in zip(row, chosen, strict=True)]
+                for row in stored
+            ]
+            outcomes.append(_draw(family))
+    names = [f"layer {layer}, {mode}" for layer, mode in settings]
+    yield f"| {split[0]} against {split[1]} | {' | '.join(names)} | any case |"
+    for test in outcomes[0]:
+        fired = np.array([outcome[test] for outcome in outcomes])
+        rates = [trial.rate(hits) for hits in [*fired.T, fired.max(axis=1)]]
+        yield f"| {test} | {' | '.join(rates)} |"
