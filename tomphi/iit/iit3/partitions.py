@@ -9,6 +9,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 
 from tomphi.iit.compiled import Workspace, bare_kernel, inline_kernel
 from tomphi.iit.iit3.emd import hypercube_emd
+from tomphi.iit.iit3.halves import effect_millionths
 from tomphi.iit.iit3.rounding import MILLION, POSITIVE, cut_key, millionths, tie_margin, ties_with
 from tomphi.iit.iit3.workspace import NODES, SETS, SLOTS
 from tomphi.iit.lanes import Lanes, absolute, below, filled, if_below, load, maximum, minimum, store
@@ -62,15 +63,18 @@ def purview_phi(w: Workspace, direction: int, slot: int, purview: int, floor: La
     store(w.purview_phi[direction, purview], phi)
     alive = below(floor - 1.0, phi)
     if alive:
-        # Only a partition that rounds to a little more than the least can change the answer.
+        # Only a half, or a partition that rounds to a little more, can change the answer.
         above, next_least = (phi + 0.5) / MILLION - _SLACK, filled(np.inf)
         for k in range(1, count):
             distance = load(w.distance[k])
             next_least = minimum(next_least, if_below(distance, above, np.inf, distance))
-        doubtful = alive & below(next_least * MILLION, phi + tie_margin(phi))
+        doubtful = below(next_least * MILLION, phi + tie_margin(phi))
+        doubtful = alive & (doubtful | below(least, (phi - 0.5) / MILLION + _SLACK))
         while doubtful:
             lane = trailing_zeros(doubtful)
             doubtful &= doubtful - 1
+            if direction == EFFECT:
+                _round_halves(w, slot, purview, count, lane)
             w.purview_phi[direction, purview, lane] = _first_tied(
                 w, SET[slot], purview, count, lane
             )
@@ -125,6 +129,23 @@ def _cause_distances(
 
 
 @bare_kernel
+def _round_halves(w: Workspace, slot: int, purview: int, count: int, lane: int) -> None:
+    phi = w.purview_phi[EFFECT, purview, lane]
+    for k in range(1, count):
+        scaled = w.distance[k, lane] * MILLION
+        if scaled < phi + tie_margin(phi) and abs(scaled % 1.0 - 0.5) < _SLACK * MILLION:
+            part, share = _bipartition(SET[slot], purview, k)
+            rounded = effect_millionths(w, w.first_cut + lane, slot, purview, part, share)
+            w.distance[k, lane] = rounded / MILLION
+
+
+@inline_kernel
+def _bipartition(mechanism: int, purview: int, number: int) -> tuple[int, int]:
+    part = STATE[FIRST[mechanism] + (number >> SIZE[purview])]
+    return part, STATE[FIRST[purview] + (number & (1 << SIZE[purview]) - 1)]
+
+
+@bare_kernel
 def _first_tied(w: Workspace, mechanism: int, purview: int, count: int, lane: int) -> float:
     """φ by PyPhi's rule for partitions that tie: the one with the first cut matrix counts.
 
@@ -137,8 +158,7 @@ def _first_tied(w: Workspace, mechanism: int, purview: int, count: int, lane: in
             break
     first_key, phi = 1 << 62, least
     for k in range(1, last + 1):
-        part = STATE[FIRST[mechanism] + (k >> SIZE[purview])]
-        share = STATE[FIRST[purview] + (k & (1 << SIZE[purview]) - 1)]
+        part, share = _bipartition(mechanism, purview, k)
         value = millionths(w.distance[k, lane])
         key = cut_key(w.nodes, part, purview ^ share, mechanism ^ part, share)
         if key < first_key and value < np.inf and ties_with(value, least):

@@ -16,7 +16,7 @@ _HALF_IF_ABSENT = 0.5 - 0.5 * (SET[:, None] >> np.arange(LANES) & 1)
 @bare_kernel
 def apply_cuts(w: Workspace, first_cut: int) -> None:
     """Fill every needed mechanism's cause repertoires, over all purviews, for a cut a lane."""
-    size = 1 << w.nodes
+    size, w.first_cut = 1 << w.nodes, first_cut
     for unit in range(2 * w.nodes):
         for lane in range(LANES):
             cut = first_cut + lane

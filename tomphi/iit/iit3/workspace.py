@@ -39,6 +39,7 @@ WORKSPACE = record(
         ("probability", "f8", (2 * NODES, SLOTS)),
         ("needed", "u1", (SLOTS,)),
         # The network under the cuts in hand. Cause repertoires are by mechanism and purview slot.
+        ("first_cut", "i8"),
         ("cut_probability", "f8", (2 * NODES, SLOTS, LANES)),
         ("repertoire", "f8", (SLOTS, SLOTS, LANES)),
         # The mechanism in hand.
@@ -46,6 +47,8 @@ WORKSPACE = record(
         ("distance", "f8", (SETS * SETS // 2, LANES)),
         ("purview_phi", "f8", (2, SETS, LANES)),
         ("best_phi", "f8", (2, LANES)),
+        ("unit_chance", "f8", (2, 2 * NODES)),
+        ("columns", "f8", (8,)),
         # The earth mover's distance on a hypercube.
         ("surplus", "f8", (SETS, LANES)),
         ("limit", "f8", (LANES,)),
