@@ -34,7 +34,7 @@ def from_counts(counts: NDArray[np.int64]) -> Tpm:
 def reachable(tpm: Tpm) -> NDArray[np.bool_]:
     """Which states have a predecessor."""
     units = unit_states(tpm.shape[1])[:, None, :]
-    return np.where(units, tpm > 0, tpm < 1).all(axis=2).any(axis=1)
+    return np.asarray(np.where(units, tpm > 0, tpm < 1).min(axis=2).max(axis=1))
 
 
 def read_counts(path: Path) -> tuple[Tpm, NDArray[np.bool_]]:

@@ -60,6 +60,7 @@ def main() -> None:
     parser.add_argument("--states", type=int, default=1, help="in all, or of each family's network")
     parser.add_argument("--seeds", type=int, default=1, help="networks of each family")
     parser.add_argument("--family", action="append", help="keep to these families")
+    parser.add_argument("--only", action="append", metavar="NAME:STATE", help="keep to these cases")
     args = parser.parse_args()
     cases: Iterable[networks.Case]
     if args.counts:
@@ -68,6 +69,8 @@ def main() -> None:
         cases = networks.family_cases(args.nodes, args.seeds, args.states)
     if args.family:
         cases = (case for case in cases if case.name.partition(",")[0] in args.family)
+    if args.only:
+        cases = (case for case in cases if f"{case.name}:{case.state}" in args.only)
     record(args.out, args.version, cases)
 
 
