@@ -80,8 +80,8 @@ def _row(seeds: int, target: str, args: argparse.Namespace) -> dict[str, Any]:
         "what": f"aggregation, criteria and report of {samples:,} samples",
         "ours_s": usage.ru_utime + usage.ru_stime,
         "target": target,
-        "note": f"CPU time; {seconds:.0f} s of wall time; {seeds} seeds; peak memory {usage.ru_maxrss / 2**20:.2f} GB; "
-        f"report.html {page / 1e6:.0f} MB",
+        "note": f"CPU time; {seconds:.0f} s of wall time; {seeds} seeds; "
+        f"peak memory {usage.ru_maxrss / 2**20:.2f} GB; report.html {page / 1e6:.0f} MB",
     }
 
 

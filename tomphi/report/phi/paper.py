@@ -60,7 +60,7 @@ def stimulus_order(view: View) -> list[str]:
 def by_stimulus(view: View) -> Figure:
     names = stimulus_order(view)
     labelled = len(view.layers) * len(names) <= 40
-    axes = strips(len(view.versions), view.layers, foot=0.7 * labelled)
+    axes = strips(len(view.versions), view.layers, foot=0.82 * labelled)
     offsets = 0.86 * ((np.arange(len(names)) + 0.5) / len(names) - 0.5)
     grid = pd.MultiIndex.from_product([view.scores, view.layers, names])
     keys = [view.samples["score"], view.samples["layer"], view.samples["stimulus"].astype(str)]
@@ -81,7 +81,7 @@ def by_stimulus(view: View) -> Figure:
         _p_values(strip, view, version, "p_signed_rank")
     if labelled:
         last, where = axes[-1], axes[-1].get_xaxis_transform()
-        last.tick_params(axis="x", pad=54)
+        last.tick_params(axis="x", pad=62)
         for place, name in zip(x.ravel(), names * len(view.layers), strict=True):
             label = last.text(place, -0.02, shorten(name, 14), transform=where, rotation=90)
             label.set(size=6.5, ha="center", va="top", color="#555")
