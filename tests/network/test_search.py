@@ -125,3 +125,15 @@ def test_components_of_any_series_are_scikit_learns_signs_included():
     expected = PCA(5, svd_solver="full").fit_transform(series)
     np.testing.assert_allclose(principal_components(series, 5), expected, atol=1e-9)
     assert principal_components(series[:, :3] @ series[:3], 4) is None
+
+
+@pytest.mark.parametrize("length", ["searched", "matched"])
+@pytest.mark.parametrize("control", ["temporal", "spatial"])
+def test_a_shuffle_gives_the_samples_that_it_would_as_the_real_scores(control, length):
+    """The symmetry that makes the permutation test exact."""
+    method = replace(METHOD, length=length)
+    labels = Responses(("t", "s"), np.repeat([0, 1], [28, 12]), np.arange(40))
+    as_real = replace(labels, scores=labels.shuffled(3))
+    shuffled = draw(pool_of(*made_up(count=40)), labels, method, control, 1, permutation=3)
+    real = draw(pool_of(*made_up(count=40)), as_real, method, control, 1)
+    assert [one.states.tolist() for one in shuffled] == [one.states.tolist() for one in real]
