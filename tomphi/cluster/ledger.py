@@ -12,9 +12,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tomphi.cluster.scheduler import Entry
-from tomphi.cluster.site import read_stored, store
+from tomphi.cluster.site import read_stored
 from tomphi.errors import InputError, RunError
-from tomphi.runs.manifest import Run, digest
+from tomphi.runs.manifest import Run, digest, store
 
 NAME = re.compile(r"\w+-[0-9a-f]{10}")
 LOG = re.compile(r"(\d+)(?:_(\d+))?(?:\.log|_0_log\.out)")  # as sbatch and submitit name them

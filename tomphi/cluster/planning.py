@@ -8,10 +8,10 @@ from pathlib import Path
 
 from tomphi.cluster import cost, ledger, scheduler, scripts
 from tomphi.cluster.profile import read_profile, requests
-from tomphi.cluster.site import AGGREGATE, Request, Site, locked, read_site, site_path, store
+from tomphi.cluster.site import AGGREGATE, Request, Site, locked, read_site, site_path
 from tomphi.errors import InputError, RunError
 from tomphi.models.catalog import hub_cache
-from tomphi.runs.manifest import Run, digest
+from tomphi.runs.manifest import Run, digest, store
 from tomphi.runs.planning import plan_run
 from tomphi.runs.status import status
 

@@ -1,15 +1,13 @@
 """What `plan` settled about the cluster, kept in the run's slurm/ folder."""
 
-import json
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from tomphi import atomic
 from tomphi.errors import InputError, RunError
-from tomphi.runs.manifest import FORMAT_VERSION, Run, check_format
+from tomphi.runs.manifest import Run, read_json
 
 AGGREGATE = "aggregate"  # the last job of every run; to Slurm it is one more stage
 
@@ -81,21 +79,7 @@ class Site:
 
 
 def read_stored(path: Path) -> dict[str, Any]:
-    try:
-        content = dict(json.loads(path.read_bytes()))
-        version = content.pop("format_version")
-    except OSError as error:
-        raise InputError(f"{path}: cannot read it: {error.strerror}") from error
-    except (ValueError, TypeError, KeyError) as error:
-        raise InputError(f"{path} is damaged; delete it and run `tomphi plan` again") from error
-    check_format(path, version)
-    return content
-
-
-def store(path: Path, content: object) -> None:
-    atomic.write_text(
-        path, json.dumps({"format_version": FORMAT_VERSION, **vars(content)}, default=vars)
-    )
+    return read_json(path, if_unreadable="", if_damaged="; delete it and run `tomphi plan` again")
 
 
 def site_path(run: Run) -> Path:

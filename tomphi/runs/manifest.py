@@ -41,16 +41,27 @@ def check_format(path: Path, version: object) -> None:
         )
 
 
-def _read_json(path: Path) -> dict[str, Any]:
+def read_json(
+    path: Path,
+    if_unreadable: str = "; plan the run again",
+    if_damaged: str = ", or tomphi did not write it",
+) -> dict[str, Any]:
+    """A stored JSON file, less its format version. The arguments end the two error messages."""
     try:
-        content: dict[str, Any] = json.loads(path.read_bytes())
-        version = content["format_version"]
+        content = dict(json.loads(path.read_bytes()))
+        version = content.pop("format_version")
     except OSError as error:
-        raise InputError(f"{path}: cannot read it: {error.strerror}; plan the run again") from error
+        raise InputError(f"{path}: cannot read it: {error.strerror}{if_unreadable}") from error
     except (ValueError, KeyError, TypeError) as error:
-        raise InputError(f"{path} is damaged, or tomphi did not write it") from error
+        raise InputError(f"{path} is damaged{if_damaged}") from error
     check_format(path, version)
     return content
+
+
+def store(path: Path, content: object) -> None:
+    """Write a dataclass as JSON, with the format version."""
+    fields = {"format_version": FORMAT_VERSION, **vars(content)}
+    atomic.write_text(path, json.dumps(fields, default=vars))
 
 
 @dataclass(frozen=True)
@@ -121,21 +132,19 @@ class Run:
                 f"{self.folder} is not a run: it has no manifest.json; "
                 "`tomphi run` or `tomphi plan` makes one"
             )
-        fields = _read_json(self.manifest_path)
+        fields = read_json(self.manifest_path)
         try:
             fields["models"] = {key: ModelInfo(**one) for key, one in fields["models"].items()}
             for stage in fields["stages"]:
                 for part in ("shards", "spare"):
                     stage[part] = [Shard(**shard) for shard in stage[part]]
             fields["stages"] = [Stage(**stage) for stage in fields["stages"]]
-            del fields["format_version"]
             return Manifest(**fields)
         except (KeyError, TypeError, AttributeError) as error:
             raise InputError(f"{self.manifest_path} is damaged: {error}") from error
 
     def save(self, manifest: Manifest) -> None:
-        content = {"format_version": FORMAT_VERSION, **vars(manifest)}
-        atomic.write_text(self.manifest_path, json.dumps(content, default=vars))
+        store(self.manifest_path, manifest)
         self.manifest = manifest
 
     def shard_path(self, stage: str, shard: Shard) -> Path:
@@ -152,7 +161,7 @@ class Run:
 
     def input(self, key: str) -> Any:
         path = self.folder / "inputs" / f"{key}.json"
-        content = _read_json(path).get("content")
+        content = read_json(path).get("content")
         if digest(content) != key:
             raise InputError(f"{path} was edited or damaged; plan the run again")
         return content
