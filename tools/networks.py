@@ -8,6 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from tomphi.network.transitions import state_by_node
+
 Tpm = NDArray[np.float64]
 
 
@@ -24,13 +26,6 @@ def unit_states(nodes: int) -> NDArray[np.int64]:
     return np.arange(2**nodes)[:, None] >> np.arange(nodes) & 1
 
 
-def from_counts(counts: NDArray[np.int64]) -> Tpm:
-    """The state-by-node TPM of transition counts; a state that is never left gets 0.5."""
-    left = counts.sum(axis=1, keepdims=True)
-    on = counts @ unit_states(len(counts).bit_length() - 1)
-    return np.where(left > 0, on / np.maximum(left, 1), 0.5)
-
-
 def reachable(tpm: Tpm) -> NDArray[np.bool_]:
     """Which states have a predecessor."""
     units = unit_states(tpm.shape[1])[:, None, :]
@@ -40,7 +35,7 @@ def reachable(tpm: Tpm) -> NDArray[np.bool_]:
 def read_counts(path: Path) -> tuple[Tpm, NDArray[np.bool_]]:
     """The TPMs and visited states of a JSON-lines file of `counts` and `occupancy`."""
     rows = [json.loads(line) for line in Path(path).read_text().splitlines() if line.strip()]
-    tpms = np.array([from_counts(np.array(row["counts"])) for row in rows])
+    tpms = np.array([state_by_node(np.array(row["counts"])) for row in rows])
     return tpms, np.array([row["occupancy"] for row in rows]) > 0
 
 
@@ -68,7 +63,7 @@ def walk(nodes: int, steps: int, rng: np.random.Generator) -> Tpm:
     states = (series > series.mean(axis=0)) @ (1 << np.arange(nodes))
     counts = np.zeros((2**nodes, 2**nodes), dtype=np.int64)
     np.add.at(counts, (states[:-1], states[1:]), 1)
-    return from_counts(counts)
+    return state_by_node(counts)
 
 
 def families(nodes: int, seed: int) -> dict[str, Tpm]:
