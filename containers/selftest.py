@@ -1,8 +1,8 @@
 """The self-test of each image: `apptainer test phi.sif`, `apptainer test --nv extract.sif`."""
 
 import importlib.util
+import os
 import sys
-import tempfile
 
 import numpy as np
 
@@ -42,51 +42,20 @@ def phi() -> None:
         check(ours.any() and agree(version, ours, theirs).all(), f"IIT {version} agrees with PyPhi")
 
 
-def _save_small_model(folder: str) -> None:
-    import tokenizers
-    import torch
-    import transformers
-
-    words = tokenizers.Tokenizer(tokenizers.models.WordLevel({"<s>": 0}, unk_token="<s>"))
-    tokenizer = transformers.PreTrainedTokenizerFast(tokenizer_object=words, bos_token="<s>")
-    tokenizer.save_pretrained(folder)
-    transformers.logging.disable_progress_bar()
-    torch.manual_seed(0)
-    config = transformers.LlamaConfig(
-        vocab_size=64,
-        hidden_size=128,
-        intermediate_size=256,
-        num_hidden_layers=4,
-        num_attention_heads=4,
-    )
-    transformers.LlamaForCausalLM(config).save_pretrained(folder)
-
-
 def extract() -> None:
+    os.environ["HF_HUB_OFFLINE"] = "1"  # as in a task
     import torch
 
     import tomphi.cli.shards
     import tomphi.runs.phi.extract  # noqa: F401
-    from tomphi.models.hidden import hidden_states
-    from tomphi.models.loading import load_model
-    from tomphi.study.models import ModelSpec
+    from tomphi.models import selftest
+    from tomphi.models.devices import gpu_offered
 
-    def states(folder: str, quantization: str | None, device: str) -> np.ndarray:
-        spec = ModelSpec(name=folder, label="test", quantization=quantization)
-        decoder = load_model(spec, head=False, device=device)
-        return next(hidden_states(decoder, [list(range(1, 20))], [4]))[1]
-
-    print(f"torch {torch.__version__} sees {torch.cuda.device_count()} GPUs")
-    with tempfile.TemporaryDirectory() as folder:
-        _save_small_model(folder)
-        exact = states(folder, None, "cpu")
-        for quantization, allowed in ((None, 1e-3), ("8bit", 0.05), ("4bit", 0.3)):
-            found = states(folder, quantization, "auto")
-            error = np.linalg.norm(found - exact) / np.linalg.norm(exact)
-            check(
-                error < allowed,
-                f"{quantization or 'float32'} states are {error:.1%} from the CPU's",
-            )
+    check(all(map(importlib.util.find_spec, ["bitsandbytes", "peft"])), "bitsandbytes and peft")
+    device = "cuda" if gpu_offered() else "cpu"
+    print(f"torch {torch.__version__}; " + ("a GPU is here" if device == "cuda" else "no GPU here"))
+    for holds, claim in selftest.checks(device):
+        check(holds, claim)
 
 
 if __name__ == "__main__":

@@ -135,3 +135,26 @@ def test_an_address_that_holds_a_secret_is_refused_unrepeated(server):
         with pytest.raises(InputError, match="--endpoint") as refusal:
             Endpoint(url, "big")
         assert KEY not in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "Unsupported value: 'temperature' does not support 0.8 with this model.",
+        "Unsupported parameter: 'temperature' is not supported with this model.",
+    ],
+)
+def test_a_model_that_refuses_a_temperature_is_asked_without_one(server, caplog, message):
+    server.script = [failure(400, message)]
+    assert list(client(server, retries=0).replies(["a b", "c d"], 0)) == ["a b 2", "c d 3"]
+    assert [body.get("temperature") for _, _, body, _ in server.seen] == [0.8, None, None]
+    assert caplog.text.count("at its own temperature") == 1
+    server.script = [failure(400, message)] * 2
+    with pytest.raises(InputError, match="answered 400"):
+        list(client(server).replies(["a b"], 0))
+
+
+def test_a_temperature_out_of_range_is_not_dropped(server):
+    server.script = [failure(400, "Invalid 'temperature': expected a value <= 2, but got 8")]
+    with pytest.raises(InputError, match="expected a value"):
+        list(client(server).replies(["a b"], 0))

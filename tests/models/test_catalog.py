@@ -56,6 +56,8 @@ def test_a_run_stays_on_its_commit_when_the_branch_moves(folder, tmp_path, monke
         (401, "GatedRepo", "it is gated"),
         (404, "RepoNotFound", "neither a folder nor a model"),
         (404, "RevisionNotFound", "no such revision"),
+        (403, "", "token needs read access to gated repos"),
+        (404, "EntryNotFound", "an adapter without its base model"),
     ],
 )
 def test_the_hubs_refusals_are_explained(tmp_path, status, code, message):
@@ -65,7 +67,13 @@ def test_the_hubs_refusals_are_explained(tmp_path, status, code, message):
             self.send_header("X-Error-Code", code)
             self.end_headers()
 
-        do_GET = do_HEAD
+        def do_GET(self):
+            if "/api/models/" not in self.path or code != "EntryNotFound":
+                return self.do_HEAD()
+            self.send_response(200)
+            self.end_headers()
+            files = [{"rfilename": "adapter_config.json"}]
+            return self.wfile.write(json.dumps({"id": "some/model", "siblings": files}).encode())
 
     study = tmp_path / "study.toml"
     study.write_text('responses = "r.csv"\nmodels = "some/model"')
@@ -112,3 +120,27 @@ def test_a_damaged_model_is_refused_without_loading_it(folder, damage, message):
     damage(folder)
     with pytest.raises(InputError, match=message):
         catalog.require_cached(describe(folder))
+
+
+def test_weights_under_any_name_are_part_of_the_revision(folder):
+    weights = (folder / "model.safetensors").rename(folder / "part-1.safetensors")
+    index = {"weight_map": {"w": weights.name}}
+    (folder / "model.safetensors.index.json").write_text(json.dumps(index))
+    before = describe(folder)
+    assert catalog.require_cached(before) == folder
+    weights.write_bytes(weights.read_bytes()[:-4] + b"else")
+    assert describe(folder).revision != before.revision
+
+
+@pytest.mark.parametrize(
+    ("file", "named", "message"),
+    [
+        ("adapter_config.json", "", "adapter without its base model.*merge_and_unload"),
+        ("small.Q4_K_M.gguf", "", "GGUF format. Name the model"),
+        ("small.Q4_K_M.gguf", "small.Q4_K_M.gguf", "GGUF format. Name the model"),
+    ],
+)
+def test_an_adapter_or_a_gguf_file_is_named_for_what_it_is(tmp_path, file, named, message):
+    (tmp_path / file).write_text("{}")
+    with pytest.raises(InputError, match=message):
+        describe(tmp_path / named)

@@ -6,6 +6,7 @@ import transformers
 from tests.conftest import SMOL
 from tomphi.models import hidden
 from tomphi.models.catalog import describe
+from tomphi.models.decoder import TREE_MODELS
 from tomphi.models.loading import Decoder, load_model
 from tomphi.models.rows import lay_out
 from tomphi.study.models import ModelSpec
@@ -38,7 +39,7 @@ def one_at_a_time(decoder, tokens):
 @pytest.mark.parametrize(
     ("architecture", "extra"),
     [
-        *((name, {}) for name in hidden.TREE_ARCHITECTURES),
+        *((name, {}) for name in sorted(TREE_MODELS)),
         ("bloom", {}),
         ("mistral", {"sliding_window": 4}),
     ],

@@ -8,6 +8,7 @@ from tokenizers.processors import TemplateProcessing
 
 from tomphi.errors import InputError, RunError
 from tomphi.models import logprobs
+from tomphi.models.decoder import TREE_MODELS
 from tomphi.models.loading import load_model
 from tomphi.models.logprobs import log_probabilities
 from tomphi.study.models import ModelSpec
@@ -58,7 +59,7 @@ def test_batches_match_one_text_at_a_time(decoder, context):
 @pytest.mark.parametrize(
     ("name", "change"),
     [
-        *((name, {}) for name in sorted(logprobs.TREE_MODELS | set(ARCHITECTURES))),
+        *((name, {}) for name in sorted(TREE_MODELS | set(ARCHITECTURES))),
         ("mistral", {"sliding_window": 4096}),
         ("llama", {"attn_implementation": "eager"}),
     ],
@@ -91,7 +92,7 @@ def test_the_story_and_the_options_common_beginnings_are_encoded_once(decoder, m
     story, tree = fed_to(decoder, STORY, OPTIONS)
     assert story == [decoder.start_token, *decoder.tokens(STORY)[:-1]]
     assert tree.count(decoder.tokens("Ben")[0]) == 1
-    monkeypatch.setattr(logprobs, "TREE_MODELS", set())
+    monkeypatch.setattr("tomphi.models.decoder.TREE_MODELS", set())
     again, *rows = fed_to(decoder, STORY, OPTIONS)
     assert again == story and len(rows) == len(OPTIONS)
     assert all(len(row) < len(story) for row in rows)
@@ -104,7 +105,7 @@ def test_random_rows_that_overlap_score_the_same_in_trees_and_in_padded_rows(dec
     for context in ([0], [0, 500, 501]):
         in_trees = logprobs.token_log_probabilities(decoder, context, rows)
         with monkeypatch.context() as patch:
-            patch.setattr(logprobs, "TREE_MODELS", set())
+            patch.setattr("tomphi.models.decoder.TREE_MODELS", set())
             in_rows = logprobs.token_log_probabilities(decoder, context, rows)
         assert in_trees == pytest.approx(in_rows, abs=1e-4)
 

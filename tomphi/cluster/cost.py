@@ -104,8 +104,6 @@ def estimate(
     on_gpu = any(request.gpus for request in requests.values())
     for label, model in manifest.models.items():
         lines.append(f"{label}: about {model.memory_gb:.1f} GB of GPU memory, or of RAM on a CPU")
-        if model.quantization and model.unquantized > 0.8 * model.parameters > 1e9:
-            lines[-1] += " (bitsandbytes cannot quantise its experts)"
     if manifest.models and not on_gpu:
         lines.append("Models will run on CPUs; for GPUs, set `gpus` under [extract] in a profile.")
     return lines + warnings

@@ -1,18 +1,23 @@
 """What can be known of a model without torch: its revision, its shape and its files."""
 
-import hashlib
-import json
 import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from tomphi.errors import InputError
+from tomphi.models.folders import (
+    ADAPTER_WEIGHTS,
+    SMALL_FILES,
+    WEIGHTS,
+    folder_digest,
+    lacking,
+    other_format,
+    read_config,
+    whole_safetensors,
+)
+from tomphi.models.hub import hub_file, unavailable
 from tomphi.study.models import ModelSpec
-
-HASHED_BYTES = 2**30
-SMALL_FILES = ["*.json", "*.txt", "*.model", "*.jinja", "*.tiktoken"]
-WEIGHTS = ["model*.safetensors", "pytorch_model*.bin"]
 
 
 @dataclass(frozen=True)
@@ -29,7 +34,7 @@ class ModelInfo:
     context: int | None
     parameters: int
     requested_revision: str | None = None
-    unquantized: int = 0  # the parameters that bitsandbytes leaves alone
+    unquantized: int = 0  # the parameters that stay whole in 4 or 8 bits
 
     @property
     def is_folder(self) -> bool:
@@ -52,68 +57,25 @@ class ModelInfo:
         return 1.2 * self.weight_bytes / 1e9 + 0.5
 
 
-def _unavailable(name: str, error: Exception) -> InputError:
-    kinds = {kind.__name__ for kind in type(error).__mro__}
-    if "GatedRepoError" in kinds:
-        cause = "it is gated: accept its terms on huggingface.co and run `hf auth login`"
-    elif "RevisionNotFoundError" in kinds:
-        cause = "the hub has no such revision"
-    elif kinds & {"RepositoryNotFoundError", "HFValidationError"}:
-        cause = "it is neither a folder nor a model on the hub that you may read"
-    elif kinds & {"LocalEntryNotFoundError", "OfflineModeIsEnabled"}:
-        cause = (
-            "it is not a folder, it is not downloaded, and the hub did not supply it; "
-            "check the name, and run `tomphi prefetch` where there is a network"
-        )
-    else:
-        cause = str(error).strip().split("\n")[0]
-    return InputError(f"model {name!r} cannot be loaded: {cause}")
-
-
-def hub_file(name: str, revision: str | None, filename: str) -> Path:
-    from huggingface_hub import hf_hub_download
-
-    try:
-        return Path(hf_hub_download(name, filename, revision=revision))
-    except Exception as error:  # the hub client raises its HTTP library's errors too
-        raise _unavailable(name, error) from error
-
-
-def folder_digest(folder: Path) -> str:
-    """Hash a model's files; those over 1 GiB by size and time of change, to stay quick."""
-    digest = hashlib.sha256()
-    for path in sorted(
-        {path for pattern in SMALL_FILES + WEIGHTS for path in folder.glob(pattern)}
-    ):
-        stat = path.stat()
-        digest.update(f"{path.name} {stat.st_size} ".encode())
-        if stat.st_size > HASHED_BYTES:
-            digest.update(str(int(stat.st_mtime)).encode())
-        else:
-            with path.open("rb") as file:
-                digest.update(hashlib.file_digest(file, "sha256").digest())
-    return "folder-" + digest.hexdigest()[:32]
-
-
 def _first(config: dict[str, Any], *names: str) -> Any:
     return next((config[name] for name in names if config.get(name)), None)
 
 
 def _parameters(config: dict[str, Any], depth: int, width: int) -> tuple[int, int]:
-    """Count a transformer's weights from its shape, and those outside its linear layers.
-
-    Those are the embeddings, and experts, which transformers stacks. Only estimates use either.
-    """
+    """Count a transformer's weights from its shape, and those of its embeddings, for estimates."""
     gated = 3 if config.get("hidden_act") in ("silu", "swish") else 2
-    inner = _first(config, "intermediate_size", "n_inner", "ffn_dim") or 4 * width
-    experts = _first(config, "num_local_experts", "num_experts") or 1
+    inner = (
+        _first(config, "moe_intermediate_size", "intermediate_size", "n_inner", "ffn_dim")
+        or 4 * width
+    )
+    experts = _first(config, "num_local_experts", "num_experts", "n_routed_experts") or 1
     heads = _first(config, "num_attention_heads", "n_head") or 1
     shared = (config.get("num_key_value_heads") or heads) / heads
     attention = depth * (2 + 2 * shared) * width**2
     forward = depth * gated * width * inner * experts
     copies = 1 if config.get("tie_word_embeddings", True) else 2
     tables = copies * config.get("vocab_size", 0) * width
-    return int(attention + forward + tables), int(tables + forward * (experts > 1))
+    return int(attention + forward + tables), int(tables)
 
 
 def describe(spec: ModelSpec, pinned: ModelInfo | None = None) -> ModelInfo:
@@ -121,7 +83,9 @@ def describe(spec: ModelSpec, pinned: ModelInfo | None = None) -> ModelInfo:
     if os.path.isabs(spec.name):
         path = Path(spec.name) / "config.json"
         if not path.is_file():
-            raise InputError(f"model {spec.label!r} cannot be loaded: there is no {path}")
+            other = other_format([spec.name, *(one.name for one in path.parent.glob("*"))])
+            cause = other or f"there is no {path}"
+            raise InputError(f"model {spec.label!r} cannot be loaded: {cause}")
         revision = folder_digest(path.parent)
     else:
         wanted = spec.revision
@@ -130,7 +94,7 @@ def describe(spec: ModelSpec, pinned: ModelInfo | None = None) -> ModelInfo:
         path = hub_file(spec.name, wanted, "config.json")
         revision = path.parent.name
     try:
-        config = json.loads(path.read_text(encoding="utf-8-sig"))
+        config = read_config(path)
         config = {**config, **config.get("text_config", {})}
         depth = int(_first(config, "num_hidden_layers", "n_layer", "num_layers", "n_layers"))
         width = int(_first(config, "hidden_size", "n_embd", "d_model", "n_embed", "dim"))
@@ -141,6 +105,12 @@ def describe(spec: ModelSpec, pinned: ModelInfo | None = None) -> ModelInfo:
     architecture = " ".join(config.get("architectures") or [])
     if config.get("is_encoder_decoder") or "MaskedLM" in architecture:
         raise InputError(f"model {spec.label!r} is not a decoder: it is a {architecture}")
+    packed = config.get("quantization_config")
+    if spec.quantization and packed and not packed.get(f"load_in_{spec.quantization}"):
+        raise InputError(
+            f"model {spec.label!r} is stored quantised, and not as {spec.quantization}; "
+            "leave `quantization` out"
+        )
     parameters, unquantized = _parameters(config, depth, width)
     return ModelInfo(
         name=spec.name,
@@ -155,38 +125,6 @@ def describe(spec: ModelSpec, pinned: ModelInfo | None = None) -> ModelInfo:
         unquantized=unquantized,
         requested_revision=spec.revision,
     )
-
-
-def _whole_safetensors(path: Path) -> bool:
-    try:
-        with path.open("rb") as file:
-            length = int.from_bytes(file.read(8), "little")
-            header = json.loads(file.read(min(length, 10**8)))
-        end = max(entry["data_offsets"][1] for entry in header.values() if "data_offsets" in entry)
-    except (ValueError, AttributeError):
-        return False
-    return bool(path.stat().st_size == 8 + length + end)
-
-
-def _lacking(folder: Path) -> str | None:
-    """Why `folder` does not hold a whole model, or None."""
-    weights = next((found for pattern in WEIGHTS if (found := list(folder.glob(pattern)))), [])
-    if not weights:
-        return f"{folder} holds no weights (model.safetensors)"
-    index = folder / "model.safetensors.index.json"
-    if index.is_file():
-        try:
-            weights = [
-                folder / one for one in json.loads(index.read_bytes())["weight_map"].values()
-            ]
-        except (ValueError, KeyError, TypeError, AttributeError):
-            return f"{index} is damaged"
-    for path in sorted(set(weights)):
-        if not path.is_file() or (path.suffix == ".safetensors" and not _whole_safetensors(path)):
-            return f"{path} is missing, cut short or damaged"
-    if not any([*folder.glob("tokenizer*"), *folder.glob("vocab*")]):
-        return f"{folder} holds no tokenizer"
-    return None
 
 
 def hub_cache() -> Path:
@@ -207,7 +145,7 @@ def stored_at(model: ModelInfo, cache: Path | None = None) -> Path:
 def require_cached(model: ModelInfo, cache: Path | None = None) -> Path:
     """The folder that holds the whole model. Nothing is downloaded or written."""
     folder = stored_at(model, cache)
-    if cause := _lacking(folder):
+    if cause := lacking(folder):
         advice = "" if model.is_folder else "; run `tomphi prefetch` where there is a network"
         raise InputError(f"model {model.label!r} cannot be loaded: {cause}{advice}")
     return folder
@@ -216,14 +154,14 @@ def require_cached(model: ModelInfo, cache: Path | None = None) -> Path:
 def fetch(model: ModelInfo, cache: Path | None = None) -> Path:
     """The folder that holds the whole model, downloading what the cache lacks."""
     folder = stored_at(model, cache)
-    if model.is_folder or ((folder / "tokenizer_config.json").exists() and not _lacking(folder)):
+    if model.is_folder or ((folder / "tokenizer_config.json").exists() and not lacking(folder)):
         return require_cached(model, cache)
     from huggingface_hub import constants, snapshot_download
 
     if constants.HF_HUB_OFFLINE:
         return require_cached(model, cache)
     for path in folder.glob("*.safetensors"):
-        if path.exists() and not _whole_safetensors(path):
+        if path.exists() and not whole_safetensors(path):
             path.resolve().unlink()  # the hub's client would take it for downloaded
     for pattern in WEIGHTS:
         try:
@@ -231,13 +169,13 @@ def fetch(model: ModelInfo, cache: Path | None = None) -> Path:
                 model.name,
                 revision=model.revision,
                 cache_dir=cache,
-                allow_patterns=[*SMALL_FILES, pattern],
+                allow_patterns=[*SMALL_FILES, pattern, ADAPTER_WEIGHTS],
                 ignore_patterns=["*/*"],
             )
         except Exception as error:
-            if _lacking(folder):
-                raise _unavailable(model.name, error) from error
-        if not _lacking(folder):
+            if lacking(folder):
+                raise unavailable(model.name, error) from error
+        if not lacking(folder):
             break
     return require_cached(model, cache)
 

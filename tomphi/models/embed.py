@@ -1,33 +1,16 @@
 """Sentence embeddings from a BERT-like encoder, for comparing meanings."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from tomphi.errors import InputError
-from tomphi.models.catalog import ModelInfo, describe, fetch
-from tomphi.models.loading import require_libraries
+from tomphi.models.catalog import ModelInfo, describe
+from tomphi.models.loading import load_encoder
 from tomphi.study.models import ModelSpec
 
 BATCH = 64
 WINDOW_TOKENS = 256
-
-
-def load_encoder(info: ModelInfo, auto_class: str) -> tuple[Any, Any]:
-    """A tokenizer, and the network that transformers' class of this name makes."""
-    require_libraries(info)
-    import transformers
-
-    folder = fetch(info)
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
-    try:
-        tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
-        return tokenizer, getattr(transformers, auto_class).from_pretrained(folder).eval()
-    except Exception as error:  # transformers and its back ends raise many kinds
-        cause = str(error).strip().split("\n")[0]
-        raise InputError(f"model {info.label!r} cannot be loaded: {cause}") from error
 
 
 class Encoder:

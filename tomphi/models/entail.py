@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from tomphi.errors import InputError
-from tomphi.models.catalog import describe
-from tomphi.models.embed import load_encoder
-from tomphi.models.loading import pick_device
+from tomphi.models.catalog import describe, fetch
+from tomphi.models.folders import read_config
+from tomphi.models.loading import load_encoder
 from tomphi.study.models import ModelSpec
 
 BATCH = 16
@@ -17,11 +17,14 @@ DEFAULT_CONTEXT = 512
 class Entailment:
     def __init__(self, model: ModelSpec, device: str = "auto") -> None:
         info = describe(model)
-        self.tokenizer, network = load_encoder(info, "AutoModelForSequenceClassification")
-        classes = {name.lower(): index for index, name in network.config.id2label.items()}
+        labels = read_config(fetch(info) / "config.json").get("id2label") or {}
+        classes = {name.lower(): int(index) for index, name in labels.items()}
         if "entailment" not in classes:
             raise InputError(f"model {info.label!r} has no class 'entailment'; use an NLI model")
-        self.network, self.index = network.to(pick_device(device)), classes["entailment"]
+        self.tokenizer, self.network = load_encoder(
+            info, "AutoModelForSequenceClassification", device
+        )
+        self.index = classes["entailment"]
         self.context = min(info.context or DEFAULT_CONTEXT, self.tokenizer.model_max_length)
 
     def probabilities(self, pairs: Sequence[tuple[str, str]]) -> np.ndarray:

@@ -7,7 +7,9 @@ from typing import Any
 
 from tomphi.errors import InputError
 from tomphi.models.batches import run_batches
-from tomphi.models.loading import Decoder
+from tomphi.models.complete import continuations
+from tomphi.models.contexts import cache_name, encode
+from tomphi.models.decoder import Decoder
 
 Chat = list[dict[str, str]]
 TOP_K = 40
@@ -46,12 +48,43 @@ def sample_replies(
             f"{decoder.info.label}, {decoder.info.context} tokens"
         )
     threads = torch.get_num_threads()
+    if not _takes_padding(decoder, longest + max_tokens):
+        return _one_by_one(decoder, prompts, max_tokens, temperature, seed)
 
     def work(batch: Sequence[list[int]]) -> list[str | None]:
         torch.set_num_threads(threads)  # a sampled text need not be the same on every machine
         return _continue(decoder, batch, max_tokens, temperature, seed)
 
     return list(run_batches(work, [prompts]))
+
+
+def _takes_padding(decoder: Decoder, length: int) -> bool:
+    """Whether the model is told each token's position, and keeps only keys and values."""
+    return (
+        decoder.batches(length)
+        and decoder.sees_all(length)
+        and "position_ids" in inspect.signature(decoder.network.forward).parameters
+        and encode(decoder, [0]) is not None
+    )
+
+
+def _one_by_one(
+    decoder: Decoder, prompts: Sequence[list[int]], max_tokens: int, temperature: float, seed: int
+) -> list[str | None]:
+    import torch
+
+    stops = _stop_tokens(decoder)
+    settings: dict[str, Any] = {"do_sample": temperature > 0, "eos_token_id": sorted(stops)}
+    if temperature:
+        settings |= {"temperature": temperature, "top_k": TOP_K, "top_p": 1.0}
+    with torch.random.fork_rng():
+        torch.manual_seed(seed)
+        found = continuations(decoder, prompts, max_tokens, **settings)
+    replies = [list(takewhile(lambda token: token not in stops, row)) for row in found]
+    return [
+        decoder.tokenizer.decode(reply, skip_special_tokens=True) if reply != row else None
+        for reply, row in zip(replies, found, strict=True)
+    ]
 
 
 def _continue(
@@ -69,10 +102,9 @@ def _continue(
     mask = ids.new_tensor(
         [[1] * len(shared) + [0] * (width - len(t)) + [1] * len(t) for t in tails]
     )
-    parameters = inspect.signature(decoder.network.forward).parameters
-    cache, cache_name = None, "cache" if "cache" in parameters else "past_key_values"  # by version
+    cache, name = None, str(cache_name(decoder.network))
     if shared:
-        cache = decoder.network.base_model(ids.new_tensor([shared]), use_cache=True)[cache_name]
+        cache = decoder.network.base_model(ids.new_tensor([shared]), use_cache=True)[name]
         cache.batch_repeat_interleave(len(prompts))
 
     random = torch.Generator().manual_seed(seed)
@@ -87,9 +119,9 @@ def _continue(
             position_ids=(mask.cumsum(dim=1) - 1).clamp(min=0)[:, -ids.shape[1] :],
             use_cache=True,
             logits_to_keep=1,
-            **{cache_name: cache},
+            **{name: cache},
         )
-        cache, drawn = output[cache_name], _draw(output.logits[:, -1], temperature, random)
+        cache, drawn = output[name], _draw(output.logits[:, -1], temperature, random)
         for row, token in zip(rows, drawn, strict=True):
             if token in stops:
                 replies[row] = decoder.tokenizer.decode(tokens[row], skip_special_tokens=True)

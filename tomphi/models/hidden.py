@@ -7,37 +7,24 @@ import numpy as np
 
 from tomphi.errors import RunError
 from tomphi.models.batches import run_batches
-from tomphi.models.loading import Decoder
-from tomphi.models.rows import ROW_TOKENS, Row, lay_out
+from tomphi.models.decoder import Decoder
+from tomphi.models.rows import BATCH_TOKENS, ROW_TOKENS, Row, inputs, lay_out
 
-# Architectures that place tokens by `position_ids` alone and obey a full attention mask.
-# The tests hold each against one text at a time.
-TREE_ARCHITECTURES = ("llama", "mistral", "mixtral", "gpt2", "gpt_neox", "qwen2", "qwen3")
+States = Any  # an array (layers, tokens, width), or a list of layers if their widths differ
 
 
-def _takes_trees(config: Any) -> bool:
-    window = getattr(config, "sliding_window", None) or ROW_TOKENS
-    return config.model_type in TREE_ARCHITECTURES and window >= ROW_TOKENS
+def all_layers(decoder: Decoder, arguments: dict[str, Any]) -> list[Any]:
+    """One pass's states: the embedding, then each block's, the last after the final norm."""
+    output = decoder.network(**arguments, output_hidden_states=True, use_cache=False)
+    layers = list(output.hidden_states or [])
+    if decoder.skips_embedding:
+        embedded = decoder.network.get_input_embeddings()(arguments["input_ids"])
+        return [embedded, *layers[:-2], layers[-1]]
+    return layers
 
 
-def _inputs(decoder: Decoder, rows: Sequence[Row]) -> dict[str, Any]:
-    import torch
-
-    width = max(len(row.tokens) for row in rows)
-    tokens = [row.tokens + [decoder.start_token] * (width - len(row.tokens)) for row in rows]
-    inputs = {"input_ids": torch.tensor(tokens)}
-    if rows[0].tree:
-        sees = np.tile(np.eye(width, dtype=bool), (len(rows), 1, 1))
-        for visible, row in zip(sees, rows, strict=True):
-            for place, parent in enumerate(row.parents):
-                if parent >= 0:
-                    visible[place] |= visible[parent]
-        dtype = getattr(torch, decoder.info.dtype)
-        mask = torch.zeros(sees.shape, dtype=dtype)
-        mask[torch.from_numpy(~sees)] = torch.finfo(dtype).min
-        inputs["attention_mask"] = mask[:, None]
-        inputs["position_ids"] = torch.from_numpy(sees.sum(axis=-1) - 1)
-    return {name: tensor.to(decoder.device) for name, tensor in inputs.items()}
+def _stacked(layers: Sequence[np.ndarray]) -> States:
+    return np.stack(layers) if len({one.shape for one in layers}) == 1 else list(layers)
 
 
 def hidden_states(
@@ -45,31 +32,32 @@ def hidden_states(
     texts: list[list[int]],
     layers: list[int],
     threads: int = 1,
-    reduce: Callable[[np.ndarray], np.ndarray] = np.asarray,
-) -> Iterator[tuple[int, np.ndarray]]:
+    reduce: Callable[[States], States] = lambda states: states,
+) -> Iterator[tuple[int, States]]:
     """Give each text's number and its states, (layers, 1 + tokens, width), in no set order.
 
     `texts` are token ids without the start token. `reduce` may turn the states of a row of
     tokens into something smaller, token by token, with the tokens still on axis 1.
     """
-    import torch
 
-    def work(rows: Sequence[Row]) -> list[tuple[int, np.ndarray]]:
-        output = decoder.network(
-            **_inputs(decoder, rows), output_hidden_states=True, use_cache=False
-        )
-        states = torch.stack([output.hidden_states[layer].cpu().float() for layer in layers], 1)
-        if not states.isfinite().all():
+    def work(rows: Sequence[Row]) -> list[tuple[int, States]]:
+        found = all_layers(decoder, inputs(decoder, rows))
+        states = [found[layer].cpu().float().numpy() for layer in layers]
+        if not all(np.isfinite(one).all() for one in states):
             raise RunError(
                 f"{decoder.info.label} gave states that are not finite in "
                 f'{decoder.info.dtype}; try dtype = "bfloat16" or "float32"'
             )
         results = []
-        for row, row_states in zip(rows, states.numpy(), strict=True):
-            reduced = reduce(row_states[:, : len(row.tokens)])
-            results += [(text, reduced[:, path]) for text, path in row.paths.items()]
+        for at, row in enumerate(rows):
+            reduced = reduce(_stacked([one[at, : len(row.tokens)] for one in states]))
+            for text, path in row.paths.items():
+                results.append((text, _stacked([one[path] for one in reduced])))
         return results
 
     started = [[decoder.start_token, *tokens] for tokens in texts]
-    batches = lay_out(started, _takes_trees(decoder.network.config))
-    return run_batches(work, batches, threads if decoder.device.type == "cpu" else 1)
+    longest = max(map(len, started), default=0)
+    shared = decoder.batches(longest)
+    trees = shared and decoder.takes_trees(ROW_TOKENS)
+    batches = lay_out(started, trees, most_rows=BATCH_TOKENS if shared else 1)
+    return run_batches(work, batches, decoder.threads(threads, longest))

@@ -1,97 +1,38 @@
-"""Load a Hugging Face decoder, on CPU or CUDA, whole or quantised."""
+"""Load a Hugging Face model, on CPU or CUDA, whole or quantised, with no code from the hub."""
 
+import gc
 import importlib.util
-import logging
 import os
-from dataclasses import dataclass
-from functools import lru_cache
-from typing import Any
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+from unittest.mock import patch
 
 from tomphi.errors import InputError, RunError
-from tomphi.models.catalog import ModelInfo, describe, fetch, folder_digest
+from tomphi.models.catalog import ModelInfo, describe, fetch, stored_at
+from tomphi.models.checks import checked
+from tomphi.models.decoder import Decoder
+from tomphi.models.devices import pick_device
+from tomphi.models.folders import ADAPTER, folder_digest
 from tomphi.study.models import ModelSpec
 
-
-@dataclass(frozen=True)
-class Decoder:
-    info: ModelInfo
-    network: Any
-    tokenizer: Any
-
-    @property
-    def start_token(self) -> int:
-        """The tokenizer's BOS, else its EOS."""
-        for token in (self.tokenizer.bos_token_id, self.tokenizer.eos_token_id):
-            if token is not None:
-                return int(token)
-        raise InputError(f"model {self.info.label!r} has neither a BOS nor an EOS token")
-
-    @property
-    def device(self) -> Any:
-        """Where input goes: the first of the model's devices."""
-        return self.network.get_input_embeddings().weight.device
-
-    def _encoding(self, text: str, **options: bool) -> Any:
-        # A user's text that spells a special token stays text.
-        return self.tokenizer(
-            text, add_special_tokens=False, split_special_tokens=True, verbose=False, **options
-        )
-
-    def tokens(self, text: str) -> list[int]:
-        """The text's own tokens: no start token, nothing truncated."""
-        return list(self._encoding(text)["input_ids"])
-
-    def offsets(self, text: str) -> list[tuple[int, int]] | None:
-        """The characters of each of `tokens(text)`, where the tokenizer can tell."""
-        if not self.tokenizer.is_fast:
-            return None
-        return list(self._encoding(text, return_offsets_mapping=True)["offset_mapping"])
+DECODER = "AutoModelForCausalLM"
+Loaded = TypeVar("Loaded")
+_kept: dict[Hashable, Any] = {}
 
 
 def require_libraries(model: ModelInfo) -> None:
     needs = dict.fromkeys(["torch", "transformers", "accelerate"], "models")
     if model.quantization:
         needs["bitsandbytes"] = "quantize"
-    for library, extra in needs.items():
+    adapted = (stored_at(model) / ADAPTER).exists()
+    for library, extra in (needs | {"peft": "models"} if adapted else needs).items():
         if importlib.util.find_spec(library) is None:
+            what = f"{model.label}'s adapter" if library == "peft" else model.label
             raise InputError(
-                f"running {model.label} needs {library}: install tomphi with its [{extra}] extra"
+                f"running {what} needs {library}: install tomphi with its [{extra}] extra"
             )
-
-
-def pick_device(device: str) -> str:
-    """Resolve "auto". Asking for "cuda" where there is none is an error, never a fallback."""
-    import torch
-
-    if device not in ("auto", "cpu", "cuda"):
-        raise InputError(f"device must be auto, cpu or cuda, not {device!r}")
-    if device == "cuda" and not torch.cuda.is_available():
-        visible = os.environ.get("CUDA_VISIBLE_DEVICES", "(not set)")
-        raise RunError(
-            f"a GPU was asked for, and torch {torch.__version__} sees none with "
-            f"CUDA_VISIBLE_DEVICES={visible}; "
-            "check the job's GPU request, the driver, and that torch is a CUDA build"
-        )
-    return "cuda" if device != "cpu" and torch.cuda.is_available() else "cpu"
-
-
-def _options(model: ModelInfo, device: str) -> dict[str, Any]:
-    import torch
-    import transformers
-
-    dtype = getattr(torch, model.dtype)
-    options: dict[str, Any] = {"dtype": dtype}
-    if device == "cuda":
-        options["device_map"] = "auto"  # spreads the layers over every visible GPU
-    if model.quantization:
-        options.setdefault("device_map", "cpu")
-        options["quantization_config"] = transformers.BitsAndBytesConfig(
-            load_in_4bit=model.quantization == "4bit",
-            load_in_8bit=model.quantization == "8bit",
-            bnb_4bit_quant_type="nf4",
-            bnb_4bit_compute_dtype=dtype,
-        )
-    return options
 
 
 def _too_large(model: ModelInfo) -> RunError:
@@ -102,43 +43,137 @@ def _too_large(model: ModelInfo) -> RunError:
     )
 
 
-@lru_cache(maxsize=1)
-def _load(model: ModelInfo, head: bool, device: str) -> Decoder:
+def _failure(model: ModelInfo, error: Exception, reports: list[Any]) -> Exception:
+    """transformers catches what goes wrong with a weight, and raises an error with no cause."""
+    cause = str(error).strip().split("\n")[0] or type(error).__name__
+    hidden = [text for report in reports for text in report.conversion_errors.values()]
+    said = " ".join([type(error).__name__, str(error), *hidden])
+    if "can't allocate memory" in said or isinstance(error, MemoryError):
+        return RunError(f"{model.label} needs about {model.memory_gb:.0f} GB and ran out of memory")
+    if any(sign in said for sign in ("OutOfMemory", "out of memory", "dispatched on the CPU")):
+        return _too_large(model)
+    if hidden:  # a traceback, whose first line that is not indented is the error
+        cause = next(line for line in hidden[0].splitlines()[1:] if line[:1].strip())
+    elif wrong := [key for report in reports for key, *_ in report.mismatched_keys]:
+        cause = f"{min(wrong)} has another shape in its files than config.json gives it"
+    elif "trust_remote_code" in said:
+        cause = "it needs code from its own repository, which tomphi never runs"
+    return InputError(f"model {model.label!r} cannot be loaded: {cause}")
+
+
+@contextmanager
+def _explained(model: ModelInfo) -> Iterator[list[Any]]:
+    """Keep the hub's kernels out, and name the cause of any error. Gives the loading reports."""
+    from transformers import modeling_utils
+
+    reports: list[Any] = []
+    report = modeling_utils.log_state_dict_report
+
+    def noted(**arguments: Any) -> None:
+        reports.append(arguments["loading_info"])
+        report(**arguments)
+
+    try:
+        with (
+            patch.object(modeling_utils, "log_state_dict_report", noted),
+            patch.dict(os.environ, USE_HUB_KERNELS="NO"),  # some layers fetch their own
+        ):
+            yield reports
+    except (InputError, RunError):
+        raise
+    except Exception as error:  # transformers and its back ends raise many kinds
+        raise _failure(model, error, reports) from error
+
+
+def _read(model: ModelInfo, folder: Path, auto_class: str, device: str) -> tuple[Any, Any, Any]:
     import torch
     import transformers
 
+    local = {"trust_remote_code": False, "local_files_only": True}
+    config = transformers.AutoConfig.from_pretrained(folder, **local)
+    packed = getattr(config, "quantization_config", None)
+    options = {"dtype": getattr(torch, model.dtype), "use_kernels": False, "device_map": device}
+    if device == "cuda" and auto_class == DECODER:
+        options["device_map"] = "auto"  # spreads the layers over every visible GPU
+    by_bitsandbytes = packed.get("quant_method") == "bitsandbytes" if packed else model.quantization
+    if by_bitsandbytes:
+        from tomphi.models import quantize
+
+        if not packed:
+            options["quantization_config"] = quantize.settings(by_bitsandbytes)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(folder, **local)
+    network, last_report = getattr(transformers, auto_class).from_pretrained(
+        folder, output_loading_info=True, **local, **options
+    )
+    if by_bitsandbytes:
+        quantize.unpack_on_use(network, options["dtype"])
+    return tokenizer, network.eval().requires_grad_(False), last_report
+
+
+def _load_parts(model: ModelInfo, auto_class: str, device: str) -> tuple[Any, Any, set[str]]:
+    """A tokenizer, a network, and the weights that transformers filled with random numbers."""
+    import transformers
+
     folder = fetch(model)
+    require_libraries(model)  # again: an adapter may have come with the download
     if model.is_folder and folder_digest(folder) != model.revision:
         raise InputError(f"{folder} has changed since the run was planned; plan it again")
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
-    logging.getLogger("bitsandbytes").setLevel(logging.ERROR)  # it warns at every product
-    try:
-        tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
-        network, report = transformers.AutoModelForCausalLM.from_pretrained(
-            folder, output_loading_info=True, **_options(model, device)
+    with _explained(model) as reports:
+        tokenizer, network, last_report = _read(model, folder, auto_class, device)
+    if (folder / ADAPTER).exists() and (unused := last_report["unexpected_keys"]):
+        raise InputError(
+            f"model {model.label!r} cannot be loaded: its adapter was made for another model, "
+            f"which has {min(unused)}"
         )
-    except torch.OutOfMemoryError as error:
-        raise _too_large(model) from error
-    except Exception as error:  # transformers and its back ends raise many kinds
-        if "dispatched on the CPU or the disk" in str(error):
-            raise _too_large(model) from error
-        cause = str(error).strip().split("\n")[0]
-        raise InputError(f"model {model.label!r} cannot be loaded: {cause}") from error
-    missing = [key for key in report["missing_keys"] if head or not key.startswith("lm_head")]
-    if missing:  # transformers would fill them with random numbers
+    if any(weights.device.type != device for weights in network.parameters()):
+        raise _too_large(model)  # what does not fit is left on the CPU, silently
+    return tokenizer, network, {*reports[0].missing_keys, *last_report["missing_keys"]}
+
+
+def _refuse_missing(model: ModelInfo, missing: set[str]) -> None:
+    if missing:
         raise InputError(
             f"model {model.label!r} cannot be loaded: its files lack {len(missing)} "
             f"of its weights, such as {min(missing)}"
         )
-    if any(weights.device.type != device for weights in network.parameters()):
-        raise _too_large(model)  # what does not fit is left on the CPU, silently
-    network.eval().requires_grad_(False)
-    return Decoder(model, network if head else network.base_model, tokenizer)
+
+
+def load_encoder(info: ModelInfo, auto_class: str, device: str = "cpu") -> tuple[Any, Any]:
+    """A tokenizer, and the network that transformers' class of this name makes."""
+    require_libraries(info)
+    tokenizer, network, missing = _load_parts(info, auto_class, pick_device(device))
+    _refuse_missing(info, {key for key in missing if not key.startswith("pooler.")})
+    return tokenizer, network
+
+
+def _load_decoder(model: ModelInfo, head: bool, device: str) -> Decoder:
+    tokenizer, network, missing = _load_parts(model, DECODER, device)
+    body = "" if network.base_model is network else f"{network.base_model_prefix}."
+    _refuse_missing(model, {key for key in missing if key.startswith(body)})
+    with _explained(model):
+        decoder = checked(Decoder(model, network if head else network.base_model, tokenizer), head)
+    _refuse_missing(model, missing if head else set())
+    return decoder
+
+
+def keep(key: Hashable, load: Callable[[], Loaded]) -> Loaded:
+    """What `load` gives, kept until another key is asked for, and freed before that one loads."""
+    if key not in _kept:
+        if _kept:
+            import torch
+
+            _kept.clear()
+            gc.collect()  # a network's hooks refer back to it
+            torch.cuda.empty_cache()
+        _kept[key] = load()
+    return _kept[key]
 
 
 def load_model(model: ModelSpec | ModelInfo, head: bool = True, device: str = "auto") -> Decoder:
-    """Load a decoder, with or without its language-model head. The last one loaded is kept."""
+    """Load and check a decoder, with or without its language-model head. The last one is kept."""
     info = model if isinstance(model, ModelInfo) else describe(model)
     require_libraries(info)
-    return _load(info, head, pick_device(device))
+    device = pick_device(device)
+    return keep((info, head, device), lambda: _load_decoder(info, head, device))

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import re
 import threading
 import time
 from collections.abc import Iterator, Sequence
@@ -19,6 +20,10 @@ from tomphi.tables.text import excerpt, printable
 MAX_REPLY_BYTES = 2**20
 MAX_WAIT_S = 300.0
 _WORTH_RETRYING = {408, 409, 425, 429}
+# A refusal of the setting itself. One of a value that is out of range stays an error.
+_NOT_TAKEN = re.compile(
+    r"(?is)\A(?=.*temperature).*(support|deprecated|not allowed|not permitted|unrecognized|only)"
+)
 _LOOPBACK = {"localhost", "127.0.0.1", "::1"}
 log = logging.getLogger("tomphi")
 
@@ -64,7 +69,8 @@ class Endpoint:
         self.timeout_s, self.backoff_s = timeout_s, backoff_s
         proxies = ProxyHandler({} if host in _LOOPBACK else None)
         self._opener = build_opener(_NoRedirects, proxies)
-        self._not_before = 0.0
+        self._not_before, self._takes_temperature = 0.0, True
+        self._lock = threading.Lock()
 
     def replies(self, originals: Sequence[str], seed: int) -> Iterator[str | None]:
         """In order, so that the replies before a failure can be saved."""
@@ -94,11 +100,9 @@ class Endpoint:
         raise RunError(f"{self._url}: gave up after {self.retries + 1} tries: {cause}")
 
     def _post(self, original: str) -> bytes:
-        body = {
-            "model": self.model,
-            "messages": chat_for(original),
-            "temperature": self.temperature,
-        }
+        body: dict[str, object] = {"model": self.model, "messages": chat_for(original)}
+        if self._takes_temperature:
+            body["temperature"] = self.temperature
         headers = {"Content-Type": "application/json", "User-Agent": "tomphi"}
         if self._key:
             headers["Authorization"] = f"Bearer {self._key}"
@@ -107,16 +111,19 @@ class Endpoint:
             with self._opener.open(request, timeout=self.timeout_s) as response:
                 return bytes(response.read(MAX_REPLY_BYTES))
         except HTTPError as error:
-            with error:
-                raise self._refusal(error) from None
+            said = _body(error)
+            if not ("temperature" in body and error.code in (400, 422) and _NOT_TAKEN.search(said)):
+                raise self._refusal(error, said) from None
         except (OSError, HTTPException) as error:
             raise _PassingError(f"no answer ({getattr(error, 'reason', error)})") from None
+        with self._lock:
+            if self._takes_temperature:
+                cause = self._scrubbed(_message(said))
+                log.warning(f"Warning: {self.name} samples at its own temperature: {cause}")
+            self._takes_temperature = False
+        return self._post(original)
 
-    def _refusal(self, error: HTTPError) -> Exception:
-        try:
-            said = error.read(MAX_REPLY_BYTES).decode(errors="replace")
-        except (OSError, HTTPException):
-            said = ""
+    def _refusal(self, error: HTTPError, said: str) -> Exception:
         cause = f"the server answered {error.code} {self._scrubbed(_message(said))}".strip()
         if error.code in _WORTH_RETRYING or error.code >= 500:
             return _PassingError(cause, _seconds(error.headers.get("Retry-After", "")))
@@ -165,6 +172,14 @@ def _address(url: str) -> tuple[str, str]:
             "The key goes in an environment variable: see --key-env."
         )
     return url.rstrip("/").removesuffix("/chat/completions") + "/chat/completions", parts.hostname
+
+
+def _body(error: HTTPError) -> str:
+    try:
+        with error:
+            return error.read(MAX_REPLY_BYTES).decode(errors="replace")
+    except (OSError, HTTPException):
+        return ""
 
 
 def _message(body: str) -> str:

@@ -4,8 +4,9 @@ import h5py
 import numpy as np
 
 from tomphi.models.catalog import check_length
-from tomphi.models.hidden import hidden_states
-from tomphi.models.loading import Decoder, load_model
+from tomphi.models.decoder import Decoder
+from tomphi.models.hidden import States, hidden_states
+from tomphi.models.loading import load_model
 from tomphi.network.attention import MODES, Stimulus
 from tomphi.runs.manifest import Run, Shard
 from tomphi.runs.phi.states import StatesWriter
@@ -18,15 +19,16 @@ def _extract_stimulus(
     ((_, states),) = hidden_states(decoder, tokens[:1], layers)
     stimuli = [[Stimulus(at_layer, mode) for mode in MODES] for at_layer in states]
 
-    def scores(row: np.ndarray) -> np.ndarray:
+    def scores(row: States) -> np.ndarray:
         """(layers, tokens, width) to the scores of both modes, side by side."""
         pairs = zip(row, stimuli, strict=True)
         return np.array([np.hstack([one.scores(at) for one in both]) for at, both in pairs])
 
     lengths = np.array([1 + len(response) for response in tokens[1:]])
+    count = 1 + len(tokens[0])
     writer = StatesWriter(layers, states, lengths)
     for text, both in hidden_states(decoder, tokens[1:], layers, threads, scores):
-        writer.add(text, both[..., : states.shape[1]], both[..., states.shape[1] :])
+        writer.add(text, both[..., :count], both[..., count:])
     writer.save(out)
 
 

@@ -10,7 +10,7 @@ A Φ shard reads and checks only the responses that it draws.
 """
 
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from typing import Any
@@ -32,11 +32,13 @@ def _bounds(lengths: np.ndarray, mode: str) -> np.ndarray:
 class StatesWriter:
     """Collects one stimulus's scores, which arrive in any order."""
 
-    def __init__(self, layers: list[int], stimulus: np.ndarray, lengths: np.ndarray) -> None:
+    def __init__(
+        self, layers: list[int], stimulus: Sequence[np.ndarray], lengths: np.ndarray
+    ) -> None:
         self.layers, self.stimulus, self.lengths = layers, stimulus, lengths
         self.bounds = {mode: _bounds(lengths, mode) for mode in MODES}
         self.scores = {
-            mode: [np.empty((bounds[-1], stimulus.shape[1] - first_token(mode))) for _ in layers]
+            mode: [np.empty((bounds[-1], len(stimulus[0]) - first_token(mode))) for _ in layers]
             for mode, bounds in self.bounds.items()
         }
 

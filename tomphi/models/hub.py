@@ -1,0 +1,64 @@
+"""Ask the Hugging Face hub for a file, and explain its refusals."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from tomphi.errors import InputError
+from tomphi.models.folders import other_format
+
+
+def _refusal(error: BaseException | None) -> tuple[int | None, str]:
+    """The hub's status and message, which its client may wrap in "cannot find the file"."""
+    while error:
+        if (response := getattr(error, "response", None)) is not None:
+            return response.status_code, getattr(error, "server_message", None) or ""
+        error = error.__cause__
+    return None, ""
+
+
+def unavailable(name: str, error: Exception) -> InputError:
+    kinds = {kind.__name__ for kind in type(error).__mro__}
+    status, said = _refusal(error)
+    quoted = f" ({' '.join(said.split())[:300]})" if said else ""
+    if "GatedRepoError" in kinds:
+        cause = "it is gated: accept its terms on huggingface.co and run `hf auth login`"
+    elif "RevisionNotFoundError" in kinds:
+        cause = "the hub has no such revision"
+    elif kinds & {"RepositoryNotFoundError", "HFValidationError"}:
+        cause = "it is neither a folder nor a model on the hub that you may read"
+    elif status == 401:
+        cause = f"the hub rejects your token{quoted}; run `hf auth login`, or correct HF_TOKEN"
+    elif status == 403:
+        cause = (
+            f"the hub forbids it{quoted}. If it is gated, your token needs read access to "
+            "gated repos: edit its permissions at huggingface.co/settings/tokens"
+        )
+    elif status and (status == 429 or status >= 500):
+        cause = f"the hub answered {status}{quoted}; try again later"
+    elif kinds & {"LocalEntryNotFoundError", "OfflineModeIsEnabled"}:
+        cause = (
+            "it is not a folder, it is not downloaded, and the hub did not supply it; "
+            "check the name, and run `tomphi prefetch` where there is a network"
+        )
+    elif status == 404:
+        cause = _other_files(name) or "its repository lacks a file that a model needs"
+    else:
+        cause = str(error).strip().split("\n")[0]
+    return InputError(f"model {name!r} cannot be loaded: {cause}")
+
+
+def _other_files(name: str) -> str | None:
+    from huggingface_hub import model_info
+
+    with suppress(Exception):
+        return other_format([file.rfilename for file in model_info(name).siblings or []])
+    return None
+
+
+def hub_file(name: str, revision: str | None, filename: str) -> Path:
+    from huggingface_hub import hf_hub_download
+
+    try:
+        return Path(hf_hub_download(name, filename, revision=revision))
+    except Exception as error:  # the hub client raises its HTTP library's errors too
+        raise unavailable(name, error) from error
