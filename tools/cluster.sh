@@ -94,6 +94,7 @@ AccountingStorageType=accounting_storage/slurmdbd
 AccountingStorageHost=127.0.0.1
 AccountingStoragePass=$D/munge/socket
 AccountingStorageEnforce=limits,qos
+AccountingStorageTRES=gres/gpu
 CONF
   start "slurmctld-$name" slurmctld -D
   await listening "$port"
@@ -117,7 +118,8 @@ write_clients() {
     install /dev/stdin "$D/bin/$client" <<CLIENT
 #!/bin/sh
 echo "$client \$*" >>"$D/log/calls"
-SLURM_CONF="$SLURM_CONF" exec $enter /usr/bin/$client "\$@"
+case \$SLURM_CONF in "$D"/*) ;; *) export SLURM_CONF="$SLURM_CONF" ;; esac # a job has its own
+exec $enter /usr/bin/$client "\$@"
 CLIENT
   done
 }

@@ -1,5 +1,6 @@
 import os
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -14,7 +15,9 @@ from tools.slurm import private_cluster
 
 @pytest.fixture(scope="session")
 def _cluster(need):
-    need(os.geteuid() == 0 and Path("/usr/sbin/slurmctld").exists(), "root and Slurm: .ci/cluster")
+    need(Path("/usr/sbin/slurmctld").exists(), "Slurm: .ci/cluster")
+    root = os.geteuid() == 0 or subprocess.run("sudo -n true", shell=True).returncode == 0
+    need(root, "root, or sudo with no password")
     with private_cluster(harness.MAX_ARRAY_SIZE) as folder:
         yield folder
 
@@ -26,7 +29,7 @@ def slurm(_cluster, monkeypatch):
     monkeypatch.setattr(jobs.Job, "watcher", jobs.QueueWatcher(delay_s=1))
     monkeypatch.setattr(jobs.Job, "_results_timeout_s", 0)  # it allows for a slow NFS
     yield _cluster
-    harness.call(_cluster / "bin" / "scancel", "--user=root")
+    harness.call(_cluster / "bin" / "scancel", f"--user={os.getuid()}")
 
 
 @pytest.fixture

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -25,6 +26,10 @@ def call(*words):
     done = subprocess.run(list(map(str, words)), capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout.strip()
+
+
+def as_root(program, *words):
+    return call(*["sudo", "-n"] * (os.geteuid() != 0), shutil.which(program), *words)
 
 
 def tomphi(*words, code=0, **options):

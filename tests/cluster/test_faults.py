@@ -17,6 +17,7 @@ from tests.cluster.harness import (
     MAX_ARRAY_SIZE,
     WAYS,
     Stall,
+    as_root,
     assert_nothing_lost,
     attempts,
     call,
@@ -58,7 +59,7 @@ def test_more_shards_than_max_array_size(plan, reference, monkeypatch):
 
 def test_more_shards_than_the_submit_limit(plan, reference, monkeypatch):
     def limit(jobs, room):
-        call("sacctmgr", "-i", "modify", "qos", "normal", "set", f"MaxSubmitJobsPerUser={jobs}")
+        as_root("sacctmgr", "-i", "modify", "qos", "normal", "set", f"MaxSubmitJobsPerUser={jobs}")
         trial = ["sbatch", "--test-only", f"--array=0-{room}", "--wrap=true"]
         until(lambda: b"MaxSubmit" in subprocess.run(trial, capture_output=True).stderr)
 
@@ -152,7 +153,7 @@ def test_a_full_disk(plan, reference):
     run = plan()
     folder = run.folder / "shards" / "phi"
     folder.mkdir()
-    call("mount", "-t", "tmpfs", "-o", "size=1m", "tmpfs", folder)
+    as_root("mount", "-t", "tmpfs", "-o", "size=1m", "tmpfs", folder)
     try:
         finish_here(run, 0)
         kept, filler = finished_files(run), folder / "filler"
@@ -165,7 +166,7 @@ def test_a_full_disk(plan, reference):
         api.sbatch(run)
         assert_nothing_lost(run, reference, kept)
     finally:
-        call("umount", "--lazy", folder)
+        as_root("umount", "--lazy", folder)
 
 
 def test_aggregation_with_shards_missing(plan, reference):

@@ -125,6 +125,24 @@ def test_a_stage_that_asked_for_a_gpu_is_told_which_and_fails_without(images, st
     assert "sees none with CUDA_VISIBLE_DEVICES=0,1;" in api.status(run)
 
 
+def test_singularity_too_is_told_which_gpus(images, study, tmp_path, monkeypatch):
+    singularity = images["extract"]["image"].with_name("singularity") / "bin" / "singularity"
+    assert "singularity-ce" in call(singularity, "--version")
+    monkeypatch.setenv("SINGULARITY_DROP_CAPS", os.environ.get("APPTAINER_DROP_CAPS", ""))
+    keys = {"max_tasks": 1, "extract": {**images["extract"], "gpus": 1, "apptainer": singularity}}
+    run = api.plan(study, tmp_path / "run", write_toml(tmp_path / "site.toml", keys)).run
+    call("sbatch", run.folder / "slurm" / "extract.sbatch")
+    settle(run)
+    assert "sees none with CUDA_VISIBLE_DEVICES=0;" in api.status(run)
+
+
+def test_the_self_test_does_not_pass_on_the_cpu_beside_a_gpu(images):
+    test = ["apptainer", "test", "--cleanenv", "--no-home", images["extract"]["image"]]
+    given = os.environ | {"APPTAINERENV_CUDA_VISIBLE_DEVICES": "0"}
+    failed = subprocess.run(test, env=given, capture_output=True)
+    assert failed.returncode == 1 and b"FAILED: the GPU cannot be used" in failed.stdout
+
+
 def test_a_shard_in_the_foreground_with_the_debugger(images, plan):
     run = plan(phi=images["phi"])
     shutil.rmtree(run.folder / "shards" / "extract")

@@ -11,6 +11,7 @@ from submitit.core.utils import UncompletedJobError
 from tests.cluster.harness import (
     WAYS,
     Stall,
+    as_root,
     assert_nothing_lost,
     attempts,
     call,
@@ -74,11 +75,11 @@ def test_a_time_limit_requeues_the_task_or_is_reported(plan, reference, images):
     unwarned = Held(run, "sbatch")
     for held in warned:
         held.stall.lift()
-        call("scontrol", "update", f"JobId={held.job}", "EndTime=now+60")
-    call("scontrol", "update", f"JobId={unwarned.job}", "EndTime=now+2")
+        as_root("scontrol", "update", f"JobId={held.job}", "EndTime=now+60")
+    as_root("scontrol", "update", f"JobId={unwarned.job}", "EndTime=now+2")
     for held in warned:
         until(held.restarts, held.explain)
-        call("scontrol", "update", f"JobId={held.job}", "TimeLimit=60")  # the cut would last
+        as_root("scontrol", "update", f"JobId={held.job}", "TimeLimit=60")  # the cut would last
 
     settle(run)
     assert "_0 TIMEOUT, log" in api.status(run) and "DUE TO TIME LIMIT" in api.status(run)
@@ -88,14 +89,16 @@ def test_a_time_limit_requeues_the_task_or_is_reported(plan, reference, images):
     assert_nothing_lost(run, reference, unwarned.kept)
 
 
-def test_a_preempted_task_goes_on(plan, reference):
-    both = [Held(plan(way), way) for way in WAYS]
-    for held in both:
+def test_a_preempted_task_goes_on_whatever_the_site_does_with_it(plan, reference):
+    """The partitions requeue, cancel, and signal a grace time before they requeue."""
+    sites = ["test", "doomed", "warned"]
+    every = [Held(plan(way + site, partition=site), way) for site in sites for way in WAYS]
+    for held in every:
         held.stall.lift()
-    call("sbatch", "-p", "urgent", "-c", "32", "-o", os.devnull, "--wrap=true")
-    for held in both:
+    call("sbatch", "-p", "urgent", "-N", "2", "-c", "32", "-o", os.devnull, "--wrap=true")
+    for held in every:
         held.finish_by_itself(reference)
-        assert "DUE TO PREEMPTION" in log_of(held.run)
+    assert all("DUE TO PREEMPTION" in log_of(held.run) for held in every[:5])
 
 
 def test_retries_are_capped(plan, reference):
@@ -138,7 +141,9 @@ def test_requeues_by_slurm_itself_are_capped_too(plan):
 
 def kill_the_worker(held):
     """As the kernel does when memory runs out."""
-    pids = [row.split()[0] for row in call("scontrol", "listpids", held.job).splitlines()[1:]]
+    node = call("squeue", "-h", "-j", held.job, "-o", "%N")
+    listing = as_root("scontrol", "listpids", held.job, node)
+    pids = [row.split()[0] for row in listing.splitlines()[1:]]
     roots = [psutil.Process(int(pid)) for pid in pids if psutil.pid_exists(int(pid))]
     family = {member for root in roots for member in [root, *root.children(recursive=True)]}
     (worker,) = [member for member in family if "shard" in member.cmdline()]

@@ -58,7 +58,8 @@ def test_the_papers_grid_plans_without_torch(tmp_path):
     sizes = [model.parameters / 1e9 for model in run.manifest.models.values()]
     assert sizes == pytest.approx([shape[-1] for shape in SHAPES.values()], rel=0.005)
     assert re.search(r"extract: .* GPU-hours .* of disk\nphi: .* core-hours, .* of disk", said)
-    assert re.search(r"Mixtral-8x7B: about 1\d\d\.\d GB .*experts", said)
+    assert run.manifest.models["Mixtral-8x7B"].weight_bytes == pytest.approx(27e9, rel=0.02)
+    assert "Mixtral-8x7B: about 32.5 GB" in said
     lengths = sorted(shard.seconds for shard in run.manifest.stage("phi").shards)
     assert lengths[len(lengths) // 2] > 120
     asked = {"--gres=gpu:a100:2", "--partition=gpu", "--account=my-lab", "--mem=96G", "--time=120"}
@@ -163,7 +164,11 @@ def test_stages_share_a_submit_limit(wanted, room):
 
 
 @pytest.mark.parametrize(
-    ("name", "extras"), [("phi", ["pyphi"]), ("extract", ["models", "quantize"])]
+    ("name", "extras"),
+    [
+        ("phi", ["pyphi"]),
+        *((name, ["models", "quantize"]) for name in ("extract", "extract-cuda12.6")),
+    ],
 )
 def test_the_images_pin_every_dependency(name, extras):
     from packaging.requirements import Requirement
@@ -201,3 +206,37 @@ def test_the_sources_of_an_image_are_a_whole_project(tmp_path):
         images.copy_sources(tmp_path / "s")
     with pytest.raises(InputError, match="there is no base"):
         images.build("phi", tmp_path / "phi.sif", "python:3.13", None)
+
+
+def test_the_two_cuda_builds_differ_in_torch_alone(tmp_path):
+    said = tomphi("image", "extract", "--cuda", "12.6", "--sources", tmp_path)
+    name = re.search(r"--build-arg=PINS=(\S+)", said)[1]
+    new, old = (
+        set(re.findall(r"(?m)^\S+==\S+", (tmp_path / "containers" / one).read_text()))
+        for one in ("extract.txt", name)
+    )
+    assert all(re.match("torch=|triton=|nvidia-|cuda-", pin) for pin in new ^ old)
+    assert any(pin.startswith("nvidia-cuda-runtime-cu12==12.6.") for pin in old)
+    assert "is for the extract image" in tomphi("image", "phi", "--cuda", "12.6", code=2)
+
+
+def test_libraries_whose_internals_are_used_are_capped_at_the_tested_version():
+    from importlib.metadata import version
+
+    from packaging.requirements import Requirement
+    from packaging.version import Version
+
+    project = tomllib.loads(resource("pyproject.toml").read_text())["project"]
+    extras = project["optional-dependencies"]
+    lines = project["dependencies"] + extras["models"] + extras["quantize"]
+    allowed = {one.name: one.specifier for one in map(Requirement, lines)}
+    for name in ("numba", "llvmlite", "transformers", "bitsandbytes", "submitit", "loky"):
+        tested = Version(version(name))
+        assert tested in allowed[name] and f"{tested.major}.{tested.minor + 1}" not in allowed[name]
+    assert "0.18" not in allowed["typer"]
+
+
+def test_several_clusters_for_one_stage_are_refused(study, tmp_path):
+    profile = write_toml(tmp_path / "site.toml", {"sbatch": ["--clusters=a,b"]})
+    with pytest.raises(InputError, match="give each stage one"):
+        api.plan(study, tmp_path / "run", profile)

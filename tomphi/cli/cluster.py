@@ -51,16 +51,53 @@ def submit(
     run = submission.before.run
     for sent in submission.sent:
         size = f", {cost.extent(sent.shards, sent.tasks)}" if sent.shards else ""
-        print(f"{sent.stage}: job {sent.job}{size}", flush=True)
+        where = f" on {sent.cluster}" if sent.cluster else ""
+        print(f"{sent.stage}: job {sent.job}{where}{size}", flush=True)
     if submission.held_back:
-        advice = "it is sent when there is" if wait else "submit again later, or use --wait"
-        print(f"The submit limit leaves no room for {', '.join(submission.held_back)}: {advice}.")
+        advice = "it is sent later" if wait else "submit again later, or use --wait"
+        print(f"{submission.delay}: {advice}.", flush=True)
     elif not submission.sent:
         cause = "the run is finished" if submission.before.finished else "the rest is queued"
         print(f"Nothing to submit: {cause}.")
     if wait:
         sbatch.send_held_back(run, submission)
         print(*sbatch.wait(run), f"Report: {run.folder / 'report.html'}", sep="\n")
+
+
+def cancel(folder: RunFolder) -> None:
+    """Take a run's jobs out of the queue. Finished shards are kept."""
+    from tomphi.cluster import progress, sbatch
+
+    if tasks := sbatch.cancel(folder):
+        print(f"Cancelled: {progress.job_names(tasks)}")
+        print(f"To go on: tomphi submit {shlex.quote(str(folder))}")
+    else:
+        print("Nothing to cancel: the run has no job in the queue.")
+
+
+def doctor(
+    profile: Annotated[
+        Path | None, Option(metavar="SITE.toml", help="The site profile to try.")
+    ] = None,
+    out: Annotated[Path, Option(metavar="FOLDER", help="Where your runs will be.")] = Path(),
+    wait_min: Annotated[float, Option(min=0, help="How long to wait for each job.")] = 30,
+    probe: Annotated[Path | None, Option(hidden=True)] = None,  # what the jobs call
+) -> None:
+    """Try a profile with a short job for each stage, and say what to change."""
+    from tomphi.cluster import doctor as checks
+    from tomphi.cluster.probe import examine
+    from tomphi.errors import RunError
+
+    if probe:
+        examine(probe)
+        return
+    failed = set()
+    for finding in checks.findings(profile, out, wait_min):
+        print(f"{finding.stage}: {finding.verdict}: {finding.text}", flush=True)
+        failed |= {finding.stage} if finding.verdict == "FAILED" else set()
+    if failed:
+        raise RunError(f"not ready: {', '.join(sorted(failed))}; mend what FAILED, and try again")
+    print("Every stage is ready.")
 
 
 def image(
@@ -75,17 +112,22 @@ def image(
     sources: Annotated[
         Path | None, Option(metavar="FOLDER", help="Only copy the definitions and sources here.")
     ] = None,
+    cuda: Annotated[
+        Literal["13.0", "12.6"] | None,
+        Option(help="For extract: 12.6 runs on a V100, or a driver before 580 [default: 13.0]."),
+    ] = None,
 ) -> None:
     """Build an Apptainer image that holds this very tomphi."""
     from tomphi.cluster import images
 
     out = out or Path(f"{name}.sif")
     if sources:
+        command = images.build_command(name, out, base, option, cuda)
         images.copy_sources(sources)
-        print(f"In {sources}, run: {shlex.join(images.build_command(name, out, base, option))}")
+        print(f"In {sources}, run: {shlex.join(command)}")
     else:
-        images.build(name, out, base, option)
+        images.build(name, out, base, option, cuda)
         print(out)
 
 
-COMMANDS = [plan, prefetch, submit, image]
+COMMANDS = [doctor, plan, prefetch, submit, cancel, image]

@@ -2,14 +2,26 @@
 
 from os import PathLike
 
+from tomphi.cluster.doctor import doctor
 from tomphi.cluster.jobs import Job, submit
 from tomphi.cluster.planning import Plan, plan
 from tomphi.cluster.prefetch import prefetch
 from tomphi.cluster.progress import describe, progress
-from tomphi.cluster.sbatch import sbatch, wait
+from tomphi.cluster.sbatch import cancel, sbatch, wait
 from tomphi.runs.manifest import Run
 
-__all__ = ["Job", "Plan", "plan", "prefetch", "sbatch", "status", "submit", "wait"]
+__all__ = [
+    "Job",
+    "Plan",
+    "cancel",
+    "doctor",
+    "plan",
+    "prefetch",
+    "sbatch",
+    "status",
+    "submit",
+    "wait",
+]
 
 
 def status(run: str | PathLike[str] | Run, logs: int = 3) -> str:

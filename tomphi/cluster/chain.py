@@ -7,9 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
-from tomphi.cluster import cost, launch, ledger, scheduler
+from tomphi.cluster import clusters, cost, launch, ledger, scheduler
 from tomphi.cluster.progress import Progress, progress
+from tomphi.cluster.scheduler import Cluster
 from tomphi.cluster.site import AGGREGATE, Site, locked, require_site
+from tomphi.cluster.trials import Trial
 from tomphi.errors import InputError, RunError
 from tomphi.models.catalog import require_cached
 from tomphi.models.loading import require_libraries
@@ -17,6 +19,7 @@ from tomphi.runs.manifest import Run, Shard, digest
 
 log = logging.getLogger("tomphi")
 Work = dict[str, list[list[Shard]]]  # by stage, the shards of each task
+Jobs = set[tuple[int, Cluster]]
 
 
 @dataclass(frozen=True)
@@ -25,21 +28,32 @@ class Sent:
     job: int
     tasks: int
     shards: int
+    cluster: Cluster = None
 
 
 @dataclass(frozen=True)
 class Submission:
     sent: list[Sent]
-    held_back: list[str]  # stages for which the submit limit left no room
+    held_back: list[str]  # stages that cannot be queued yet
     before: Progress
+    elsewhere: bool = False  # they wait for jobs on another cluster, not for room under a limit
+
+    @property
+    def delay(self) -> str:
+        stages = ", ".join(self.held_back)
+        if self.elsewhere:
+            return f"Slurm cannot queue {stages} behind jobs on another cluster"
+        return f"The submit limit leaves no room for {stages}"
 
 
 class Sender(Protocol):
-    def trial(self, run: Run, site: Site, stage: str) -> list[str]:
-        """Arguments with which sbatch can test a job like the stage's."""
+    def trial(self, run: Run, site: Site, stage: str) -> Trial:
+        """How sbatch can test a job like the stage's, and the cluster that it goes to."""
 
-    def send(self, run: Run, site: Site, stage: str, batch: str, after: set[int]) -> int:
-        """Submit a batch, to start after some jobs. Returns its job id."""
+    def send(
+        self, run: Run, site: Site, trial: Trial, batch: str, after: set[int]
+    ) -> tuple[int, Cluster]:
+        """Submit a batch, to start after some jobs. Returns its job id, and where it went."""
 
 
 def _work(found: Progress, site: Site) -> Work:
@@ -95,53 +109,59 @@ def share(wanted: list[int], room: int) -> int:
     return min(first, room, max(1, room - sum(min(count, fair) for count in later)))
 
 
-def _postpone(found: Progress, stage: str, after: set[int]) -> None:
+def _postpone(found: Progress, stage: str, after: Jobs) -> None:
     """Make a stage's pending jobs wait for the earlier stages' new jobs too."""
-    for job in {a.job for a in found.live if a.stage == stage and a.state == "PENDING"}:
-        # scontrol complains of the tasks that have begun, and changes the others.
-        with suppress(RunError):
-            scheduler.call(
-                "scontrol", "update", f"JobId={job}", f"Dependency={scheduler.after(after)}"
-            )
+    pending = [one for one in found.live if one.stage == stage and one.state == "PENDING"]
+    for job, cluster in {(one.job, one.cluster) for one in pending}:
+        if earlier := {other for other, where in after if where == cluster}:
+            change = [f"JobId={job}", f"Dependency={scheduler.after(earlier)}"]
+            # scontrol complains of the tasks that have begun, and changes the others.
+            with suppress(RunError):
+                scheduler.call("scontrol", *scheduler.on(cluster), "update", *change)
+
+
+def _allowed(site: Site, trial: Trial, wanted: list[int]) -> int:
+    """The tasks that the first of the stages that are still to be sent may have now."""
+    largest = site.max_array_size or scheduler.max_array_size(trial.cluster)
+    free = trial.room(min(sum(wanted), largest or sum(wanted)))
+    # An array of the largest size shows no sign of a limit that stages must share.
+    return min(wanted[0], free) if free == largest else share(wanted, free)
 
 
 def submit_missing(run: Run, sender: Sender) -> Submission:
     site = require_site(run)
     _warn_of_changes(run, site)
-
-    def room(stage: str, tasks: int) -> int:
-        environment = scheduler.environment(site.requests[stage].options())
-        return scheduler.room(stage, tasks, sender.trial(run, site, stage), environment)
-
     with locked(run):
         found = progress(run)
         work = _work(found, site)
         _check(run, site, work)
+        trials = {stage: sender.trial(run, site, stage) for stage in work}
         for stage in list(work)[1:]:
-            room(stage, 1)  # refuses a wrong partition, say, before anything is queued
-        largest = site.max_array_size or scheduler.max_array_size()
+            trials[stage].room(1)  # refuses a wrong partition, say, before anything is queued
         wanted = {stage: min(len(work[stage]), site.requests[stage].max_tasks) for stage in work}
         sent: list[Sent] = []
-        after: set[int] = set()
+        after: Jobs = set()
+        elsewhere = False
         for stage in [*(stage.name for stage in run.manifest.stages), AGGREGATE]:
             if sent:
                 _postpone(found, stage, after)
-            queued = {attempt.job for attempt in found.live if attempt.stage == stage}
+            queued = {(one.job, one.cluster) for one in found.live if one.stage == stage}
             if stage == next(iter(wanted), None):  # no stage overtakes one that is held back
-                total = sum(wanted.values())
-                free = room(stage, min(total, largest or total))
-                # An array of the largest size shows no sign of a limit that stages must share.
-                count = (
-                    min(wanted[stage], free) if free == largest else share([*wanted.values()], free)
-                )
-                if count:
+                trial, waits_for = trials[stage], after | queued if stage == AGGREGATE else after
+                elsewhere = any(cluster != trial.cluster for _, cluster in waits_for)
+                if not elsewhere and (count := _allowed(site, trial, [*wanted.values()])):
                     tasks = cost.fold(work[stage], count)
-                    waits_for = after | queued if stage == AGGREGATE else after
-                    job = sender.send(run, site, stage, ledger.record(run, stage, tasks), waits_for)
-                    sent.append(Sent(stage, job, len(tasks), sum(map(len, tasks))))
-                    queued.add(job)
+                    batch = ledger.record(run, stage, tasks)
+                    clusters.remember(run, trial.cluster)
+                    job, cluster = sender.send(run, site, trial, batch, {j for j, _ in waits_for})
+                    clusters.remember(run, cluster)  # a site's wrapper may have chosen another
+                    sent.append(Sent(stage, job, len(tasks), sum(map(len, tasks)), cluster))
+                    queued.add((job, cluster))
                     del wanted[stage]
             after |= queued
     if work and not sent and not found.live:
-        raise RunError("Slurm's submit limit leaves room for no job; submit again when it does")
-    return Submission(sent, list(wanted), found)
+        reason = trials[next(iter(work))].refusal() or "a moment ago"
+        raise RunError(
+            f"Slurm's submit limit leaves room for no job ({reason}); submit again when it does"
+        )
+    return Submission(sent, list(wanted), found, elsewhere)

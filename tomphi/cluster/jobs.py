@@ -8,20 +8,23 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain
 from os import PathLike
 from typing import Any
+from unittest.mock import patch
 
 import submitit
 from submitit.core.core import InfoWatcher
 from submitit.helpers import DelayedSubmission
 
-from tomphi.cluster import launch, ledger, scheduler
+from tomphi.cluster import clusters, launch, ledger, scheduler
 from tomphi.cluster.chain import submit_missing
 from tomphi.cluster.progress import tail
+from tomphi.cluster.scheduler import Cluster
 from tomphi.cluster.site import AGGREGATE, Site
+from tomphi.cluster.trials import Trial
 from tomphi.errors import InputError, RunError
 from tomphi.runs import shardfile
 from tomphi.runs.manifest import Run, Shard
@@ -35,11 +38,12 @@ class QueueWatcher(InfoWatcher):
     """Follows jobs with squeue. With submitit's own, and no sacct, a killed job never ends."""
 
     silences = 0
+    cluster: Cluster = None
 
     def update(self) -> None:
         self._last_status_check = time.time()
         try:
-            queue = scheduler.queue()
+            queue = scheduler.queue(cluster=self.cluster)
         except RunError:
             self.silences += 1
             if self.silences >= MAX_SILENCES:
@@ -65,6 +69,19 @@ class Job(submitit.SlurmJob[Any]):
     """A submitit job that needs no sacct. `result()` raises if any of its shards failed."""
 
     watcher: Any = QueueWatcher(delay_s=30)
+
+    def __init__(self, *arguments: Any, watcher: QueueWatcher | None = None, **more: Any) -> None:
+        if watcher and watcher.cluster:
+            self.watcher = watcher
+        super().__init__(*arguments, **more)
+
+    @property
+    def _results_timeout_s(self) -> int:  # type: ignore[override]
+        """How long `result()` looks for the file of a job that has ended."""
+        return scheduler.FILE_DELAY_S if self.state in ("COMPLETED", ledger.FORGOTTEN) else 15
+
+    def cancel(self, check: bool = True) -> None:
+        subprocess.run(["scancel", *scheduler.on(self.watcher.cluster), self.job_id], check=check)
 
     def done(self, force_check: bool = False) -> bool:
         """Whether the job has left the queue, so that `submit` would send its shards again."""
@@ -99,6 +116,9 @@ class Task:
             finally:
                 child.terminate()
         if abs(code) % 128 in (signal.SIGTERM, signal.SIGUSR2):
+            job = submitit.JobEnvironment().job_id
+            with suppress(RunError):
+                scheduler.requeue_if_preempted(job)
             time.sleep(SIGNAL_GRACE_S)  # submitit's handler requeues the job, if it is called
             sys.exit(1)  # and leaves no result, in case Slurm does
         if code:
@@ -114,24 +134,12 @@ def _restarts() -> int:
     return int(os.environ.get("SLURM_RESTART_COUNT", 0))
 
 
-@contextmanager
-def _environment(wanted: dict[str, str]) -> Iterator[None]:
-    """submitit passes os.environ to sbatch, and takes no other."""
-    hidden = {name: os.environ.pop(name) for name in os.environ.keys() - wanted.keys()}
-    try:
-        yield
-    finally:
-        os.environ.update(hidden)
-
-
 class SubmititSender:
     def __init__(self) -> None:
         self.jobs: list[Job] = []
 
-    def trial(self, run: Run, site: Site, stage: str) -> list[str]:
-        options = site.requests[stage].options().items()
-        flags = [f"--{key}" if value is True else f"--{key}={value}" for key, value in options]
-        return [*flags, "--wrap=true"]
+    def trial(self, run: Run, site: Site, stage: str) -> Trial:
+        return clusters.trial(stage, site.requests[stage])
 
     def _tasks(self, run: Run, site: Site, stage: str, batch: str) -> Iterator[Task]:
         request = site.requests[stage]
@@ -142,8 +150,10 @@ class SubmititSender:
             line = launch.shell_line(request, [*words, *own])
             yield Task(line, str(run.folder), stage, shards, request.retries)
 
-    def send(self, run: Run, site: Site, stage: str, batch: str, after: set[int]) -> int:
-        request = site.requests[stage]
+    def send(
+        self, run: Run, site: Site, trial: Trial, batch: str, after: set[int]
+    ) -> tuple[int, Cluster]:
+        stage, request = trial.stage, site.requests[trial.stage]
         tasks = list(self._tasks(run, site, stage, batch))
         folder = ledger.log_folder(run, batch)
         executor = submitit.SlurmExecutor(
@@ -161,15 +171,29 @@ class SubmititSender:
             wckey=None,
             srun_args=[f"--cpus-per-task={request.cpus}"],
             setup=[f"cd {shlex.quote(str(run.folder))}"],
-            additional_parameters=request.options(),
+            additional_parameters=trial.options,
         )
+        queued: list[tuple[int, Cluster]] = []
+
+        def job_id(answer: str) -> str:  # submitit would take any number after the word "job"
+            queued.append(scheduler.queued(answer, batch, trial.cluster))
+            return str(queued[-1][0])
+
+        reader = (submitit.SlurmExecutor, "_get_job_id_from_submission_command")
         try:
-            with _environment(scheduler.environment(request.options())):
+            with (
+                patch.dict(os.environ, scheduler.environment(trial.options), clear=True),
+                patch.object(*reader, staticmethod(job_id)),
+            ):
                 jobs = executor.submit_array(tasks)
         except submitit.core.utils.FailedJobError as error:
             raise RunError(f"sbatch refused the {stage} job: {error}") from error
-        self.jobs += [Job(folder, job.job_id) for job in jobs]
-        return int(jobs[0].job_id.split("_")[0])
+        watcher = Job.watcher
+        if cluster := queued[-1][1]:  # whose job ids are its own
+            watcher = QueueWatcher(watcher._delay_s)
+            watcher.cluster = cluster
+        self.jobs += [Job(folder, job.job_id, watcher=watcher) for job in jobs]
+        return queued[-1]
 
 
 def submit(run: str | PathLike[str] | Run) -> list[Job]:
@@ -181,8 +205,6 @@ def submit(run: str | PathLike[str] | Run) -> list[Job]:
     if "%" in str(run.folder):
         raise InputError(f"{run.folder}: submitit cannot use a path with %; `sbatch` can")
     sender = SubmititSender()
-    if held_back := submit_missing(run, sender).held_back:
-        log.warning(
-            f"The submit limit leaves no room for {', '.join(held_back)}; submit again later"
-        )
+    if (submission := submit_missing(run, sender)).held_back:
+        log.warning(f"{submission.delay}; submit again later")
     return sender.jobs

@@ -14,9 +14,11 @@ from tomphi.runs.manifest import Run
 
 MAX_LINKS = 40
 # --cleanenv drops the variable by which Slurm hands out GPUs, even with --nv.
+# Apptainer passes it in under the first name, and SingularityCE under the second.
 FORWARD_GPUS = """\
 if [[ -n ${CUDA_VISIBLE_DEVICES+set} ]]; then
   export APPTAINERENV_CUDA_VISIBLE_DEVICES=$CUDA_VISIBLE_DEVICES
+  export SINGULARITYENV_CUDA_VISIBLE_DEVICES=$CUDA_VISIBLE_DEVICES
 fi"""
 
 
@@ -50,17 +52,19 @@ def _mount(folder: Path, *flags: str) -> list[str]:
     return ["--mount", row.getvalue()]
 
 
-def _mounts(run: Run, stage: str, hub_cache: str) -> list[list[str]]:
-    """The run, to write; for a model stage also its models, to read."""
-    parts = [*run.folder.iterdir(), *run.folder.glob("shards/*")]
-    written = _outermost([run.folder, *_link_targets(parts)])
-    read: list[Path] = []
-    for model in run.manifest.models.values() if uses_model(run, stage) else []:
+def _mounts(folder: Path, models: list[Path]) -> list[list[str]]:
+    """A run's folder, to write, and the folders of its models, to read."""
+    parts = [*folder.iterdir(), *folder.glob("shards/*")]
+    written = _outermost([folder, *_link_targets(parts)])
+    read = [one for one in _outermost(models) if not any(map(one.is_relative_to, written))]
+    return [_mount(one, "ro") for one in read] + [_mount(one) for one in written]
+
+
+def _model_folders(run: Run, hub_cache: str) -> Iterator[Path]:
+    for model in run.manifest.models.values():
         folder = Path(model.name if model.is_folder else hub_cache)
         files = folder.glob("*" if model.is_folder else "models--" + model.name.replace("/", "--"))
-        read += [folder, *_link_targets(files)]
-    read = [one for one in _outermost(read) if not any(map(one.is_relative_to, written))]
-    return [_mount(folder, "ro") for folder in read] + [_mount(folder) for folder in written]
+        yield from [folder, *_link_targets(files)]
 
 
 def host_python() -> list[str]:
@@ -77,17 +81,25 @@ def _python(request: Request) -> list[str]:
 
 def command(run: Run, stage: str, request: Request, hub_cache: str) -> list[list[str]]:
     """The words that stand for `tomphi` in a task, grouped as a script shows them."""
+    models = [*_model_folders(run, hub_cache)] if uses_model(run, stage) else None
+    return command_in(run.folder, models, stage, request, hub_cache)
+
+
+def command_in(
+    folder: Path, models: list[Path] | None, stage: str, request: Request, hub_cache: str
+) -> list[list[str]]:
+    """The same for any folder. `models` are those that a stage with a model reads."""
     lines = []
     if request.image:
         lines.append([request.apptainer, "exec", "--cleanenv", "--no-home"])
         lines[0] += ["--nv"] if request.gpus else []
-        lines += _mounts(run, stage, hub_cache)
+        lines += _mounts(folder, models or [])
         lines += [["--bind", bind] for bind in request.binds]
         lines.append([request.image])
-    if uses_model(run, stage):
+    if models is not None:
         lines.append(["env", "HF_HUB_OFFLINE=1", f"HF_HUB_CACHE={hub_cache}"])
     elif stage == AGGREGATE and request.image:  # which has no home folder
-        lines.append(["env", f"MPLCONFIGDIR={run.folder / 'slurm' / '.matplotlib'}"])
+        lines.append(["env", f"MPLCONFIGDIR={folder / 'slurm' / '.matplotlib'}"])
     return [*lines, [*_python(request), "-m", "tomphi"]]
 
 

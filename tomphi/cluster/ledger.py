@@ -11,7 +11,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from tomphi.cluster.scheduler import Entry
+from tomphi.cluster.scheduler import Cluster, Entry
 from tomphi.cluster.site import read_stored
 from tomphi.errors import InputError, RunError
 from tomphi.runs.manifest import Run, digest, store
@@ -44,6 +44,8 @@ class Attempt:
     reason: str
     live: bool
     log: Path | None
+    cluster: Cluster = None
+    hopeless: bool = False
 
 
 def log_folder(run: Run, name: str) -> Path:
@@ -103,6 +105,6 @@ def attempts(run: Run, queue: list[Entry]) -> list[Attempt]:
             if task < len(batch.tasks):
                 seen = entries.get((job, task))
                 state = (seen.state, seen.reason, seen.live) if seen else (FORGOTTEN, "", False)
-                log = logs.get((job, task))
-                found.append(Attempt(batch.stage, batch.tasks[task], job, task, *state, log))
+                log, more = logs.get((job, task)), (seen.cluster, seen.hopeless) if seen else ()
+                found.append(Attempt(batch.stage, batch.tasks[task], job, task, *state, log, *more))
     return sorted(found, key=lambda attempt: (attempt.live, attempt.job, attempt.task))

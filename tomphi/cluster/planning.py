@@ -2,11 +2,12 @@
 
 import logging
 import re
+import shlex
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 
-from tomphi.cluster import cost, ledger, scheduler, scripts
+from tomphi.cluster import clusters, cost, ledger, scheduler, scripts
 from tomphi.cluster.profile import read_profile, requests
 from tomphi.cluster.site import AGGREGATE, Request, Site, locked, read_site, site_path
 from tomphi.errors import InputError, RunError
@@ -30,14 +31,14 @@ def _refuse_while_queued(run: Run) -> None:
     if not (ledger.batch_names(run) and scheduler.installed()):
         return
     try:
-        attempts = ledger.attempts(run, scheduler.queue(timeout_s=10))
+        attempts = clusters.attempts(run, timeout_s=10)
     except RunError as error:  # tasks find their shards by id, so going on loses only time
         log.warning(f"Warning: cannot tell whether the run has jobs in the queue: {error}")
         return
-    if jobs := sorted({attempt.job for attempt in attempts if attempt.live}):
+    if any(attempt.live for attempt in attempts):
         raise RunError(
             f"{run.folder} has jobs in the queue, and a new plan would waste their work; "
-            f"wait for them, or run `scancel {' '.join(map(str, jobs))}`"
+            f"wait for them, or run `tomphi cancel {shlex.quote(str(run.folder))}`"
         )
 
 
@@ -74,7 +75,8 @@ def plan(
         shard_seconds = run.manifest.shard_seconds if again else SHARD_SECONDS
     run = plan_run(study, out, shard_seconds, before_change=_refuse_while_queued)
     asked = requests(settings, run.manifest)
-    limit = scheduler.max_array_size()
+    targets = {clusters.chosen(request.options().get("clusters")) for request in asked.values()}
+    limit = min(filter(None, map(scheduler.max_array_size, targets)), default=None)
     tasks = _all_tasks(run, asked, limit)
     cache = str(hub_cache())
     with locked(run):

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, field_validator
 
 from tomphi.cluster.site import AGGREGATE, Request
 from tomphi.runs.manifest import Manifest
@@ -75,6 +75,7 @@ OneOrMany = BeforeValidator(listed)
 class StageProfile(Settings):
     """Keys of any stage. One that is not given takes the default of `Request`."""
 
+    cluster: Word | None = None
     partition: Word | None = None
     account: Word | None = None
     qos: Word | None = None
@@ -94,6 +95,11 @@ class StageProfile(Settings):
     apptainer: Program | None = None
     python: Program | None = None
 
+    @field_validator("mem_gb", mode="wrap")
+    @classmethod
+    def _false_asks_for_none(cls, value: Any, handler: Any) -> Any:
+        return 0 if value is False else handler(value)
+
     def given(self) -> dict[str, Any]:
         return {key: value for key, value in self if not isinstance(value, StageProfile | None)}
 
@@ -111,19 +117,25 @@ class Profile(StageProfile):
     aggregate: StageProfile = StageProfile()
 
 
-def requests(profile: Profile, manifest: Manifest) -> dict[str, Request]:
-    """What each of a run's stages asks for. Aggregation starts from the keys of [phi]."""
+def stage_requests(profile: Profile, model_gb: float) -> dict[str, Request]:
+    """What each of the profile's tables asks for. Aggregation starts from the keys of [phi]."""
     on_cpu = profile.given() | profile.phi.given()
     with_model = profile.given() | profile.extract.given()
-    largest = max((model.memory_gb for model in manifest.models.values()), default=0)
-    model_gb = 32 if with_model.get("gpus") else 6 + round(largest)
+    merging = on_cpu.get("mem_gb", 8)
     found = {
-        stage.name: {"mem_gb": model_gb} | with_model if stage.uses_model else on_cpu
-        for stage in manifest.stages
+        "extract": {"mem_gb": 32 if with_model.get("gpus") else 6 + round(model_gb)} | with_model,
+        "phi": on_cpu,
+        AGGREGATE: on_cpu | {"mem_gb": merging and max(8, merging)} | profile.aggregate.given(),
     }
-    found[AGGREGATE] = on_cpu | {"mem_gb": max(8, on_cpu.get("mem_gb", 0))}
-    found[AGGREGATE] |= profile.aggregate.given()
     return {stage: Request(**keys) for stage, keys in found.items()}
+
+
+def requests(profile: Profile, manifest: Manifest) -> dict[str, Request]:
+    """What each of a run's stages asks for."""
+    largest = max((model.memory_gb for model in manifest.models.values()), default=0)
+    asked = stage_requests(profile, largest)
+    found = {one.name: asked["extract" if one.uses_model else "phi"] for one in manifest.stages}
+    return found | {AGGREGATE: asked[AGGREGATE]}
 
 
 def read_profile(path: Path | None) -> Profile:

@@ -7,7 +7,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
-from tomphi.cluster import ledger, scheduler
+from tomphi.cluster import clusters, ledger, scheduler, trials
 from tomphi.cluster.ledger import Attempt
 from tomphi.cluster.site import AGGREGATE
 from tomphi.errors import RunError
@@ -41,6 +41,16 @@ class Progress:
         reported = (self.run.folder / "report.html").exists()
         return not self.files.missing and self.files.results == "current" and reported
 
+    @property
+    def stuck(self) -> list[str]:
+        """A sentence for each stage that asks for more than Slurm will ever give it."""
+        waiting = {one.stage: one.reason for one in self.live if one.hopeless}
+        return [
+            f"Slurm will never start the {stage} job: {reason}; {trials.remedy(reason)}, "
+            "then cancel, plan and submit again"
+            for stage, reason in waiting.items()
+        ]
+
     def unfinished(self, stage: str) -> dict[int, Attempt | None]:
         """Each unfinished shard of a stage, with the task that holds it, or held it last."""
         attempts = [attempt for attempt in self.attempts if attempt.stage == stage]
@@ -56,15 +66,16 @@ def progress(run: Run, strict: bool = True) -> Progress:
 
     Unless `strict`, a scheduler that is absent or silent is noted and done without.
     """
-    queue, unreachable = [], None
+    attempts, unreachable = [], None
     if run.manifest and ledger.batch_names(run):
         try:
-            queue = scheduler.queue() if strict else scheduler.queue(PATIENCE_S)
+            attempts = clusters.attempts(run, scheduler.TIMEOUT_S if strict else PATIENCE_S)
         except RunError as error:
             if strict:
                 raise
             unreachable = str(error) if scheduler.installed() else "Slurm is not installed here"
-    return Progress(run, status(run), ledger.attempts(run, queue), unreachable)
+            attempts = ledger.attempts(run, [])
+    return Progress(run, status(run), attempts, unreachable)
 
 
 def tail(log: Path, lines: int = TAIL_LINES) -> list[str]:
@@ -76,6 +87,11 @@ def tail(log: Path, lines: int = TAIL_LINES) -> list[str]:
         return []
     printable = re.sub(r"[\x00-\x08\x0b\x0c\x0e-\x1f]", "", CHATTER.sub("", text))
     return [line for line in printable.splitlines() if line.strip()][-lines:]
+
+
+def job_names(attempts: list[Attempt]) -> str:
+    jobs = sorted({(attempt.cluster or "", attempt.job) for attempt in attempts})
+    return " ".join(f"{job} (on {cluster})" if cluster else str(job) for cluster, job in jobs)
 
 
 def _listing(indices: list[int]) -> str:
@@ -136,9 +152,7 @@ def describe(found: Progress, logs: int = 3) -> str:
     if found.finished:
         lines.append(f"Report: {found.run.folder / 'report.html'}")
     elif found.live:
-        lines.append(
-            f"Jobs in the queue: {' '.join(map(str, sorted({a.job for a in found.live})))}"
-        )
+        lines += [*found.stuck, f"Jobs in the queue: {job_names(found.live)}"]
     elif found.attempts and not found.unreachable:
         lines.append(f"To send what is missing: tomphi submit {shlex.quote(str(found.run.folder))}")
     return "\n".join(lines)

@@ -1,39 +1,51 @@
-"""Submit a run's own scripts with sbatch, and wait for its jobs."""
+"""Submit a run's own scripts with sbatch, and wait for its jobs or cancel them."""
 
 import logging
 import time
+from contextlib import suppress
+from dataclasses import replace
 from os import PathLike
 
-from tomphi.cluster import ledger, scheduler, scripts
+from tomphi.cluster import clusters, ledger, scheduler, scripts
 from tomphi.cluster.chain import Submission, submit_missing
-from tomphi.cluster.progress import Progress, describe, progress, tail
-from tomphi.cluster.site import AGGREGATE, Site
+from tomphi.cluster.ledger import Attempt
+from tomphi.cluster.progress import Progress, describe, job_names, progress, tail
+from tomphi.cluster.scheduler import Cluster, Refusal
+from tomphi.cluster.site import AGGREGATE, Site, locked
+from tomphi.cluster.trials import Trial
 from tomphi.errors import RunError
 from tomphi.runs.manifest import Run
+from tomphi.runs.status import status
 
 MAX_PAUSE_S = 30
+MAX_CANCEL_S = 60
 MAX_SILENCES = 10  # of the scheduler, in a row
 log = logging.getLogger("tomphi")
 
 
 class ScriptSender:
-    def trial(self, run: Run, site: Site, stage: str) -> list[str]:
+    def trial(self, run: Run, site: Site, stage: str) -> Trial:
         scripts.script_throttle(run, stage)  # refuses a script that is gone
-        return [str(scripts.script_path(run, stage))]
+        script = scripts.script_path(run, stage)
+        cluster = clusters.chosen(scripts.cluster_in(script))
+        return Trial(stage, site.requests[stage].options(), [str(script)], cluster)
 
-    def send(self, run: Run, site: Site, stage: str, batch: str, after: set[int]) -> int:
+    def send(
+        self, run: Run, site: Site, trial: Trial, batch: str, after: set[int]
+    ) -> tuple[int, Cluster]:
         tasks = len(ledger.read_batch(run, batch).tasks)
         options = [
             f"--job-name={batch}",
-            f"--array={scripts.array(tasks, scripts.script_throttle(run, stage))}",
+            f"--array={scripts.array(tasks, scripts.script_throttle(run, trial.stage))}",
             f"--output={scripts.log_pattern(run, batch)}",
             *([f"--dependency={scheduler.after(after)}"] if after else []),
+            *scheduler.on(trial.cluster),
         ]
         answer = scheduler.call(
-            *("sbatch", "--parsable", *options, str(scripts.script_path(run, stage)), batch),
-            env=scheduler.environment(site.requests[stage].options()),
+            *("sbatch", "--parsable", *options, *trial.arguments, batch),
+            env=scheduler.environment(trial.options),
         )
-        return int(answer.split()[-1].split(";")[0])
+        return scheduler.queued(answer, batch, trial.cluster)
 
 
 def sbatch(run: str | PathLike[str] | Run) -> Submission:
@@ -63,9 +75,35 @@ def _until_idle(folder: Run) -> Progress:
         else:
             if not found.live:
                 return found
+            if found.stuck:
+                raise RunError("\n".join([*found.stuck, "The jobs are left in the queue."]))
             if said != (said := _headline(found)):
                 log.info(said)
         time.sleep(min(MAX_PAUSE_S, 1 + (time.monotonic() - start) / 30))
+
+
+def _hidden(found: Progress, stages: list[str]) -> bool:
+    """Whether files are missing that tasks should have written, as none is known to have failed."""
+    holders = [one for stage in stages for one in found.unfinished(stage).values()]
+    if AGGREGATE in stages:  # which ends well only if every shard is there
+        shards = [one for stage in found.files.missing for one in found.unfinished(stage).values()]
+        holders += [None] * (None in shards)
+    return bool(holders) and all(
+        one and one.state in ("COMPLETED", ledger.FORGOTTEN) for one in holders
+    )
+
+
+def _until_visible(run: Run, stages: list[str]) -> Progress:
+    """Wait for the queue, and then for what a node wrote to show on this machine."""
+    found = _until_idle(run)
+    if not _hidden(found, stages):
+        return found
+    log.info("The jobs have ended; waiting for their files to show on this machine")
+    deadline = time.monotonic() + scheduler.FILE_DELAY_S
+    while _hidden(found, stages) and time.monotonic() < deadline:
+        time.sleep(1)
+        found = replace(found, files=status(run))
+    return _until_idle(run)  # with the logs, which were hidden too
 
 
 def wait(run: str | PathLike[str] | Run) -> list[str]:
@@ -73,7 +111,7 @@ def wait(run: str | PathLike[str] | Run) -> list[str]:
 
     Raises `RunError`, naming each failed task and its log, if the run is then unfinished.
     """
-    found = _until_idle(Run(run))
+    found = _until_visible(Run(run), [AGGREGATE])
     if not found.finished:
         raise RunError(f"the run is not finished\n{describe(found)}")
     logs = [attempt.log for attempt in found.attempts if attempt.stage == AGGREGATE]
@@ -82,9 +120,30 @@ def wait(run: str | PathLike[str] | Run) -> list[str]:
 
 
 def send_held_back(run: Run, submission: Submission) -> None:
-    """Under a submit limit lower than the number of stages, send each as the last one ends."""
+    """Send the stages that could not be queued at first, each as the last one ends."""
     while submission.held_back:
-        found = _until_idle(run)
-        if any(found.unfinished(sent.stage) for sent in submission.sent):
+        stages = [sent.stage for sent in submission.sent]
+        found = _until_visible(run, stages)
+        if any(map(found.unfinished, stages)):
             return
         submission = sbatch(run)
+
+
+def cancel(run: str | PathLike[str] | Run) -> list[Attempt]:
+    """Take a run's jobs out of the queue, and wait until they are gone. Returns their tasks."""
+    run = Run(run)
+    if not (run.manifest and ledger.batch_names(run)):
+        return []
+    with locked(run):
+        cancelled = live = progress(run).live
+        deadline = time.monotonic() + MAX_CANCEL_S
+        while live:
+            if time.monotonic() > deadline:
+                raise RunError(f"cancelled, but still in the queue: {job_names(live)}")
+            going = [one for one in live if one.state != "COMPLETING"]  # a task may requeue itself
+            for cluster in {one.cluster for one in going}:
+                with suppress(Refusal):  # a job has just ended; the queue will tell
+                    scheduler.cancel((one.job for one in going if one.cluster == cluster), cluster)
+            time.sleep(1)
+            live = progress(run).live
+    return cancelled

@@ -4,11 +4,13 @@ import os
 import re
 import shutil
 import subprocess
+from collections.abc import Iterable
 from dataclasses import dataclass
 
-from tomphi.errors import InputError, RunError
+from tomphi.errors import RunError
 
 TIMEOUT_S = 120
+FILE_DELAY_S = 90  # NFS may hide what another machine wrote for 60 s
 ENDED = {
     *("BOOT_FAIL", "CANCELLED", "COMPLETED", "DEADLINE", "FAILED", "NODE_FAIL"),
     *("OUT_OF_MEMORY", "PREEMPTED", "REVOKED", "TIMEOUT"),
@@ -16,11 +18,18 @@ ENDED = {
 # What a parent job, or a user's taste in squeue, would pass on to us...
 INHERITED = re.compile(
     r"(SLURM|SLURMD|SRUN|SQUEUE|SUBMITIT|PMIX?)_.*|CUDA_VISIBLE_DEVICES"
-    r"|SBATCH_(ARRAY_INX|JOB_NAME|OUTPUT|ERROR|SIGNAL|WAIT)"
+    r"|SBATCH_(ARRAY_INX|JOB_NAME|OUTPUT|ERROR|SIGNAL|WAIT|CLUSTERS)"
 )
 # ...less what the clients need to find their cluster.
 NEEDED = {"SLURM_CONF", "SLURM_CONF_SERVER", "SLURM_JWT", "SLURM_SACK_SOCKET"}
-TOO_MANY = re.compile(r"job array specification|Max\w*Submit|GrpSubmit|job submit limit")
+# Unless a site denies them at once, jobs that are over a limit wait for ever, for these reasons.
+HOPELESS = re.compile(r"Partition(TimeLimit|Config)|Per(Job|Node)|QOSMin|MaxMemPerLimit|NotAllowed")
+QUEUED = re.compile(r"(?m)^\s*(?:Submitted batch job )?(\d+)(?:(?:;| on cluster )(\S+))?\s*$")
+Cluster = str | None  # None is the one that this machine belongs to
+
+
+class Refusal(RunError):
+    """One of Slurm's clients ran, and said no."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +41,14 @@ class Entry:
     state: str
     reason: str
     labels: str  # its name and its comment
+    cluster: Cluster = None
+    partition: str = ""
+
+    @property
+    def hopeless(self) -> bool:
+        """A job that may go to several partitions shows its reason in just one of them."""
+        waits = self.state == "PENDING" and "," not in self.partition
+        return waits and HOPELESS.search(self.reason) is not None
 
     @property
     def live(self) -> bool:
@@ -74,57 +91,76 @@ def call(*command: str, env: dict[str, str] | None = None, timeout_s: float = TI
     except subprocess.TimeoutExpired as error:
         raise RunError(f"{command[0]} gave no answer in {timeout_s:.0f} s") from error
     if done.returncode:
-        raise RunError(f"{command[0]} failed: {'; '.join(done.stderr.strip().splitlines())}")
+        said = done.stderr.strip() or done.stdout.strip()
+        raise Refusal(f"{command[0]} failed: {'; '.join(said.splitlines())}")
     return done.stdout
 
 
-def queue(timeout_s: float = TIMEOUT_S) -> list[Entry]:
+def on(cluster: Cluster) -> list[str]:
+    """The option that points any client at a cluster."""
+    return [f"--clusters={cluster}"] if cluster else []
+
+
+def flags(options: dict[str, str | bool]) -> list[str]:
+    return [f"--{key}" if value is True else f"--{key}={value}" for key, value in options.items()]
+
+
+def queue(timeout_s: float = TIMEOUT_S, cluster: Cluster = None) -> list[Entry]:
     """The user's array tasks, with those that ended in the last few minutes, in one query."""
     listing = call(
         *("squeue", "--noheader", "--all", "--array", "--states=all", f"--user={os.getuid()}"),
-        "--format=%F|%K|%T|%r|%j %k",
+        "--format=%F|%K|%T|%r|%P|%j %k",
+        *on(cluster),
         timeout_s=timeout_s,
     )
-    rows = [line.split("|", 4) for line in listing.splitlines()]
+    rows = [line.split("|", 5) for line in listing.splitlines()]
     return [
-        Entry(int(row[0]), int(row[1]) if row[1].isdigit() else 0, *row[2:])
+        Entry(
+            int(row[0]),
+            int(row[1]) if row[1].isdigit() else 0,
+            row[2],
+            row[3],
+            row[5],
+            cluster,
+            row[4],
+        )
         for row in rows
-        if len(row) == 5 and row[0].isdigit()
+        if len(row) == 6 and row[0].isdigit()
     ]
 
 
-def max_array_size() -> int | None:
+def max_array_size(cluster: Cluster = None) -> int | None:
     """None where no cluster answers: a run can be planned anywhere."""
     try:
         found = re.search(
-            r"MaxArraySize\s*=\s*(\d+)", call("scontrol", "show", "config", timeout_s=5)
+            r"MaxArraySize\s*=\s*(\d+)",
+            call("scontrol", *on(cluster), "show", "config", timeout_s=5),
         )
     except RunError:
         return None
     return max(1, int(found[1])) if found else None
 
 
-def room(stage: str, wanted: int, arguments: list[str], env: dict[str, str]) -> int:
-    """The largest array, up to `wanted`, that MaxArraySize and the submit limits allow now."""
+def queued(answer: str, name: str, cluster: Cluster) -> tuple[int, Cluster]:
+    """The job that sbatch has just queued under `name`. A site's wrapper may add to its answer."""
+    if len(found := set(QUEUED.findall(answer))) == 1:
+        job, named = found.pop()
+        return int(job), named or cluster
+    if jobs := [entry.job for entry in queue(cluster=cluster) if name in entry.labels.split()]:
+        return max(jobs), cluster
+    raise RunError(f"sbatch gave no job id, and no job {name} is in the queue: {answer.strip()!r}")
 
-    def fits(size: int) -> bool:
-        try:
-            call("sbatch", "--test-only", f"--array=0-{size - 1}", *arguments, env=env)
-        except RunError as error:
-            if TOO_MANY.search(str(error)):
-                return False
-            if re.search("invalid|unrecognized|line breaks", str(error), re.IGNORECASE):
-                raise InputError(f"Slurm refuses the {stage} job: {error}") from error
-            # Anything else, such as nodes that are down, is for the real sbatch to judge.
-        return True
 
-    if fits(wanted):
-        return wanted
-    low, high = 0, wanted
-    while high - low > 1:
-        middle = (low + high) // 2
-        low, high = (middle, high) if fits(middle) else (low, middle)
-    return low
+def cancel(jobs: Iterable[int], cluster: Cluster) -> None:
+    """The newest first, or it would start when the job that it waits for is gone."""
+    call("scancel", *on(cluster), *map(str, sorted(set(jobs), reverse=True)))
+
+
+def requeue_if_preempted(job: str) -> None:
+    """For a job that was told to end. slurm/stage.sbatch.j2 does the same, and says why."""
+    when = call("squeue", "--noheader", "--states=all", f"--jobs={job}", "--Format=PreemptTime")
+    if re.search(r"\d", when):
+        call("scontrol", "requeue", job)
 
 
 def after(jobs: set[int]) -> str:

@@ -4,6 +4,7 @@ import logging
 import re
 import shlex
 from pathlib import Path
+from typing import Any
 
 from tomphi import atomic
 from tomphi.cluster import cost, launch, ledger
@@ -37,6 +38,13 @@ def script_throttle(run: Run, stage: str) -> int | None:
     return int(found[-1]) if found else None
 
 
+def cluster_in(script: Path) -> str | None:
+    """The cluster that a script names now."""
+    text = script.read_text(encoding="utf-8", errors="replace")
+    found = re.findall(r"(?m)^#SBATCH\s+(?:--clusters?[= ]|-M ?)\s*[\"']?([^\s\"']+)", text)
+    return found[-1] if found else None
+
+
 def _directive(key: str, value: str | bool) -> str:
     """sbatch, not a shell, reads these: it knows double quotes and the backslash."""
     if not isinstance(value, str):
@@ -47,21 +55,24 @@ def _directive(key: str, value: str | bool) -> str:
     return f'--{key}="{escaped}"'
 
 
-def render(run: Run, stage: str, request: Request, hub_cache: str, tasks: list[list[str]]) -> str:
-    """A script that runs all of a stage's `tasks`; they skip the shards that are finished."""
+def template(name: str) -> Any:
     import jinja2
 
-    batch = ledger.record(run, stage, tasks)
-    options = request.options() | {"chdir": str(run.folder), "output": log_pattern(run, batch)}
-    words = [*launch.command(run, stage, request, hub_cache), launch.arguments(run, stage, request)]
-    summary = f"Stage {stage}: {cost.extent(sum(map(len, tasks)), len(tasks))}."
-    template = jinja2.Template(
-        resource("slurm/stage.sbatch.j2").read_text(encoding="utf-8"),
+    return jinja2.Template(
+        resource(f"slurm/{name}.sbatch.j2").read_text(encoding="utf-8"),
         trim_blocks=True,
         keep_trailing_newline=True,
         undefined=jinja2.StrictUndefined,
     )
-    return template.render(
+
+
+def render(run: Run, stage: str, request: Request, hub_cache: str, tasks: list[list[str]]) -> str:
+    """A script that runs all of a stage's `tasks`; they skip the shards that are finished."""
+    batch = ledger.record(run, stage, tasks)
+    options = request.options() | {"chdir": str(run.folder), "output": log_pattern(run, batch)}
+    words = [*launch.command(run, stage, request, hub_cache), launch.arguments(run, stage, request)]
+    summary = f"Stage {stage}: {cost.extent(sum(map(len, tasks)), len(tasks))}."
+    return template("stage").render(
         summary="Merge the shards and write the report." if stage == AGGREGATE else summary,
         batch=batch,
         array=array(len(tasks), request.throttle),

@@ -22,7 +22,7 @@ class Request:
     cpus: int = 1
     gpus: int = 0
     gpu_type: str | None = None
-    mem_gb: float = 4
+    mem_gb: float = 4  # 0 leaves --mem out
     time_min: int = 60
     throttle: int | None = None
     max_tasks: int = 1000
@@ -34,6 +34,7 @@ class Request:
     binds: list[str] = field(default_factory=list)
     apptainer: str = "apptainer"
     python: str | None = None
+    cluster: str | None = None
 
     @property
     def warning_s(self) -> int:
@@ -43,20 +44,22 @@ class Request:
     def options(self) -> dict[str, str | bool]:
         """The long options of sbatch; True marks one that takes no value."""
         gres = ":".join(filter(None, ["gpu", self.gpu_type, str(self.gpus)]))
+        mem = f"{self.mem_gb:.0f}G" if self.mem_gb % 1 == 0 else f"{self.mem_gb * 1024:.0f}M"
         found: dict[str, Any] = {
+            "clusters": self.cluster,
             "partition": self.partition,
             "account": self.account,
             "qos": self.qos,
             "cpus-per-task": str(self.cpus),
             "gres": gres if self.gpus else None,
-            "mem": f"{self.mem_gb:.0f}G" if self.mem_gb % 1 == 0 else f"{self.mem_gb * 1024:.0f}M",
+            "mem": mem if self.mem_gb else None,
             "time": str(self.time_min),
             "requeue": True,
             "kill-on-invalid-dep": "yes",
         }
         for option in self.sbatch:
             key, equals, value = option.removeprefix("--").partition("=")
-            found[key] = value if equals else True
+            found["clusters" if key == "cluster" else key] = value if equals else True
             if key.startswith("mem-per-"):
                 found["mem"] = None
             if key.startswith("gpus"):

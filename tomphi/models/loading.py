@@ -58,7 +58,8 @@ def _failure(model: ModelInfo, error: Exception, reports: list[Any]) -> Exceptio
         cause = f"{min(wrong)} has another shape in its files than config.json gives it"
     elif "trust_remote_code" in said:
         cause = "it needs code from its own repository, which tomphi never runs"
-    return InputError(f"model {model.label!r} cannot be loaded: {cause}")
+    form = f" in {model.quantization}" if model.quantization else ""
+    return InputError(f"model {model.label!r} cannot be loaded{form}: {cause}")
 
 
 @contextmanager
