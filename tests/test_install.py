@@ -61,7 +61,7 @@ def test_the_wheel_runs_the_demo_on_a_cut_down_grid(site):
 
 def test_help_and_status_load_no_heavy_library(site):
     script = (
-        "import sys; from tomphi import cli; cli.build(); import tomphi.runs.status; "
-        "print({'torch', 'numba', 'pandas', 'scipy', 'matplotlib'} & set(sys.modules))"
+        "import sys; from tomphi import cli; cli.build(); import tomphi.cluster.task; "
+        "print({'torch', 'numpy', 'numba', 'pandas', 'scipy', 'matplotlib'} & set(sys.modules))"
     )
     assert python(site, "-c", script).stdout.strip() == "set()"

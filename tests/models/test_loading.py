@@ -201,3 +201,10 @@ def test_a_classifier_without_its_weights_is_refused(tiny_model, tmp_path):
     info = describe(ModelSpec.model_validate(str(save("bert", tiny_model, tmp_path))))
     with pytest.raises(InputError, match=r"lack \d of its weights"):
         load_encoder(info, "AutoModelForSequenceClassification")
+
+
+def test_loading_leaves_torch_its_threads(tiny_model):
+    torch.set_num_threads(2)
+    load(tiny_model, label="not the one that is kept")
+    assert torch.get_num_threads() == 2
+    torch.set_num_threads(1)

@@ -126,3 +126,18 @@ def test_a_failure_while_quantising_keeps_its_cause(model, monkeypatch, error, k
     monkeypatch.setattr(bnb.functional, "quantize_4bit", failing)
     with pytest.raises(kind, match=message):
         load(model, quantization="4bit", label="failing")
+
+
+def test_mixtral_8x7b_in_4_bits_is_placed_on_one_gpu_of_40_gb():
+    """By its shape, with the sizes from which transformers makes its map of devices."""
+    from transformers.integrations.accelerate import compute_module_sizes
+    from transformers.quantizers import AutoHfQuantizer
+
+    quantizer = AutoHfQuantizer.from_config(quantize.settings("4bit"), pre_quantized=False)
+    with torch.device("meta"):
+        config = transformers.MixtralConfig(dtype="bfloat16")
+        network = transformers.AutoModelForCausalLM.from_config(config)
+        assert network.num_parameters() == pytest.approx(46.7e9, rel=0.001)
+        quantizer.preprocess_model(network, device_map=None)
+    sizes, _ = compute_module_sizes(network, quantizer)
+    assert sizes[""] == pytest.approx(0.5 * 46.44e9 + 2 * 0.26e9, rel=0.01)  # less the scales

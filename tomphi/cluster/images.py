@@ -69,7 +69,7 @@ def build(
     scratch = os.environ.get(variable) or tempfile.gettempdir()
     if Path(scratch).is_dir() and (free := shutil.disk_usage(scratch).free / 1e9) < BUILD_GB[name]:
         log.warning(
-            f"Warning: the build takes up to {BUILD_GB[name]} GB in {scratch}, which has "
+            f"Warning: the build may take {BUILD_GB[name]} GB in {scratch}, which has "
             f"{free:.1f}; set {variable} to a folder on a larger local disk"
         )
     # A build has no --nv, so its self-test must not be told of a GPU.

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import TypeVar
 
 from tomphi.errors import RunError
@@ -31,6 +32,18 @@ def _halving(
     log.warning(f"out of GPU memory: splitting a batch of {len(batch)} in two")
     half = len(batch) // 2
     return _halving(work, batch[:half]) + _halving(work, batch[half:])
+
+
+@contextmanager
+def threads_restored() -> Iterator[None]:
+    """`run_batches` leaves torch with one thread; a caller may want its own number back."""
+    import torch
+
+    before = torch.get_num_threads()
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
 
 
 def run_batches(

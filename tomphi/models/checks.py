@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from tomphi.errors import InputError, RunError
+from tomphi.models.batches import threads_restored
 from tomphi.models.decoder import Decoder
 from tomphi.models.hidden import all_layers, hidden_states
 from tomphi.models.logprobs import token_log_probabilities
@@ -119,7 +120,7 @@ def checked(decoder: Decoder, head: bool) -> Decoder:
     """The decoder, marked with what the checks found. Refuses one that sees the future."""
     import torch
 
-    with torch.inference_mode():
+    with torch.inference_mode(), threads_restored():
         words = _words(decoder)
         decoder = replace(decoder, skips_embedding=_skips_embedding(decoder, words))
         _refuse_foresight(decoder, words, head)

@@ -73,7 +73,7 @@ class Decoder:
         return list(self._encoding(text, return_offsets_mapping=True)["offset_mapping"])
 
     def batches(self, longest: int) -> bool:
-        """Whether texts of up to `longest` tokens may share a pass, a cache or the model's time.
+        """Whether texts of up to `longest` tokens may share a pass or a cache, or run at once.
 
         LongRoPE gives a whole pass other frequencies once any text in it is past a set length.
         """

@@ -7,7 +7,7 @@ import numpy as np
 from tomphi.errors import InputError
 from tomphi.models.catalog import describe, fetch
 from tomphi.models.folders import read_config
-from tomphi.models.loading import load_encoder
+from tomphi.models.loading import load_encoder, require_libraries
 from tomphi.study.models import ModelSpec
 
 BATCH = 16
@@ -17,6 +17,7 @@ DEFAULT_CONTEXT = 512
 class Entailment:
     def __init__(self, model: ModelSpec, device: str = "auto") -> None:
         info = describe(model)
+        require_libraries(info)
         labels = read_config(fetch(info) / "config.json").get("id2label") or {}
         classes = {name.lower(): int(index) for index, name in labels.items()}
         if "entailment" not in classes:

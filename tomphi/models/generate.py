@@ -6,7 +6,7 @@ from itertools import takewhile
 from typing import Any
 
 from tomphi.errors import InputError
-from tomphi.models.batches import run_batches
+from tomphi.models.batches import run_batches, threads_restored
 from tomphi.models.complete import continuations
 from tomphi.models.contexts import cache_name, encode
 from tomphi.models.decoder import Decoder
@@ -48,8 +48,9 @@ def sample_replies(
             f"{decoder.info.label}, {decoder.info.context} tokens"
         )
     threads = torch.get_num_threads()
-    if not _takes_padding(decoder, longest + max_tokens):
-        return _one_by_one(decoder, prompts, max_tokens, temperature, seed)
+    with threads_restored():
+        if not _takes_padding(decoder, longest + max_tokens):
+            return _one_by_one(decoder, prompts, max_tokens, temperature, seed)
 
     def work(batch: Sequence[list[int]]) -> list[str | None]:
         torch.set_num_threads(threads)  # a sampled text need not be the same on every machine

@@ -11,7 +11,6 @@ from unittest.mock import patch
 
 from tomphi.errors import InputError, RunError
 from tomphi.models.catalog import ModelInfo, describe, fetch, stored_at
-from tomphi.models.checks import checked
 from tomphi.models.decoder import Decoder
 from tomphi.models.devices import pick_device
 from tomphi.models.folders import ADAPTER, folder_digest
@@ -58,6 +57,8 @@ def _failure(model: ModelInfo, error: Exception, reports: list[Any]) -> Exceptio
         cause = f"{min(wrong)} has another shape in its files than config.json gives it"
     elif "trust_remote_code" in said:
         cause = "it needs code from its own repository, which tomphi never runs"
+    elif "USE_HUB_KERNELS" in said:
+        cause = "it needs a kernel from the hub, which tomphi never runs"
     form = f" in {model.quantization}" if model.quantization else ""
     return InputError(f"model {model.label!r} cannot be loaded{form}: {cause}")
 
@@ -150,6 +151,8 @@ def load_encoder(info: ModelInfo, auto_class: str, device: str = "cpu") -> tuple
 
 
 def _load_decoder(model: ModelInfo, head: bool, device: str) -> Decoder:
+    from tomphi.models.checks import checked  # it loads NumPy, whose threads a task sets first
+
     tokenizer, network, missing = _load_parts(model, DECODER, device)
     body = "" if network.base_model is network else f"{network.base_model_prefix}."
     _refuse_missing(model, {key for key in missing if key.startswith(body)})

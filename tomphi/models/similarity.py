@@ -6,13 +6,14 @@ from tomphi.errors import InputError
 from tomphi.models.catalog import ModelInfo, fetch
 from tomphi.models.embed import Encoder
 from tomphi.models.folders import read_config
-from tomphi.models.loading import keep, load_encoder
+from tomphi.models.loading import keep, load_encoder, require_libraries
 
 
 class Similarity:
     """A model with a one-number head, as BLEURT has, reads the pair; any other embeds each text."""
 
     def __init__(self, model: ModelInfo) -> None:
+        require_libraries(model)
         self._model = model
         config = read_config(fetch(model) / "config.json")
         self._encoder: Encoder | None = None
