@@ -1,6 +1,5 @@
 import os
 import re
-import shutil
 
 import pytest
 
@@ -81,15 +80,15 @@ def test_a_full_disk(examine, tmp_path):
 
 
 def test_a_folder_that_the_node_does_not_see(examine, monkeypatch):
-    """The folder is gone by the time that the job starts, as if it were on a local disk."""
+    """The node cannot write the job's log, as if the folder were on the login node's disk."""
     follow = doctor._follow
 
-    def without_the_folder(job, *arguments):
-        shutil.rmtree(scheduler.call("squeue", "-h", "-j", str(job), "-o", "%Z").strip())
+    def without_a_log(job, *arguments):
+        os.mkdir(scheduler.call("squeue", "-h", "-j", str(job), "-o", "%Z").strip() + "/phi.log")
         scheduler.call("scontrol", "release", str(job))
         return follow(job, *arguments)
 
-    monkeypatch.setattr(doctor, "_follow", without_the_folder)
+    monkeypatch.setattr(doctor, "_follow", without_a_log)
     monkeypatch.setattr(scheduler, "FILE_DELAY_S", 1)
     assert "left no log: the node cannot write in" in examine(sbatch=["--hold"])
 

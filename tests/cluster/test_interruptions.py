@@ -53,9 +53,9 @@ class Held:
     def explain(self):
         return api.status(self.run) + log_of(self.run)
 
-    def finish_by_itself(self, reference):
+    def finish_by_itself(self, reference, restarts=(1,)):
         assert_nothing_lost(self.run, reference, self.kept)
-        assert self.restarts() == 1 and self.state() == "COMPLETED"
+        assert self.restarts() in restarts and self.state() == "COMPLETED"
         if self.way == "submitit":
             assert self.sent[0].result() is None
 
@@ -96,8 +96,10 @@ def test_a_preempted_task_goes_on_whatever_the_site_does_with_it(plan, reference
     for held in every:
         held.stall.lift()
     call("sbatch", "-p", "urgent", "-N", "2", "-c", "32", "-o", os.devnull, "--wrap=true")
-    for held in every:
+    for held in every[:4]:
         held.finish_by_itself(reference)
+    for held in every[4:]:  # Slurm 24.11 runs any job that had a grace time again when it ends
+        held.finish_by_itself(reference, restarts=(1, 2))
     assert all("DUE TO PREEMPTION" in log_of(held.run) for held in every[:5])
 
 

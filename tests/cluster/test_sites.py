@@ -42,7 +42,7 @@ def _accounted(_cluster):
     with private_cluster(1001, accounting=True) as folder:
         for name, limits in LIMITS.items():
             as_root(folder / "bin" / "sacctmgr", "-i", "add", "qos", name, *limits)
-        allowed = ["modify", "account", "root", "set", f"qos=normal,{','.join(LIMITS)}"]
+        allowed = ["modify", "account", "root,lab", "set", f"qos=normal,{','.join(LIMITS)}"]
         as_root(folder / "bin" / "sacctmgr", "-i", *allowed)
         yield folder
 

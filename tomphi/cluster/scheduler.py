@@ -17,7 +17,7 @@ ENDED = {
 }
 # What a parent job, or a user's taste in squeue, would pass on to us...
 INHERITED = re.compile(
-    r"(SLURM|SLURMD|SRUN|SQUEUE|SUBMITIT|PMIX?)_.*|CUDA_VISIBLE_DEVICES"
+    r"(SLURM|SLURMD|SRUN|SQUEUE|SCANCEL|SUBMITIT|PMIX?)_.*|CUDA_VISIBLE_DEVICES"
     r"|SBATCH_(ARRAY_INX|JOB_NAME|OUTPUT|ERROR|SIGNAL|WAIT|CLUSTERS)"
 )
 # ...less what the clients need to find their cluster.
@@ -115,17 +115,9 @@ def queue(timeout_s: float = TIMEOUT_S, cluster: Cluster = None) -> list[Entry]:
     )
     rows = [line.split("|", 5) for line in listing.splitlines()]
     return [
-        Entry(
-            int(row[0]),
-            int(row[1]) if row[1].isdigit() else 0,
-            row[2],
-            row[3],
-            row[5],
-            cluster,
-            row[4],
-        )
-        for row in rows
-        if len(row) == 6 and row[0].isdigit()
+        Entry(int(job), int(task) if task.isdigit() else 0, state, reason, labels, cluster, where)
+        for job, task, state, reason, where, labels in (row for row in rows if len(row) == 6)
+        if job.isdigit()
     ]
 
 
