@@ -66,9 +66,9 @@ def submit(
 
 def cancel(folder: RunFolder) -> None:
     """Take a run's jobs out of the queue. Finished shards are kept."""
-    from tomphi.cluster import progress, sbatch
+    from tomphi.cluster import cancelling, progress
 
-    if tasks := sbatch.cancel(folder):
+    if tasks := cancelling.cancel(folder):
         print(f"Cancelled: {progress.job_names(tasks)}")
         print(f"To go on: tomphi submit {shlex.quote(str(folder))}")
     else:

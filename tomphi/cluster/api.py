@@ -2,12 +2,13 @@
 
 from os import PathLike
 
+from tomphi.cluster.cancelling import cancel
 from tomphi.cluster.doctor import doctor
 from tomphi.cluster.jobs import Job, submit
 from tomphi.cluster.planning import Plan, plan
 from tomphi.cluster.prefetch import prefetch
 from tomphi.cluster.progress import describe, progress
-from tomphi.cluster.sbatch import cancel, sbatch, wait
+from tomphi.cluster.sbatch import sbatch, wait
 from tomphi.runs.manifest import Run
 
 __all__ = [

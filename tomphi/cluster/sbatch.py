@@ -1,24 +1,21 @@
-"""Submit a run's own scripts with sbatch, and wait for its jobs or cancel them."""
+"""Submit a run's own scripts with sbatch, and wait for its jobs."""
 
 import logging
 import time
-from contextlib import suppress
 from dataclasses import replace
 from os import PathLike
 
 from tomphi.cluster import clusters, ledger, scheduler, scripts
 from tomphi.cluster.chain import Submission, submit_missing
-from tomphi.cluster.ledger import Attempt
-from tomphi.cluster.progress import Progress, describe, job_names, progress, tail
-from tomphi.cluster.scheduler import Cluster, Refusal
-from tomphi.cluster.site import AGGREGATE, Site, locked
+from tomphi.cluster.progress import Progress, describe, progress, tail
+from tomphi.cluster.scheduler import Cluster
+from tomphi.cluster.site import AGGREGATE, Site
 from tomphi.cluster.trials import Trial
 from tomphi.errors import RunError
 from tomphi.runs.manifest import Run
 from tomphi.runs.status import status
 
 MAX_PAUSE_S = 30
-MAX_CANCEL_S = 60
 MAX_SILENCES = 10  # of the scheduler, in a row
 log = logging.getLogger("tomphi")
 
@@ -127,23 +124,3 @@ def send_held_back(run: Run, submission: Submission) -> None:
         if any(map(found.unfinished, stages)):
             return
         submission = sbatch(run)
-
-
-def cancel(run: str | PathLike[str] | Run) -> list[Attempt]:
-    """Take a run's jobs out of the queue, and wait until they are gone. Returns their tasks."""
-    run = Run(run)
-    if not (run.manifest and ledger.batch_names(run)):
-        return []
-    with locked(run):
-        cancelled = live = progress(run).live
-        deadline = time.monotonic() + MAX_CANCEL_S
-        while live:
-            if time.monotonic() > deadline:
-                raise RunError(f"cancelled, but still in the queue: {job_names(live)}")
-            going = [one for one in live if one.state != "COMPLETING"]  # a task may requeue itself
-            for cluster in {one.cluster for one in going}:
-                with suppress(Refusal):  # a job has just ended; the queue will tell
-                    scheduler.cancel((one.job for one in going if one.cluster == cluster), cluster)
-            time.sleep(1)
-            live = progress(run).live
-    return cancelled
