@@ -3,6 +3,7 @@
 import os
 import signal
 import subprocess
+import sys
 
 import psutil
 import pytest
@@ -22,11 +23,17 @@ from tests.cluster.harness import (
     tomphi,
     until,
 )
-from tomphi.cluster import api
+from tomphi.cluster import api, launch
 from tomphi.runs.status import status
 
 pytestmark = [pytest.mark.xdist_group("slurm-interruptions"), pytest.mark.usefixtures("slurm")]
 WARNINGS = {"sbatch": ["--batch", "--signal=USR1"], "submitit": ["--signal=USR2"]}
+
+
+def restarts(job):
+    """Of each of its tasks, in their order."""
+    rows = call("squeue", "-h", "-r", "-t", "all", "-j", job, "-O", "ArrayTaskID,RestartCnt")
+    return [int(row.split()[1]) for row in sorted(rows.splitlines())]
 
 
 class Held:
@@ -41,7 +48,8 @@ class Held:
         assert status(run).missing == {"phi": [2, 3]}
 
     def restarts(self):
-        return int(call("squeue", "-h", "-t", "all", "-j", self.job, "-O", "RestartCnt"))
+        (times,) = restarts(self.job)
+        return times
 
     def state(self):
         return attempts(self.run)[-1].state
@@ -53,9 +61,9 @@ class Held:
     def explain(self):
         return api.status(self.run) + log_of(self.run)
 
-    def finish_by_itself(self, reference, restarts=(1,)):
+    def finish_by_itself(self, reference, times=(1,)):
         assert_nothing_lost(self.run, reference, self.kept)
-        assert self.restarts() in restarts and self.state() == "COMPLETED"
+        assert self.restarts() in times and self.state() == "COMPLETED"
         if self.way == "submitit":
             assert self.sent[0].result() is None
 
@@ -89,18 +97,78 @@ def test_a_time_limit_requeues_the_task_or_is_reported(plan, reference, images):
     assert_nothing_lost(run, reference, unwarned.kept)
 
 
+def preempt_all():
+    call("sbatch", "-p", "urgent", "-N", "2", "-c", "32", "-o", os.devnull, "--wrap=true")
+
+
 def test_a_preempted_task_goes_on_whatever_the_site_does_with_it(plan, reference):
     """The partitions requeue, cancel, and signal a grace time before they requeue."""
     sites = ["test", "doomed", "warned"]
     every = [Held(plan(way + site, partition=site), way) for site in sites for way in WAYS]
     for held in every:
         held.stall.lift()
-    call("sbatch", "-p", "urgent", "-N", "2", "-c", "32", "-o", os.devnull, "--wrap=true")
+    preempt_all()
     for held in every[:4]:
         held.finish_by_itself(reference)
     for held in every[4:]:  # Slurm 24.11 runs any job that had a grace time again when it ends
-        held.finish_by_itself(reference, restarts=(1, 2))
+        held.finish_by_itself(reference, times=(1, 2))
     assert all("DUE TO PREEMPTION" in log_of(held.run) for held in every[:5])
+
+
+def write_program(path, *lines):
+    path.parent.mkdir(exist_ok=True)
+    path.write_text("\n".join(["#!/bin/sh", *lines, ""]))
+    path.chmod(0o755)
+    return path
+
+
+def test_a_preempted_task_goes_on_however_the_signals_fall(
+    plan, reference, slurm, tmp_path, monkeypatch
+):
+    """Each order of events is forced here. On a busy node they come by chance."""
+    # Slurm sends SIGTERM twice, and the second may find the client that requeues the task.
+    hits = tmp_path / "hits"
+    for client in ["squeue", "scontrol"]:
+        write_program(
+            tmp_path / "bin" / client,
+            f'case "$*" in *PreemptTime* | requeue*) echo {client} >>{hits}; kill $$ ;; esac',
+            f'exec {slurm / "bin" / client} "$@"',
+        )
+    monkeypatch.setenv("PATH", f"{tmp_path / 'bin'}:{os.environ['PATH']}")
+    quick = [Held(plan(way, partition="doomed"), way) for way in WAYS]
+    for held in quick:
+        held.stall.lift()
+
+    def once(name, condition):
+        """A Python that outlasts SIGTERM, in place of the first attempt's."""
+        return write_program(
+            tmp_path / name,
+            f'[ -z "$SLURM_RESTART_COUNT" ] && {condition} &&',
+            "  trap '' TERM && echo stuck && exec sleep 600",
+            f'exec {sys.executable} "$@"',
+        )
+
+    # The worker is slow to die. It is the last task, whose job id is that of its whole array.
+    slow = once("slow", '[ "$SLURM_ARRAY_TASK_ID" = 1 ]')
+    runs = [plan(f"slow-{way}", partition="doomed", max_tasks=2, python=slow) for way in WAYS]
+    for run, send in zip(runs, WAYS.values(), strict=True):
+        send(run)
+        until(lambda run=run: attempts(run)[0].state == "COMPLETED")
+    # submitit itself has not started yet.
+    runs.append(plan("starting", partition="doomed"))
+    starting = once("starting-python", "true")
+    monkeypatch.setattr(launch, "host_python", lambda: [str(starting)])
+    api.submit(runs[-1])
+    for run in runs:
+        until(lambda run=run: "stuck" in log_of(run))
+
+    preempt_all()
+    for held in quick:
+        held.finish_by_itself(reference)
+    for run, expected in zip(runs, [[0, 1], [0, 1], [1]], strict=True):
+        assert_nothing_lost(run, reference)
+        assert restarts(job_of(run)) == expected
+    assert sorted(hits.read_text().split()) == ["scontrol"] * 5 + ["squeue"] * 5
 
 
 def test_retries_are_capped(plan, reference):

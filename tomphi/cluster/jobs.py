@@ -8,7 +8,6 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain
 from os import PathLike
@@ -31,6 +30,7 @@ from tomphi.runs.manifest import Run, Shard
 
 SIGNAL_GRACE_S = 5
 MAX_SILENCES = 10
+AWAITED_SRUN = 'srun() { command srun "$@" & wait $!; }'  # submitit's script ends with an srun
 log = logging.getLogger("tomphi")
 
 
@@ -116,11 +116,8 @@ class Task:
             finally:
                 child.terminate()
         if abs(code) % 128 in (signal.SIGTERM, signal.SIGUSR2):
-            job = submitit.JobEnvironment().job_id
-            with suppress(RunError):
-                scheduler.requeue_if_preempted(job)
             time.sleep(SIGNAL_GRACE_S)  # submitit's handler requeues the job, if it is called
-            sys.exit(1)  # and leaves no result, in case Slurm does
+            sys.exit(128 + signal.SIGTERM)  # with no result, since the script or Slurm may do so
         if code:
             own_log = submitit.JobEnvironment().paths.stdout
             raise RunError("\n".join([f"{self.stage} exited with {code}:", *tail(own_log)]))
@@ -170,7 +167,7 @@ class SubmititSender:
             stderr_to_stdout=True,
             wckey=None,
             srun_args=[f"--cpus-per-task={request.cpus}"],
-            setup=[f"cd {shlex.quote(str(run.folder))}"],
+            setup=[launch.when_preempted(), AWAITED_SRUN, f"cd {shlex.quote(str(run.folder))}"],
             additional_parameters=trial.options,
         )
         queued: list[tuple[int, Cluster]] = []

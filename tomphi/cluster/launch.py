@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from tomphi.cluster.site import AGGREGATE, Request
+from tomphi.resources import resource
 from tomphi.runs.manifest import Run
 
 MAX_LINKS = 40
@@ -120,6 +121,14 @@ def setup(request: Request) -> list[str]:
         lines.append("type module &>/dev/null || source /etc/profile || true")
         lines.append(shlex.join(["module", "load", *request.modules]))
     return [*lines, *request.setup, *([FORWARD_GPUS] if request.image else [])]
+
+
+def when_preempted() -> str:
+    """Shell lines that requeue a preempted job, for its batch script.
+
+    The script must `wait` for its work: bash runs no trap until a foreground command ends.
+    """
+    return resource("slurm/preempted.sh").read_text(encoding="utf-8")
 
 
 def shell_line(request: Request, words: list[str]) -> str:

@@ -148,13 +148,6 @@ def cancel(jobs: Iterable[int], cluster: Cluster) -> None:
     call("scancel", *on(cluster), *map(str, sorted(set(jobs), reverse=True)))
 
 
-def requeue_if_preempted(job: str) -> None:
-    """For a job that was told to end. slurm/stage.sbatch.j2 does the same, and says why."""
-    when = call("squeue", "--noheader", "--states=all", f"--jobs={job}", "--Format=PreemptTime")
-    if re.search(r"\d", when):
-        call("scontrol", "requeue", job)
-
-
 def after(jobs: set[int]) -> str:
     """Start when these have ended, however they end: one failure then strands nothing."""
     return ":".join(["afterany", *map(str, sorted(jobs))])

@@ -80,6 +80,7 @@ def render(run: Run, stage: str, request: Request, hub_cache: str, tasks: list[l
         warning_s=request.warning_s,
         retries=request.retries,
         sharded=stage != AGGREGATE,
+        when_preempted=launch.when_preempted(),
         setup=launch.setup(request),
         command=[shlex.join(line) for line in words],
     )
