@@ -23,7 +23,7 @@ from tests.cluster.harness import (
     tomphi,
     until,
 )
-from tomphi.cluster import api, launch
+from tomphi.cluster import api, jobs, launch
 from tomphi.runs.status import status
 
 pytestmark = [pytest.mark.xdist_group("slurm-interruptions"), pytest.mark.usefixtures("slurm")]
@@ -169,6 +169,12 @@ def test_a_preempted_task_goes_on_however_the_signals_fall(
         assert_nothing_lost(run, reference)
         assert restarts(job_of(run)) == expected
     assert sorted(hits.read_text().split()) == ["scontrol"] * 5 + ["squeue"] * 5
+
+
+def test_a_sites_srun_function_keeps_its_words_and_its_exit_code():
+    script = f'srun() {{ printf "[%s]" "$@"; return 7; }}\n{jobs.AWAITED_SRUN}\nsrun a "b c"\n'
+    done = subprocess.run(["bash"], input=script, capture_output=True, text=True)
+    assert (done.stdout, done.returncode) == ("[a][b c]", 7)
 
 
 def test_retries_are_capped(plan, reference):

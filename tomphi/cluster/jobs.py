@@ -30,7 +30,11 @@ from tomphi.runs.manifest import Run, Shard
 
 SIGNAL_GRACE_S = 5
 MAX_SILENCES = 10
-AWAITED_SRUN = 'srun() { command srun "$@" & wait $!; }'  # submitit's script ends with an srun
+# submitit's script ends with an srun. An alias leaves a site's own function of that name in use.
+AWAITED_SRUN = """\
+awaited() { "$@" & wait $!; }
+shopt -s expand_aliases
+alias srun='awaited srun'"""
 log = logging.getLogger("tomphi")
 
 
