@@ -17,9 +17,9 @@ def phi() -> None:
     from numba.core import event
 
     import tomphi.cli.shards
-    import tomphi.report.phi
-    import tomphi.runs.phi.merge
-    import tomphi.runs.phi.samples  # noqa: F401
+    import tomphi.studies.phi.merge
+    import tomphi.studies.phi.report
+    import tomphi.studies.phi.samples.compute  # noqa: F401
     from tomphi import iit
     from tomphi.compile import compile_all
     from tomphi.iit.limits import agree
@@ -47,7 +47,7 @@ def extract() -> None:
     import torch
 
     import tomphi.cli.shards
-    import tomphi.runs.phi.extract  # noqa: F401
+    import tomphi.studies.phi.extract.compute  # noqa: F401
     from tomphi.models import selftest
     from tomphi.models.devices import gpu_offered
 

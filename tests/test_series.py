@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from sklearn.decomposition import PCA
 
-from tests.corpus.conftest import tomphi  # noqa: F401
+from tests.studies.phi.corpus.conftest import tomphi  # noqa: F401
 from tomphi import iit, series
 from tomphi.errors import InputError
 

@@ -3,13 +3,13 @@
 from os import PathLike
 from typing import Any
 
+from tomphi.registry import load_study
 from tomphi.runs.execute import run_shard as shard
 from tomphi.runs.finish import aggregate, report
 from tomphi.runs.manifest import Run
 from tomphi.runs.planning import plan_run
 from tomphi.runs.status import status
-from tomphi.runs.verify import verify
-from tomphi.study import load_study
+from tomphi.studies.phi.verify import verify
 
 __all__ = ["aggregate", "check", "report", "run", "shard", "status", "verify"]
 
@@ -20,11 +20,11 @@ def check(study: str | PathLike[str]) -> dict[str, Any]:
     """Read and validate a study's files with no model, and describe what was kept."""
     settings = load_study(study)
     if settings.kind == "mindreading":
-        from tomphi.mindreading.check import summary
+        from tomphi.studies.mindreading.check import summary
 
         return summary(settings)
-    from tomphi.corpus.load import load_corpus
-    from tomphi.runs.phi.inputs import span_kinds
+    from tomphi.studies.phi.corpus.load import load_corpus
+    from tomphi.studies.phi.inputs import span_kinds
 
     corpus = load_corpus(settings)
     span_kinds(settings, corpus)

@@ -14,7 +14,7 @@ from tomphi.models.decoder import Decoder
 from tomphi.models.hidden import hidden_states
 from tomphi.models.loading import load_model
 from tomphi.resources import resource
-from tomphi.study.models import ModelSpec
+from tomphi.settings.models import ModelSpec
 
 TEXTS = 60
 FORMS = [("float32", None), ("float32", "8bit"), ("float32", "4bit"), ("float16", None)]

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from tomphi.corpus.augment.rule import JUDGE, MIN_ENTAILMENT, Rule
+from tomphi.studies.phi.corpus.augment.rule import JUDGE, MIN_ENTAILMENT, Rule
 
 PAIRS = Path(__file__).parent / "labelled" / "paraphrases.csv"
 

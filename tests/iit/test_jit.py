@@ -94,7 +94,8 @@ def test_the_engine_runs_from_its_cache_where_nothing_can_be_written():
     expected = [iit.phi(tpm, version).phi.tolist() for version in ("3.0", "4.0")]
     script = f"""
 from tomphi import iit
-from tomphi.iit import iit3, iit4
+from tomphi.iit import iit3
+from tomphi.iit import iit4
 print([iit.phi({tpm}, version).phi.tolist() for version in ("3.0", "4.0")])
 print([len(module._analyse_network.stats.cache_hits) for module in (iit3, iit4)])
 """

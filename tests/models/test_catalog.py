@@ -12,7 +12,7 @@ import pytest
 from tests.conftest import SMOL
 from tomphi.errors import InputError
 from tomphi.models import catalog
-from tomphi.study.models import ModelSpec
+from tomphi.settings.models import ModelSpec
 
 
 def describe(name, pinned=None, **keys):

@@ -6,7 +6,7 @@ from tomphi.models.embed import Encoder
 from tomphi.models.entail import Entailment
 from tomphi.models.generate import chat_tokens, require_chat_template, sample_replies
 from tomphi.models.loading import load_model
-from tomphi.study.models import ModelSpec
+from tomphi.settings.models import ModelSpec
 
 pytestmark = pytest.mark.xdist_group("instruct")
 MINILM = ModelSpec.model_validate("sentence-transformers/all-MiniLM-L6-v2")

@@ -9,7 +9,7 @@ from tomphi.models.catalog import describe
 from tomphi.models.decoder import TREE_MODELS
 from tomphi.models.loading import Decoder, load_model
 from tomphi.models.rows import lay_out
-from tomphi.study.models import ModelSpec
+from tomphi.settings.models import ModelSpec
 
 SIZES = {
     "vocab_size": 50,

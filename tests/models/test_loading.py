@@ -19,7 +19,7 @@ from tomphi.models.batches import run_batches
 from tomphi.models.catalog import describe
 from tomphi.models.hidden import hidden_states
 from tomphi.models.loading import load_encoder, load_model
-from tomphi.study.models import ModelSpec
+from tomphi.settings.models import ModelSpec
 
 TEXTS = ["She thinks that the seeds are in the tin.", "She thinks so.", "He moved them."]
 
@@ -92,7 +92,7 @@ import sys, torch, kernels
 from transformers.integrations import hub_kernels
 from tomphi.models.embed import Encoder
 from tomphi.models.loading import load_model
-from tomphi.study.models import ModelSpec
+from tomphi.settings.models import ModelSpec
 
 hub_kernels.get_device_type = lambda *_, **__: "cuda"
 torch.cuda.get_device_capability = lambda *_: (8, 0)

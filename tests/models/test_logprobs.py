@@ -11,7 +11,7 @@ from tomphi.models import logprobs
 from tomphi.models.decoder import TREE_MODELS
 from tomphi.models.loading import load_model
 from tomphi.models.logprobs import log_probabilities
-from tomphi.study.models import ModelSpec
+from tomphi.settings.models import ModelSpec
 from tools.benchmarks.mindreading import plain_log_probability
 
 STORY = "Ann hides the key under the mat. Ben sees her do it, but she does not see him watching."

@@ -6,7 +6,7 @@ import torch
 import transformers
 
 from tomphi.models.loading import load_model
-from tomphi.study.models import ModelSpec
+from tomphi.settings.models import ModelSpec
 
 SHAPE = {
     "vocab_size": 49152,

@@ -1,1 +1,1 @@
-from tests.runs.small import finished, small  # noqa: F401
+from tests.runs.small import small  # noqa: F401

@@ -7,8 +7,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from statsmodels.stats.multitest import multipletests
 
-from tomphi.stats import cases, criteria
+from tomphi.stats import criteria
 from tomphi.stats.criteria import MET, NOT_MET, NOT_TESTABLE
+from tomphi.studies.phi import cases
 
 
 def samples(scores, features=(), rise=0.5, stimuli=5, seed=0):

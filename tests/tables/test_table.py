@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.corpus.files import read_rows, save_csv, save_workbook
+from tests.studies.phi.corpus.files import read_rows, save_csv, save_workbook
 from tomphi.errors import InputError, RunError
 from tomphi.tables import read_table, write_csv
 from tomphi.tables.numbers import parse_numbers

@@ -21,7 +21,7 @@ def init(
     out: Annotated[Path, Option(help="The study file to write.")] = Path("study.toml"),
 ) -> None:
     """Write a commented study file for your table of responses."""
-    from tomphi.corpus.starter import write_starter
+    from tomphi.studies.phi.corpus.starter import write_starter
 
     left_to_do = write_starter(responses, stimuli, out)
     print(f"Wrote {out}.", *left_to_do, f"Next: tomphi check {out}", sep="\n")
@@ -38,18 +38,18 @@ def check(
     if as_json:
         print(json.dumps(found, indent=2))
     elif found["kind"] == "mindreading":
-        from tomphi.mindreading import check as mindreading
+        from tomphi.studies.mindreading import check as mindreading
 
         print(mindreading.describe(found))
     else:
-        from tomphi.corpus import check as corpus
+        from tomphi.studies.phi.corpus import check as corpus
 
         print(corpus.describe(found))
 
 
 def _with_file(study: Path, key: str, default: str) -> tuple[Any, Path, str]:
     """A Φ study, the file that its `key` names or else a default, and what to say of that."""
-    from tomphi.study import load_study
+    from tomphi.registry import load_study
 
     settings = load_study(study)
     if settings.kind != "phi":
@@ -68,8 +68,8 @@ def spans(
     parser: Annotated[str, Option(help="An English spaCy model.")] = "en_core_web_sm",
 ) -> None:
     """Propose complement clauses and mental-state verbs, in a file for you to correct."""
-    from tomphi.corpus import propose
-    from tomphi.corpus.load import load_corpus
+    from tomphi.studies.phi.corpus import propose
+    from tomphi.studies.phi.corpus.load import load_corpus
 
     settings, path, advice = _with_file(study, "span_labels", "spans.csv")
     texts = load_corpus(settings, spans=False, augmented=False).texts()
@@ -109,8 +109,8 @@ def augment(
     device: Annotated[Literal["auto", "cpu", "cuda"], Option(help="Where models run.")] = "auto",
 ) -> None:
     """Fill short cells with paraphrases, in a file for you to review. Run again, it resumes."""
-    from tomphi.corpus import augment as augmenting
-    from tomphi.corpus.augment import fill
+    from tomphi.studies.phi.corpus import augment as augmenting
+    from tomphi.studies.phi.corpus.augment import fill
 
     model = (model or "").strip()
     if sum(map(bool, (model, source, worksheet))) != 1 or (endpoint is not None and not model):

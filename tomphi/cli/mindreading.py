@@ -17,7 +17,7 @@ def items(
     seed: Annotated[int, Option(help="The same seed gives the same items.")] = 0,
 ) -> None:
     """Generate a fresh mindreading battery, with a proof of each answer."""
-    from tomphi.mindreading import generator
+    from tomphi.studies.mindreading.items import generator
 
     battery = generator.generate(stories, depth, seed)
     print(f"{len(battery.questions)} questions: {generator.write_study(battery, out)}")
@@ -34,8 +34,8 @@ def experiment(
     ] = None,
 ) -> None:
     """Export a mindreading battery as a jsPsych experiment for people."""
-    from tomphi.mindreading.experiment import export
-    from tomphi.mindreading.materials import load_battery
+    from tomphi.studies.mindreading.experiment import export
+    from tomphi.studies.mindreading.materials import load_battery
 
     print(f"Experiment: {export(load_battery(study)[1], out, local, post)}")
     if local:
@@ -44,8 +44,8 @@ def experiment(
 
 def bridge(study: Study, out: NewFolder) -> None:
     """Turn a mindreading battery into a Φ study."""
-    from tomphi.mindreading.bridge import write_phi_study
-    from tomphi.mindreading.materials import load_battery
+    from tomphi.studies.bridge import write_phi_study
+    from tomphi.studies.mindreading.materials import load_battery
 
     settings, battery = load_battery(study)
     print(f"Φ study: {write_phi_study(battery, settings.models, out)}")
@@ -60,7 +60,7 @@ def depth(
     layer: Annotated[int | None, Option(help="Plot one layer [default: the mean of all].")] = None,
 ) -> None:
     """Plot Φ and accuracy against depth, mental against control."""
-    from tomphi.runs.mindreading.depth import compare_runs
+    from tomphi.studies.bridge.depth import compare_runs
 
     print(f"Report: {compare_runs(phi_run, scores_run, out, layer)}")
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from tomphi.cluster.site import read_site
 from tomphi.models.catalog import ModelInfo, describe, fetch
+from tomphi.registry import load_study
 from tomphi.runs.manifest import Run
-from tomphi.study import load_study
 
 
 def prefetch(source: str | PathLike[str] | Run) -> list[tuple[ModelInfo, Path]]:

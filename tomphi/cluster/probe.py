@@ -99,7 +99,7 @@ def _models(asked: Question, folder: Path) -> Lines:
 
 
 def _engine(asked: Question, folder: Path) -> Lines:
-    import tomphi.runs.phi.samples  # noqa: F401
+    import tomphi.studies.phi.samples.compute  # noqa: F401
     from tomphi import iit
 
     if not os.environ.get("NUMBA_CPU_NAME"):  # which the phi image sets; compiling takes minutes
@@ -116,7 +116,7 @@ def _engine(asked: Question, folder: Path) -> Lines:
 def _report(asked: Question, folder: Path) -> Lines:
     from matplotlib.figure import Figure
 
-    import tomphi.report.phi  # noqa: F401
+    import tomphi.studies.phi.report  # noqa: F401
 
     figure = Figure()
     figure.text(0, 0, "Φ")

@@ -9,9 +9,9 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, fie
 
 from tomphi.cluster.site import AGGREGATE, Request
 from tomphi.runs.manifest import Manifest
-from tomphi.study.base import Settings
-from tomphi.study.models import listed
-from tomphi.study.toml import read_settings
+from tomphi.settings.base import Settings
+from tomphi.settings.models import listed
+from tomphi.settings.toml import read_settings
 
 OWN_OPTIONS = {"array", "chdir", "dependency", "error", "job-name", "output", "signal", "wait"}
 

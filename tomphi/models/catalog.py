@@ -17,7 +17,7 @@ from tomphi.models.folders import (
     whole_safetensors,
 )
 from tomphi.models.hub import hub_file, unavailable
-from tomphi.study.models import ModelSpec
+from tomphi.settings.models import ModelSpec
 
 
 @dataclass(frozen=True)

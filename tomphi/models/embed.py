@@ -7,7 +7,7 @@ import numpy as np
 from tomphi.errors import InputError
 from tomphi.models.catalog import ModelInfo, describe
 from tomphi.models.loading import load_encoder
-from tomphi.study.models import ModelSpec
+from tomphi.settings.models import ModelSpec
 
 BATCH = 64
 WINDOW_TOKENS = 256

@@ -8,7 +8,7 @@ from tomphi.errors import InputError
 from tomphi.models.catalog import describe, fetch
 from tomphi.models.folders import read_config
 from tomphi.models.loading import load_encoder, require_libraries
-from tomphi.study.models import ModelSpec
+from tomphi.settings.models import ModelSpec
 
 BATCH = 16
 DEFAULT_CONTEXT = 512

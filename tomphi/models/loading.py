@@ -14,7 +14,7 @@ from tomphi.models.catalog import ModelInfo, describe, fetch, stored_at
 from tomphi.models.decoder import Decoder
 from tomphi.models.devices import pick_device
 from tomphi.models.folders import ADAPTER, folder_digest
-from tomphi.study.models import ModelSpec
+from tomphi.settings.models import ModelSpec
 
 DECODER = "AutoModelForCausalLM"
 Loaded = TypeVar("Loaded")

@@ -12,7 +12,7 @@ from tomphi.models.devices import gpu_fault
 from tomphi.models.hidden import hidden_states
 from tomphi.models.loading import load_model
 from tomphi.models.logprobs import token_log_probabilities
-from tomphi.study.models import ModelSpec
+from tomphi.settings.models import ModelSpec
 
 VOCABULARY = 64
 TEXTS = [[*range(1, 20)], [1, 2, 3, 30, 31], [1, 2, 40], [1, 2, 3], [50, 51, 52, 53]]  # they branch

@@ -57,15 +57,15 @@ def number(value: Any, digits: int = 3) -> str:
     return f"{value:,.0f}" if abs(value) >= 10**digits else f"{value:.{digits}g}"
 
 
-def write_page(template: str, path: Path, **context: Any) -> Path:
-    """Fill a template of report/templates, which extends base.html, and write it."""
+def write_page(template: Path, path: Path, **context: Any) -> Path:
+    """Fill a study's template, which extends report/templates/base.html, and write it."""
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("tomphi.report"),
+        loader=jinja2.FileSystemLoader([template.parent, Path(__file__).with_name("templates")]),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
     environment.filters["number"] = number
-    atomic.write_text(path, environment.get_template(template).render(**context))
+    atomic.write_text(path, environment.get_template(template.name).render(**context))
     return path

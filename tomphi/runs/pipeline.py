@@ -11,7 +11,7 @@ from tomphi.runs.manifest import Run, Shard, Stage
 if TYPE_CHECKING:
     import h5py
 
-KINDS = {"phi": "tomphi.runs.phi", "mindreading": "tomphi.runs.mindreading"}
+KINDS = {"phi": "tomphi.studies.phi", "mindreading": "tomphi.studies.mindreading"}
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from tomphi.errors import InputError
 from tomphi.models.catalog import describe
+from tomphi.registry import load_study
 from tomphi.runs import shardfile
 from tomphi.runs.manifest import Manifest, Run, Shard, digest, package_versions
 from tomphi.runs.pipeline import pipeline
-from tomphi.study import load_study
 
 MAX_SHARDS = 200_000
 log = logging.getLogger("tomphi")

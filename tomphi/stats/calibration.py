@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from tomphi.stats.cases import CASE
 from tomphi.stats.criteria import NOT_TESTABLE, seed_means
 from tomphi.stats.limits import ALPHA, LEAST_PERMUTATIONS
+from tomphi.studies.phi.cases import CASE
 
 REAL, ALONE, NONE, TOO_FEW = (
     "difference",

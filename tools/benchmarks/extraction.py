@@ -4,11 +4,11 @@ import argparse
 import time
 from typing import Any
 
-from tomphi.corpus.load import load_corpus
 from tomphi.models.hidden import hidden_states
 from tomphi.models.loading import load_model
+from tomphi.registry import load_study
 from tomphi.resources import resource
-from tomphi.study import load_study
+from tomphi.studies.phi.corpus.load import load_corpus
 
 BASELINE_STEP = 4  # the baseline's cost adds up text by text, so every fourth is timed
 

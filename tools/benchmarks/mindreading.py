@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tomphi.mindreading.items import OPTIONS, read_battery
 from tomphi.models.loading import Decoder, load_model
 from tomphi.models.logprobs import log_probabilities
 from tomphi.resources import resource
-from tomphi.study.models import ModelSpec
+from tomphi.settings.models import ModelSpec
+from tomphi.studies.mindreading.items.battery import OPTIONS, read_battery
 
 MODEL = "HuggingFaceTB/SmolLM2-135M"
 PEER = ["minicons==0.3.39", "wonderwords==2.2.0"]

@@ -17,7 +17,7 @@ from tomphi.models.loading import load_model
 from tomphi.network.attention import Pool, Stimulus
 from tomphi.network.sampling import Responses, draw
 from tomphi.network.search import Method
-from tomphi.study.models import ModelSpec
+from tomphi.settings.models import ModelSpec
 from tools.benchmarks import generated
 
 WIDTH = 4096

@@ -10,10 +10,11 @@ from tqdm import tqdm
 from tomphi.network.attention import Pool
 from tomphi.network.search import Method
 from tomphi.runs.manifest import Run
-from tomphi.runs.phi.grid import states_key
-from tomphi.runs.phi.states import StoredAttention, stored_attention
-from tomphi.stats import calibration, cases, criteria
+from tomphi.stats import calibration, criteria
 from tomphi.stats.limits import ALPHA
+from tomphi.studies.phi import cases
+from tomphi.studies.phi.extract.states import StoredAttention, stored_attention
+from tomphi.studies.phi.grid import states_key
 from tools.calibration import trial
 
 RESPONSES = 50

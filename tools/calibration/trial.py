@@ -10,8 +10,8 @@ from tomphi.network.attention import Pool
 from tomphi.network.integration import mean_phi
 from tomphi.network.sampling import Responses, draw
 from tomphi.network.search import Method, Network
-from tomphi.stats.cases import Metrics
 from tomphi.stats.limits import LEAST_PERMUTATIONS
+from tomphi.studies.phi.cases import Metrics
 
 VERSION = "4.0"
 SEEDS = range(42, 52)

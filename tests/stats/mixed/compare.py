@@ -12,10 +12,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from tests.mindreading.simulate import simulate
-from tomphi.mindreading.columns import ITEM
-from tomphi.mindreading.hypotheses import predictors
+from tests.studies.mindreading.simulate import simulate
 from tomphi.stats import mixed
+from tomphi.studies.mindreading.columns import ITEM
+from tomphi.studies.mindreading.hypotheses import predictors
 
 
 def simulated_cases():

@@ -1,0 +1,1 @@
+from tests.runs.small import finished, small  # noqa: F401

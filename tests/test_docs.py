@@ -1,0 +1,54 @@
+"""The docs cover every setting and command, and their links lead somewhere."""
+
+import re
+
+import typer
+
+from tests.conftest import ROOT
+from tomphi import cli
+from tomphi.network.search import REASONS
+from tomphi.registry import load_study
+from tomphi.settings.models import ModelSpec
+from tomphi.studies.phi.settings import PhiStudy, paper_layers
+
+PAGES = {p: p.read_text(encoding="utf-8") for p in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}
+
+
+def page(*names):
+    return "".join(PAGES[ROOT / "docs" / f"{name}.md"] for name in names)
+
+
+def test_every_key_reason_and_command_is_documented():
+    keys = [*PhiStudy.model_fields, *ModelSpec.model_fields]
+    assert [k for k in keys if not re.search(rf"`\[?{k}\]?`", page("study-file", "data"))] == []
+    assert [r for r in REASONS if r and f"`{r}`" not in page("outputs")] == []
+    commands = typer.main.get_command(cli.build()).commands
+    assert [c for c in commands if f"tomphi {c}" not in "".join(PAGES.values())] == []
+
+
+def test_links_lead_to_a_file_and_a_heading():
+    links = [(p, t) for p, text in PAGES.items() for t in re.findall(r"\]\((?!http)(\S+?)\)", text)]
+    assert len(links) > 20
+    for path, target in links:
+        name, _, anchor = target.partition("#")
+        file = (path.parent / name).resolve() if name else path
+        assert file.exists(), f"{path.name}: {target}"
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", file.read_text(encoding="utf-8"), re.MULTILINE)
+            slugs = [re.sub(r"[^\w\- ]", "", h.lower()).replace(" ", "-") for h in headings]
+            assert anchor in slugs, f"{path.name}: {target}"
+
+
+def test_the_pages_examples_are_a_valid_study(tmp_path):
+    study, models = re.findall(r"```toml\n(.*?)```", page("study-file"), re.DOTALL)
+    path = tmp_path / "study.toml"
+    path.write_text(re.sub(r"models = .*\n", "", study) + models)
+    settings = load_study(path)
+    assert (settings.permutations, settings.models[0].quantization) == (99, "4bit")
+    assert (settings.seeds, len(settings.budgets)) == (list(range(42, 52)), 20)
+
+
+def test_the_papers_layers():
+    assert paper_layers(32) == [1, 4, 7, 9, 12, 15, 18, 21, 24, 26, 29, 32]
+    assert 53 in paper_layers(80)
+    assert paper_layers(3) == [1, 2, 3]

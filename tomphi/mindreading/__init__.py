@@ -1,1 +1,0 @@
-"""Recursive mindreading in people and language models (Jones, Trott and Bergen 2024)."""

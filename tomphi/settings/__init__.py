@@ -1,0 +1,1 @@
+"""Settings files: typed keys, read from TOML."""

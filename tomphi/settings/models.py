@@ -1,0 +1,59 @@
+"""How a study file names its language models."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    ValidationInfo,
+    model_validator,
+)
+
+from tomphi.settings.base import Settings, beside_file
+
+
+def listed(value: Any) -> Any:
+    """Let one value stand for a list of one."""
+    return value if isinstance(value, list | tuple) else [value]
+
+
+class ModelSpec(Settings):
+    """A Hugging Face decoder, by its name on the hub or its folder."""
+
+    name: str = Field(min_length=1)
+    label: str = Field(min_length=1)
+    revision: str | None = None
+    quantization: Literal["4bit", "8bit"] | None = None
+    dtype: Literal["float32", "bfloat16", "float16"] = "float32"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_name(cls, value: Any, info: ValidationInfo) -> Any:
+        table = {"name": value} if isinstance(value, str) else value
+        if not isinstance(table, dict):
+            return table
+        name = table.get("name")
+        if not isinstance(name, str) or not name.strip():
+            return {"label": "unnamed", **table}
+        name = name.strip()
+        folder = beside_file(Path(name), info)
+        is_folder = folder.is_dir() or name.startswith((".", "/", "~"))
+        return {"label": name, **table, "name": str(folder) if is_folder else name}
+
+
+def _distinct_labels(models: list[ModelSpec]) -> list[ModelSpec]:
+    for label, count in Counter(model.label for model in models).items():
+        if count > 1:
+            raise ValueError(f"{label!r} is listed {count} times; give each its own `label`")
+    return models
+
+
+Models = Annotated[
+    list[ModelSpec],
+    BeforeValidator(listed),
+    Field(min_length=1, max_length=100),
+    AfterValidator(_distinct_labels),
+]

@@ -1,0 +1,134 @@
+"""Every table of the study, from model scores, people's trials, or both."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from tomphi.studies.mindreading import hypotheses
+from tomphi.studies.mindreading.columns import CONDITION, TYPES
+from tomphi.studies.mindreading.materials import Materials
+from tomphi.studies.mindreading.trials import exclusions, retained
+
+TABLES = {
+    "scores": "each model's log-odds on each question",
+    "models": "each model's accuracy, with and without the story",
+    "accuracy": "accuracy by respondent, question type and level",
+    "hypotheses": "every test, with its formula and the terms dropped",
+    "exclusions": "each participant, and why they were left out",
+    "agreement": "people's accuracy on each mental question, beside the log-odds",
+    "completions": "the contamination check's texts and their measures",
+    "contamination": "the contamination check's paired tests",
+}
+
+
+@dataclass(frozen=True)
+class Results:
+    """All that the report shows."""
+
+    tables: dict[str, pd.DataFrame]  # those of TABLES that the study's data allow
+    materials: Materials
+    provenance: dict[str, Any]
+    missing: str  # the shards that a partial result lacks
+
+
+def _accuracy(answers: pd.DataFrame, kind: str, who: str, right: str) -> pd.DataFrame:
+    """Accuracy by type and level, with a Wilson interval that takes answers as independent."""
+    cells = answers.groupby([who, "question_type", "question_level"])[right]
+    table = cells.agg(n="size", right="sum").reset_index().rename(columns={who: "respondent"})
+    intervals = [
+        stats.binomtest(int(right), int(n)).proportion_ci(method="wilson")
+        for right, n in zip(table["right"], table["n"], strict=True)
+    ]
+    table.insert(0, "kind", kind)
+    table["accuracy"] = table["right"] / table["n"]
+    return table.assign(low=[one.low for one in intervals], high=[one.high for one in intervals])
+
+
+def _share_right(log_odds: pd.Series, tie: float = 0.0) -> float:
+    known = log_odds.dropna()
+    return float(((known > 0) + tie * (known == 0)).mean())
+
+
+def _model_summary(scores: pd.DataFrame) -> pd.DataFrame:
+    rows = [
+        {
+            "model": model,
+            "parameters": answers["parameters"].iloc[0],
+            "question_type": kind,
+            "n": len(answers),
+            "accuracy": answers["correct"].mean(),
+            "ties": int(answers["tie"].sum()),
+            "raw_accuracy": _share_right(answers["raw_log_odds"]),
+            "no_story_accuracy": _share_right(answers["premise_log_odds"], tie=0.5),
+        }
+        for (model, kind), answers in scores.groupby(["model", "question_type"], sort=False)
+    ]
+    return pd.DataFrame(rows)
+
+
+def _items(scores: pd.DataFrame, trials: pd.DataFrame) -> pd.DataFrame:
+    """People's accuracy on each mental question, beside each model's log-odds."""
+    shared = [name for name in CONDITION if name in trials]
+    people = hypotheses.comparable(trials).groupby(shared, as_index=False)["accuracy"]
+    table = people.agg(n="size", human_accuracy="mean")
+    models = scores.groupby(["model", *shared], as_index=False, sort=False)["log_odds"].mean()
+    return models.merge(table, on=shared)
+
+
+def correlation(items: pd.DataFrame) -> float:
+    """Pearson's r between log-odds and people's accuracy; NaN where either is constant."""
+    pair = items[["log_odds", "human_accuracy"]]
+    return float(pair.corr().iloc[0, 1]) if len(pair) > 2 else np.nan
+
+
+def _beside_people(
+    summary: pd.DataFrame, trials: pd.DataFrame, items: pd.DataFrame | None
+) -> pd.DataFrame:
+    forced = trials[trials["response_type"] == "2AFC"]
+    each = {
+        kind: forced[forced["question_type"] == kind].groupby("participant_id")["accuracy"].mean()
+        for kind in TYPES
+    }
+    rows = list(summary.itertuples())
+    summary["people_ahead"] = [(each[row.question_type] > row.accuracy).mean() for row in rows]
+    if items is not None:
+        r = {model: correlation(rows) for model, rows in items.groupby("model")}
+        summary["r"] = summary["model"].map(r).where(summary["question_type"] == "mental")
+    return summary
+
+
+def _tests(scores: pd.DataFrame | None, trials: pd.DataFrame | None) -> Iterator[hypotheses.Row]:
+    if trials is not None:
+        yield from hypotheses.of_people(trials)
+    if scores is not None:
+        for model, answers in scores.groupby("model", sort=False):
+            yield from hypotheses.of_a_model(answers, model)
+            if trials is not None:
+                yield from hypotheses.against_people(answers, trials, model)
+        yield from hypotheses.of_scale(scores)
+
+
+def analyse(scores: pd.DataFrame | None, trials: pd.DataFrame | None) -> dict[str, pd.DataFrame]:
+    """Exclude participants, test all that the data allow, and return the tables by name."""
+    tables, accuracy = {}, []
+    if trials is not None:
+        tables["exclusions"] = exclusions(trials)
+        kept = retained(trials)
+        trials = None if kept.empty else kept
+    if trials is not None:
+        accuracy.append(_accuracy(trials, "people", "response_type", "accuracy"))
+    if scores is not None:
+        accuracy.append(_accuracy(scores, "model", "model", "correct"))
+        tables["models"] = _model_summary(scores)
+    if scores is not None and trials is not None:
+        if "story_id" in trials and len(items := _items(scores, trials)):
+            tables["agreement"] = items
+        tables["models"] = _beside_people(tables["models"], trials, tables.get("agreement"))
+    if accuracy:
+        tables["accuracy"] = pd.concat(accuracy, ignore_index=True)
+        tables["hypotheses"] = pd.DataFrame(_tests(scores, trials))
+    return tables

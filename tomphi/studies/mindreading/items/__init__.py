@@ -1,0 +1,1 @@
+"""A battery of stories and questions: reading one, and generating one."""

@@ -1,0 +1,97 @@
+"""All that a mindreading study's files hold, read and checked against one another."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from tomphi.errors import InputError
+from tomphi.registry import load_study
+from tomphi.studies.mindreading.items.battery import Battery, read_battery
+from tomphi.studies.mindreading.scores import read_scores
+from tomphi.studies.mindreading.settings import MindreadingStudy
+from tomphi.studies.mindreading.trials import read_trials, trial_files
+
+LOST_WITHOUT = {
+    "took_notes": "nobody is excluded for taking notes",
+    "block_trial_index": "hypotheses 4 and 7 cannot be tested",
+    "story_id": "an item is a question type and level, and model log-odds cannot be matched",
+}
+
+
+def to_columns(frame: pd.DataFrame | None) -> dict[str, list[Any]] | None:
+    """A table as JSON, with null for a missing value."""
+    if frame is None:
+        return None
+    return dict(frame.astype(object).where(frame.notna(), None).to_dict("list"))
+
+
+def from_columns(columns: dict[str, list[Any]] | None) -> pd.DataFrame | None:
+    if columns is None:
+        return None
+    frame = pd.DataFrame(columns)
+    return frame.astype({name: float for name in frame if frame[name].isna().all()})
+
+
+@dataclass(frozen=True)
+class Materials:
+    battery: Battery | None
+    imported: pd.DataFrame | None
+    trials: pd.DataFrame | None
+
+    def warnings(self) -> list[str]:
+        found = self.battery.warnings() if self.battery else []
+        for column, loss in LOST_WITHOUT.items():
+            if self.trials is not None and column not in self.trials:
+                found.append(f"the trials have no column {column!r}, so {loss}")
+        if self.battery and self.imported is not None:
+            wanted = len(self.battery.conditions())
+            for model, count in self.imported["model"].value_counts().items():
+                if count < wanted:
+                    found.append(f"{model} has imported scores for {count} of {wanted} questions")
+        return found
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "battery": self.battery and self.battery.to_json(),
+            "imported": to_columns(self.imported),
+            "trials": to_columns(self.trials),
+        }
+
+    @classmethod
+    def from_json(cls, content: dict[str, Any]) -> "Materials":
+        battery = content["battery"] and Battery.from_json(content["battery"])
+        return cls(battery, from_columns(content["imported"]), from_columns(content["trials"]))
+
+
+def study_files(study: MindreadingStudy) -> list[Path]:
+    named = [study.stories, study.questions, *study.scores, *trial_files(study.trials)]
+    return [path for path in named if path]
+
+
+def load_materials(study: MindreadingStudy) -> Materials:
+    battery = None
+    if study.stories and study.questions:
+        battery = read_battery(study.stories, study.questions)
+    taken = {model.label: "the study's `models`" for model in study.models}
+    imported = []
+    for path in study.scores:
+        imported.append(read_scores(path, battery))
+        for model in imported[-1]["model"].unique():
+            if model in taken:
+                raise InputError(f"{path}: the model {model!r} is also in {taken[model]}")
+            taken[model] = str(path)
+    return Materials(
+        battery,
+        pd.concat(imported, ignore_index=True) if imported else None,
+        read_trials(trial_files(study.trials), battery) if study.trials else None,
+    )
+
+
+def load_battery(path: Path) -> tuple[MindreadingStudy, Battery]:
+    """A study file and its items alone: its trials may not have been collected yet."""
+    study = load_study(path)
+    if study.kind != "mindreading" or not study.stories:
+        raise InputError(f'{path}: needs kind = "mindreading", `stories` and `questions`')
+    return study, read_battery(study.stories, study.questions)

@@ -1,0 +1,135 @@
+"""From a study's files to the corpus that it analyses (Li 2025, 2.1)."""
+
+from collections import Counter
+
+import pandas as pd
+
+from tomphi.errors import InputError
+from tomphi.studies.phi.corpus import paraphrases, span_file
+from tomphi.studies.phi.corpus.corpus import Corpus
+from tomphi.studies.phi.corpus.read import Raw, read_raw, unknown_stimulus
+from tomphi.studies.phi.corpus.scores import read_scores
+from tomphi.studies.phi.corpus.settings import HUMAN, CorpusSettings
+from tomphi.studies.phi.corpus.text import (
+    detokenize,
+    is_shorter_than,
+    looks_tokenized,
+    plain_spaces,
+    straighten,
+)
+from tomphi.tables.text import listing, name_key, suggestion
+
+__all__ = ["Corpus", "load_corpus"]
+
+KEY = ["task", "stimulus"]
+
+
+def load_corpus(settings: CorpusSettings, *, spans: bool = True, augmented: bool = True) -> Corpus:
+    """Read, check and filter. `spans` and `augmented` say whether to read those two files."""
+    raw = read_raw(settings)
+    rows = raw.rows
+    rows["response"] = rows["response"].map(plain_spaces)
+    raw.texts = {key: plain_spaces(text) for key, text in raw.texts.items()}
+    if settings.detokenize:
+        rows["response"] = rows["response"].map(detokenize)
+    elif looks_tokenized(rows["response"].tolist()):
+        raw.notes.append('The responses look tokenised ("did n\'t ."): see detokenize = true.')
+    reasons, scores = _filter(raw, settings)
+    dropped = Counter(reasons[reasons != ""])
+    kept = rows.assign(score=scores)[reasons == ""]
+    if kept.empty:
+        counts = "; ".join(f"{reason}: {count}" for reason, count in dropped.items())
+        raise InputError(f"{settings.responses}: no response is left after filtering ({counts})")
+
+    responses = kept[[*KEY, "response", "score", "participant"]].reset_index(drop=True)
+    responses = responses.assign(augmented=False, origin=responses.index, generator="")
+    places = [
+        (raw.parts[part], line) for part, line in zip(kept["part"], kept["line"], strict=True)
+    ]
+    answered = set(zip(kept["task"], kept["stimulus"], strict=True))
+    texts = {key: text for key, text in raw.texts.items() if key in answered}
+    corpus = Corpus(
+        responses=responses,
+        stimuli=pd.DataFrame([(*key, text) for key, text in texts.items()], columns=[*KEY, "text"]),
+        dropped=dict(dropped),
+        dropped_at={reason: raw.place((reasons == reason).idxmax()) for reason in dropped},
+        dropped_stimuli=[key for key in raw.texts if key not in answered],
+        files=raw.files,
+        notes=raw.notes,
+        target_words=settings.target_words,
+        places=places,
+        filtered_out=rows.loc[reasons != "", [*KEY, "response"]],
+    )
+    if spans and settings.span_labels is not None:
+        corpus.spans = span_file.read_spans(settings.span_labels, texts, raw.texts)
+        corpus.files.append(settings.span_labels)
+    if augmented and settings.augmented is not None:
+        paraphrases.add_to_corpus(corpus, settings.augmented)
+    straight = corpus.responses["response"].map(straighten)
+    if settings.straight_quotes:
+        corpus.responses["response"] = straight
+    elif curly := (straight != corpus.responses["response"]).sum():
+        corpus.notes.append(
+            f"Responses with curly quotation marks (’): {curly:,} of {len(straight):,}. "
+            "A model reads them as other tokens than straight ones: see straight_quotes = true."
+        )
+    return corpus
+
+
+def _filter(raw: Raw, settings: CorpusSettings) -> tuple[pd.Series, pd.Series]:
+    """Each row's reason for being dropped, the first that applies or "", and its score."""
+    rows = raw.rows
+    reasons = pd.Series("", index=rows.index, dtype=object)
+
+    def drop(which: pd.Series, reason: str) -> None:
+        reasons[which & (reasons == "")] = reason
+
+    for task in _tasks_left_out(raw, settings):
+        drop(rows["task"] == task, f"task {task!r} is left out")
+    for source in _sources_left_out(raw, settings):
+        drop(rows["source"] == source, f"source is {repr(source) if source else 'empty'}")
+    drop(rows["response"] == "", "empty response")
+
+    named = rows.loc[reasons == "", KEY].drop_duplicates()
+    for index, *key in named.itertuples(name=None):
+        if tuple(key) not in raw.texts:
+            raise unknown_stimulus(tuple(key), raw.texts, raw.place(index, "response"))
+    scores = read_scores(raw, reasons == "", settings.recode)
+    drop(scores.isna(), "no score")
+
+    few = "one-word response" if settings.min_words == 2 else f"under {settings.min_words} words"
+    drop(rows["response"].map(lambda text: is_shorter_than(text, settings.min_words)), few)
+    levels = scores.where(reasons == "").groupby([rows["task"], rows["stimulus"]])
+    drop(levels.transform("nunique") < 2, "stimulus has only one score")
+    return reasons, scores
+
+
+def _tasks_left_out(raw: Raw, settings: CorpusSettings) -> list[str]:
+    tasks = raw.rows["task"].unique().tolist()
+    for key, names in (("tasks", settings.tasks), ("exclude_tasks", settings.exclude_tasks)):
+        for name in names:
+            if name_key(name) not in map(name_key, tasks):
+                raise InputError(
+                    f"{key}: {settings.responses} has no task {name!r}{suggestion(name, tasks)}. "
+                    f"Its tasks are {listing(tasks)}."
+                )
+    chosen = set(map(name_key, settings.tasks or tasks))
+    if not settings.tasks and any(part.strachan for part in raw.parts):
+        chosen = {task for task in chosen if "fauxpas" not in task}  # as Li does
+    chosen -= set(map(name_key, settings.exclude_tasks))
+    return [task for task in tasks if name_key(task) not in chosen]
+
+
+def _sources_left_out(raw: Raw, settings: CorpusSettings) -> list[str]:
+    sources = raw.rows["source"].dropna().unique().tolist()
+    chosen = set(map(name_key, settings.sources))
+    if not chosen or "all" in chosen or (not sources and chosen == set(HUMAN)):
+        return []
+    for name in settings.sources:
+        if name_key(name) not in map(name_key, sources):
+            found = f"its sources are {listing(sources)}" if sources else "it has no source column"
+            raise InputError(
+                f"{settings.responses}: no response has the source {name!r}; {found}. "
+                'List those to keep in the study file, as sources = ["..."], or sources = "all".'
+            )
+    return [source for source in sources if name_key(source) not in chosen]

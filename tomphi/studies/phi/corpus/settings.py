@@ -1,0 +1,71 @@
+"""The keys of a study file that say which responses there are, and which of them count."""
+
+import codecs
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, field_validator
+
+from tomphi.settings.base import Settings, StudyPath
+
+HUMAN = ("human",)
+
+
+def _one_or_many(value: Any) -> Any:
+    """`tasks = "Hinting"` means a list of one, and a task may be named by a number."""
+    values = value if isinstance(value, list | tuple) else [value]
+    return [str(item) if type(item) is int else item for item in values]
+
+
+Names = Annotated[tuple[str, ...], BeforeValidator(_one_or_many)]
+
+
+class ResponseColumns(Settings):
+    """The user's headings, where they differ from ours."""
+
+    task: str | None = None
+    stimulus: str | None = None
+    response: str | None = None
+    score: str | None = None
+    participant: str | None = None
+    source: str | None = None
+
+
+class StimulusColumns(Settings):
+    """The same for the table of stimuli."""
+
+    task: str | None = None
+    stimulus: str | None = None
+    text: str | None = None
+
+
+class CorpusSettings(Settings):
+    """Where the corpus is and how it is filtered. The defaults are those of Li (2025, 2.1)."""
+
+    responses: StudyPath
+    stimuli: StudyPath | None = None
+    columns: ResponseColumns = ResponseColumns()
+    stimulus_columns: StimulusColumns = StimulusColumns()
+    sheet: str | None = None
+    encoding: str | None = None
+    task_name: str | None = Field(None, min_length=1)
+    recode: dict[str, Literal[0, 1, 2, "drop"]] = Field(default_factory=dict)
+    tasks: Names = ()
+    exclude_tasks: Names = ()
+    sources: Names = HUMAN
+    min_words: int = Field(2, ge=1)
+    detokenize: bool = False
+    straight_quotes: bool = False
+    target_words: int = Field(1000, ge=1, le=100_000)
+    span_labels: StudyPath | None = None
+    augmented: StudyPath | None = None
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, name: str | None) -> str | None:
+        try:
+            if name is not None:
+                codecs.lookup(name)
+                b"a ".decode(name, "ignore")  # refuses codecs that are not for text
+        except LookupError:
+            raise ValueError(f"unknown encoding {name!r}; one example is 'cp1251'") from None
+        return name

@@ -1,0 +1,232 @@
+"""A commented study file for a table that someone already has: `tomphi init`."""
+
+import json
+import os
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from tomphi.atomic import write_text
+from tomphi.errors import InputError
+from tomphi.studies.phi.corpus import strachan
+from tomphi.studies.phi.corpus.load import load_corpus
+from tomphi.studies.phi.corpus.read import ALIASES, read_responses, table_files
+from tomphi.studies.phi.corpus.settings import CorpusSettings
+from tomphi.studies.phi.corpus.text import looks_tokenized
+from tomphi.tables import Table, name_key, write_csv
+from tomphi.tables.numbers import readings
+from tomphi.tables.sheets import SUFFIXES, read_sheets
+from tomphi.tables.table import Wanted, find_tables
+from tomphi.tables.text import listing, printable
+
+_LIKELY = {
+    "score": ("score", "rating", "correct", "accuracy", "points", "mark", "grade"),
+    "response": ("response", "answer", "reply", "transcript"),
+    "text": ("stimulustext", "storytext", "itemtext", "prompt", "passage", "vignette"),
+    "stimulus": ("stimulus", "item", "story", "question", "scenario"),
+    "task": ("task", "test"),
+    "source": (),
+}
+"""Beginnings and ends of headings that suggest a column."""
+
+_GRID = """
+# Hugging Face names or folders. This one is small enough for a laptop.
+models = ["HuggingFaceTB/SmolLM2-135M"]
+
+# Files that `tomphi spans` and `tomphi augment` write. Name them here to use them.
+# span_labels = "spans.csv"
+# augmented = "paraphrases.csv"
+
+# The grid, at its defaults. Fewer layers and seeds make a quicker first run.
+# layers = "paper"
+# attention = ["literal", "standardized"]
+# controls = ["temporal", "spatial"]
+# seeds = [42, 43, 44, 45, 46, 47, 48, 49, 50, 51]
+# versions = ["3.0", "4.0"]
+# permutations = 0"""
+
+
+def write_starter(responses: Path, stimuli: Path | None, out: Path) -> list[str]:
+    """Write the study file, and say what its owner must still look at."""
+    if out.exists():
+        raise InputError(f"{out}: exists already; give another name with --out")
+    stimuli = stimuli or _stimuli_beside(responses)
+    table = _first_table(responses, stimuli)
+    needed = ["score", "response", "text", "stimulus", "task", "source"]
+    guesses = {} if table is None else _guess(table, needed)
+    keys: dict[str, Any] = {"responses": responses, "stimuli": stimuli}
+    keys["columns"] = _unusual(_among(guesses, "task", "stimulus", "response", "score", "source"))
+    if stimuli is None and "text" in guesses and responses.is_file():
+        keys["stimuli"] = responses
+        keys["stimulus_columns"] = _among(guesses, "task", "stimulus", "text")
+    elif stimuli is not None:
+        names = ["text", "stimulus", "task"]
+        keys["stimulus_columns"] = _guess(_table_in(stimuli), names, longest="text")
+    if table is not None and "task" not in guesses | keys.get("stimulus_columns", {}):
+        keys["task_name"] = responses.resolve().stem
+
+    rows, advice = _rows(keys), []
+    if table is not None and keys["stimuli"] is None:
+        keys["stimuli"] = to_fill = out.parent / "stimuli.csv"
+        if rows is not None and not to_fill.exists():
+            blank = rows[["task", "stimulus"]].drop_duplicates().assign(text="")
+            write_csv(blank, to_fill, for_editing=True)
+            advice.append(f"Put each stimulus's text in {to_fill}.")
+    write_text(out, "\n".join(_lines(keys, table, rows, out)) + "\n")
+    for section in ("columns", "stimulus_columns"):
+        if own := _unusual(keys.get(section, {})):
+            pairs = ", ".join(f"{name} is {heading!r}" for name, heading in own.items())
+            advice.append(f"Check the guesses under [{section}]: {pairs}.")
+    try:
+        load_corpus(CorpusSettings(**keys))
+    except InputError as error:
+        advice.append(f"Still to settle: {error}")
+    return advice
+
+
+def _stimuli_beside(responses: Path) -> Path | None:
+    folders = [responses, responses.parent] if responses.is_dir() else [responses.parent]
+    near = (folder / f"stimuli{suffix}" for folder in folders for suffix in SUFFIXES)
+    return next((path for path in near if path.is_file() and path != responses), None)
+
+
+def _first_table(responses: Path, stimuli: Path | None) -> Table | None:
+    """The first file's table; None for a workbook in Strachan's layout, which has no mapping."""
+    path = table_files(responses, frozenset([stimuli.resolve()] if stimuli else []))[0]
+    if any(map(strachan.read_items, read_sheets(path, ["answer1"]))):
+        return None
+    return _table_in(path)
+
+
+def _table_in(path: Path) -> Table:
+    sheets = read_sheets(path, [word for words in _LIKELY.values() for word in words])
+    largest = max(sheets, key=lambda sheet: len(sheet.rows))
+    return find_tables([largest], Wanted((), (), {}, {}))[0]
+
+
+def _guess(table: Table, names: list[str], longest: str = "response") -> dict[str, str]:
+    """Our own headings first, then suggestive ones, then by what a column holds."""
+    spare = {name_key(heading): heading for heading in table.frame}
+    found = {}
+    for name in names:
+        own = [key for key in map(name_key, (name, *ALIASES.get(name, ()))) if key in spare]
+        if own and (name != "text" or longest == "text"):
+            found[name] = spare.pop(own[0])
+    for name in names:
+        words = _LIKELY[name]
+        like = [key for key in spare if key.startswith(words) or key.endswith(words)]
+        if name not in found and like:
+            by_length = sorted(like, key=lambda key: _length(table, spare[key]))
+            found[name] = spare.pop(by_length[-1 if name in ("response", "text") else 0])
+    for name, fits in (("score", _all_scores), ("source", _some_human)):
+        like = [key for key, heading in spare.items() if fits(set(table.frame[heading]) - {""})]
+        if name in names and name not in found and len(like) == 1:
+            found[name] = spare.pop(like[0])
+    if longest in names and longest not in found and spare:
+        found[longest] = max(spare.values(), key=lambda heading: _length(table, heading))
+    return found
+
+
+def _on_scale(cell: str) -> bool:
+    return bool({0, 0.5, 1, 2} & set(readings(cell).values()))
+
+
+def _all_scores(cells: set[str]) -> bool:
+    return len(cells) > 1 and all(map(_on_scale, cells))
+
+
+def _some_human(cells: set[str]) -> bool:
+    return len(cells) <= 30 and "human" in map(name_key, cells)
+
+
+def _length(table: Table, heading: str) -> int:
+    return sum(map(len, table.frame[heading]))
+
+
+def _among(guesses: dict[str, str], *names: str) -> dict[str, str]:
+    return {name: guesses[name] for name in names if name in guesses}
+
+
+def _unusual(columns: dict[str, str]) -> dict[str, str]:
+    """The headings that would not be found without a mapping."""
+    return {
+        name: heading
+        for name, heading in columns.items()
+        if name_key(heading) not in map(name_key, (name, *ALIASES.get(name, ())))
+    }
+
+
+def _rows(keys: dict[str, Any]) -> pd.DataFrame | None:
+    try:
+        return read_responses(CorpusSettings(**keys)).rows
+    except InputError:
+        return None
+
+
+def _toml(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
+
+
+def _lines(
+    keys: dict[str, Any], table: Table | None, rows: pd.DataFrame | None, out: Path
+) -> Iterator[str]:
+    yield "# A Φ study. Paths are relative to this file. `tomphi check` shows what it reads."
+    for key in ("responses", "stimuli"):
+        if keys[key] is not None:
+            yield f"{key} = {_toml(_relative(keys[key], out))}"
+    if "task_name" in keys:
+        yield "\n# The table has no task column, so its rows are all one task."
+        yield f"task_name = {_toml(keys['task_name'])}"
+    if rows is not None:
+        yield from _filters(rows)
+    yield _GRID
+    if table is not None:
+        yield f"\n# Your headings, where they are not ours. You have {_listed(table.frame)}."
+        names = "task stimulus response score participant source"
+        yield from _mapping("columns", keys["columns"], names)
+    if _unusual(keys.get("stimulus_columns", {})):
+        yield "\n# The same for the table of stimuli."
+        yield from _mapping("stimulus_columns", keys["stimulus_columns"], "task stimulus text")
+    if rows is not None:
+        yield from _recode(rows["score"])
+
+
+def _relative(path: Path, out: Path) -> str:
+    relative = Path(os.path.relpath(path.resolve(), out.resolve().parent))
+    return (path.resolve() if relative.parts[:2] == ("..", "..") else relative).as_posix()
+
+
+def _listed(names: Any) -> str:
+    return printable(listing(map(str, names), most=30))
+
+
+def _filters(rows: pd.DataFrame) -> Iterator[str]:
+    if tasks := [task for task in rows["task"].unique() if task]:
+        yield f"\n# Keep only some tasks.\n# tasks = {_toml(tasks[:30])}"
+    if sources := rows["source"].dropna().unique().tolist():
+        yield f'\n# The respondent types to keep, of {_listed(sources)}; or "all".'
+        yield '# sources = ["human"]'
+    if looks_tokenized(rows["response"].tolist()):
+        yield '\n# The responses look tokenised. This turns "did n\'t ." into "didn\'t.".'
+        yield "detokenize = true"
+
+
+def _mapping(section: str, guesses: dict[str, str], names: str) -> Iterator[str]:
+    yield f"[{section}]"
+    for name in names.split():
+        if name in _unusual(guesses):
+            yield f"{name} = {_toml(guesses[name])}  # a guess: check it"
+        else:
+            yield f'# {name} = "..."'
+
+
+def _recode(scores: pd.Series) -> Iterator[str]:
+    counts = Counter(scores[scores != ""])
+    odd = [cell for cell in counts if not _on_scale(cell)]
+    if odd:
+        yield '\n# Scores off the scale. Say what each means: 0, 1, 2 or "drop".\n[recode]'
+        for cell in odd[:30]:
+            yield f'# {_toml(cell)} = "drop"  # rows: {counts[cell]}'

@@ -1,0 +1,48 @@
+"""The extraction stage: a forward pass over each text, kept as R and S."""
+
+import h5py
+import numpy as np
+
+from tomphi.models.catalog import check_length
+from tomphi.models.decoder import Decoder
+from tomphi.models.hidden import States, hidden_states
+from tomphi.models.loading import load_model
+from tomphi.network.attention import MODES, Stimulus
+from tomphi.runs.manifest import Run, Shard
+from tomphi.runs.pipeline import Resources
+from tomphi.studies.phi.extract.states import StatesWriter
+
+
+def _extract_stimulus(
+    decoder: Decoder, tokens: list[list[int]], layers: list[int], out: h5py.Group, threads: int
+) -> None:
+    ((_, states),) = hidden_states(decoder, tokens[:1], layers)
+    stimuli = [[Stimulus(at_layer, mode) for mode in MODES] for at_layer in states]
+
+    def scores(row: States) -> np.ndarray:
+        """(layers, tokens, width) to the scores of both modes, side by side."""
+        pairs = zip(row, stimuli, strict=True)
+        return np.array([np.hstack([one.scores(at) for one in both]) for at, both in pairs])
+
+    lengths = np.array([1 + len(response) for response in tokens[1:]])
+    count = 1 + len(tokens[0])
+    writer = StatesWriter(layers, states, lengths)
+    for text, both in hidden_states(decoder, tokens[1:], layers, threads, scores):
+        writer.add(text, both[..., :count], both[..., count:])
+    writer.save(out)
+
+
+def extract(run: Run, shard: Shard, out: h5py.File, resources: Resources) -> None:
+    model = run.manifest.models[shard.tasks[0]["model"]]
+    decoder = load_model(model, head=False, device=resources.device)
+    out.attrs["device"] = str(decoder.device)
+    for task in shard.tasks:
+        stored = run.input(task["texts"])
+        texts = [stored["stimulus"], *stored["responses"]]
+        tokens = [decoder.tokens(text) for text in texts]
+        for text, own in zip(texts, tokens, strict=True):
+            check_length(model, 1 + len(own), f"the text that begins {text[:40]!r}")
+        group = out.create_group(task["key"])
+        _extract_stimulus(decoder, tokens, task["layers"], group, resources.threads)
+        if (offsets := decoder.offsets(texts[0])) is not None:
+            group.create_dataset("offsets", data=[(0, 0), *offsets], fletcher32=True)

@@ -1,0 +1,122 @@
+"""The stored form of attention: how an extraction shard holds a stimulus, and how it is read.
+
+    <task>/lengths                  tokens of each distinct response, start token included
+    <task>/offsets                  characters of each stimulus token
+    <task>/<layer>/stimulus         R, float32 as the model gave it
+    <task>/<layer>/<mode>           S of every response, joined, float64
+    <task>/<layer>/<mode>_crc32     a checksum of each response's rows
+
+A Φ shard reads and checks only the responses that it draws.
+"""
+
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+
+import h5py
+import numpy as np
+
+from tomphi.errors import InputError, RunError
+from tomphi.network.attention import MODES, Pool, Stimulus, first_token
+from tomphi.runs import shardfile
+from tomphi.runs.manifest import Run, Shard
+from tomphi.studies.phi.corpus.spans import Span, token_weights
+
+
+def _bounds(lengths: np.ndarray, mode: str) -> np.ndarray:
+    return np.concatenate([[0], np.cumsum(lengths - first_token(mode))])
+
+
+class StatesWriter:
+    """Collects one stimulus's scores, which arrive in any order."""
+
+    def __init__(
+        self, layers: list[int], stimulus: Sequence[np.ndarray], lengths: np.ndarray
+    ) -> None:
+        self.layers, self.stimulus, self.lengths = layers, stimulus, lengths
+        self.bounds = {mode: _bounds(lengths, mode) for mode in MODES}
+        self.scores = {
+            mode: [np.empty((bounds[-1], len(stimulus[0]) - first_token(mode))) for _ in layers]
+            for mode, bounds in self.bounds.items()
+        }
+
+    def add(self, text: int, literal: np.ndarray, standardized: np.ndarray) -> None:
+        """Scores (layers, tokens, stimulus tokens), each with a row for the start token."""
+        for mode, scores in zip(MODES, (literal, standardized), strict=True):
+            rows = slice(*self.bounds[mode][text : text + 2])
+            for joined, at_layer in zip(self.scores[mode], scores, strict=True):
+                joined[rows] = at_layer[first_token(mode) :]
+
+    def save(self, out: h5py.Group) -> None:
+        out.create_dataset("lengths", data=self.lengths, fletcher32=True)
+        for layer, states in zip(self.layers, self.stimulus, strict=True):
+            out.create_dataset(f"{layer}/stimulus", data=states, fletcher32=True)
+            for mode, bounds in self.bounds.items():
+                joined = self.scores[mode].pop(0)  # frees each layer once it is written
+                sums = [zlib.crc32(rows.tobytes()) for rows in np.split(joined, bounds[1:-1])]
+                out[f"{layer}/{mode}"] = joined
+                out[f"{layer}/{mode}_crc32"] = np.array(sums, dtype=np.uint32)
+
+
+class StoredAttention:
+    """One stimulus at one layer, in one mode of attention."""
+
+    def __init__(self, run: Run, group: h5py.Group, layer: int, mode: str, path: Any) -> None:
+        self.run, self.mode = run, mode
+        self.stimulus = Stimulus(group[f"{layer}/stimulus"][()], mode)
+        self.offsets = group["offsets"][()] if "offsets" in group else None
+        bounds = _bounds(group["lengths"][()], mode)
+        self.lengths = np.diff(bounds)
+        joined, sums = group[f"{layer}/{mode}"], group[f"{layer}/{mode}_crc32"][()]
+
+        @cache
+        def scores(text: int) -> np.ndarray:
+            rows = joined[bounds[text] : bounds[text + 1]]
+            if zlib.crc32(rows.tobytes()) != sums[text]:
+                raise shardfile.set_aside(path)
+            return rows
+
+        self.scores = scores
+
+    def _mask(self, task: dict[str, Any]) -> np.ndarray | None:
+        if task["span"] == "entire":
+            return None
+        if self.offsets is None:
+            raise InputError(
+                f"{task['model']}'s tokenizer gives no character offsets, so its tokens cannot "
+                'be matched to spans; set spans = ["entire"]'
+            )
+        spans = [Span(**span) for span in self.run.input(task["labels"])]
+        offsets = self.offsets[first_token(self.mode) :]
+        return token_weights(spans, task["span"], offsets, tuple(task["weights"]))
+
+    def pool(self, task: dict[str, Any], responses: list[str]) -> Pool:
+        """The pool for a Φ task's span. Equal responses share their stored rows."""
+        place = {text: position for position, text in enumerate(sorted(set(responses)))}
+        texts = [place[response] for response in responses]
+        return Pool(
+            self.stimulus, self.lengths[texts], lambda i: self.scores(texts[i]), self._mask(task)
+        )
+
+
+def _holder(run: Run, states: str, layer: int) -> tuple[Shard, str]:
+    stage = run.manifest.stage("extract")
+    for shard in stage.shards + stage.spare:
+        for task in shard.tasks:
+            if task["states"] == states and layer in task["layers"]:
+                return shard, task["key"]
+    raise RunError(f"{run.folder}: no extraction shard holds this shard's states; plan again")
+
+
+@contextmanager
+def stored_attention(run: Run, states: str, layer: int, mode: str) -> Iterator[StoredAttention]:
+    shard, key = _holder(run, states, layer)
+    path = run.shard_path("extract", shard)
+    with shardfile.reading(run, "extract", shard, whole=False) as file:
+        try:
+            stored = StoredAttention(run, file[key], layer, mode, path)
+        except (OSError, KeyError) as error:
+            raise shardfile.set_aside(path) from error
+        yield stored

@@ -1,0 +1,95 @@
+"""What a Φ study found, in sentences that the terminal and the report share."""
+
+import numpy as np
+import pandas as pd
+
+from tomphi.stats import calibration
+from tomphi.stats.criteria import MET, NOT_TESTABLE
+from tomphi.stats.limits import LEAST_PERMUTATIONS
+from tomphi.studies.phi.cases import CRITERIA
+from tomphi.studies.phi.results import Results
+
+
+def validity(samples: pd.DataFrame) -> str:
+    reasons = samples.loc[~samples["valid"], "reason"].value_counts()
+    causes = ", ".join(f"{count:,} {reason}" for reason, count in reasons.items() if count)
+    valid = f"{samples['valid'].sum():,} of {len(samples):,} samples are valid"
+    return f"{valid} (invalid: {causes})." if causes else f"{valid}."
+
+
+def collapses(samples: pd.DataFrame) -> list[str]:
+    """A sentence for each model and mode of attention with layers where most samples collapse."""
+    tried = samples[~samples["reason"].isin(["too_few_tokens", "not_computed"])]
+    keys = [tried[name] for name in ("model", "attention", "layer")]
+    share = (tried["reason"] == "collapsed").groupby(keys, observed=True).mean()
+    return [
+        f"Collapsed: with {attention} attention, {model} gives most samples no network at "
+        f"layer{'s' * (len(own) > 1)} {', '.join(str(key[2]) for key in own.index)}. "
+        "The attended series barely varies there, so its Φ would be that of rounding error."
+        for (model, attention), own in share[share > 0.5].groupby(level=[0, 1], observed=True)
+    ]
+
+
+def paper_verdict(criteria: pd.DataFrame) -> list[str]:
+    met = np.bincount(criteria["criteria_met"], minlength=4)
+    testable = criteria[CRITERIA] != NOT_TESTABLE
+    each = "; ".join(
+        f"criterion {name[-1]} in {(criteria[name] == MET).sum():,} of {testable[name].sum():,}"
+        for name in CRITERIA
+    )
+    return [
+        f"Of the paper's criteria, all three are met in {met[3]:,} of {len(criteria):,} cases, "
+        f"two in {met[2]:,}, one in {met[1]:,} and none in {met[0]:,}. "
+        f"In {(~testable.all(axis=1)).sum():,} there is too little data to test all three.",
+        f"Met, among the cases that can be tested: {each}.",
+    ]
+
+
+def calibrated_verdict(results: Results) -> list[str]:
+    table, chance = results.calibrated, results.null_meets_criteria
+    if table is None or chance is None:
+        if results.provenance["study"]["permutations"]:
+            return ["Not calibrated: the permutation test waits for every shard."]
+        return [
+            "Not calibrated: the criteria can be met by chance, and make no correction for the "
+            "number of cases. Set `permutations` to test whether a difference in Φ is real."
+        ]
+    count, tested = chance.shape[1], int(table["p"].notna().sum())
+    low, high = np.quantile(chance.sum(axis=0), [0.025, 0.975], method="nearest")
+    by_chance = (
+        f"With scores shuffled, {chance.sum(axis=0).mean():.1f} cases meet all three criteria on "
+        f"average ({low} to {high} in 95% of shuffles), against "
+        f"{(table['criteria_met'] == 3).sum():,} with the real scores."
+    )
+    if count < LEAST_PERMUTATIONS:
+        return [
+            f"Too few permutations to conclude: with {count}, the least possible p is "
+            f"{1 / (count + 1):.3f}. It takes {LEAST_PERMUTATIONS} to reach 0.05.",
+            by_chance,
+        ]
+    if not tested:
+        return ["The permutation test had no case with a valid stimulus.", by_chance]
+    real = table[table["verdict"] == calibration.REAL]
+    least = f"least family-wise p = {table['p_familywise'].min():.3g}"
+    found = f"gave no evidence that Φ differs with the score in any of {tested:,} cases"
+    if len(real):
+        found = (
+            f"found that Φ differs with the score in {len(real):,} of {tested:,} cases, rising in "
+            f"{(real['effect'] > 0).sum():,} and falling in {(real['effect'] < 0).sum():,}"
+        )
+    return [
+        f"A permutation test of the whole analysis ({count:,} shuffles of the scores), corrected "
+        f"for the number of cases, {found} ({least}).",
+        f"Without that correction, p ≤ 0.05 in {(table['p'] <= 0.05).sum():,} of them, "
+        f"where chance alone gives about {0.05 * tested:.1f}.",
+        by_chance,
+    ]
+
+
+def findings(results: Results) -> list[str]:
+    return [
+        validity(results.samples),
+        *collapses(results.samples),
+        *paper_verdict(results.criteria),
+        *calibrated_verdict(results),
+    ]

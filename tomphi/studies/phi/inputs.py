@@ -1,0 +1,139 @@
+"""Check a Φ study against its corpus and models, and put its texts in the form that a run keeps.
+
+Texts and responses are sorted, so the order of a file's rows changes nothing. Texts are kept
+apart from scores and spans, so a change to those needs no new forward pass.
+"""
+
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+from tomphi.errors import InputError
+from tomphi.models.catalog import ModelInfo, check_length, count_tokens
+from tomphi.runs.manifest import digest
+from tomphi.runs.pipeline import Inputs
+from tomphi.studies.phi.grid import method_of
+from tomphi.studies.phi.settings import PhiStudy
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from tomphi.studies.phi.corpus.corpus import Corpus
+
+TRANSITIONS_A_STATE = 3  # fewer on average, and most rows of a TPM are guesses
+
+
+def span_kinds(study: PhiStudy, corpus: "Corpus") -> list[str]:
+    """The spans that the study runs, all of which must have labels."""
+    for kind in study.spans or []:
+        if kind not in corpus.span_kinds():
+            raise InputError(
+                f"spans: no stimulus has a {kind!r} label; propose labels with `tomphi spans` "
+                "and name their file in `span_labels`"
+            )
+    return list(study.spans or corpus.span_kinds())
+
+
+def _layers(study: PhiStudy, model: ModelInfo) -> list[int]:
+    layers = study.layers_at(model.depth)
+    if layers[-1] > model.depth:
+        raise InputError(f"layers: {model.label} has layers 0 to {model.depth}, not {layers[-1]}")
+    return layers
+
+
+def _pool(responses: "pd.DataFrame", everyone: "pd.DataFrame") -> dict[str, Any]:
+    source = everyone["response"].to_numpy()[responses["origin"]]
+    ordered = responses.assign(source=source).sort_values(
+        ["augmented", "response", "score", "source"], kind="stable"
+    )
+    place = {row: position for position, row in enumerate(ordered.index)}
+    return {
+        "responses": ordered["response"].tolist(),
+        "scores": ordered["score"].astype(float).tolist(),
+        "origin": [place[row] for row in ordered["origin"]],
+    }
+
+
+def _token_counts(corpus: "Corpus", model: ModelInfo, stimuli_file: object) -> dict[str, int]:
+    """Every text's tokens, start token included. Refuses a text past the model's context."""
+    places = {text: row for row, text in reversed(list(enumerate(corpus.responses["response"])))}
+    stimuli = {text: key for key, text in corpus.texts().items()}
+    texts = list(places | stimuli)
+    counts = count_tokens(model, texts)
+    if counts is None:  # an estimate serves the plan, and extraction checks the lengths
+        return {text: 2 + len(text) // 4 for text in texts}
+    for text, count in zip(texts, counts, strict=True):
+        if model.context is not None and count >= model.context:
+            place = f"{stimuli_file}, stimulus {stimuli[text][1]!r}" if text in stimuli else None
+            check_length(model, 1 + count, place or corpus.place(places[text]))
+    return {text: 1 + count for text, count in zip(texts, counts, strict=True)}
+
+
+def _warnings(study: PhiStudy, summary: dict[str, Any]) -> list[str]:
+    found = list(summary["notes"])
+    if summary["short_cells"]:
+        found.append(
+            f"{summary['short_cells']} of {len(summary['cells'])} cells hold under "
+            f"{summary['target_words']:,} words; the search skips budgets that a cell cannot fill."
+        )
+    enough = TRANSITIONS_A_STATE * 2**study.nodes
+    if short := [budget for budget in study.budgets if budget < enough]:
+        found.append(
+            f"Budgets of {', '.join(map(str, short))} tokens are too short to fill the "
+            f"{2**study.nodes} states of {study.nodes} nodes, which takes {enough} or more; "
+            "Φ is inflated there."
+        )
+    return found
+
+
+def prepare(study: PhiStudy, models: dict[str, ModelInfo]) -> Inputs:
+    from tomphi.stats.limits import LEAST_PERMUTATIONS
+    from tomphi.studies.phi.corpus.load import load_corpus
+
+    layers = {label: _layers(study, model) for label, model in models.items()}
+    corpus = load_corpus(study)
+    kinds = span_kinds(study, corpus)
+    tokens = {
+        label: _token_counts(corpus, model, study.stimuli or study.responses)
+        for label, model in models.items()
+    }
+    stimuli, text_of = [], corpus.texts()
+    parts: list[Any] = [method_of(study.model_dump(mode="json"))]
+    for key, responses in corpus.responses.groupby(["task", "stimulus"]):
+        pool = {"identity": list(key), **_pool(responses, corpus.responses)}
+        texts = {"stimulus": text_of[key], "responses": sorted(set(pool["responses"]))}
+        parts += [pool, texts]
+        levels = sorted(set(pool["scores"]))
+        labels = sorted(corpus.spans.get(key, []))
+        spans = {kind: [asdict(span) for span in labels if span.kind == kind] for kind in kinds}
+        parts += spans.values()
+        by_score = [responses.loc[responses["score"] == level, "response"] for level in levels]
+        sizes = {
+            label: {
+                "stimulus": count[text_of[key]],
+                "responses": sum(count[text] for text in texts["responses"]),
+                "cells": [sum(count[text] for text in cell) for cell in by_score],
+            }
+            for label, count in tokens.items()
+        }
+        stimuli.append(
+            {
+                "task": key[0],
+                "stimulus": key[1],
+                "scores": levels,
+                "texts": digest(texts),
+                "pool": digest(pool),
+                "spans": {
+                    kind: digest(own) for kind, own in spans.items() if own or kind == "entire"
+                },
+                "tokens": sizes,
+            }
+        )
+    summary = corpus.summary()
+    warnings = _warnings(study, summary)
+    if 0 < study.permutations < LEAST_PERMUTATIONS:
+        warnings.append(
+            f"With {study.permutations} permutations no p can reach 0.05; "
+            f"that takes {LEAST_PERMUTATIONS}."
+        )
+    data = {"stimuli": stimuli, "spans": kinds, "layers": layers, "corpus": summary}
+    return Inputs(corpus.files, data, warnings, tuple(parts))

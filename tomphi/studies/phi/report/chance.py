@@ -1,0 +1,50 @@
+"""Figures of the permutation test."""
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from tomphi.report.style import COLORS
+from tomphi.stats import calibration
+from tomphi.studies.phi.report.strips import captions, legend, strips, violins
+from tomphi.studies.phi.report.view import View
+
+NULL, OBSERVED = "#b5b5b5", COLORS[3]
+
+
+def nulls(view: View, effects: np.ndarray) -> Figure:
+    """Each case of a view against its own null distribution."""
+    axes = strips(len(view.versions), view.layers, height=1.9)
+    for strip, version in zip(axes, view.versions, strict=True):
+        cases = view.of_version(version)
+        own = effects[cases.index]
+        violins(strip, [(x, row[~np.isnan(row)], NULL) for x, row in enumerate(own[:, 1:])], 0.6)
+        strip.plot(own[:, 0], "D", color=OBSERVED, markersize=5.5, markeredgecolor="white")
+        strip.set_title(f"IIT {version}", y=1)
+        strip.set_ylabel("Φ gained a score step")
+        texts = [
+            "not tested" if np.isnan(p) else f"p = {p:.2g}\nfamily {familywise:.2g}"
+            for p, familywise in zip(cases["p"], cases["p_familywise"], strict=True)
+        ]
+        captions(strip, texts, (cases["verdict"] == calibration.REAL).tolist())
+    return legend(axes, {"shuffled scores": NULL, "real scores": OBSERVED})
+
+
+def whole_grid(effects: np.ndarray, met: np.ndarray, observed_met: int) -> Figure:
+    figure = Figure((9, 2.5), layout="constrained")
+    left, right = figure.subplots(1, 2)
+    counts = met.sum(axis=0)
+    top = max(counts.max(), observed_met, 3)
+    left.hist(
+        counts, np.arange(0, top + 2 + top // 30, 1 + top // 30) - 0.5, color=NULL, rwidth=0.9
+    )
+    left.xaxis.set_major_locator(MaxNLocator(integer=True))
+    largest = np.nan_to_num(np.abs(calibration.standardized(effects))).max(axis=0)
+    right.hist(largest[1:], 20, color=NULL, label="shuffled scores")
+    for axes, value in ((left, observed_met), (right, largest[0])):
+        axes.axvline(value, color=OBSERVED, linewidth=2, label="real scores")
+        axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
+    left.set(xlabel="cases that meet all three criteria", ylabel="shuffles")
+    right.set(xlabel="largest |z| of any case")
+    figure.legend(*right.get_legend_handles_labels(), loc="outside upper right", ncols=2)
+    return figure

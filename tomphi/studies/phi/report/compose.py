@@ -1,0 +1,181 @@
+"""Put a Φ study's findings, figures and tables on one page."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from tomphi.network.search import REASONS
+from tomphi.report.page import Gallery, write_page
+from tomphi.report.style import shorten, styled
+from tomphi.runs.status import ranges
+from tomphi.stats import calibration
+from tomphi.stats.criteria import MET, NOT_TESTABLE
+from tomphi.stats.limits import LEAST_PERMUTATIONS
+from tomphi.studies.phi import findings
+from tomphi.studies.phi.report import chance, overview, paper, pooled
+from tomphi.studies.phi.report.view import KEYS, View, views
+from tomphi.studies.phi.results import Results
+
+LEADING_CASES = 8
+CELL = ["task", "stimulus", "score", "responses", "words", "augmented_words"]
+
+
+def _figures(view: View) -> Iterator[tuple[str, Figure, str]]:
+    if view.samples.empty:
+        return
+    holm = ", Holm-corrected over the pairs of scores" if len(view.scores) > 2 else ""
+    yield (
+        "violins",
+        paper.distributions(view),
+        f"Criterion 2. Φ of every sample by score and layer, with two-sided rank-sum p{holm}.",
+    )
+    names = paper.stimulus_order(view)
+    listed = ", ".join(shorten(name) for name in names[:30]) + (", …" if names[30:] else "")
+    yield (
+        "stimuli",
+        paper.by_stimulus(view),
+        "Each stimulus's mean over seeds, in a ribbon from its lowest seed to its highest, with "
+        f"one-sided signed-rank p over stimuli{holm}. Within a layer, left to right: {listed}.",
+    )
+    yield (
+        "good",
+        paper.good_and_bad(view),
+        "Criterion 1. The share of stimuli in which Φ rises with the score must pass the 80% line.",
+    )
+    yield (
+        "scatter",
+        paper.scatter(view),
+        "The metrics of each sample: a vector on its two principal components, a scalar up the "
+        f"page and jittered across it. Each panel has its own scale and at most {paper.MAX_POINTS} "
+        "points.",
+    )
+    yield (
+        "auc",
+        paper.aucs(view),
+        "Criterion 3. Cross-validated AUC for predicting the score, ± 1 SD over folds. The paper's "
+        "folds put seeds of one stimulus on both sides of a split; grouped folds do not.",
+    )
+    if view.results.null_effect is not None:
+        yield (
+            "null",
+            chance.nulls(view, view.results.null_effect),
+            "Each case against its null distribution: the rise in Φ for one step of score, "
+            "averaged over stimuli, less its mean over all shuffles.",
+        )
+    if view.results.provenance["study"]["surrogates"]:
+        yield (
+            "excess",
+            paper.distributions(view, "excess"),
+            "Excess Φ: each sample's Φ, less that of surrogates of the same length whose nodes "
+            "keep their own dynamics and lose their coupling.",
+        )
+
+
+def _cases(results: Results) -> tuple[pd.DataFrame, dict[str, list[str]]]:
+    """Both tables of cases as one, with the key of each case's view; and the pickers' options."""
+    cases = results.criteria
+    if results.calibrated is not None:
+        cases = cases.join(results.calibrated.drop(columns=cases.columns, errors="ignore"))
+    named = cases[KEYS].assign(task=cases["task"] + " (" + cases["analysis"] + ")")
+    coded = {name: pd.factorize(values) for name, values in named.items()}
+    keys = ["-".join(map(str, row)) for row in zip(*(c for c, _ in coded.values()), strict=True)]
+    return cases.assign(view=keys), {name: list(options) for name, (_, options) in coded.items()}
+
+
+def _ranked(cases: pd.DataFrame) -> pd.DataFrame:
+    order = {"p_familywise": True, "criteria_met": False, "p": True, "p_rank_sum": True}
+    order = {name: rising for name, rising in order.items() if name in cases}
+    return cases.sort_values(list(order), ascending=list(order.values()), kind="stable")
+
+
+def _calibrated_headline(results: Results) -> str:
+    if results.calibrated is None:
+        return "Not tested"
+    if results.provenance["study"]["permutations"] < LEAST_PERMUTATIONS:
+        return "Too few shuffles to tell"
+    real = (results.calibrated["verdict"] == calibration.REAL).sum()
+    return f"{real:,} of {results.calibrated['p'].notna().sum():,} cases differ beyond chance"
+
+
+def _leakage(criteria: pd.DataFrame) -> str:
+    grouped = criteria["criterion3_grouped"]
+    return (
+        "With folds grouped by stimulus, and chance and length as further baselines, criterion 3 "
+        f"is met in {(grouped == MET).sum():,} of {(grouped != NOT_TESTABLE).sum():,}."
+    )
+
+
+def _augmented(results: Results) -> str:
+    corpus, samples = results.provenance["corpus"], results.samples
+    if not corpus["augmented_responses"]:
+        return "None is augmented."
+    used = samples["augmented_tokens"].sum() / max(1, samples["tokens"].sum())
+    return (
+        f"{corpus['augmented_responses']:,} are paraphrases by {', '.join(corpus['generators'])}: "
+        f"{corpus['augmented_share']:.1%} of the words, and {used:.1%} of the tokens in the "
+        "series that the search chose."
+    )
+
+
+def _pictures(results: Results, cases: pd.DataFrame, gallery: Gallery) -> dict[str, Any]:
+    samples, effects, met = results.samples, results.null_effect, results.null_meets_criteria
+    pictures: dict[str, Any] = {"views": [], "pooled": {}, "quality": None, "chance": None}
+    alike: dict[str, list[View]] = {}  # views that differ only in model and span
+    for view in views(results, cases):
+        first = view.cases.iloc[0]
+        alike.setdefault(first["view"].split("-", 2)[2], []).append(view)
+        figures = [
+            (gallery.add(figure, *first[[*KEYS, "analysis"]], kind), caption)
+            for kind, figure, caption in _figures(view)
+        ]
+        rows = view.cases.to_dict("records")
+        pictures["views"].append({"key": first["view"], "figures": figures, "rows": rows})
+    for key, own in alike.items():
+        name = own[0].cases.iloc[0][[*KEYS[2:], "analysis"]]
+        pictures["pooled"][key] = gallery.add(pooled.distributions(own), *name, "pooled")
+    pictures["maps"] = [
+        (model, gallery.add(overview.criteria_map(own), model, "map"))
+        for model, own in cases.groupby("model", sort=False)
+    ]
+    pictures["invalid"] = gallery.add(overview.invalid(samples), "invalid")
+    if samples["valid"].any():
+        versions = sorted(set(cases["version"]))
+        pictures["quality"] = gallery.add(overview.quality(samples, versions), "quality")
+    if effects is not None and met is not None:
+        observed = int((cases["criteria_met"] == 3).sum())
+        pictures["chance"] = gallery.add(chance.whole_grid(effects, met, observed), "chance")
+    return pictures
+
+
+def write_report(results: Results, folder: Path) -> Path:
+    """Write report.html in `folder`, and its figures as SVG in `folder`/figures."""
+    cases, pickers = _cases(results)
+    ranked, run = _ranked(cases), results.provenance
+    reasons = results.samples["reason"].value_counts()
+    with styled():
+        pictures = _pictures(results, cases, Gallery(folder, "phi"))
+    return write_page(
+        Path(__file__).with_name("phi.html"),
+        folder / "report.html",
+        run=run,
+        missing="; ".join(f"{stage} {ranges(at)}" for stage, at in run["missing"].items()),
+        case_count=len(cases),
+        all_three=int((cases["criteria_met"] == 3).sum()),
+        paper=findings.paper_verdict(results.criteria),
+        leakage=_leakage(results.criteria),
+        calibrated=results.calibrated is not None,
+        calibrated_headline=_calibrated_headline(results),
+        calibration=findings.calibrated_verdict(results),
+        validity=findings.validity(results.samples),
+        collapses=findings.collapses(results.samples),
+        leading=ranked[ranked["stimuli"] > 0].head(LEADING_CASES).to_dict("records"),
+        pickers=pickers,
+        first_view=[int(index) for index in ranked["view"].iloc[0].split("-")],
+        reasons=[(name or "–", f"{n:,}", REASONS[name]) for name, n in reasons.items() if n],
+        augmented=_augmented(results),
+        cells=[[cell[name] for name in CELL] for cell in run["corpus"]["cells"]],
+        **pictures,
+    )

@@ -1,0 +1,180 @@
+"""The paper's kinds of figure (its Figures 3 and 4), for one view."""
+
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection, PolyCollection
+from matplotlib.figure import Figure
+
+from tomphi.report.style import COLORS, GREY, MARKERS, shorten
+from tomphi.stats.criteria import GOOD_SHARE
+from tomphi.stats.limits import ALPHA
+from tomphi.studies.phi.report.strips import (
+    SCORE_COLORS,
+    box,
+    captions,
+    legend,
+    score_legend,
+    strips,
+    violins,
+)
+from tomphi.studies.phi.report.view import View
+
+VECTORS = {"3.0": "CI", "4.0": "Φ-structure"}
+MAX_POINTS = 600  # in one scatter panel
+
+
+def _p_values(axes: Axes, view: View, version: str, test: str) -> None:
+    cases, texts = view.of_version(version), []
+    for row in cases.to_dict("records"):
+        pairs = [(a, b, row[f"{test}_{a}v{b}"]) for a, b in combinations(view.scores, 2)]
+        lines = [f"{a}–{b}: {p:.2g}" if pairs[1:] else f"p = {p:.2g}" for a, b, p in pairs]
+        texts.append("not tested" if np.isnan(row[test]) else "\n".join(lines))
+    captions(axes, texts, (cases[test] < ALPHA).tolist())
+
+
+def distributions(view: View, column: str = "phi") -> Figure:
+    axes = strips(len(view.versions), view.layers)
+    width = 0.84 / len(view.scores)
+    for strip, version in zip(axes, view.versions, strict=True):
+        groups = [
+            (x - 0.42 + width * (place + 0.5), values, SCORE_COLORS[view.scores[place]])
+            for x, place, values in view.groups(f"{column}{version[0]}")
+        ]
+        violins(strip, groups, 0.92 * width)
+        strip.set_title(f"IIT {version}", y=1)
+        strip.set_ylabel("mean Φ" if column == "phi" else "excess Φ")
+        if column == "phi":
+            _p_values(strip, view, version, "p_rank_sum")
+        else:
+            strip.axhline(0, color=GREY, linewidth=0.8, zorder=0.5)
+    return score_legend(axes, view.scores)
+
+
+def stimulus_order(view: View) -> list[str]:
+    return sorted(set(view.samples["stimulus"]))
+
+
+def by_stimulus(view: View) -> Figure:
+    names = stimulus_order(view)
+    labelled = len(view.layers) * len(names) <= 40
+    axes = strips(len(view.versions), view.layers, foot=0.82 * labelled)
+    offsets = 0.86 * ((np.arange(len(names)) + 0.5) / len(names) - 0.5)
+    grid = pd.MultiIndex.from_product([view.scores, view.layers, names])
+    keys = [view.samples["score"], view.samples["layer"], view.samples["stimulus"].astype(str)]
+    x = np.arange(len(view.layers))[:, None] + offsets
+    apart = np.full((len(view.layers), 1), np.nan)  # breaks the line between layers
+    for strip, version in zip(axes, view.versions, strict=True):
+        summary = view.samples[f"phi{version[0]}"].groupby(keys).agg(["mean", "min", "max"])
+        table = summary.reindex(grid).to_numpy().reshape(len(view.scores), *x.shape, 3)
+        for score, own in zip(view.scores, table, strict=True):
+            xs, mean, low, high = (
+                np.c_[part, apart].ravel() for part in (x, *own.transpose(2, 0, 1))
+            )
+            color = SCORE_COLORS[score]
+            strip.fill_between(xs, low, high, color=color, alpha=0.2, linewidth=1)
+            strip.plot(xs, mean, color=color, linewidth=1, marker=MARKERS[score], markersize=2.2)
+        strip.set_title(f"IIT {version}", y=1)
+        strip.set_ylabel("mean Φ")
+        _p_values(strip, view, version, "p_signed_rank")
+    if labelled:
+        last, where = axes[-1], axes[-1].get_xaxis_transform()
+        last.tick_params(axis="x", pad=62)
+        for place, name in zip(x.ravel(), names * len(view.layers), strict=True):
+            label = last.text(place, -0.02, shorten(name, 14), transform=where, rotation=90)
+            label.set(size=6.5, ha="center", va="top", color="#555")
+    return score_legend(axes, view.scores)
+
+
+def good_and_bad(view: View) -> Figure:
+    axes = strips(len(view.versions), view.layers, height=1.25)
+    for strip, version in zip(axes, view.versions, strict=True):
+        cases = view.of_version(version)
+        counts = list(zip(cases["good_stimuli"], cases["stimuli"], strict=True))
+        shares = [(x, 100 * good / total) for x, (good, total) in enumerate(counts) if total]
+        good = [box(x - 0.3, x + 0.3, 0, share) for x, share in shares]
+        bad = [box(x - 0.3, x + 0.3, share, 100) for x, share in shares]
+        strip.add_collection(PolyCollection(good, facecolors=COLORS[0]))
+        strip.add_collection(PolyCollection(bad, facecolors="#cfcfcf"))
+        strip.axhline(100 * GOOD_SHARE, color=COLORS[3], linestyle="--", linewidth=1.2)
+        strip.set(ylim=(0, 106), yticks=[0, 40, 80], ylabel="% of stimuli")
+        strip.set_title(f"IIT {version}", y=1)
+        texts = [f"{good} of {total}" if total else "none valid" for good, total in counts]
+        captions(strip, texts, (cases["criterion1"] == "met").tolist())
+    return legend(axes, {"good: Φ rises with the score": COLORS[0], "bad": "#cfcfcf"})
+
+
+def aucs(view: View) -> Figure:
+    axes = strips(2, view.layers, height=1.7)
+    metrics = []
+    for version in view.versions:
+        dark, light = (COLORS[0], COLORS[5]) if version == "3.0" else (COLORS[3], COLORS[1])
+        metrics += [(f"Φ {version}", version, "phi", dark)]
+        metrics += [(VECTORS[version], version, "vector", light)]
+    metrics += [
+        ("span representation", view.versions[0], "span_representation", COLORS[2]),
+        ("token count", view.versions[0], "tokens", "#555555"),
+        ("response length", view.versions[0], "response_length", "#bbbbbb"),
+    ]
+    titles = {"auc": "The paper's folds", "grouped_auc": "Folds grouped by stimulus"}
+    for strip, (prefix, title) in zip(axes, titles.items(), strict=True):
+        shown = metrics[:-2] if prefix == "auc" else metrics
+        width = 0.88 / len(shown)
+        bars, colors, errors = [], [], []
+        for place, (_, version, name, color) in enumerate(shown):
+            pairs = view.of_version(version)[[f"{prefix}_{name}", f"{prefix}_{name}_sd"]]
+            for x, (mean, deviation) in enumerate(pairs.to_numpy()):
+                if not np.isnan(mean):
+                    left = x - 0.44 + place * width
+                    bars.append(box(left, left + width, 0, mean))
+                    colors.append(color)
+                    errors.append([(left + width / 2, mean + s * deviation) for s in (-1, 1)])
+        strip.add_collection(PolyCollection(bars, facecolors=colors))
+        strip.add_collection(LineCollection(errors, colors="k", linewidths=0.6))
+        strip.axhline(0.5, color="k", linestyle=":", linewidth=0.8)
+        strip.set(ylim=(0, 1.02), yticks=[0, 0.5, 1], ylabel="AUC")
+        strip.set_title(title, y=1)
+        for x in np.flatnonzero(view.of_version(view.versions[0])[f"{prefix}_phi"].isna()).tolist():
+            strip.text(x, 0.1, "too few\nsamples", ha="center", size=7, color=GREY)
+    return legend(axes, {label: color for label, _, _, color in metrics})
+
+
+def _plane(values: np.ndarray) -> np.ndarray:
+    """Points in the unit square: a vector's two principal components, or a scalar up the page."""
+    if values.ndim == 1:
+        points = np.c_[np.random.RandomState(0).uniform(size=len(values)), values]
+    else:
+        scaled = (values - values.mean(axis=0)) / np.maximum(values.std(axis=0), 1e-12)
+        points = scaled @ np.linalg.eigh(scaled.T @ scaled)[1][:, :-3:-1]
+    extent = np.ptp(points, axis=0)
+    return np.where(extent > 1e-12, (points - points.min(axis=0)) / np.maximum(extent, 1e-12), 0.5)
+
+
+def scatter(view: View) -> Figure:
+    columns: dict[str, str] = {}
+    for version in view.versions:
+        columns |= {f"Φ {version}": f"phi{version[0]}", VECTORS[version]: f"vector{version[0]}"}
+    columns["span repr."] = "span_representation"
+    axes = strips(1, view.layers, height=len(columns) * (0.85 if len(view.layers) > 6 else 1.2))
+    points, scores = [], []
+    for x, layer in enumerate(view.layers):
+        own = view.samples[view.samples["layer"] == layer]
+        if own.empty:
+            continue
+        shown = np.random.RandomState(0).permutation(len(own))[:MAX_POINTS]
+        for y, name in enumerate(reversed(columns.values())):
+            rows = own.index.to_numpy()
+            values = own[name].to_numpy() if name in own else view.results.array(name, rows)
+            points.append(0.84 * (_plane(values)[shown] - 0.5) + np.array([x, y]))
+            scores.append(own["score"].to_numpy()[shown])
+    for score in view.scores:
+        xs, ys = np.concatenate(points)[np.concatenate(scores) == score].T
+        (dots,) = axes[0].plot(xs, ys, MARKERS[score], color=SCORE_COLORS[score], alpha=0.65)
+        dots.set(markersize=2.6, markeredgewidth=0, rasterized=True)
+    axes[0].hlines(np.arange(1, len(columns)) - 0.5, -0.5, len(view.layers), "#ccc", linewidth=0.6)
+    axes[0].set_yticks(range(len(columns)), reversed(columns), size=8)
+    axes[0].tick_params(length=0)
+    axes[0].set_ylim(-0.5, len(columns) - 0.5)
+    return score_legend(axes, view.scores)

@@ -1,0 +1,45 @@
+"""Models and spans side by side, with their layers pooled, as in the paper's Figure 3."""
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from tomphi.report.style import shorten
+from tomphi.stats import criteria
+from tomphi.studies.phi.report.strips import SCORE_COLORS, captions, score_legend, strips, violins
+from tomphi.studies.phi.report.view import View
+
+
+def _caption(groups: list[np.ndarray], scores: list[int]) -> str:
+    verdict, p = criteria.rank_sums(groups)
+    if verdict == criteria.NOT_TESTABLE:
+        return "not tested"
+    pairs = criteria.score_pairs(len(scores))
+    return "\n".join(f"{scores[a]}–{scores[b]}: {p[i]:.2g}" for i, (a, b) in enumerate(pairs))
+
+
+def distributions(views: list[View]) -> Figure:
+    """`views` share their attention, control and task."""
+    scores, versions = views[0].scores, views[0].versions
+    names = [
+        f"{shorten(case['model'].rstrip('/').rpartition('/')[2], 16)}\n{case['span']}"
+        for case in (view.cases.iloc[0] for view in views)
+    ]
+    axes = strips(len(versions), names, foot=0.1)
+    axes[-1].set_xlabel("")
+    width = 0.84 / len(scores)
+    for strip, version in zip(axes, versions, strict=True):
+        shapes, texts = [], []
+        for x, view in enumerate(views):
+            phi, own = (view.samples[name].to_numpy() for name in (f"phi{version[0]}", "score"))
+            groups = [phi[own == score] for score in scores]
+            texts.append(_caption(groups, scores))
+            shapes += [
+                (x - 0.42 + width * (place + 0.5), values, SCORE_COLORS[scores[place]])
+                for place, values in enumerate(groups)
+            ]
+        violins(strip, shapes, 0.92 * width)
+        strip.tick_params(axis="x", labelsize=min(8.5, 85 / len(views)))
+        strip.set_title(f"IIT {version}, layers pooled", y=1)
+        strip.set_ylabel("mean Φ")
+        captions(strip, texts)
+    return score_legend(axes, scores)

@@ -1,0 +1,91 @@
+"""The study file of the Φ study. Defaults are the paper's values."""
+
+from typing import Annotated, Any, Literal, Self, TypeVar
+
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
+
+from tomphi.settings.models import Models, listed
+from tomphi.studies.phi.corpus.settings import CorpusSettings
+
+Item = TypeVar("Item")
+
+
+def _no_repeats(values: list[Any]) -> list[Any]:
+    for position, value in enumerate(values):
+        if value in values[:position]:
+            raise ValueError(f"{value!r} is listed twice")
+    return values
+
+
+def _no_boolean(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError("must be a number, not true or false")
+    return value
+
+
+def _layer(value: Any) -> Any:
+    if value in ("two-thirds", "last") or str(value).removesuffix(".0").isdecimal():
+        return value
+    raise ValueError(
+        f'must be "paper", or a list of layer numbers, "two-thirds" and "last"; not {value!r}'
+    )
+
+
+Levels = Annotated[
+    list[Item],
+    BeforeValidator(listed),
+    Field(min_length=1, max_length=1000),
+    AfterValidator(_no_repeats),
+]
+Whole = Annotated[int, BeforeValidator(_no_boolean)]
+Version = Annotated[
+    Literal["3.0", "4.0"],
+    BeforeValidator(lambda value: {"3": "3.0", "4": "4.0"}.get(str(value), str(value))),
+]
+Layer = Annotated[int | Literal["two-thirds", "last"], BeforeValidator(_layer)]
+Weight = Annotated[float, Field(ge=0, le=100)]
+
+
+class PhiStudy(CorpusSettings):
+    kind: Literal["phi"] = "phi"
+    models: Models
+    layers: Levels[Layer] | None = None
+    spans: Levels[Literal["entire", "complement", "msv"]] | None = None
+    span_weights: tuple[Weight, Weight, Weight] = (1.0, 0.6, 0.2)
+    attention: Levels[Literal["literal", "standardized"]] = Field(["literal", "standardized"])
+    controls: Levels[Literal["temporal", "spatial"]] = Field(["temporal", "spatial"])
+    seeds: Levels[Annotated[Whole, Field(ge=0, lt=2**32)]] = Field(list(range(42, 52)))
+    nodes: Annotated[Whole, Field(ge=2)] = 4
+    versions: Levels[Version] = Field(["3.0", "4.0"])
+    engine: Literal["native", "pyphi"] = "native"
+    budgets: Levels[Annotated[Whole, Field(ge=10, le=5000)]] = Field(list(range(50, 1001, 50)))
+    markov_df: Literal["observed", "full"] = "observed"
+    unvisited: Literal["half", "exclude"] = "half"
+    length: Literal["searched", "matched"] = "searched"
+    permutations: Annotated[Whole, Field(ge=0, le=9999)] = 0
+    surrogates: Annotated[Whole, Field(ge=0, le=1000)] = 0
+
+    @field_validator("layers", mode="before")
+    @classmethod
+    def _paper_layers(cls, value: Any) -> Any:
+        return None if value in ("paper", ["paper"]) else value
+
+    @model_validator(mode="after")
+    def _nodes_within_reach(self) -> Self:
+        from tomphi.iit.limits import check_nodes
+
+        for version in self.versions:
+            check_nodes(version, self.nodes)
+        return self
+
+    def layers_at(self, depth: int) -> list[int]:
+        """The study's layers in a model of this depth."""
+        named = {"two-thirds": round(2 * depth / 3), "last": depth}
+        wanted = self.layers or paper_layers(depth)
+        return sorted({named[layer] if isinstance(layer, str) else layer for layer in wanted})
+
+
+def paper_layers(depth: int) -> list[int]:
+    """Twelve layers spread evenly from the first to the last, and the one at two thirds."""
+    spread = {round(1 + step * (depth - 1) / 11) for step in range(12)}
+    return sorted(spread | {round(2 * depth / 3)})

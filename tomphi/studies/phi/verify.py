@@ -1,0 +1,79 @@
+"""Recompute a random sample of a run's Φ values with PyPhi."""
+
+from dataclasses import dataclass
+from os import PathLike
+
+from tomphi.errors import InputError, RunError
+from tomphi.runs.finish import require_results
+from tomphi.runs.manifest import Run
+
+
+@dataclass(frozen=True)
+class Check:
+    """One sample under one version. `row` counts the rows of samples.csv from 0."""
+
+    row: int
+    version: str
+    states: int
+    largest_difference: float
+
+
+def verify(
+    run: str | PathLike[str] | Run, samples: int = 3, states: int = 2, seed: int = 0
+) -> list[Check]:
+    """Check stored means against the native engine, and its states against PyPhi.
+
+    `states` of each sample's visited states go to PyPhi, or all of them if it is 0.
+    Any disagreement raises `RunError`.
+    """
+    import numpy as np
+
+    from tomphi import iit
+    from tomphi.iit.limits import agree
+    from tomphi.network.integration import mean_phi
+    from tomphi.network.transitions import state_by_node
+    from tomphi.studies.phi.stored import load_results
+
+    run = Run(run)
+    if run.manifest.kind != "phi":
+        raise InputError(f"{run.folder} is a {run.manifest.kind} study: it has no Φ to verify")
+    if samples < 1 or states < 0:
+        raise InputError("verify needs 1 or more samples, and 0 (all) or more states")
+    require_results(run)
+    results = load_results(run.folder)
+    valid = np.flatnonzero(results.samples["valid"])
+    if not len(valid):
+        raise RunError(f"{run.folder} has no valid sample to verify")
+    random, checks = np.random.default_rng(seed), []
+    for row in sorted(random.permutation(valid)[:samples].tolist()):
+        counts, occupancy = (results.array(n, np.array([row])) for n in ("counts", "occupancy"))
+        tpm = state_by_node(counts[0])
+        mask = np.zeros(len(tpm), dtype=bool)
+        mask[random.permutation(np.flatnonzero(counts[0].any(axis=0)))[: states or None]] = True
+        for version in run.manifest.study["versions"]:
+            stored = results.samples[f"phi{version[0]}"].iloc[row]
+            theirs, ours = (iit.phi(tpm, version, mask, engine) for engine in ("pyphi", "native"))
+            pairs = {
+                "the stored mean Φ": (stored, mean_phi(counts, occupancy, version).phi[0]),
+                "PyPhi's Φ": (theirs.phi[mask], ours.phi[mask]),
+                "PyPhi's φ": (theirs.mechanism_phi[mask], ours.mechanism_phi[mask]),
+            }
+            for what, (given, computed) in pairs.items():
+                nodes = tpm.shape[1] if what == "PyPhi's Φ" else None  # a sum of rounded parts
+                if not np.all(agree(version, given, computed, nodes)):
+                    raise RunError(
+                        f"sample {row}, IIT {version}, states {np.flatnonzero(mask).tolist()}: "
+                        f"{what} is {given}, and the native engine gives {computed}"
+                    )
+            largest = max(float(np.nanmax(np.abs(a - b))) for a, b in pairs.values())
+            checks.append(Check(row, version, int(mask.sum()), largest))
+    return checks
+
+
+def describe(checks: list[Check]) -> str:
+    lines = [
+        f"sample {check.row}, IIT {check.version}: {check.states} states, "
+        f"largest difference {check.largest_difference:.1e}"
+        for check in checks
+    ]
+    return "\n".join([*lines, f"PyPhi agrees on all {sum(c.states for c in checks)} states."])
