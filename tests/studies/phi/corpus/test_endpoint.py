@@ -1,4 +1,5 @@
 import json
+import os
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -158,3 +159,54 @@ def test_a_temperature_out_of_range_is_not_dropped(server):
     server.script = [failure(400, "Invalid 'temperature': expected a value <= 2, but got 8")]
     with pytest.raises(InputError, match="expected a value"):
         list(client(server).replies(["a b"], 0))
+
+
+@pytest.fixture
+def proxy_is(monkeypatch):
+    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)
+    return lambda address: monkeypatch.setenv("http_proxy", address)
+
+
+def test_a_proxy_is_used_for_other_machines_alone(server, proxy_is):
+    proxy_is(server.url.removesuffix("/v1"))
+    remote = Endpoint("http://model.invalid/v1", "big", retries=0)
+    assert [*remote.replies(["a"], 0), *client(server).replies(["b"], 0)] == ["a 1", "b 2"]
+    paths = [path for path, *_ in server.seen]
+    assert paths == ["http://model.invalid/v1/chat/completions", "/v1/chat/completions"]
+
+
+def test_a_mistyped_proxy_is_named(server, proxy_is):
+    proxy_is(f"htp://me:{KEY}@127.0.0.1:{server.server_port}")
+    with pytest.raises(InputError, match="proxy") as refusal:
+        list(Endpoint("http://model.invalid/v1", "big").replies(["a"], 0))
+    assert KEY not in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    ("step", "cause"),
+    [
+        ("hang up", r"no answer \(.*disconnected"),
+        ("hang", r"no answer \(.*timed out"),
+        ((200, {}, f"<html>{KEY}"), r"not a chat completion: '<html>\[key\]'"),
+        (failure(503, "busy", Retry_After="soon"), "answered 503 busy"),
+    ],
+)
+def test_giving_up_names_the_last_cause(server, step, cause):
+    server.script = [failure(500), step]
+    with pytest.raises(RunError, match=f"gave up after 2 tries: .*{cause}"):
+        list(client(server, retries=1, timeout_s=1).replies(["a b"], 0))
+
+
+def test_a_pause_ends_when_no_more_replies_are_wanted(server):
+    server.script = [completion("first"), failure(429, Retry_After="200")]
+    before = set(threading.enumerate())
+    replies = client(server).replies(["a", "b"], 0)
+    assert next(replies) == "first"
+    while len(server.seen) < 2:
+        time.sleep(0.01)
+    replies.close()
+    for thread in set(threading.enumerate()) - before:
+        thread.join(60)
+        assert not thread.is_alive()
+    assert len(server.seen) == 2

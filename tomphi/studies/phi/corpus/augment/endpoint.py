@@ -8,10 +8,10 @@ import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from email.utils import parsedate_to_datetime
-from http.client import HTTPException
-from urllib.error import HTTPError
 from urllib.parse import urlsplit
-from urllib.request import HTTPRedirectHandler, ProxyHandler, Request, build_opener
+
+import httpx2
+import tenacity
 
 from tomphi.errors import InputError, RunError
 from tomphi.studies.phi.corpus.augment.prompt import chat_for
@@ -28,17 +28,10 @@ _LOOPBACK = {"localhost", "127.0.0.1", "::1"}
 log = logging.getLogger("tomphi")
 
 
-class _NoRedirects(HTTPRedirectHandler):
-    """A redirect would carry the key, and the participants' words, to another address."""
-
-    def redirect_request(self, *_: object) -> None:
-        return None
-
-
 class _PassingError(Exception):
     """A failure that the same request may not meet again."""
 
-    def __init__(self, cause: str, wait_s: float | None = None) -> None:
+    def __init__(self, cause: str, wait_s: float = 0.0) -> None:
         super().__init__(cause)
         self.wait_s = wait_s
 
@@ -67,9 +60,7 @@ class Endpoint:
         self.name, self.model, self.temperature = f"{model} at {host}", model, temperature
         self.concurrency, self.retries = concurrency, retries
         self.timeout_s, self.backoff_s = timeout_s, backoff_s
-        proxies = ProxyHandler({} if host in _LOOPBACK else None)
-        self._opener = build_opener(_NoRedirects, proxies)
-        self._not_before, self._takes_temperature = 0.0, True
+        self._proxied, self._takes_temperature = host not in _LOOPBACK, True
         self._lock = threading.Lock()
 
     def replies(self, originals: Sequence[str], seed: int) -> Iterator[str | None]:
@@ -83,39 +74,58 @@ class Endpoint:
             pool.shutdown(wait=False, cancel_futures=True)
 
     def _reply(self, original: str, stop: threading.Event) -> str | None:
-        for attempt in range(self.retries + 1):
-            # One refusal holds back every thread: they share the server's limit.
-            if stop.wait(max(0.0, self._not_before - time.monotonic())):
-                return None
-            try:
-                return self._content(self._post(original))
-            except _PassingError as error:
-                cause = self._scrubbed(str(error))
-                wait_s = max(error.wait_s or 0.0, self.backoff_s * 2**attempt)
-            if wait_s > MAX_WAIT_S:
-                raise RunError(f"{self._url}: {cause}, and asks for a pause of {wait_s:.0f} s")
-            if attempt < self.retries:
-                log.info(f"{self._url}: {cause}; trying again in {wait_s:.2g} s")
-                self._not_before = max(self._not_before, time.monotonic() + wait_s)
-        raise RunError(f"{self._url}: gave up after {self.retries + 1} tries: {cause}")
+        retrying = tenacity.Retrying(
+            retry=tenacity.retry_if_exception_type(_PassingError),
+            stop=tenacity.stop_after_attempt(self.retries + 1),
+            wait=self._pause_s,
+            sleep=stop.wait,  # type: ignore[arg-type]
+            reraise=True,
+        )
+        try:
+            return retrying(lambda: None if stop.is_set() else self._content(self._post(original)))
+        except _PassingError as last:
+            raise RunError(f"{self._url}: gave up after {self.retries + 1} tries: {last}") from None
 
-    def _post(self, original: str) -> bytes:
+    def _pause_s(self, state: tenacity.RetryCallState) -> float:
+        """Twice the last pause, or as long as the server asks for."""
+        error = state.outcome and state.outcome.exception()
+        assert isinstance(error, _PassingError)
+        if error.wait_s > MAX_WAIT_S:
+            raise RunError(f"{self._url}: {error}, and asks for a pause of {error.wait_s:.0f} s")
+        wait_s = max(tenacity.wait_exponential(self.backoff_s, MAX_WAIT_S)(state), error.wait_s)
+        if state.attempt_number <= self.retries:
+            log.info(f"{self._url}: {error}; trying again in {wait_s:.2g} s")
+        return wait_s
+
+    def _post(self, original: str) -> str:
+        """httpx2 follows no redirect, which would carry the key and the responses elsewhere."""
         body: dict[str, object] = {"model": self.model, "messages": chat_for(original)}
         if self._takes_temperature:
             body["temperature"] = self.temperature
-        headers = {"Content-Type": "application/json", "User-Agent": "tomphi"}
+        headers = {"User-Agent": "tomphi"}
         if self._key:
             headers["Authorization"] = f"Bearer {self._key}"
-        request = Request(self._url, json.dumps(body).encode(), headers)
         try:
-            with self._opener.open(request, timeout=self.timeout_s) as response:
-                return bytes(response.read(MAX_REPLY_BYTES))
-        except HTTPError as error:
-            said = _body(error)
-            if not ("temperature" in body and error.code in (400, 422) and _NOT_TAKEN.search(said)):
-                raise self._refusal(error, said) from None
-        except (OSError, HTTPException) as error:
-            raise _PassingError(f"no answer ({getattr(error, 'reason', error)})") from None
+            with httpx2.stream(
+                "POST",
+                self._url,
+                json=body,
+                headers=headers,
+                timeout=self.timeout_s,
+                trust_env=self._proxied,
+            ) as response:
+                said = next(response.iter_bytes(MAX_REPLY_BYTES), b"").decode(errors="replace")
+        except httpx2.RequestError as error:
+            raise _PassingError(f"no answer ({self._scrubbed(str(error))})") from None
+        except (ValueError, httpx2.InvalidURL) as error:  # as from a mistyped proxy
+            raise InputError(
+                f"{self._url}: cannot be asked: {self._scrubbed(str(error))}"
+            ) from None
+        if response.is_success:
+            return said
+        invalid = response.status_code in (400, 422)
+        if not (invalid and "temperature" in body and _NOT_TAKEN.search(said)):
+            raise self._refusal(response, said)
         with self._lock:
             if self._takes_temperature:
                 cause = self._scrubbed(_message(said))
@@ -123,19 +133,20 @@ class Endpoint:
             self._takes_temperature = False
         return self._post(original)
 
-    def _refusal(self, error: HTTPError, said: str) -> Exception:
-        cause = f"the server answered {error.code} {self._scrubbed(_message(said))}".strip()
-        if error.code in _WORTH_RETRYING or error.code >= 500:
-            return _PassingError(cause, _seconds(error.headers.get("Retry-After", "")))
-        if error.code in (401, 403):
+    def _refusal(self, response: httpx2.Response, said: str) -> Exception:
+        code = response.status_code
+        cause = f"the server answered {code} {self._scrubbed(_message(said))}".strip()
+        if code in _WORTH_RETRYING or code >= 500:
+            return _PassingError(cause, _seconds(response.headers.get("Retry-After", "")))
+        if code in (401, 403):
             advice = "Check the key." if self._key else "No key was sent: see --key-env."
-        elif error.code < 400:
+        elif code < 400:
             advice = "Redirects are not followed: give the final address."
         else:
             advice = "Check the model's name, and that the address ends like /v1."
         return InputError(f"{self._url}: {cause.rstrip('.')}. {advice}")
 
-    def _content(self, body: bytes) -> str | None:
+    def _content(self, body: str) -> str | None:
         try:
             choices = json.loads(body)["choices"]
             if choices and choices[0].get("finish_reason") == "length":
@@ -145,7 +156,7 @@ class Endpoint:
                 content = "".join(part.get("text", "") for part in content)
             return self._without_key(content or "")
         except (ValueError, LookupError, TypeError, AttributeError):
-            said = self._scrubbed(_message(body.decode(errors="replace")))
+            said = self._scrubbed(_message(body))
             raise _PassingError(f"the reply is not a chat completion: {said!r}") from None
 
     def _without_key(self, text: str) -> str:
@@ -174,14 +185,6 @@ def _address(url: str) -> tuple[str, str]:
     return url.rstrip("/").removesuffix("/chat/completions") + "/chat/completions", parts.hostname
 
 
-def _body(error: HTTPError) -> str:
-    try:
-        with error:
-            return error.read(MAX_REPLY_BYTES).decode(errors="replace")
-    except (OSError, HTTPException):
-        return ""
-
-
 def _message(body: str) -> str:
     try:
         error = json.loads(body)["error"]
@@ -190,7 +193,7 @@ def _message(body: str) -> str:
         return body.strip()
 
 
-def _seconds(retry_after: str) -> float | None:
+def _seconds(retry_after: str) -> float:
     """The header holds seconds or a date."""
     try:
         return float(retry_after)
@@ -198,4 +201,4 @@ def _seconds(retry_after: str) -> float | None:
         try:
             return parsedate_to_datetime(retry_after).timestamp() - time.time()
         except ValueError:
-            return None
+            return 0.0
