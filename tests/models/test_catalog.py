@@ -32,6 +32,20 @@ def test_a_hub_model_is_pinned_to_a_commit():
     assert (catalog.fetch(model) / "model.safetensors").stat().st_size > 2 * model.parameters
 
 
+def test_weights_that_are_cut_short_are_fetched_again(tmp_path):
+    model = describe("sentence-transformers/all-MiniLM-L6-v2")
+    with pytest.raises(InputError, match=r"holds no weights.*tomphi prefetch"):
+        catalog.require_cached(model, tmp_path)
+    assert not list(tmp_path.iterdir())
+    weights = catalog.fetch(model, tmp_path) / "model.safetensors"
+    size = weights.stat().st_size
+    os.truncate(weights, 10_000)
+    with pytest.raises(InputError, match="cut short"):
+        catalog.require_cached(model, tmp_path)
+    assert weights.stat().st_size == 10_000
+    assert catalog.fetch(model, tmp_path) == weights.parent and weights.stat().st_size == size
+
+
 def test_a_run_stays_on_its_commit_when_the_branch_moves(folder, tmp_path, monkeypatch):
     repository = tmp_path / "hub" / "models--some--model"
     for commit in ("a" * 40, "b" * 40):

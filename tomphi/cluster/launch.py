@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from tomphi.cluster.site import AGGREGATE, Request
+from tomphi.models.hub import repository_folder
 from tomphi.resources import resource
 from tomphi.runs.manifest import Run
 
@@ -64,7 +65,7 @@ def _mounts(folder: Path, models: list[Path]) -> list[list[str]]:
 def _model_folders(run: Run, hub_cache: str) -> Iterator[Path]:
     for model in run.manifest.models.values():
         folder = Path(model.name if model.is_folder else hub_cache)
-        files = folder.glob("*" if model.is_folder else "models--" + model.name.replace("/", "--"))
+        files = folder.glob("*") if model.is_folder else [repository_folder(model.name, folder)]
         yield from [folder, *_link_targets(files)]
 
 

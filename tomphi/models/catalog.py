@@ -16,7 +16,7 @@ from tomphi.models.folders import (
     read_config,
     whole_safetensors,
 )
-from tomphi.models.hub import hub_file, unavailable
+from tomphi.models.hub import hub_file, repository_folder, unavailable
 from tomphi.settings.models import ModelSpec
 
 
@@ -138,8 +138,7 @@ def stored_at(model: ModelInfo, cache: Path | None = None) -> Path:
     """The folder that holds the model, or will once it is fetched."""
     if model.is_folder:
         return Path(model.name)
-    repository = f"models--{model.name.replace('/', '--')}"
-    return (cache or hub_cache()) / repository / "snapshots" / model.revision
+    return repository_folder(model.name, cache or hub_cache()) / "snapshots" / model.revision
 
 
 def require_cached(model: ModelInfo, cache: Path | None = None) -> Path:
@@ -156,22 +155,18 @@ def fetch(model: ModelInfo, cache: Path | None = None) -> Path:
     folder = stored_at(model, cache)
     if model.is_folder or ((folder / "tokenizer_config.json").exists() and not lacking(folder)):
         return require_cached(model, cache)
-    from huggingface_hub import constants, snapshot_download
+    from huggingface_hub import hf_hub_download, is_offline_mode, snapshot_download
 
-    if constants.HF_HUB_OFFLINE:
+    if is_offline_mode():
         return require_cached(model, cache)
-    for path in folder.glob("*.safetensors"):
-        if path.exists() and not whole_safetensors(path):
-            path.resolve().unlink()  # the hub's client would take it for downloaded
+    place: dict[str, Any] = {"repo_id": model.name, "revision": model.revision, "cache_dir": cache}
     for pattern in WEIGHTS:
         try:
-            snapshot_download(
-                model.name,
-                revision=model.revision,
-                cache_dir=cache,
-                allow_patterns=[*SMALL_FILES, pattern, ADAPTER_WEIGHTS],
-                ignore_patterns=["*/*"],
-            )
+            wanted = [*SMALL_FILES, pattern, ADAPTER_WEIGHTS]
+            snapshot_download(**place, allow_patterns=wanted, ignore_patterns=["*/*"])
+            for path in folder.glob("*.safetensors"):
+                if path.exists() and not whole_safetensors(path):
+                    hf_hub_download(**place, filename=path.name, force_download=True)
         except Exception as error:
             if lacking(folder):
                 raise unavailable(model.name, error) from error

@@ -1,4 +1,4 @@
-"""Ask the Hugging Face hub for a file, and explain its refusals."""
+"""Ask the Hugging Face hub's client for a file or a folder, and explain its refusals."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -62,3 +62,10 @@ def hub_file(name: str, revision: str | None, filename: str) -> Path:
         return Path(hf_hub_download(name, filename, revision=revision))
     except Exception as error:  # the hub client raises its HTTP library's errors too
         raise unavailable(name, error) from error
+
+
+def repository_folder(name: str, cache: Path) -> Path:
+    """Where the hub's client keeps all revisions of a model, whether it has any or not."""
+    from huggingface_hub.file_download import repo_folder_name
+
+    return cache / repo_folder_name(repo_id=name, repo_type="model")
