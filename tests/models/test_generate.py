@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
 
+from tests.models.tiny import load, save
 from tomphi.errors import InputError
 from tomphi.models.embed import Encoder
 from tomphi.models.entail import Entailment
-from tomphi.models.generate import chat_tokens, require_chat_template, sample_replies
+from tomphi.models.generate import TOP_K, chat_tokens, require_chat_template, sample_replies
 from tomphi.models.loading import load_model
 from tomphi.settings.models import ModelSpec
 
@@ -30,6 +31,65 @@ def test_batched_replies_are_those_of_transformers_one_at_a_time():
     assert sample_replies(decoder, chats, 12, temperature=0, seed=0) == expected
     with pytest.raises(InputError, match="pass the context"):
         sample_replies(decoder, chats, 10**6, temperature=0, seed=0)
+
+
+def chatting(architecture, tiny_model, folder, **changes):
+    """A random model whose replies end at one token in four, and chats that begin alike."""
+    decoder = load(save(architecture, tiny_model, folder, initializer_range=0.2, **changes))
+    decoder.tokenizer.chat_template = "Answer this, please: {{ messages[0].content }}"
+    decoder.network.generation_config.eos_token_id = list(range(0, decoder.vocabulary, 4))
+    return decoder, [[{"role": "user", "content": question}] for question in QUESTIONS * 3]
+
+
+@pytest.mark.parametrize(
+    ("architecture", "changes"),
+    [
+        *((name, {}) for name in ("llama", "gpt2", "gpt_neox", "mixtral", "qwen2", "mamba")),
+        ("opt", {"ffn_dim": 128, "word_embed_proj_dim": 64, "init_std": 0.2}),
+        ("gemma2", {"head_dim": 16}),
+        ("mistral", {"sliding_window": 8}),
+    ],
+)
+def test_a_batch_changes_no_familys_likeliest_reply(tiny_model, tmp_path, architecture, changes):
+    import torch
+
+    decoder, chats = chatting(architecture, tiny_model, tmp_path, **changes)
+    expected = []
+    for chat in chats[:3]:
+        prompt, reply = chat_tokens(decoder, chat), []
+        for _ in range(12):
+            logits = decoder.network(torch.tensor([prompt + reply]), use_cache=False).logits
+            reply.append(int(logits[0, -1].argmax()))
+        ends = [at for at, token in enumerate(reply) if token % 4 == 0]
+        expected.append(decoder.tokenizer.decode(reply[: ends[0]]) if ends else None)
+    assert sample_replies(decoder, chats[:3], 12, temperature=0, seed=0) == expected
+
+
+@pytest.mark.parametrize("architecture", ["llama", "rwkv"])
+def test_sampling_follows_its_seed_and_nothing_else(tiny_model, tmp_path, architecture):
+    import torch
+
+    decoder, chats = chatting(architecture, tiny_model, tmp_path)
+    state, threads = torch.get_rng_state(), torch.get_num_threads()
+    first = sample_replies(decoder, chats, 12, temperature=0.8, seed=1)
+    assert torch.equal(torch.get_rng_state(), state) and torch.get_num_threads() == threads
+    assert len(set(first)) > len(QUESTIONS)
+    assert sample_replies(decoder, chats, 12, temperature=0.8, seed=2) != first
+    torch.rand(1)
+    own = decoder.network.generation_config
+    own.update(do_sample=True, top_k=1, top_p=0.1, min_p=0.99, typical_p=0.1, min_new_tokens=9)
+    own.update(num_beams=2, repetition_penalty=9.0, suppress_tokens=list(range(1, 40_000, 2)))
+    assert sample_replies(decoder, chats, 12, temperature=0.8, seed=1) == first
+    assert decoder.network.generation_config is own
+
+
+def test_tokens_are_drawn_from_the_likeliest_alone(tiny_model, tmp_path):
+    import torch
+
+    decoder, chats = chatting("llama", tiny_model, tmp_path)
+    logits = decoder.network(torch.tensor([chat_tokens(decoder, chats[0])])).logits[0, -1]
+    decoder.network.generation_config.eos_token_id = logits.topk(TOP_K).indices.tolist()
+    assert set(sample_replies(decoder, chats[:1] * 100, 1, temperature=9, seed=0)) == {""}
 
 
 def test_a_base_model_is_refused(tiny_model):
