@@ -10,8 +10,18 @@ from pathlib import Path
 from typing import Any
 
 from tomphi.runs.local import ONE_THREAD
+from tools.networks import COUNTS
 
-MODULES = ["engine", "search", "extraction", "study", "aggregation", "cluster", "mindreading"]
+MODULES = [
+    "engine",
+    "search",
+    "solvers",
+    "extraction",
+    "study",
+    "aggregation",
+    "cluster",
+    "mindreading",
+]
 
 
 def _line(name: str, row: dict[str, Any]) -> str:
@@ -21,7 +31,6 @@ def _line(name: str, row: dict[str, Any]) -> str:
             ("baseline_s", "baseline", ".4g", " s"),
             ("ours_s", "tomphi", ".4g", " s"),
             ("ratio", "ratio", ",.2f", ""),
-            ("target", "target", "", ""),
         )
         if row.get(key) is not None
     ]
@@ -37,7 +46,7 @@ def main() -> None:
         rows |= import_module(f"tools.benchmarks.{module}").ROWS
     parser = argparse.ArgumentParser(prog="python -m tools.benchmark", description=__doc__)
     parser.add_argument("rows", nargs="*", metavar="ROW", help=f"default: {' '.join(rows)}")
-    parser.add_argument("--counts", type=Path, help="networks' transition counts, as JSON Lines")
+    parser.add_argument("--counts", type=Path, default=COUNTS, help="other networks, as JSON Lines")
     parser.add_argument("--pyphi-python", default=sys.executable, help="a Python with PyPhi")
     parser.add_argument("--iitx-python", help="a Python with iitx")
     parser.add_argument("--study", type=Path, help="the Φ study whose texts extraction reads")
@@ -47,6 +56,7 @@ def main() -> None:
         parser.error(f"no row {min(unknown)!r}; the rows are {', '.join(rows)}")
     for name in args.rows or rows:
         row = rows[name](args)
+        row.pop("target", None)
         print(_line(name, row), flush=True)
         if args.json:
             with args.json.open("a") as file:

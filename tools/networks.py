@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 from tomphi.network.transitions import state_by_node
 
 Tpm = NDArray[np.float64]
+# 256 four-node networks, counted from two models' states on the MIND-CA corpus.
+COUNTS = Path(__file__).with_name("transition-counts.jsonl")
 
 
 class Case(NamedTuple):

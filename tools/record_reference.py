@@ -1,6 +1,6 @@
 """Record PyPhi's values, a JSON line a state. Run it again and it resumes.
 
-python -m tools.record_reference OUT.jsonl 4.0 --counts transition-counts.jsonl --states 1000
+python -m tools.record_reference OUT.jsonl 4.0 --states 1000
 python -m tools.record_reference OUT.jsonl 3.0 --nodes 3 --seeds 3 --states 2
 """
 
@@ -54,8 +54,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("out", type=Path)
     parser.add_argument("version", choices=["3.0", "4.0"])
-    source = parser.add_mutually_exclusive_group(required=True)
-    source.add_argument("--counts", type=Path, help="counted networks, a JSON line each")
+    source = parser.add_mutually_exclusive_group()
+    source.add_argument(
+        "--counts",
+        type=Path,
+        default=networks.COUNTS,
+        help="other counted networks, a JSON line each",
+    )
     source.add_argument("--nodes", type=int, help="the seeded families, at this size")
     parser.add_argument("--states", type=int, default=1, help="in all, or of each family's network")
     parser.add_argument("--seeds", type=int, default=1, help="networks of each family")
@@ -63,7 +68,7 @@ def main() -> None:
     parser.add_argument("--only", action="append", metavar="NAME:STATE", help="keep to these cases")
     args = parser.parse_args()
     cases: Iterable[networks.Case]
-    if args.counts:
+    if args.nodes is None:
         cases = itertools.islice(networks.counted_cases(args.counts, seed=0), args.states)
     else:
         cases = networks.family_cases(args.nodes, args.seeds, args.states)

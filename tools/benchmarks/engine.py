@@ -53,9 +53,9 @@ def native_seconds(tpms: Any, version: str, states: Any = None) -> float:
     return float(np.median(seconds))
 
 
-def _row(what: str, baseline: float, ours: float, target: float, note: str) -> Row:
+def _row(what: str, baseline: float, ours: float, note: str) -> Row:
     times = {"baseline_s": baseline, "ours_s": ours, "ratio": baseline / ours}
-    return {"what": what, **times, "target": target, "note": note}
+    return {"what": what, **times, "note": note}
 
 
 def _pyphi_network(args: argparse.Namespace, version: str) -> tuple[float, str]:
@@ -68,12 +68,12 @@ def _pyphi_network(args: argparse.Namespace, version: str) -> tuple[float, str]:
     return float(np.mean([row["seconds"] for row in rows]) * states), note
 
 
-def four_nodes(version: str, target: int, args: argparse.Namespace) -> Row:
+def four_nodes(version: str, args: argparse.Namespace) -> Row:
     baseline, note = _pyphi_network(args, version)
     tpms, visited = networks.read_counts(args.counts)
     ours = native_seconds(tpms, version, visited) / len(tpms)
     what = f"IIT {version}, a four-node network, against PyPhi"
-    return _row(what, baseline, ours, target, f"{note}; ours on all {len(tpms)} networks")
+    return _row(what, baseline, ours, f"{note}; ours on all {len(tpms)} networks")
 
 
 def against_iitx(args: argparse.Namespace) -> Row:
@@ -91,7 +91,7 @@ def against_iitx(args: argparse.Namespace) -> Row:
         f"counted; its Φ is ours in {same} of {np.isfinite(phi).sum()} reachable states"
     )
     what = "IIT 4.0, all 16 states of a network, against iitx"
-    return _row(what, theirs["seconds"], native_seconds(tpms, "4.0") / len(tpms), 2000, note)
+    return _row(what, theirs["seconds"], native_seconds(tpms, "4.0") / len(tpms), note)
 
 
 def five_nodes(version: str, args: argparse.Namespace) -> Row:
@@ -100,7 +100,7 @@ def five_nodes(version: str, args: argparse.Namespace) -> Row:
     ours = native_seconds(rows[0]["tpm"], version, states)
     what = f"IIT {version}, two states of a five-node network, against PyPhi"
     note = "counted from a generated series of 384 steps; both engines do these two states alone"
-    return _row(what, sum(row["seconds"] for row in rows), ours, 2000, note)
+    return _row(what, sum(row["seconds"] for row in rows), ours, note)
 
 
 def six_nodes(args: argparse.Namespace) -> Row:
@@ -108,12 +108,12 @@ def six_nodes(args: argparse.Namespace) -> Row:
     tpms = [networks.walk(6, 1000, np.random.default_rng(seed)) for seed in range(4)]
     what = "IIT 4.0, all 64 states of six nodes, against PyPhi on four nodes"
     note += f"; ours on {len(tpms)} networks counted from generated series of 1,000 steps"
-    return _row(what, baseline, native_seconds(tpms, "4.0") / len(tpms), 1, note)
+    return _row(what, baseline, native_seconds(tpms, "4.0") / len(tpms), note)
 
 
 ROWS: dict[str, Callable[[argparse.Namespace], Row]] = {
-    "iit3": functools.partial(four_nodes, "3.0", 5000),
-    "iit4": functools.partial(four_nodes, "4.0", 15000),
+    "iit3": functools.partial(four_nodes, "3.0"),
+    "iit4": functools.partial(four_nodes, "4.0"),
     "iitx": against_iitx,
     "five-nodes-iit3": functools.partial(five_nodes, "3.0"),
     "five-nodes-iit4": functools.partial(five_nodes, "4.0"),

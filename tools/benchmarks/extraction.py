@@ -37,7 +37,6 @@ def extraction(args: argparse.Namespace) -> dict[str, Any]:
         "baseline_s": baseline,
         "ours_s": ours,
         "ratio": baseline / ours,
-        "target": 3,
         "note": f"{done} distinct responses to {key[1]!r}, {sum(map(len, texts)):,} tokens; "
         f"the baseline has no head either, and is scaled from {len(timed)} of them",
     }
