@@ -21,6 +21,7 @@ from tomphi.tables.matrix import Matrix, read_matrix
 
 FORMAT = 1
 MAX_VALUES = 10**8
+MAX_LABEL_DIGITS = 600  # Python can be set to convert no more than 640
 OWN_NODES = 5  # up to this many channels are the nodes themselves
 COMPONENTS = 4
 TRANSITIONS_A_STATE = 3
@@ -79,6 +80,7 @@ def phi(
     markov_df: str = "observed",
     surrogates: int = 0,
     engine: str = "native",
+    encoding: str | None = None,
 ) -> SeriesPhi:
     """Test the assumptions and compute Φ.
 
@@ -88,13 +90,14 @@ def phi(
         nodes: fewer than the channels takes that many principal components.
         standardize: give each channel unit variance before the components are taken.
         surrogates: also give Φ less the mean Φ of this many series with uncoupled nodes.
+        encoding: of a file that is not Unicode. None guesses it, and logs the guess.
     """
     versions = [versions] if isinstance(versions, str) else list(dict.fromkeys(versions))
     for version in versions or [""]:
         limits.check_names(version, engine)
     if markov_df not in ("observed", "full"):
         raise InputError(f"markov_df: expected 'observed' or 'full', got {markov_df!r}")
-    matrix = _matrix(data)
+    matrix = _matrix(data, encoding)
     values = _finite(matrix)
     size = given.nodes_of(values.shape)
     if tpm or (tpm is None and _looks_like_tpm(values)):
@@ -109,11 +112,11 @@ def phi(
     return _of_series(series, names, matrix.notes, versions, markov_df, surrogates, engine)
 
 
-def _matrix(data: Any) -> Matrix:
+def _matrix(data: Any, encoding: str | None) -> Matrix:
     if isinstance(data, Matrix):
         return data
     if isinstance(data, str | PathLike):
-        return read_matrix(Path(data))
+        return read_matrix(Path(data), encoding=encoding)
     if isinstance(data, pd.DataFrame):
         for name, column in data.items():
             if not pd.api.types.is_numeric_dtype(column):
@@ -238,6 +241,9 @@ def state_label(state: int, nodes: int) -> str:
 def _check_order(labels: list[str], nodes: int, place: Callable[[int], str]) -> None:
     """Rows that are labelled with their states, or numbered, must be in the engine's order."""
     bits = [re.sub(r"\D", "", label) for label in labels]
+    for row, one in enumerate(bits):
+        if len(one) > MAX_LABEL_DIGITS:
+            raise InputError(f"{place(row)}: the row's label has too many digits to be a state")
     if all(bits) and [int(one) - int(bits[0]) for one in bits] == list(range(len(bits))):
         return
     if all(re.fullmatch(f"[01]{{1,{nodes}}}", one) for one in bits):

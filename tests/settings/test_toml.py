@@ -1,5 +1,6 @@
 import pytest
 
+from tomphi.cluster.profile import read_profile
 from tomphi.errors import InputError
 from tomphi.registry import load_study
 
@@ -46,4 +47,42 @@ def test_a_no_break_space_within_a_string_is_kept(tmp_path):
 def test_a_refusal_names_the_line_and_the_fix(tmp_path, old, new, message):
     (tmp_path / "study.toml").write_text(CLEAN.replace(old, new), encoding="utf-8")
     with pytest.raises(InputError, match=message):
+        load_study(tmp_path / "study.toml")
+
+
+@pytest.mark.parametrize(
+    ("value", "message"),
+    [
+        ("= " + "[" * 5000 + "]" * 5000, "brackets are nested too deep"),
+        ("= " + "{a=" * 5000 + "1" + "}" * 5000, "brackets are nested too deep"),
+        (".a" * 2000 + " = 1", "line 1: KEY: brackets or keys are nested too deep"),
+        ("= " + "9" * 5000, "a number has too many digits"),
+        ("= [0x" + "f" * 5000 + "]", "line 1: KEY: a number has too many digits"),
+        ("= " + "9" * 4000, "line 1: KEY: a number has too many digits"),
+        ('= "' + "9" * 5000 + '"', "line 1: KEY: "),
+    ],
+    ids=range(7),
+)
+@pytest.mark.parametrize(("read", "key"), [(load_study, "seeds"), (read_profile, "cpus")])
+def test_deep_brackets_and_long_numbers_are_refused(tmp_path, read, key, value, message):
+    (tmp_path / "file.toml").write_text(f"{key} {value}\n")
+    with pytest.raises(InputError, match=r"file\.toml.*" + message.replace("KEY", key)):
+        read(tmp_path / "file.toml")
+
+
+def test_a_study_files_encoding_is_guessed_aloud_or_named_in_it(tmp_path, caplog):
+    path, heading = tmp_path / "study.toml", "Nechtěl jí ublížit"
+    path.write_text(CLEAN.replace("Mark", heading), encoding="cp1250")
+    assert load_study(path).columns.score == heading
+    (notice,) = caplog.messages
+    assert "read as cp1250" in notice and f'score = "{heading}"' in notice
+    path.write_text('encoding = "cp874"\nresponses = "ผล.csv"\nmodels = "m"', encoding="cp874")
+    assert (load_study(path).responses.name, len(caplog.messages)) == ("ผล.csv", 1)
+
+
+@pytest.mark.parametrize("name", ["czech", "hex", "", "a\\u0000", "idna"])
+@pytest.mark.parametrize("study", [CLEAN, 'kind = "mindreading"\ntrials = "t.csv"'], ids=range(2))
+def test_an_unknown_encoding_is_refused(tmp_path, study, name):
+    (tmp_path / "study.toml").write_text(f'encoding = "{name}"\n{study}', encoding="utf-8")
+    with pytest.raises(InputError, match="line 1: encoding: unknown encoding"):
         load_study(tmp_path / "study.toml")

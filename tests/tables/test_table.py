@@ -55,7 +55,7 @@ def test_a_table_reads_the_same_however_it_was_saved(tmp_path, form):
         (b"response,score\na,1\nb, and c,1\n", "line 3: has 3 cells"),
         (b'response,score\n"a,1\nb,1\n', "line 2: a cell opens with a quotation mark"),
         (b'response,score\n"a\nb",1\nc,high\n', "line 4, column 'score': 'high' is not a number"),
-        ("response,score\nпотому что,1\n".encode("cp1251"), "line 2: the text's encoding"),
+        (b"\xef\xbb\xbfresponse,score\ncaf\xe9 noir,1\n", "line 2: the text's encoding"),
         (b'{"response": "a", "score": 1}\n{"response": ', "line 2: not JSON"),
         (b"PK\x03\x04broken", "not a readable .xlsx"),
         (b"\xd0\xcf\x11\xe0old", "Save it as .xlsx"),
@@ -100,3 +100,16 @@ def test_a_failed_write_is_reported_and_leaves_nothing(tmp_path):
     with pytest.raises(RunError, match="cannot write"):
         write_csv(pd.DataFrame({"a": [1]}), tmp_path / "t.csv")
     assert [path.name for path in tmp_path.iterdir()] == ["t.csv"]
+
+
+def test_cells_and_headings_are_not_reinterpreted(tmp_path):
+    cells = ["007", "NA", "null", "1e5", "TRUE", "0.1234567890123456789"]
+    path = save_csv(tmp_path / "t.csv", [["text", "value"], *([c, cells[-1]] for c in cells)])
+    table = read_table(path, ["text", "value"])
+    assert table.texts("text") == cells
+    assert set(table.numbers("value")) == {0.1234567890123456789}
+
+
+def test_a_guarded_heading_is_read_back(tmp_path):
+    write_csv(pd.DataFrame({"text": ["a"], "+/-": ["+"]}), tmp_path / "t.csv")
+    assert read_table(tmp_path / "t.csv", ["text"]).texts("+/-") == ["+"]

@@ -19,11 +19,14 @@ def init(
     ],
     stimuli: Annotated[Path | None, Option(help="The table of the stimuli's texts.")] = None,
     out: Annotated[Path, Option(help="The study file to write.")] = Path("study.toml"),
+    encoding: Annotated[
+        str | None, Option(metavar="NAME", help="Of text that is not Unicode [default: guessed].")
+    ] = None,
 ) -> None:
     """Write a commented study file for your table of responses."""
     from tomphi.studies.phi.corpus.starter import write_starter
 
-    left_to_do = write_starter(responses, stimuli, out)
+    left_to_do = write_starter(responses, stimuli, out, encoding)
     print(f"Wrote {out}.", *left_to_do, f"Next: tomphi check {out}", sep="\n")
 
 
@@ -73,7 +76,8 @@ def spans(
 
     settings, path, advice = _with_file(study, "span_labels", "spans.csv")
     texts = load_corpus(settings, spans=False, augmented=False).texts()
-    print(propose.describe(propose.propose_spans(texts, path, update, parser), path) + advice)
+    proposals = propose.propose_spans(texts, path, update, parser, settings.encoding)
+    print(propose.describe(proposals, path) + advice)
 
 
 def augment(

@@ -30,6 +30,9 @@ def phi(
         bool | None, Option(help="Whether the first row holds names [default: by its cells].")
     ] = None,
     sheet: Annotated[str | None, Option(help="Of a workbook.")] = None,
+    encoding: Annotated[
+        str | None, Option(metavar="NAME", help="Of text that is not Unicode [default: guessed].")
+    ] = None,
     transpose: Annotated[bool, Option("--transpose", help="FILE has a row a channel.")] = False,
     standardize: Annotated[
         bool, Option("--standardize", help="Scale channels alike before taking components.")
@@ -51,7 +54,7 @@ def phi(
 
     chosen = [name.strip() for name in columns.split(",") if name.strip()]
     found = series.phi(
-        read_matrix(file, chosen, header, sheet, transpose),
+        read_matrix(file, chosen, header, sheet, transpose, encoding),
         tpm=tpm,
         nodes=nodes,
         standardize=standardize,

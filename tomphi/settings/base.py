@@ -19,6 +19,17 @@ def beside_file(path: Path, info: ValidationInfo) -> Path:
 StudyPath = Annotated[Path, AfterValidator(beside_file)]
 
 
+def _known_encoding(name: str) -> str:
+    from tomphi.tables.encoding import check_encoding  # `tables` loads pandas
+
+    check_encoding(name)
+    return name
+
+
+Encoding = Annotated[str, AfterValidator(_known_encoding)]
+"""Of those of a study's text files that are not Unicode."""
+
+
 class Settings(BaseModel):
     """A table of a settings file."""
 

@@ -1,19 +1,24 @@
 """Read a TOML settings file into a typed model, with messages that name the line."""
 
-import codecs
 import difflib
 import re
 import tomllib
 import typing
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
 from tomphi.errors import InputError
+from tomphi.tables.encoding import check_encoding, decode, each_notice
+from tomphi.tables.text import parser_limit
 
 MAX_BYTES = 1_000_000
+MAX_DEPTH = 20
+MAX_DIGITS = 100
+_DECLARED = re.compile(rb"""(?m)^[ \t]*encoding[ \t]*=[ \t]*["']([\w -]+)["']""")
 # A no-break space is a space, except within a string or a comment.
 _QUOTED_OR_HARD_SPACE = re.compile(
     r'''("""(?:\\.|[^\\])*?"""|'{3}.*?'{3}|"(?:\\.|[^"\\\n])*"|'[^'\n]*'|#[^\n]*)|\xa0''', re.DOTALL
@@ -22,6 +27,7 @@ Model = TypeVar("Model", bound=BaseModel)
 
 
 def _text(path: Path) -> str:
+    """A study's own `encoding` key holds for the study file too."""
     try:
         with path.open("rb") as file:
             raw = file.read(MAX_BYTES + 1)
@@ -29,20 +35,24 @@ def _text(path: Path) -> str:
         raise InputError(f"{path}: cannot read it: {error.strerror}") from error
     if len(raw) > MAX_BYTES:
         raise InputError(f"{path}: a settings file may hold {MAX_BYTES:,} bytes at most")
-    wide = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    try:
-        text = raw.decode("utf-16" if wide else "utf-8-sig")
-    except UnicodeDecodeError:
-        text = raw.decode("cp1252", errors="replace")
-    text = re.sub(r"\r+\n?", "\n", text).rstrip("\x1a")
+    encoding = None
+    if declared := _DECLARED.search(raw):
+        with suppress(InputError):  # validation refuses it, with its line
+            encoding = check_encoding(declared[1].decode())
+    text = decode(raw, path, encoding)
     text = re.sub(r"(?s)\A(\s*)```\w*(\n.*)```\s*\Z", r"\1\2", text)  # pasted from a page
     return _QUOTED_OR_HARD_SPACE.sub(lambda found: found[1] or " ", text)
 
 
 def read_toml(path: Path) -> dict[str, Any]:
-    text = _text(path)
+    """A look at a file's keys. Telling of a guessed encoding is left to `read_settings`."""
+    with each_notice(times=0):
+        return _parse(_text(path), path)
+
+
+def _parse(text: str, path: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(text)
+        content = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         at = re.search(r"line (\d+)", str(error))
         line = text.split("\n")[int(at[1]) - 1] if at else ""
@@ -52,6 +62,23 @@ def read_toml(path: Path) -> dict[str, Any]:
         elif "\\" in line:
             hint = "; write a Windows path with forward slashes or in single quotes"
         raise InputError(f"{path}: not valid TOML: {error}{hint}") from error
+    except (RecursionError, ValueError) as error:
+        raise InputError(f"{path}: {parser_limit(error) or error}") from None
+    for key, value in content.items():
+        if cause := _excess(value):
+            raise InputError(f"{_place(path, text, [key])}: {key}: {cause}")
+    return content
+
+
+def _excess(value: Any, depth: int = 0) -> str | None:
+    """tomllib takes dotted keys and hexadecimal numbers of any length, which Python cannot show."""
+    if depth > MAX_DEPTH:
+        return "brackets or keys are nested too deep"
+    if isinstance(value, dict | list):
+        items = value.values() if isinstance(value, dict) else value
+        return next(filter(None, (_excess(item, depth + 1) for item in items)), None)
+    too_long = isinstance(value, int) and abs(value) >= 10**MAX_DIGITS
+    return "a number has too many digits" if too_long else None
 
 
 def _tables(annotation: Any) -> Iterator[type[BaseModel]]:
@@ -68,23 +95,22 @@ def _keys_beside(model: type[BaseModel], location: tuple[int | str, ...]) -> lis
     return list(model.model_fields)
 
 
-def _line_of(text: str, keys: list[str]) -> int | None:
-    """The line of the innermost of nested keys that the text spells out."""
+def _place(path: Path, text: str, keys: list[str]) -> str:
+    """The file, and the line of the innermost of nested keys that the text spells out."""
     position, line = 0, None
     for key in keys:
         pattern = rf"""(?m)^[^#\n]*?(?<![\w-])(["']?{re.escape(key)}["']?\s*[=\].])"""
         if found := re.compile(pattern).search(text, text.rfind("\n", 0, position) + 1):
             position = found.start(1)
             line = text.count("\n", 0, position) + 1
-    return line
+    return f"{path}, line {line}" if line else str(path)
 
 
 def _explain(problem: Mapping[str, Any], model: type[BaseModel], path: Path, text: str) -> str:
     location = problem["loc"]
     keys = [part for part in location if isinstance(part, str) and "[" not in part]
     name = ".".join(keys)
-    line = _line_of(text, keys)
-    place = f"{path}, line {line}" if line else str(path)
+    place = _place(path, text, keys)
     if problem["type"] == "extra_forbidden":
         known = _keys_beside(model, location)
         near = difflib.get_close_matches(keys[-1].lower(), known, n=1)
@@ -103,9 +129,9 @@ def _explain(problem: Mapping[str, Any], model: type[BaseModel], path: Path, tex
 
 def read_settings(path: Path, model: type[Model]) -> Model:
     """Read and validate a file. Paths in it are relative to its folder."""
+    text = _text(path)
     try:
-        return model.model_validate(read_toml(path), context={"folder": path.absolute().parent})
+        return model.model_validate(_parse(text, path), context={"folder": path.absolute().parent})
     except ValidationError as error:
-        text = _text(path)
         lines = dict.fromkeys(_explain(problem, model, path, text) for problem in error.errors())
         raise InputError("\n".join(list(lines)[:10])) from error

@@ -9,10 +9,11 @@ from pathlib import Path
 import numpy as np
 
 from tomphi.errors import InputError
+from tomphi.tables.encoding import check_encoding
 from tomphi.tables.numbers import parse_numbers, readings
 from tomphi.tables.sheets import HEADER_ROWS, Sheet, read_sheets
 from tomphi.tables.table import choose_sheets
-from tomphi.tables.text import listing, name_key, quantity, read_bytes, suggestion
+from tomphi.tables.text import excerpt, listing, name_key, quantity, read_bytes, suggestion
 
 _COUNTERS = re.compile(
     r"(time|t)(s|ms|sec|seconds|stamp|point|step)?|index|idx|row|samples?|frame|step|volume|tr"
@@ -40,12 +41,14 @@ def read_matrix(
     header: bool | None = None,
     sheet: str | None = None,
     transpose: bool = False,
+    encoding: str | None = None,
 ) -> Matrix:
     """`columns` are names or numbers from 1; without them, all that hold measurements."""
+    check_encoding(encoding, "encoding: ")
     data = read_bytes(path)
     if data.startswith(b"\x93NUMPY"):
         return _from_array(data, path, columns, transpose)
-    found = _numeric_sheet(path, sheet)
+    found = _numeric_sheet(path, sheet, encoding)
     rows, lines, notes = *_without_title(found), []
     if transpose:
         rows = [list(column) for column in zip(*_padded(found, rows, lines), strict=True)]
@@ -107,9 +110,9 @@ def _from_array(data: bytes, path: Path, columns: Sequence[str], transpose: bool
     return Matrix(str(path), values[:, chosen], [names[at] for at in chosen])
 
 
-def _numeric_sheet(path: Path, name: str | None) -> Sheet:
-    sheets = [sheet for sheet in choose_sheets(read_sheets(path), name) if sheet.rows]
-    sheets = [_split_at_spaces(sheet) for sheet in sheets]
+def _numeric_sheet(path: Path, name: str | None, encoding: str | None) -> Sheet:
+    sheets = choose_sheets(read_sheets(path, encoding=encoding), name)
+    sheets = [_split_at_spaces(sheet) for sheet in sheets if sheet.rows]
     numeric = [s for s in sheets if any(_numbers_in(row) > 1 for row in s.rows[:HEADER_ROWS])]
     if not numeric:
         raise InputError(f"{path}: expected a table with at least two columns of numbers")
@@ -207,11 +210,11 @@ def _positions(columns: Sequence[str], names: list[str], title: str) -> list[int
             raise InputError(f"{title}: two columns are named {column!r}; give its number")
         if name_key(column) in keys:
             positions.append(keys.index(name_key(column)))
-        elif column.isdecimal() and 1 <= int(column) <= len(names):
-            positions.append(int(column) - 1)
+        elif column.isdecimal() and 1 <= float(column) <= len(names):
+            positions.append(int(float(column)) - 1)
         else:
             raise InputError(
-                f"{title}: no column {column!r}{suggestion(column, names)}. "
+                f"{title}: no column {excerpt(column)!r}{suggestion(column, names)}. "
                 f"It has {quantity(len(names), 'column')}: {listing(names)}."
             )
         if positions[-1] in positions[:-1]:

@@ -30,7 +30,7 @@ def readings(cell: str) -> dict[str, float]:
 
 
 def parse_numbers(
-    cells: Sequence[str], place: Callable[[int], str], blank: bool = False, advice: str = ""
+    cells: Sequence[str], place: Callable[[int], str], blank: bool = False
 ) -> np.ndarray:
     """Finite floats, and NaN for an empty cell where `blank` allows it.
 
@@ -38,7 +38,7 @@ def parse_numbers(
     """
     distinct = dict.fromkeys(cells)
     if all(map(_PLAIN.fullmatch, distinct)):
-        plain = np.array([float(cell) for cell in cells])
+        plain = np.array(cells, dtype=object).astype(float)
         if np.isfinite(plain).all():
             return plain
     meanings = {cell: readings(cell) for cell in distinct}
@@ -52,7 +52,7 @@ def parse_numbers(
         elif meaning and not any("," in other for other in distinct):
             values[cell] = meaning["."]
         elif cell not in values:
-            raise InputError(f"{place(list(cells).index(cell))}: {_fault(cell, meaning)}{advice}")
+            raise InputError(f"{place(list(cells).index(cell))}: {_fault(cell, meaning)}")
     return np.array([values[cell] for cell in cells], dtype=float)
 
 
@@ -62,4 +62,6 @@ def _fault(cell: str, meaning: dict[str, float]) -> str:
             f"{cell!r} could be {meaning[',']:g} or {meaning['.']:g}. "
             "Write numbers with a decimal point and no thousands mark."
         )
+    if _PLAIN.fullmatch(cell):
+        return f"{excerpt(cell)!r} is too large a number."
     return f"{excerpt(cell)!r} is not a number." if cell else "is empty, and needs a number."

@@ -5,8 +5,6 @@ import io
 import json
 import re
 import unicodedata
-import warnings
-import zipfile
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
@@ -15,7 +13,8 @@ from pathlib import Path
 from typing import Any
 
 from tomphi.errors import InputError
-from tomphi.tables.text import MAX_FILE_BYTES, decode, name_key, read_bytes
+from tomphi.tables.encoding import decode
+from tomphi.tables.text import MAX_FILE_BYTES, name_key, parser_limit, read_bytes
 
 SUFFIXES = (".csv", ".tsv", ".xlsx", ".xlsm", ".jsonl", ".ndjson")
 HEADER_ROWS = 50
@@ -23,6 +22,7 @@ HEADER_ROWS = 50
 
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 _FENCE = re.compile(r"\A\s*(```\w*\n)(.*)\n```\s*\Z", re.DOTALL)
+_JSON = re.compile(r'[\s\[]*\{\s*["}]|\s*\[{3}')
 _SEPARATOR_LINE = re.compile(r'\A"?sep=(.)"?[ ,;\t]*(?=\n)', re.IGNORECASE)
 
 
@@ -56,13 +56,18 @@ def read_sheets(
     if data.startswith(_OLD_EXCEL):
         raise InputError(f"{path}: an old or password-protected Excel file. Save it as .xlsx.")
     if data.startswith(b"PK\x03\x04"):
-        return _read_workbook(data, path)
+        from tomphi.tables.workbook import read_workbook
+
+        return [
+            _sheet(path, name, ((number, _texts(row)) for number, row in rows))
+            for name, rows in read_workbook(data, path).items()
+        ]
     text = unicodedata.normalize("NFC", decode(data, path, encoding))
     if fenced := _FENCE.match(text):
         text = text[: fenced.start(1)] + "\n" + fenced[2]
     if not text.strip():
         raise InputError(f"{path}: the file is empty")
-    if re.match(r'\s*(\[\s*)?\{\s*["}]', text) or path.suffix.lower() in (".jsonl", ".ndjson"):
+    if _JSON.match(text) or path.suffix.lower() in (".jsonl", ".ndjson"):
         return [_read_json(text, path)]
     return [_read_delimited(text, path, {name_key(name) for name in expected})]
 
@@ -110,7 +115,8 @@ def _split(text: str, separator: str, path: Path) -> Iterator[tuple[int, list[st
 
 def _unquoted_tabs(text: str, path: Path) -> Sheet | None:
     """Tab-separated text whose quotation marks belong to the cells, if that is what it is."""
-    rows = [[cell.strip() for cell in line.split("\t")] for line in text.split("\n")]
+    reader = csv.reader(io.StringIO(text), delimiter="\t", quoting=csv.QUOTE_NONE)
+    rows = [[cell.strip() for cell in row] for row in reader]
     if len({len(row) for row in rows if any(row)}) != 1:
         return None
     opened = (cell for row in rows for cell in row if cell.startswith('"'))
@@ -131,59 +137,24 @@ def _read_json(text: str, path: Path) -> Sheet:
         line, counted = line + text.count("\n", counted, start), start
         try:
             record, position = decoder.raw_decode(text, start)
+            if isinstance(record, dict):
+                records.append((line, dict(zip(record, _texts(record.values()), strict=True))))
         except json.JSONDecodeError as error:
             raise InputError(f"{path}, line {error.lineno}: not JSON: {error.msg}") from None
+        except (RecursionError, ValueError) as error:
+            raise InputError(f"{path}, line {line}: {parser_limit(error)}") from None
         if not isinstance(record, dict):
             raise InputError(f"{path}, line {line}: expected an object, {{...}}, on each line")
-        records.append((line, record))
     names = list(dict.fromkeys(name for _, record in records for name in record))
-    rows = [(line, [_cell_text(record.get(name)) for name in names]) for line, record in records]
+    rows = [(line, [record.get(name, "") for name in names]) for line, record in records]
     return _sheet(path, None, [(0, names), *rows])
 
 
-def _read_workbook(data: bytes, path: Path) -> list[Sheet]:
-    try:
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            if sum(member.file_size for member in archive.infolist()) > MAX_FILE_BYTES:
-                raise InputError(f"{path}: unpacks to more than {MAX_FILE_BYTES >> 30} GiB")
-            parts = [name for name in archive.namelist() if name.startswith("xl/worksheets/")]
-            has_formulas = any(re.search(rb"<(\w+:)?f[ >]", archive.read(p)) for p in parts)
-        sheets = _workbook_cells(data, computed=True)
-        typed = _workbook_cells(data, computed=False) if has_formulas else sheets
-    except InputError:
-        raise
-    except Exception as error:  # openpyxl has no error class of its own for a damaged file
-        raise InputError(f"{path}: not a readable .xlsx workbook ({error})") from None
-    return [
-        _sheet(path, name, enumerate(map(_row_text, rows, typed[name]), 1))
-        for name, rows in sheets.items()
-    ]
-
-
-def _row_text(computed: list[Any], typed: list[Any]) -> list[str]:
-    """A formula that was never computed reads as it was typed, and so not as a blank."""
-    return [_cell_text(t if c is None else c) for c, t in zip(computed, typed, strict=True)]
-
-
-def _workbook_cells(data: bytes, computed: bool) -> dict[str, list[list[Any]]]:
-    import openpyxl
-
-    sheets = {}
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # about styles and extensions, which are not read
-        book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=computed)
-        for sheet in book.worksheets:
-            sheet.reset_dimensions()  # some programs record too small a range
-            sheets[sheet.title] = [
-                ["" if cell.data_type == "str" else cell.value for cell in row]
-                for row in sheet.iter_rows(min_row=1, min_col=1)
-            ]
-    return sheets
+def _texts(values: Iterable[Any]) -> list[str]:
+    return ["" if value is None else _cell_text(value) for value in values]
 
 
 def _cell_text(value: Any) -> str:
-    if value is None:
-        return ""
     if isinstance(value, float) and value.is_integer() and abs(value) < 1e15:
         return str(int(value))
     if isinstance(value, list | dict):

@@ -11,7 +11,7 @@ from tomphi.errors import InputError
 from tomphi.tables.numbers import parse_numbers
 from tomphi.tables.sheets import HEADER_ROWS, Sheet, read_sheets
 from tomphi.tables.text import listing, name_key, suggestion
-from tomphi.tables.write import remove_guard
+from tomphi.tables.write import GUARDED, remove_guard
 
 
 @dataclass(frozen=True)
@@ -119,7 +119,8 @@ def read_table(
     The header is the first row that names all `required` columns, in any case and spacing.
     `columns` maps a wanted name to the user's heading, and `aliases` to other usual headings.
     Columns that were not asked for follow, under their own headings. `unguard` removes the
-    apostrophe that `write_csv` puts before text that begins like a formula.
+    apostrophe that `write_csv` puts before text that begins like a formula; without it, only
+    those that `mark_guards` listed are removed.
     """
     wanted = Wanted(required, optional, columns or {}, aliases or {})
     sheets = read_sheets(Path(path), wanted.all_spellings(), encoding)
@@ -190,23 +191,26 @@ def _table(sheet: Sheet, at: int, wanted: Wanted, unguard: bool) -> Table:
             place = sheet.place(max(sheet.lines[at], 1))
             raise InputError(f"{place}: two columns are named {header[position]!r}; rename one")
     reserved = {*wanted.required, *wanted.optional}
-    for position, heading in enumerate(header):
+    for position, heading in enumerate(map(remove_guard, header) if unguard else header):
         if heading and position not in positions.values() and heading not in reserved:
             positions.setdefault(heading, position)
 
-    width = len(header)
     rows, lines = [], []
     for row, line in zip(sheet.rows[at + 1 :], sheet.lines[at + 1 :], strict=True):
-        if sheet.separator and any(row[width:]):
+        if sheet.separator and any(row[len(header) :]):
             raise InputError(
-                f"{sheet.place(line)}: has {len(row)} cells, and the header {width}. "
+                f"{sheet.place(line)}: has {len(row)} cells, and the header {len(header)}. "
                 f"A cell that holds {sheet.separator!r} must be in quotes."
             )
         if row != header:  # as where files were joined end to end
-            rows.append(row + [""] * (width - len(row)))
+            rows.append(row)
             lines.append(line)
-    cells = {name: [row[position] for row in rows] for name, position in positions.items()}
-    if unguard:
-        cells = {name: [remove_guard(cell) for cell in column] for name, column in cells.items()}
+    cells = {name: [r[i] if i < len(r) else "" for r in rows] for name, i in positions.items()}
+    marks = cells.pop(GUARDED, [""] * len(rows))
+    for name, column in cells.items() if unguard or any(marks) else ():
+        column[:] = (
+            remove_guard(cell) if unguard or name in mark.split() else cell
+            for cell, mark in zip(column, marks, strict=True)
+        )
     headings = {name: header[position] for name, position in positions.items()}
     return Table(sheet, pd.DataFrame(cells, dtype=object), np.array(lines, dtype=int), headings)

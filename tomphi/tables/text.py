@@ -1,6 +1,5 @@
-"""From a file's bytes to its text, and names compared as a person compares them."""
+"""Names compared as a person compares them, and the wording of messages about files."""
 
-import codecs
 import difflib
 import re
 import unicodedata
@@ -10,18 +9,6 @@ from pathlib import Path
 from tomphi.errors import InputError
 
 MAX_FILE_BYTES = 2**30
-
-# UTF-32's little-endian mark begins with UTF-16's, so it is tried first.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-)
-_UTF8_SEQUENCE = re.compile(rb"[\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}")
-# What Cyrillic, Greek, East Asian and Mac Roman bytes look like when read as Windows-1252.
-_NOT_WESTERN = re.compile(r"[^\x00-\x7f\xa0“”‘’«»…–—]{4}|[a-z][À-ÖØ-ÞŽŒŸ‡ˆ‰†ƒ¹³]|[ÒÔ][A-Z][a-z]")
 
 
 def read_bytes(path: Path) -> bytes:
@@ -37,53 +24,11 @@ def read_bytes(path: Path) -> bytes:
         raise InputError(f"{path}: cannot be read: {error.strerror}") from None
 
 
-def read_text(path: Path, encoding: str | None = None) -> str:
-    """A text file in UTF-8, -16, -32 or Windows-1252, with every line end as a line feed."""
-    return decode(read_bytes(path), path, encoding)
-
-
-def decode(data: bytes, path: Path, encoding: str | None = None) -> str:
-    """Decode a file. `encoding` is used where the bytes are not recognisably Unicode."""
-    marked = next((name for mark, name in _MARKS if data.startswith(mark)), None)
-    marked = marked or _unmarked_utf16(data)
-    try:
-        text = data.decode(marked or "utf-8")
-    except UnicodeDecodeError as error:
-        if marked:
-            raise _undecodable(data, error.start, path, f"is not valid {marked}") from None
-        text = _decode_legacy(data, error.start, path, encoding)
-    text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
-    if "\0" in text:
-        line = text.count("\n", 0, text.index("\0")) + 1
-        raise InputError(f"{path}, line {line}: holds a NUL character; is this a text file?")
-    return text.replace("\ufeff", "").removesuffix("\x1a")
-
-
-def _unmarked_utf16(data: bytes) -> str | None:
-    head = data[:400]
-    for name, zeros in (("utf-16-le", head[1::2]), ("utf-16-be", head[::2])):
-        if zeros.count(0) > 0.6 * len(zeros):
-            return name
-    return None
-
-
-def _decode_legacy(data: bytes, first_bad: int, path: Path, encoding: str | None) -> str:
-    try:
-        text = data.decode(encoding or "cp1252")
-    except UnicodeDecodeError as error:
-        cause = f"is neither UTF-8 nor {encoding or 'Windows-1252'}"
-        raise _undecodable(data, error.start, path, cause) from None
-    if encoding is None:
-        if odd := _NOT_WESTERN.search(text):
-            raise _undecodable(data, odd.start(), path, "is neither UTF-8 nor Windows-1252")
-        if _UTF8_SEQUENCE.search(data.replace(b"\xa0", b" ")) and re.search("Ã|â€", text):
-            raise _undecodable(data, first_bad, path, "is not UTF-8, though other lines are")
-    return text
-
-
-def _undecodable(data: bytes, position: int, path: Path, cause: str) -> InputError:
-    line = data.count(b"\n", 0, position) + 1
-    return InputError(f"{path}, line {line}: the text's encoding {cause}. Save the file as UTF-8.")
+def parser_limit(error: Exception) -> str | None:
+    """The cause in plain words, if a parser failed at one of Python's own limits."""
+    if isinstance(error, RecursionError):
+        return "brackets are nested too deep"
+    return "a number has too many digits" if "integer string conversion" in str(error) else None
 
 
 def name_key(name: str) -> str:

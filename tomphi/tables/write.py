@@ -9,6 +9,7 @@ import pandas as pd
 
 from tomphi.atomic import replacing
 
+GUARDED = "apostrophe_added"
 _CHUNK_ROWS = 100_000
 # Text that already begins with apostrophes gets one more, so that the guard can be undone.
 _FORMULA = re.compile(r"'*(\s*[=+\-@＝＋－＠]|[\t\r])")
@@ -24,6 +25,16 @@ def add_guard(text: str) -> str:
 def remove_guard(text: str) -> str:
     """The inverse of `add_guard`."""
     return text[1:] if text.startswith("'") and add_guard(text[1:]) == text else text
+
+
+def mark_guards(frame: pd.DataFrame) -> pd.DataFrame:
+    """For a table that is read back as someone's own, in which an apostrophe is text.
+
+    Where writing will guard a cell, a further column names that cell's column.
+    """
+    guarded = frame.map(lambda cell: add_guard(str(cell)) != str(cell))
+    marks = [" ".join(frame.columns[row]) for row in guarded.to_numpy(dtype=bool)]
+    return frame.assign(**{GUARDED: marks}) if any(marks) else frame
 
 
 def write_csv(frame: pd.DataFrame, path: str | Path, *, for_editing: bool = False) -> None:

@@ -5,6 +5,7 @@ from tomphi import api
 from tomphi.errors import InputError
 from tomphi.resources import resource
 from tomphi.studies.mindreading.items.battery import read_battery
+from tomphi.studies.mindreading.materials import load_battery, load_materials
 from tomphi.studies.mindreading.scores import log_odds, read_scores
 from tomphi.studies.mindreading.trials import exclusions, read_trials, trial_files
 
@@ -133,3 +134,23 @@ def test_three_of_eight_level_one_errors_or_notes_exclude():
     names = ["participant_id", "response_type", "question_level", "accuracy", "took_notes"]
     people = exclusions(pd.DataFrame(rows, columns=names))
     assert people["reason"].tolist() == ["", "level-1 errors", "took notes"]
+
+
+def test_the_studys_encoding_holds_for_every_table(tmp_path, caplog):
+    tables = {
+        "stories": STORIES.replace("One", "หนึ่ง"),
+        "questions": QUESTIONS.replace("Yes", "ใช่"),
+        "scores": f"{KEYS},log_odds\nรุ่น,1,explicit,explicit,mental,1,2\n",
+        "trials": f"{TRIALS}คน,2AFC,1,mental,1,1\n",
+    }
+    for name, text in tables.items():
+        (tmp_path / name).write_text(text, encoding="cp874")
+    keys = {"kind": "mindreading", "encoding": "cp874"} | {name: name for name in tables}
+    study = tmp_path / "study.toml"
+    study.write_text("".join(f'{key} = "{value}"\n' for key, value in keys.items()))
+    settings, battery = load_battery(study)
+    found = load_materials(settings)
+    for rows in (battery.conditions(), found.battery.conditions()):
+        assert (rows["story_text"][0], rows["option_a"][0]) == ("หนึ่ง.\nTwo.", "ใช่.")
+    assert (found.imported["model"][0], found.trials["participant_id"][0]) == ("รุ่น", "คน")
+    assert caplog.messages == []

@@ -14,6 +14,7 @@ from tomphi.studies.mindreading.columns import TYPES
 from tomphi.studies.mindreading.folders import START_MODEL, refuse_existing
 from tomphi.studies.mindreading.items.battery import Battery
 from tomphi.tables import write_csv
+from tomphi.tables.write import mark_guards
 
 TASK = re.compile(rf"^(?P<question_type>{'|'.join(TYPES)}) level (?P<question_level>\d+)$")
 SETTING = ["model", "layer", "span", "attention", "control"]
@@ -80,8 +81,8 @@ def write_phi_study(battery: Battery, models: list[ModelSpec], folder: Path) -> 
     refuse_existing(folder, ["stimuli.csv", "responses.csv", "study.toml"])
     stimuli, responses = phi_tables(battery)
     lines = "".join(map(_model_line, models or [ModelSpec.model_validate(START_MODEL)]))
-    write_csv(stimuli, folder / "stimuli.csv")
-    write_csv(responses, folder / "responses.csv")
+    write_csv(mark_guards(stimuli), folder / "stimuli.csv")
+    write_csv(mark_guards(responses), folder / "responses.csv")
     text = SETTINGS.format(models=lines, budgets=_budgets(responses))
     atomic.write_text(folder / "study.toml", text)
     return folder / "study.toml"

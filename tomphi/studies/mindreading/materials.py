@@ -73,11 +73,11 @@ def study_files(study: MindreadingStudy) -> list[Path]:
 def load_materials(study: MindreadingStudy) -> Materials:
     battery = None
     if study.stories and study.questions:
-        battery = read_battery(study.stories, study.questions)
+        battery = read_battery(study.stories, study.questions, study.encoding)
     taken = {model.label: "the study's `models`" for model in study.models}
     imported = []
     for path in study.scores:
-        imported.append(read_scores(path, battery))
+        imported.append(read_scores(path, battery, study.encoding))
         for model in imported[-1]["model"].unique():
             if model in taken:
                 raise InputError(f"{path}: the model {model!r} is also in {taken[model]}")
@@ -85,7 +85,7 @@ def load_materials(study: MindreadingStudy) -> Materials:
     return Materials(
         battery,
         pd.concat(imported, ignore_index=True) if imported else None,
-        read_trials(trial_files(study.trials), battery) if study.trials else None,
+        read_trials(trial_files(study.trials), battery, study.encoding) if study.trials else None,
     )
 
 
@@ -94,4 +94,4 @@ def load_battery(path: Path) -> tuple[MindreadingStudy, Battery]:
     study = load_study(path)
     if study.kind != "mindreading" or not study.stories:
         raise InputError(f'{path}: needs kind = "mindreading", `stories` and `questions`')
-    return study, read_battery(study.stories, study.questions)
+    return study, read_battery(study.stories, study.questions, study.encoding)

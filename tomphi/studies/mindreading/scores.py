@@ -71,10 +71,10 @@ def _parameters(table: Table, models: pd.Series) -> np.ndarray:
     return first
 
 
-def read_scores(path: Path, battery: Battery | None) -> pd.DataFrame:
+def read_scores(path: Path, battery: Battery | None, encoding: str | None = None) -> pd.DataFrame:
     """Import scores computed elsewhere: `log_odds`, or the four log-probabilities behind them."""
     optional = ["log_odds", *LOG_PROBABILITIES, "correct_option", "parameters"]
-    table = read_table(path, ["model", *CONDITION], optional)
+    table = read_table(path, ["model", *CONDITION], optional, encoding=encoding)
     refuse_size(table, MAX_SCORES, "scores in a file")
     frame = read_keys(table, ["model", *CONDITION])
     refuse_repeats(table, frame, ["model", *CONDITION])

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from tomphi.settings.base import Settings, StudyPath
+from tomphi.settings.base import Encoding, Settings, StudyPath
 from tomphi.settings.models import Models, ModelSpec, listed
 
 Paths = Annotated[list[StudyPath], BeforeValidator(listed)]
@@ -31,6 +31,7 @@ class MindreadingStudy(Settings):
     separator: str = Field("\n", max_length=1000)
     scores: Paths = Field([])
     trials: Paths = Field([])
+    encoding: Encoding | None = None
     contamination: Contamination | None = None
 
     @field_validator("models", mode="wrap")

@@ -37,8 +37,8 @@ def trial_files(paths: list[Path]) -> list[Path]:
     return list(dict.fromkeys(files))
 
 
-def _read_file(path: Path, battery: Battery | None) -> pd.DataFrame:
-    table = read_table(path, REQUIRED, [*OPTIONAL, "format_version"])
+def _read_file(path: Path, battery: Battery | None, encoding: str | None) -> pd.DataFrame:
+    table = read_table(path, REQUIRED, [*OPTIONAL, "format_version"], encoding=encoding)
     if "format_version" in table:
         for row in np.flatnonzero(
             table.numbers("format_version", blank=True) > FORMAT_VERSION
@@ -76,12 +76,14 @@ def _refuse_conflicts(trials: pd.DataFrame) -> None:
             )
 
 
-def read_trials(files: list[Path], battery: Battery | None) -> pd.DataFrame:
+def read_trials(
+    files: list[Path], battery: Battery | None, encoding: str | None = None
+) -> pd.DataFrame:
     """A row a trial. An optional column is in all of the files or in none."""
     frames: list[pd.DataFrame] = []
     count = 0
     for path in files:
-        frames.append(_read_file(path, battery))
+        frames.append(_read_file(path, battery, encoding))
         if differ := sorted(set(frames[0]) ^ set(frames[-1])):
             raise InputError(f"{path} and {files[0]}: only one has the column {differ[0]!r}")
         if (count := count + len(frames[-1])) > MAX_TRIALS:

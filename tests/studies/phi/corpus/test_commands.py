@@ -14,6 +14,7 @@ from tests.studies.phi.corpus.files import (
 from tests.studies.phi.corpus.test_load import strachan_sheet
 from tomphi.registry import load_study
 from tomphi.resources import resource
+from tomphi.studies.phi.corpus.load import load_corpus
 
 
 def test_check_gives_each_cell_as_json(tomphi, tmp_path):
@@ -87,3 +88,13 @@ def test_every_line_that_init_offers_is_a_setting_at_its_default(tomphi, tmp_pat
     assert len(tomllib.loads(study.read_text())) > 10
     changed = {key for key, value in load_study(study) if value != getattr(default, key)}
     assert changed == {"tasks", "span_labels", "augmented"}
+
+
+def test_the_stimuli_that_init_lists_are_found_again(tomphi, tmp_path):
+    rows = [["+ToM", "-a", *row[2:]] for row in ROWS[:2]]
+    study, stimuli = tmp_path / "study.toml", tmp_path / "stimuli.csv"
+    tomphi("init", save_csv(tmp_path / "pilot.csv", [HEADER, *rows]), "--out", study)
+    (row,) = read_rows(stimuli)
+    assert (row["task"], row["stimulus"]) == ("'+ToM", "'-a")
+    save_csv(stimuli, [list(row), (row | {"text": "'-Go,' he said."}).values()])
+    assert load_corpus(load_study(study)).texts() == {("+ToM", "-a"): "'-Go,' he said."}

@@ -83,8 +83,10 @@ def _passages(table: Table, column: str) -> list[str]:
     return texts
 
 
-def _read(path: Path, keys: list[str], texts: list[str], *more: str) -> tuple[Table, pd.DataFrame]:
-    table = read_table(path, [*keys, *texts, *more], ["source"])
+def _read(
+    path: Path, encoding: str | None, keys: list[str], texts: list[str], *more: str
+) -> tuple[Table, pd.DataFrame]:
+    table = read_table(path, [*keys, *texts, *more], ["source"], encoding=encoding, unguard=False)
     refuse_size(table, MAX_QUESTIONS, "rows of stories or questions")
     frame = read_keys(table, keys)
     refuse_repeats(table, frame, keys)
@@ -94,10 +96,10 @@ def _read(path: Path, keys: list[str], texts: list[str], *more: str) -> tuple[Ta
     return table, frame
 
 
-def read_battery(stories_path: Path, questions_path: Path) -> Battery:
+def read_battery(stories_path: Path, questions_path: Path, encoding: str | None = None) -> Battery:
     """Read the layout of Jones et al.'s `stories.csv` and `questions.csv`."""
-    _, stories = _read(stories_path, STORY, ["story_text"])
-    table, questions = _read(questions_path, QUESTION, OPTIONS, "correct_option")
+    _, stories = _read(stories_path, encoding, STORY, ["story_text"])
+    table, questions = _read(questions_path, encoding, QUESTION, OPTIONS, "correct_option")
     spellings = {"a": "a", "b": "b", "option_a": "a", "option_b": "b"}
     questions["correct_option"] = table.choices("correct_option", spellings)
     for row in np.flatnonzero(~questions["story_id"].isin(stories["story_id"])).tolist():

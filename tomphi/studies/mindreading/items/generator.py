@@ -21,6 +21,7 @@ from tomphi.studies.mindreading.items import wording
 from tomphi.studies.mindreading.items.battery import MAX_QUESTIONS, Battery
 from tomphi.studies.mindreading.items.beliefs import Directory, Move
 from tomphi.tables import write_csv
+from tomphi.tables.write import mark_guards
 
 VERSION = 1  # of the wording and the draws: a seed gives the same items within a version
 Row = dict[str, Any]
@@ -127,7 +128,7 @@ def write_study(battery: Battery, folder: Path) -> Path:
     """Write a battery in the authors' layout, with a study file that scores it."""
     refuse_existing(folder, ["stories.csv", "questions.csv", "study.toml"])
     for name, frame in vars(battery).items():
-        write_csv(frame.replace("\n", r"\\n", regex=True), folder / f"{name}.csv")
+        write_csv(mark_guards(frame.replace("\n", r"\\n", regex=True)), folder / f"{name}.csv")
     lines = ['kind = "mindreading"', 'stories = "stories.csv"', 'questions = "questions.csv"']
     atomic.write_text(folder / "study.toml", "\n".join([*lines, f'models = ["{START_MODEL}"]', ""]))
     return folder / "study.toml"

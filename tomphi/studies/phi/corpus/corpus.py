@@ -34,6 +34,7 @@ class Corpus:
     places: list[tuple[Part, int]] = field(repr=False)
     filtered_out: pd.DataFrame = field(repr=False)  # task, stimulus, response
     spans: dict[Key, list[Span]] = field(default_factory=dict)
+    encoding: str | None = None  # the study's, for its files that are not Unicode
 
     def place(self, row: int) -> str:
         """The file and line of a response."""

@@ -17,6 +17,7 @@ from tomphi.studies.phi.corpus.text import (
     plain_spaces,
     straighten,
 )
+from tomphi.tables.encoding import each_notice
 from tomphi.tables.text import listing, name_key, suggestion
 
 __all__ = ["Corpus", "load_corpus"]
@@ -24,6 +25,7 @@ __all__ = ["Corpus", "load_corpus"]
 KEY = ["task", "stimulus"]
 
 
+@each_notice(times=1)
 def load_corpus(settings: CorpusSettings, *, spans: bool = True, augmented: bool = True) -> Corpus:
     """Read, check and filter. `spans` and `augmented` say whether to read those two files."""
     raw = read_raw(settings)
@@ -59,9 +61,12 @@ def load_corpus(settings: CorpusSettings, *, spans: bool = True, augmented: bool
         target_words=settings.target_words,
         places=places,
         filtered_out=rows.loc[reasons != "", [*KEY, "response"]],
+        encoding=settings.encoding,
     )
     if spans and settings.span_labels is not None:
-        corpus.spans = span_file.read_spans(settings.span_labels, texts, raw.texts)
+        corpus.spans = span_file.read_spans(
+            settings.span_labels, texts, raw.texts, settings.encoding
+        )
         corpus.files.append(settings.span_labels)
     if augmented and settings.augmented is not None:
         paraphrases.add_to_corpus(corpus, settings.augmented)

@@ -25,9 +25,11 @@ _KEEP = {
 }
 
 
-def read_paraphrase_table(path: Path) -> Table:
+def read_paraphrase_table(path: Path, encoding: str | None = None) -> Table:
     optional = [name for name in COLUMNS if name not in _REQUIRED]
-    return read_reviewed(path, "augment", _REQUIRED, optional, {"original": ("response",)})
+    return read_reviewed(
+        path, "augment", _REQUIRED, optional, {"original": ("response",)}, encoding
+    )
 
 
 def kept_rows(table: Table) -> np.ndarray:
@@ -93,7 +95,7 @@ def trace(table: Table, corpus: Corpus) -> list[int | None]:
 
 def add_to_corpus(corpus: Corpus, path: Path) -> None:
     """Append the kept paraphrases. Those of a response that was filtered out go with it."""
-    table = read_paraphrase_table(path)
+    table = read_paraphrase_table(path, corpus.encoding)
     table = table.select(kept_rows(table))
     corpus.files.append(path)
     texts = table.texts("paraphrase")

@@ -25,7 +25,11 @@ class Proposals:
 
 
 def propose_spans(
-    texts: dict[Key, str], path: Path, update: bool = False, parser: str = syntax.PARSER
+    texts: dict[Key, str],
+    path: Path,
+    update: bool = False,
+    parser: str = syntax.PARSER,
+    encoding: str | None = None,
 ) -> Proposals:
     """Label the stimuli. A file that exists is changed only with `update`, and after a copy.
 
@@ -33,7 +37,7 @@ def propose_spans(
     """
     old, changed, unlabelled = None, [], list(texts)
     if path.exists():
-        table = span_file.read_label_table(path)
+        table = span_file.read_label_table(path, encoding)
         keys = span_file.keys_of(table)
         changed = list(dict.fromkeys(keys[row] for row in span_file.stale_rows(table, texts)))
         unlabelled = [key for key in texts if key not in keys]

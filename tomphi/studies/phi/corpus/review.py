@@ -18,11 +18,14 @@ def read_reviewed(
     required: Sequence[str],
     optional: Sequence[str],
     aliases: Mapping[str, Sequence[str]] | None = None,
+    encoding: str | None = None,
 ) -> Table:
     """Read a table that `tomphi COMMAND` wrote and someone may have edited, or written anew."""
     if not path.exists():
         raise InputError(f"{path}: no such file. `tomphi {command} STUDY` writes it.")
-    table = read_table(path, required, [*optional, "format"], aliases=aliases, allow_empty=True)
+    table = read_table(
+        path, required, [*optional, "format"], aliases=aliases, encoding=encoding, allow_empty=True
+    )
     if "format" in table:
         versions = table.numbers("format", blank=True)
         for row in np.flatnonzero(~np.isnan(versions) & (versions != FORMAT))[:1]:

@@ -30,7 +30,8 @@ def read_scores(raw: Raw, kept: pd.Series, recode: Mapping[str, int | str]) -> p
     if refused.any():
         index = refused.idxmax()
         cell = excerpt(raw.rows.at[index, "score"])
-        fault = "is not on the scale 0/1, 0/1/2 or 0/0.5/1" if readings(cell) else "is not a number"
+        is_number = readings(cell) or raw.rows.at[index, "score"].isdecimal()
+        fault = "is not on the scale 0/1, 0/1/2 or 0/0.5/1" if is_number else "is not a number"
         place = raw.place(index, "score")
         raise InputError(f"{place}: the score {cell!r} {fault}. {_ADVICE.format(cell)}")
     scores = raw.rows["score"].map(values).astype(float)

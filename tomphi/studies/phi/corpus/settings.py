@@ -1,11 +1,10 @@
 """The keys of a study file that say which responses there are, and which of them count."""
 
-import codecs
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, field_validator
+from pydantic import BeforeValidator, Field
 
-from tomphi.settings.base import Settings, StudyPath
+from tomphi.settings.base import Encoding, Settings, StudyPath
 
 HUMAN = ("human",)
 
@@ -46,7 +45,7 @@ class CorpusSettings(Settings):
     columns: ResponseColumns = ResponseColumns()
     stimulus_columns: StimulusColumns = StimulusColumns()
     sheet: str | None = None
-    encoding: str | None = None
+    encoding: Encoding | None = None
     task_name: str | None = Field(None, min_length=1)
     recode: dict[str, Literal[0, 1, 2, "drop"]] = Field(default_factory=dict)
     tasks: Names = ()
@@ -58,14 +57,3 @@ class CorpusSettings(Settings):
     target_words: int = Field(1000, ge=1, le=100_000)
     span_labels: StudyPath | None = None
     augmented: StudyPath | None = None
-
-    @field_validator("encoding")
-    @classmethod
-    def _known_encoding(cls, name: str | None) -> str | None:
-        try:
-            if name is not None:
-                codecs.lookup(name)
-                b"a ".decode(name, "ignore")  # refuses codecs that are not for text
-        except LookupError:
-            raise ValueError(f"unknown encoding {name!r}; one example is 'cp1251'") from None
-        return name

@@ -24,8 +24,8 @@ def fingerprint(text: str) -> str:
     return "t" + hashlib.sha256(" ".join(text.split()).encode()).hexdigest()[:10]
 
 
-def read_label_table(path: Path) -> Table:
-    return read_reviewed(path, "spans", COLUMNS[:4], COLUMNS[4:])
+def read_label_table(path: Path, encoding: str | None = None) -> Table:
+    return read_reviewed(path, "spans", COLUMNS[:4], COLUMNS[4:], encoding=encoding)
 
 
 def keys_of(table: Table) -> list[Key]:
@@ -44,9 +44,11 @@ def stale_rows(table: Table, texts: Mapping[Key, str]) -> list[int]:
     ]
 
 
-def read_spans(path: Path, texts: dict[Key, str], known: dict[Key, str]) -> dict[Key, list[Span]]:
+def read_spans(
+    path: Path, texts: dict[Key, str], known: dict[Key, str], encoding: str | None = None
+) -> dict[Key, list[Span]]:
     """The spans of the stimuli in `texts`. Labels of other `known` stimuli are passed over."""
-    table = read_label_table(path)
+    table = read_label_table(path, encoding)
     keys = keys_of(table)
     for row in stale_rows(table, texts)[:1]:
         raise InputError(

@@ -17,10 +17,12 @@ from tomphi.studies.phi.corpus.read import ALIASES, read_responses, table_files
 from tomphi.studies.phi.corpus.settings import CorpusSettings
 from tomphi.studies.phi.corpus.text import looks_tokenized
 from tomphi.tables import Table, name_key, write_csv
+from tomphi.tables.encoding import check_encoding, each_notice
 from tomphi.tables.numbers import readings
 from tomphi.tables.sheets import SUFFIXES, read_sheets
 from tomphi.tables.table import Wanted, find_tables
 from tomphi.tables.text import listing, printable
+from tomphi.tables.write import mark_guards
 
 _LIKELY = {
     "score": ("score", "rating", "correct", "accuracy", "points", "mark", "grade"),
@@ -49,22 +51,26 @@ models = ["HuggingFaceTB/SmolLM2-135M"]
 # permutations = 0"""
 
 
-def write_starter(responses: Path, stimuli: Path | None, out: Path) -> list[str]:
+@each_notice(times=1)
+def write_starter(
+    responses: Path, stimuli: Path | None, out: Path, encoding: str | None = None
+) -> list[str]:
     """Write the study file, and say what its owner must still look at."""
+    check_encoding(encoding, "encoding: ")
     if out.exists():
         raise InputError(f"{out}: exists already; give another name with --out")
     stimuli = stimuli or _stimuli_beside(responses)
-    table = _first_table(responses, stimuli)
+    table = _first_table(responses, stimuli, encoding)
     needed = ["score", "response", "text", "stimulus", "task", "source"]
     guesses = {} if table is None else _guess(table, needed)
-    keys: dict[str, Any] = {"responses": responses, "stimuli": stimuli}
+    keys: dict[str, Any] = {"responses": responses, "stimuli": stimuli, "encoding": encoding}
     keys["columns"] = _unusual(_among(guesses, "task", "stimulus", "response", "score", "source"))
     if stimuli is None and "text" in guesses and responses.is_file():
         keys["stimuli"] = responses
         keys["stimulus_columns"] = _among(guesses, "task", "stimulus", "text")
     elif stimuli is not None:
         names = ["text", "stimulus", "task"]
-        keys["stimulus_columns"] = _guess(_table_in(stimuli), names, longest="text")
+        keys["stimulus_columns"] = _guess(_table_in(stimuli, encoding), names, longest="text")
     if table is not None and "task" not in guesses | keys.get("stimulus_columns", {}):
         keys["task_name"] = responses.resolve().stem
 
@@ -73,7 +79,7 @@ def write_starter(responses: Path, stimuli: Path | None, out: Path) -> list[str]
         keys["stimuli"] = to_fill = out.parent / "stimuli.csv"
         if rows is not None and not to_fill.exists():
             blank = rows[["task", "stimulus"]].drop_duplicates().assign(text="")
-            write_csv(blank, to_fill, for_editing=True)
+            write_csv(mark_guards(blank), to_fill, for_editing=True)
             advice.append(f"Put each stimulus's text in {to_fill}.")
     write_text(out, "\n".join(_lines(keys, table, rows, out)) + "\n")
     for section in ("columns", "stimulus_columns"):
@@ -93,16 +99,16 @@ def _stimuli_beside(responses: Path) -> Path | None:
     return next((path for path in near if path.is_file() and path != responses), None)
 
 
-def _first_table(responses: Path, stimuli: Path | None) -> Table | None:
+def _first_table(responses: Path, stimuli: Path | None, encoding: str | None) -> Table | None:
     """The first file's table; None for a workbook in Strachan's layout, which has no mapping."""
     path = table_files(responses, frozenset([stimuli.resolve()] if stimuli else []))[0]
-    if any(map(strachan.read_items, read_sheets(path, ["answer1"]))):
+    if any(map(strachan.read_items, read_sheets(path, ["answer1"], encoding))):
         return None
-    return _table_in(path)
+    return _table_in(path, encoding)
 
 
-def _table_in(path: Path) -> Table:
-    sheets = read_sheets(path, [word for words in _LIKELY.values() for word in words])
+def _table_in(path: Path, encoding: str | None) -> Table:
+    sheets = read_sheets(path, [word for words in _LIKELY.values() for word in words], encoding)
     largest = max(sheets, key=lambda sheet: len(sheet.rows))
     return find_tables([largest], Wanted((), (), {}, {}))[0]
 
@@ -177,6 +183,8 @@ def _lines(
     for key in ("responses", "stimuli"):
         if keys[key] is not None:
             yield f"{key} = {_toml(_relative(keys[key], out))}"
+    if keys["encoding"]:
+        yield f"encoding = {_toml(keys['encoding'])}  # of the files that are not Unicode"
     if "task_name" in keys:
         yield "\n# The table has no task column, so its rows are all one task."
         yield f"task_name = {_toml(keys['task_name'])}"

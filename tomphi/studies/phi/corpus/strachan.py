@@ -7,7 +7,7 @@ from tomphi.errors import InputError
 from tomphi.tables.sheets import HEADER_ROWS, Sheet
 from tomphi.tables.text import name_key
 
-_HEADING = re.compile(r"(answer|score)(\d+)")
+_HEADING = re.compile(r"(answer|score)(\d{1,100})")
 _SHEET_NAME = re.compile(r"(?:ToM[- ]?[A-Z]\s+)?(?P<task>.+?)(?:\s*[-–]\s*(?P<list>[A-Z]))?")
 
 

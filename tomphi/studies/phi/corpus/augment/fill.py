@@ -85,7 +85,7 @@ def take_from(record: Record, corpus: Corpus, path: Path) -> None:
         raise InputError(f"{path}: no such file")
     if record.path.exists() and path.samefile(record.path):
         raise InputError(f"{path}: this is the file that the study's paraphrases are written to")
-    table = paraphrases.read_paraphrase_table(path)
+    table = paraphrases.read_paraphrase_table(path, corpus.encoding)
     table = table.select((table.frame["paraphrase"] != "").to_numpy())
     table = table.select(paraphrases.kept_rows(table))
     if not len(table):

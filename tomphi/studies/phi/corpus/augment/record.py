@@ -53,7 +53,7 @@ class Record:
             self._resume(corpus)
 
     def _resume(self, corpus: Corpus) -> None:
-        table = paraphrases.read_paraphrase_table(self.path)
+        table = paraphrases.read_paraphrase_table(self.path, corpus.encoding)
         frame = table.frame if "keep" in table else table.frame.assign(keep="yes")
         self._frame = pd.concat([self._frame, frame])  # our columns first, in their usual order
         origins = paraphrases.find_origins(table, corpus.responses)

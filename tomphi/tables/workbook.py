@@ -1,0 +1,70 @@
+"""The cells of an .xlsx workbook, in time and memory that do not depend on how far out they are."""
+
+import io
+import warnings
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import openpyxl
+
+# openpyxl's public readers, and pandas over them, make up every cell before the last of a row.
+from openpyxl.worksheet._reader import FORMULA_TAG, WorkSheetParser
+
+from tomphi.errors import InputError
+from tomphi.tables.text import MAX_FILE_BYTES, parser_limit
+
+MAX_CELLS = 50_000_000
+MAX_GAP = 256  # a longer run of empty columns is shortened to this
+
+Rows = list[tuple[int, list[Any]]]
+
+
+class _Parser(WorkSheetParser):
+    def parse_cell(self, element: Any) -> dict[str, Any]:
+        """A formula that was never computed reads as it was typed, and so not as a blank."""
+        cell: dict[str, Any] = super().parse_cell(element)
+        formula = element.findtext(FORMULA_TAG)
+        if cell["value"] is None and cell["data_type"] != "str" and formula is not None:
+            cell["value"] = f"={formula}"
+        return cell
+
+
+def read_workbook(data: bytes, path: Path) -> dict[str, Rows]:
+    """Each sheet's rows that hold something, with their numbers."""
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive, warnings.catch_warnings():
+            if sum(member.file_size for member in archive.infolist()) > MAX_FILE_BYTES:
+                raise InputError(f"{path}: unpacks to more than {MAX_FILE_BYTES >> 30} GiB")
+            warnings.simplefilter("ignore")  # about styles and extensions, which are not read
+            book = openpyxl.load_workbook(io.BytesIO(data), read_only=True)
+            return {
+                one.title: _rows(one, f"{path}, sheet {one.title!r}") for one in book.worksheets
+            }
+    except InputError:
+        raise
+    except Exception as error:  # openpyxl has no error class of its own for a damaged file
+        cause = parser_limit(error) or error
+        raise InputError(f"{path}: not a readable .xlsx workbook ({cause})") from None
+
+
+def _rows(sheet: Any, title: str) -> Rows:
+    book = sheet.parent
+    dates = book.epoch, book._date_formats, book._timedelta_formats
+    with sheet._get_source() as source:
+        rows = [
+            (number, {cell["column"]: cell["value"] for cell in cells})
+            for number, cells in _Parser(source, sheet._shared_strings, True, *dates).parse()
+            if any(cell["value"] is not None for cell in cells)
+        ]
+    used = sorted({column for _, row in rows for column in row if row[column] is not None})
+    places = np.diff([0, *used]).clip(max=MAX_GAP + 1).cumsum().tolist()
+    place = dict(zip(used, places, strict=True))
+    if len(rows) * max(places, default=0) > MAX_CELLS:
+        raise InputError(
+            f"{title}: {len(rows):,} rows out to column {used[-1]:,} span more than "
+            f"{MAX_CELLS:,} cells. Delete what is not part of the table."
+        )
+    placed = ((n, {place[at]: row[at] for at in row if at in place}) for n, row in rows)
+    return [(number, list(map(row.get, range(1, max(row) + 1)))) for number, row in placed]
