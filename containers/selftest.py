@@ -16,14 +16,15 @@ def check(holds: bool, claim: str) -> None:
 def phi() -> None:
     from numba.core import event
 
-    import tomphi.cli.shards
-    import tomphi.studies.phi.merge
-    import tomphi.studies.phi.report
-    import tomphi.studies.phi.samples.compute  # noqa: F401
+    import tomphi.cli
+    import tomphi.commands  # noqa: F401
     from tomphi import iit
     from tomphi.compile import compile_all
     from tomphi.iit.limits import agree
+    from tomphi.registry import KINDS, study_of
 
+    for kind in KINDS:
+        study_of(kind).preload()
     check(importlib.util.find_spec("torch") is None, "there is no torch")
 
     class Compilations(event.Listener):
@@ -46,8 +47,9 @@ def extract() -> None:
     os.environ["HF_HUB_OFFLINE"] = "1"  # as in a task
     import torch
 
-    import tomphi.cli.shards
-    import tomphi.studies.phi.extract.compute  # noqa: F401
+    import tomphi.cli
+    import tomphi.studies.phi.extract.compute
+    import tomphi.studies.phi.study  # noqa: F401
     from tomphi.models import selftest
     from tomphi.models.devices import gpu_offered
 

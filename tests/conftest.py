@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.runs.small import finished, small  # noqa: F401
+
 ROOT = Path(__file__).parent.parent
 SMOL = "HuggingFaceTB/SmolLM2-135M"
 

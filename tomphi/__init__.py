@@ -1,1 +1,79 @@
-"""Integrated information and recursive mindreading in language models."""
+"""Integrated information and recursive mindreading in language models.
+
+    results = tomphi.run("study.toml", "run")
+    results.samples
+
+Bad input raises `InputError`, and other failures `RunError`. Each name is imported when it is
+first used, so `import tomphi` is quick and needs no torch.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from tomphi import aliases
+from tomphi.errors import InputError, RunError
+
+if TYPE_CHECKING:
+    from tomphi import iit, series
+    from tomphi.cluster.cancelling import cancel
+    from tomphi.cluster.jobs import submit
+    from tomphi.cluster.planning import plan
+    from tomphi.cluster.prefetch import prefetch
+    from tomphi.commands import aggregate, check, prune, run, status, wait
+    from tomphi.registry import load_study
+    from tomphi.runs.finish import load_results
+    from tomphi.runs.results import Results
+    from tomphi.runs.status import Status
+
+    __version__: str
+
+_HOMES = {
+    "commands": ["aggregate", "check", "prune", "run", "status", "wait"],
+    "cluster.cancelling": ["cancel"],
+    "cluster.jobs": ["submit"],
+    "cluster.planning": ["plan"],
+    "cluster.prefetch": ["prefetch"],
+    "registry": ["load_study"],
+    "runs.finish": ["load_results"],
+    "runs.results": ["Results"],
+    "runs.status": ["Status"],
+}
+__all__ = [
+    "InputError",
+    "Results",
+    "RunError",
+    "Status",
+    "__version__",
+    "aggregate",
+    "cancel",
+    "check",
+    "iit",
+    "load_results",
+    "load_study",
+    "plan",
+    "prefetch",
+    "prune",
+    "run",
+    "series",
+    "status",
+    "submit",
+    "wait",
+]
+
+aliases.install()
+
+if not TYPE_CHECKING:  # so that a type checker still finds a mistyped name
+
+    def __getattr__(name: str) -> object:
+        if name == "__version__":
+            return import_module("importlib.metadata").version(__name__)
+        if name in ("iit", "series"):
+            return import_module(f"{__name__}.{name}")
+        for home, names in _HOMES.items():
+            if name in names:
+                return getattr(import_module(f"{__name__}.{home}"), name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -1,6 +1,7 @@
 """Write a file so that readers see all of it or none of it."""
 
 import os
+import shutil
 import socket
 import uuid
 from collections.abc import Iterator
@@ -10,11 +11,16 @@ from pathlib import Path
 from tomphi.errors import RunError
 
 
+def temporary_name(path: Path) -> Path:
+    """A unique hidden name beside `path`, which tells `sweep` whose it is."""
+    mark = f"{socket.gethostname()}~{os.getpid()}~{uuid.uuid4().hex[:8]}"
+    return path.with_name(f".{path.name}~{mark}.tmp")
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Give a unique temporary name beside `path`; flush and rename it if the block succeeds."""
-    mark = f"{socket.gethostname()}~{os.getpid()}~{uuid.uuid4().hex[:8]}"
-    temporary = path.with_name(f".{path.name}~{mark}.tmp")
+    """Give a temporary name beside `path`; flush and rename it if the block succeeds."""
+    temporary = temporary_name(path)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         yield temporary
@@ -33,11 +39,27 @@ def write_text(path: Path, text: str) -> None:
         temporary.write_text(text, encoding="utf-8")
 
 
-def sweep(folder: Path) -> None:
-    """Remove the temporary files that killed processes of this host left under `folder`."""
+def write_bytes(path: Path, content: bytes | memoryview) -> None:
+    with replacing(path) as temporary:
+        temporary.write_bytes(content)
+
+
+def update(path: Path, content: bytes) -> None:
+    """Write a file, unless it holds this already."""
+    with suppress(OSError):
+        if path.read_bytes() == content:
+            return
+    write_bytes(path, content)
+
+
+def sweep(folder: Path, everyones: bool = False) -> None:
+    """Remove what killed processes of this host, or of any, left under `folder`."""
     import psutil
 
-    for path in folder.rglob(".*~*~*~*.tmp"):
+    for path in list(folder.rglob(".*~*~*~*.tmp")):
         host, pid = path.name.split("~")[-3:-1]
-        if host == socket.gethostname() and pid.isdigit() and not psutil.pid_exists(int(pid)):
-            path.unlink(missing_ok=True)
+        here = host == socket.gethostname()
+        if pid.isdigit() and (not psutil.pid_exists(int(pid)) if here else everyones):
+            shutil.rmtree(path, ignore_errors=True)
+            with suppress(OSError):
+                path.unlink()

@@ -1,24 +1,34 @@
-"""The study file: which texts, which models, which settings."""
+"""The kinds of study. A study file names one as its `kind`."""
 
+from importlib import import_module
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tomphi.errors import InputError
 
+if TYPE_CHECKING:
+    from tomphi.runs.protocol import Study
+
+# Each module declares its `STUDY`. A file with no `kind` is of the first.
+KINDS = {
+    "phi": "tomphi.studies.phi.study",
+    "mindreading": "tomphi.studies.mindreading.study",
+}
+
+
+def study_of(kind: object, source: object = "a study") -> "Study[Any, Any]":
+    if not isinstance(kind, str) or kind not in KINDS:
+        known = " or ".join(f'"{name}"' for name in KINDS)
+        raise InputError(f"{source}: kind must be {known}, not {kind!r:.60}")
+    study: Study[Any, Any] = import_module(KINDS[kind]).STUDY
+    return study
+
 
 def load_study(path: str | PathLike[str]) -> Any:
-    """Read a study file as a `PhiStudy` or, by its `kind`, a `MindreadingStudy`."""
+    """Read a study file as the settings of its kind: a `PhiStudy`, or a `MindreadingStudy`."""
     from tomphi.settings.toml import read_settings, read_toml
 
     path = Path(path)
-    kind = read_toml(path).get("kind", "phi")
-    if kind == "phi":
-        from tomphi.studies.phi.settings import PhiStudy
-
-        return read_settings(path, PhiStudy)
-    if kind == "mindreading":
-        from tomphi.studies.mindreading.settings import MindreadingStudy
-
-        return read_settings(path, MindreadingStudy)
-    raise InputError(f'{path}: kind must be "phi" or "mindreading", not {kind!r}')
+    kind = read_toml(path).get("kind", next(iter(KINDS)))
+    return read_settings(path, study_of(kind, path).settings)

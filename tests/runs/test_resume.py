@@ -23,7 +23,7 @@ def test_sigkill_at_each_stage_and_other_shards_and_workers_change_nothing(finis
     command = [sys.executable, "-m", "tomphi", "run", study.write(), "--out", study.out]
     command += ["--shard-seconds", "0.01", "--workers", "2"]
     killed = 0
-    for sign in ("shards/extract/*.h5", "shards/phi/*.h5", ".results.h5*"):
+    for sign in ("shards/extract/*.h5", "shards/phi/*.h5", ".tables*/.results.h5*"):
         process = subprocess.Popen(command, start_new_session=True, stderr=subprocess.DEVNULL)
         while process.poll() is None and not any(study.out.glob(sign)):
             time.sleep(0.005)

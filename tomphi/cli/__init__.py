@@ -1,20 +1,43 @@
 """The `tomphi` command. Its modules parse, call the library and print."""
 
 import logging
-import pkgutil
 import sys
-from importlib import import_module
+from collections.abc import Callable
+from typing import Any
 
 import typer
+from typer.core import TyperGroup
 
+import tomphi
+from tomphi.cli import cluster, corpus, examples, mindreading, runs, series, shards
 from tomphi.errors import InputError, RunError
+
+COMMANDS = {
+    "Start here": {examples: "demo examples"},
+    "Prepare a study": {corpus: "init check spans augment"},
+    "Run it, and read the results": {runs: "run status aggregate report sample verify prune"},
+    "On a Slurm cluster": {cluster: "image doctor plan prefetch submit cancel", shards: "shard"},
+    "Recursive mindreading": {mindreading: "items experiment bridge depth"},
+    "Any time series": {series: "phi"},
+}
+
+
+def _commands(heading: str) -> list[Callable[..., None]]:
+    homes = COMMANDS[heading].items()
+    return [getattr(module, name) for module, names in homes for name in names.split()]
+
+
+class _Grouped(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        for heading in COMMANDS:
+            rows = [(f"{one.__name__:10}", one.__doc__ or "") for one in _commands(heading)]
+            with formatter.section(heading):
+                formatter.write_dl(rows)
 
 
 def _show_version(asked: bool) -> None:
     if asked:
-        from importlib.metadata import version
-
-        print(f"tomphi {version('tomphi')}")
+        print(f"tomphi {tomphi.__version__}")
         raise typer.Exit
 
 
@@ -28,15 +51,15 @@ def _options(
 
 def build() -> typer.Typer:
     app = typer.Typer(
+        cls=_Grouped,
         add_completion=False,
         no_args_is_help=True,
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
         callback=_options,
     )
-    names = [module.name for module in pkgutil.iter_modules(__path__)]
-    for name in sorted(names, key=lambda name: name != "runs"):
-        for command in getattr(import_module(f"{__name__}.{name}"), "COMMANDS", []):
+    for heading in COMMANDS:
+        for command in _commands(heading):
             app.command()(command)
     return app
 

@@ -6,12 +6,12 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from tomphi.cli.runs import Out, RunFolder, Study
+from tomphi.cli.runs import RunFolder, Source, SourceOut
 
 
 def plan(
-    study: Study,
-    out: Out,
+    study: Source,
+    out: SourceOut = None,
     profile: Annotated[
         Path | None, Option(metavar="SITE.toml", help="The site profile [default: as planned].")
     ] = None,
@@ -26,7 +26,10 @@ def plan(
     print(*made.estimate, sep="\n")
     print(f"Scripts in {made.scripts[0].parent}: {', '.join(path.name for path in made.scripts)}")
     hub = any(not model.is_folder for model in made.run.manifest.models.values())
-    steps = [f"tomphi {verb} {shlex.quote(str(out))}" for verb in ["prefetch"] * hub + ["submit"]]
+    steps = [
+        f"tomphi {verb} {shlex.quote(str(out or study))}"
+        for verb in ["prefetch"] * hub + ["submit"]
+    ]
     print(f"Next: {' && '.join(steps)}")
 
 
@@ -128,6 +131,3 @@ def image(
     else:
         images.build(name, out, base, option, cuda)
         print(out)
-
-
-COMMANDS = [doctor, plan, prefetch, submit, cancel, image]

@@ -20,6 +20,3 @@ def examples(folder: Annotated[Path, Argument(metavar="FOLDER")]) -> None:
     from tomphi import resources
 
     print(*resources.copy_examples(folder), sep="\n")
-
-
-COMMANDS = [demo, examples]

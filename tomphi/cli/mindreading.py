@@ -63,6 +63,3 @@ def depth(
     from tomphi.studies.bridge.depth import compare_runs
 
     print(f"Report: {compare_runs(phi_run, scores_run, out, layer)}")
-
-
-COMMANDS = [items, experiment, bridge, depth]

@@ -1,25 +1,27 @@
-"""Commands that run a study on this machine and finish a run."""
+"""Commands that run a study on this machine, and that read and tidy a run."""
 
 from pathlib import Path
 from typing import Annotated, Literal
 
 from typer import Argument, Option
 
+import tomphi
+
 Study = Annotated[Path, Argument(metavar="STUDY", help="The study file.")]
 RunFolder = Annotated[Path, Argument(metavar="RUN", help="The run folder.")]
 Out = Annotated[Path, Option("--out", metavar="RUN", help="The run folder.")]
+Source = Annotated[
+    Path, Argument(metavar="STUDY|RUN", help="The study file, or a run folder to go on with.")
+]
+SourceOut = Annotated[
+    Path | None, Option("--out", metavar="RUN", help="The run folder, for a study file.")
+]
 Device = Annotated[Literal["auto", "cpu", "cuda"], Option(help="Where models run.")]
 
 
-def _conclude(findings: list[str], folder: Path) -> None:
-    print(*findings, sep="\n")
-    if (folder / "report.html").exists():
-        print(f"Report: {folder / 'report.html'}")
-
-
 def run(
-    study: Study,
-    out: Out,
+    study: Source,
+    out: SourceOut = None,
     workers: Annotated[int | None, Option(min=1, help="Cores to use [default: all].")] = None,
     device: Device = "auto",
     shard_seconds: Annotated[
@@ -27,9 +29,16 @@ def run(
     ] = None,
 ) -> None:
     """Run a whole study on this machine. Run again, it resumes."""
-    from tomphi import api
+    print(*tomphi.run(study, out, workers, device, shard_seconds).findings, sep="\n")
+    print(f"Report: {(out or study) / 'report.html'}")
 
-    _conclude(api.run(study, out, workers, device, shard_seconds), out)
+
+def status(
+    folder: RunFolder,
+    logs: Annotated[int, Option(min=0, help="Failed tasks to show the log of, a stage.")] = 3,
+) -> None:
+    """Say which shards are finished, queued or failed, and why."""
+    print(tomphi.status(folder, logs))
 
 
 def aggregate(
@@ -40,9 +49,9 @@ def aggregate(
     report: Annotated[bool, Option(help="Write report.html too.")] = True,
 ) -> None:
     """Merge a run's shards into its tables, and write the report."""
-    from tomphi.runs import finish
-
-    _conclude(finish.aggregate(folder, partial, report), folder)
+    print(*tomphi.aggregate(folder, partial, report).findings, sep="\n")
+    if report:
+        print(f"Report: {folder / 'report.html'}")
 
 
 def report(folder: RunFolder) -> None:
@@ -50,6 +59,17 @@ def report(folder: RunFolder) -> None:
     from tomphi.runs import finish
 
     print(finish.report(folder))
+
+
+def sample(
+    folder: RunFolder,
+    row: Annotated[int, Argument(metavar="ROW", help="Of samples.csv; its first sample is 0.")],
+) -> None:
+    """Show one sample of a Φ study whole: its texts, series, TPM and Φ by state."""
+    results = tomphi.load_results(folder)
+    if not hasattr(results, "sample"):
+        raise tomphi.InputError(f"{folder} is no Φ study: its samples have no networks")
+    print(results.sample(row))
 
 
 def verify(
@@ -64,4 +84,13 @@ def verify(
     print(checking.describe(checking.verify(folder, samples, states, seed)))
 
 
-COMMANDS = [run, aggregate, report, verify]
+def prune(
+    folder: RunFolder,
+    dry_run: Annotated[bool, Option("--dry-run", help="Only list what would go.")] = False,
+) -> None:
+    """Delete the texts, shards and results that a run's study no longer needs."""
+    pruned = tomphi.prune(folder, dry_run)
+    for path in pruned.files if dry_run else ():
+        print(path)
+    verb = "Would delete" if dry_run else "Deleted"
+    print(f"{verb} {len(pruned.files):,} files, of {pruned.bytes / 1e6:,.1f} MB.")

@@ -1,4 +1,4 @@
-"""Commands on single shards, and on the state of them all."""
+"""The command that runs one shard: in an array task, or by hand."""
 
 from pathlib import Path
 from typing import Annotated
@@ -57,17 +57,3 @@ def _debug(error: BaseException) -> None:
     while error.__cause__ and error.__cause__.__traceback__:
         error = error.__cause__
     pdb.post_mortem(error.__traceback__)
-
-
-def status(
-    folder: RunFolder,
-    logs: Annotated[int, Option(min=0, help="Failed tasks to show the log of, a stage.")] = 3,
-) -> None:
-    """Say which shards are finished, queued or failed, and why."""
-    from tomphi.cluster.progress import describe, progress
-    from tomphi.runs.manifest import Run
-
-    print(describe(progress(Run(folder), strict=False), logs))
-
-
-COMMANDS = [shard, status]

@@ -1,6 +1,5 @@
 """Queue what a run lacks, stage after stage. sbatch and submitit differ only in how they send."""
 
-import hashlib
 import logging
 from contextlib import suppress
 from dataclasses import dataclass
@@ -10,12 +9,13 @@ from typing import Protocol
 from tomphi.cluster import clusters, cost, launch, ledger, scheduler
 from tomphi.cluster.progress import Progress, progress
 from tomphi.cluster.scheduler import Cluster
-from tomphi.cluster.site import AGGREGATE, Site, locked, require_site
+from tomphi.cluster.site import AGGREGATE, Site, locked, profile_digest, require_site
 from tomphi.cluster.trials import Trial
 from tomphi.errors import InputError, RunError
 from tomphi.models.catalog import require_cached
 from tomphi.models.loading import require_libraries
-from tomphi.runs.manifest import Run, Shard, digest
+from tomphi.runs import versions
+from tomphi.runs.manifest import Run, Shard
 
 log = logging.getLogger("tomphi")
 Work = dict[str, list[list[Shard]]]  # by stage, the shards of each task
@@ -73,14 +73,9 @@ def _work(found: Progress, site: Site) -> Work:
 
 
 def _warn_of_changes(run: Run, site: Site) -> None:
-    changed = []
-    for path, planned in run.manifest.input_hashes.items():
-        with suppress(OSError):
-            if hashlib.sha256(Path(path).read_bytes()).hexdigest() != planned:
-                changed.append(path)
-    with suppress(OSError):
-        if site.profile and digest(Path(site.profile).read_bytes().hex()) != site.profile_digest:
-            changed.append(site.profile)
+    changed = list(run.manifest.changed_sources())
+    if site.profile and profile_digest(Path(site.profile)) not in (None, site.profile_digest):
+        changed.append(site.profile)
     for path in changed:
         log.warning(f"Warning: {path} has changed, which takes effect after `tomphi plan`")
 
@@ -130,6 +125,7 @@ def _allowed(site: Site, trial: Trial, wanted: list[int]) -> int:
 
 def submit_missing(run: Run, sender: Sender) -> Submission:
     site = require_site(run)
+    versions.require_current(run)
     _warn_of_changes(run, site)
     with locked(run):
         found = progress(run)

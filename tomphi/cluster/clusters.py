@@ -9,7 +9,8 @@ from tomphi.cluster.scheduler import Cluster, Entry
 from tomphi.cluster.site import Request, read_stored
 from tomphi.cluster.trials import Trial
 from tomphi.errors import InputError
-from tomphi.runs.manifest import Run, store
+from tomphi.runs.manifest import Run
+from tomphi.runs.stored import store
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ from tomphi.cluster.scheduler import Cluster, Entry, Refusal
 from tomphi.cluster.site import Request
 from tomphi.errors import InputError
 from tomphi.models.catalog import hub_cache
-from tomphi.runs.manifest import store
+from tomphi.runs.stored import store
 
 JOB_MIN = 10  # the job takes about one; a first start from a network's disk may take several
 LINE = re.compile(r"(ok|warning|FAILED): (.*)")

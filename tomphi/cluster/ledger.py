@@ -14,7 +14,8 @@ from pathlib import Path
 from tomphi.cluster.scheduler import Cluster, Entry
 from tomphi.cluster.site import read_stored
 from tomphi.errors import InputError, RunError
-from tomphi.runs.manifest import Run, digest, store
+from tomphi.runs.manifest import Run
+from tomphi.runs.stored import digest, store
 
 NAME = re.compile(r"\w+-[0-9a-f]{10}")
 LOG = re.compile(r"(\d+)(?:_(\d+))?(?:\.log|_0_log\.out)")  # as sbatch and submitit name them

@@ -9,12 +9,21 @@ from pathlib import Path
 
 from tomphi.cluster import clusters, cost, ledger, scheduler, scripts
 from tomphi.cluster.profile import read_profile, requests
-from tomphi.cluster.site import AGGREGATE, Request, Site, locked, read_site, site_path
+from tomphi.cluster.site import (
+    AGGREGATE,
+    Request,
+    Site,
+    locked,
+    profile_digest,
+    read_site,
+    site_path,
+)
 from tomphi.errors import InputError, RunError
 from tomphi.models.catalog import hub_cache
-from tomphi.runs.manifest import Run, digest, store
-from tomphi.runs.planning import plan_run
+from tomphi.runs.manifest import Run
+from tomphi.runs.planning import planned
 from tomphi.runs.status import status
+from tomphi.runs.stored import store
 
 SHARD_SECONDS = 300.0
 log = logging.getLogger("tomphi")
@@ -27,7 +36,8 @@ class Plan:
     estimate: list[str]
 
 
-def _refuse_while_queued(run: Run) -> None:
+def refuse_while_queued(run: Run) -> None:
+    """For whatever would change a run's plan."""
     if not (ledger.batch_names(run) and scheduler.installed()):
         return
     try:
@@ -55,12 +65,15 @@ def _all_tasks(
 
 def plan(
     study: str | PathLike[str],
-    out: str | PathLike[str],
+    out: str | PathLike[str] | None = None,
     profile: str | PathLike[str] | None = None,
     shard_seconds: float | None = None,
 ) -> Plan:
-    """Write a run's manifest and scripts. Planned again, it keeps its profile and shard length."""
-    run = Run(out)
+    """Write a run's manifest and scripts. Planned again, it keeps its profile and shard length.
+
+    `study` is a study file or, to plan a run that has moved without its study's files, the run.
+    """
+    run = Run(study if out is None else out)
     if re.search(r"[\\\x00-\x1f]", str(run.folder)):
         raise InputError(
             f"{str(run.folder)!r}: Slurm cannot write logs to a path with a backslash or a "
@@ -69,12 +82,23 @@ def plan(
     before = read_site(run)
     profile = profile or (before.profile if before else None)
     profile_path = Path(profile).absolute() if profile else None
-    settings = read_profile(profile_path)
-    if shard_seconds is None:
-        again = before and run.manifest_path.exists()
-        shard_seconds = run.manifest.shard_seconds if again else SHARD_SECONDS
-    run = plan_run(study, out, shard_seconds, before_change=_refuse_while_queued)
-    asked = requests(settings, run.manifest)
+    kept: dict[str, Request] = {}
+    if before and str(profile) == before.profile and not Path(before.profile).exists():
+        log.warning(f"Warning: {profile} is gone; the stages ask for what they asked before")
+        kept = before.requests
+    settings = read_profile(None if kept else profile_path)
+    if shard_seconds is None and before is None:  # it is new, or was cut for one machine
+        shard_seconds = SHARD_SECONDS
+    with planned(study, out, shard_seconds, SHARD_SECONDS, refuse_while_queued) as run:
+        asked = {
+            stage: kept.get(stage, one) for stage, one in requests(settings, run.manifest).items()
+        }
+        return _write_scripts(run, asked, profile_path, before)
+
+
+def _write_scripts(
+    run: Run, asked: dict[str, Request], profile_path: Path | None, before: Site | None
+) -> Plan:
     targets = {clusters.chosen(request.options().get("clusters")) for request in asked.values()}
     limit = min(filter(None, map(scheduler.max_array_size, targets)), default=None)
     tasks = _all_tasks(run, asked, limit)
@@ -88,7 +112,7 @@ def plan(
             folder=str(run.folder),
             fingerprint=run.manifest.fingerprint,
             profile=str(profile_path) if profile_path else None,
-            profile_digest=digest(profile_path.read_bytes().hex()) if profile_path else None,
+            profile_digest=profile_digest(profile_path),
             hub_cache=cache,
             max_array_size=limit,
             requests=asked,

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from tomphi.cluster.site import read_site
 from tomphi.models.catalog import ModelInfo, describe, fetch
-from tomphi.registry import load_study
+from tomphi.registry import load_study, study_of
 from tomphi.runs.manifest import Run
 
 
@@ -18,6 +18,7 @@ def prefetch(source: str | PathLike[str] | Run) -> list[tuple[ModelInfo, Path]]:
         if site := read_site(run):
             cache = Path(site.hub_cache)
     else:
-        study = load_study(source)
-        models = [describe(spec) for spec in [*study.models, *getattr(study, "other_models", [])]]
+        settings = load_study(source)
+        study = study_of(settings.kind)
+        models = list(map(describe, [*study.models(settings), *study.other_models(settings)]))
     return [(model, fetch(model, cache)) for model in models]

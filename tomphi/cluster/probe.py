@@ -12,7 +12,8 @@ from pathlib import Path
 from tomphi import atomic
 from tomphi.cluster.site import AGGREGATE
 from tomphi.errors import RunError
-from tomphi.runs.manifest import read_json
+from tomphi.registry import KINDS, study_of
+from tomphi.runs.stored import read_json
 
 SCRATCH_BYTES = 80 * 2**20  # more than the folder that Apptainer makes when /tmp is not bound
 FEW_GB = 5
@@ -98,10 +99,15 @@ def _models(asked: Question, folder: Path) -> Lines:
         yield _line(holds, f"offline, {claim}", claim)
 
 
+def _preload() -> None:
+    for kind in KINDS:
+        study_of(kind).preload()
+
+
 def _engine(asked: Question, folder: Path) -> Lines:
-    import tomphi.studies.phi.samples.compute  # noqa: F401
     from tomphi import iit
 
+    _preload()
     if not os.environ.get("NUMBA_CPU_NAME"):  # which the phi image sets; compiling takes minutes
         yield "ok: the engine loads; the first tasks on each type of CPU will compile its kernels"
         return
@@ -116,8 +122,7 @@ def _engine(asked: Question, folder: Path) -> Lines:
 def _report(asked: Question, folder: Path) -> Lines:
     from matplotlib.figure import Figure
 
-    import tomphi.studies.phi.report  # noqa: F401
-
+    _preload()
     figure = Figure()
     figure.text(0, 0, "Φ")
     with tempfile.TemporaryFile() as file:

@@ -11,8 +11,9 @@ from tomphi.cluster import clusters, ledger, scheduler, trials
 from tomphi.cluster.ledger import Attempt
 from tomphi.cluster.site import AGGREGATE
 from tomphi.errors import RunError
+from tomphi.runs import versions
 from tomphi.runs.manifest import Run
-from tomphi.runs.status import Status, ranges, status
+from tomphi.runs.status import RECEIPT, Status, changed_results, ranges, status
 
 TAIL_BYTES = 16384
 TAIL_LINES = 8
@@ -141,7 +142,10 @@ def _describe_stage(found: Progress, stage: str, logs: int) -> list[str]:
 def describe(found: Progress, logs: int = 3) -> str:
     """The state of every shard, with the end of the log of `logs` failed tasks a stage."""
     lines = [line for stage in found.files.shards for line in _describe_stage(found, stage, logs)]
-    lines.append(f"results: {found.files.results}")
+    lines += [f"results: {found.files.results}", *versions.outdated(found.run)]
+    if found.files.results == "damaged":
+        changed = ", ".join(changed_results(found.run) or [RECEIPT])
+        lines.append(f"  deleted or changed: {changed}; `tomphi aggregate` writes them again")
     last = found.unfinished(AGGREGATE).get(0)
     if last and last.live:
         lines.append(f"  {AGGREGATE}: {_condition(last, 'missing', True)}")

@@ -11,7 +11,8 @@ from tomphi.cluster import cost, launch, ledger
 from tomphi.cluster.site import AGGREGATE, Request
 from tomphi.errors import InputError
 from tomphi.resources import resource
-from tomphi.runs.manifest import Run, digest
+from tomphi.runs.manifest import Run
+from tomphi.runs.stored import digest
 
 log = logging.getLogger("tomphi")
 

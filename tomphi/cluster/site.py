@@ -1,13 +1,15 @@
 """What `plan` settled about the cluster, kept in the run's slurm/ folder."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+import shlex
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from tomphi.errors import InputError, RunError
-from tomphi.runs.manifest import Run, read_json
+from tomphi.errors import InputError
+from tomphi.runs import lock
+from tomphi.runs.manifest import Run
+from tomphi.runs.stored import digest, read_json
 
 AGGREGATE = "aggregate"  # the last job of every run; to Slurm it is one more stage
 
@@ -81,6 +83,10 @@ class Site:
     scripts: dict[str, str]  # a digest of each script as tomphi wrote it, to tell edits by
 
 
+def profile_digest(profile: Path | None) -> str | None:
+    return digest(profile.read_bytes().hex()) if profile and profile.is_file() else None
+
+
 def read_stored(path: Path) -> dict[str, Any]:
     return read_json(path, if_unreadable="", if_damaged="; delete it and run `tomphi plan` again")
 
@@ -114,21 +120,10 @@ def require_site(run: Run) -> Site:
         cause = "has changed since it was planned for the cluster"
     else:
         return site
-    raise InputError(f"{run.folder} {cause}; run `tomphi plan` on it (finished shards are kept)")
+    again = f"tomphi plan {shlex.quote(str(run.folder))}"
+    raise InputError(f"{run.folder} {cause}; run `{again}` (finished shards are kept)")
 
 
-@contextmanager
-def locked(run: Run) -> Iterator[None]:
-    """Let one process at a time plan or submit a run, where the file system has locks."""
-    import fcntl
-
-    path = run.folder / "slurm" / ".lock"
-    try:
-        path.parent.mkdir(exist_ok=True)
-        file = path.open("a")
-    except OSError as error:
-        raise RunError(f"{path}: cannot write it: {error.strerror}") from error
-    with file:
-        with suppress(OSError):
-            fcntl.flock(file, fcntl.LOCK_EX)
-        yield
+def locked(run: Run) -> AbstractContextManager[None]:
+    """Let one process at a time write a run's scripts, or change its jobs."""
+    return lock.locked(run.folder / "slurm", wait=True)

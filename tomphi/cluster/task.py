@@ -4,7 +4,6 @@ import os
 import sys
 import traceback
 from dataclasses import replace
-from importlib import metadata
 from pathlib import Path
 from typing import NoReturn
 
@@ -29,12 +28,6 @@ def run_task(
     run: Run, stage: str, number: int, name: str, device: str, threads: int, force: bool
 ) -> None:
     """Run the shards of one task of a batch. One that fails does not stop the others."""
-    planned, here = run.manifest.packages.get("tomphi"), metadata.version("tomphi")
-    if planned not in (None, here):
-        raise RunError(
-            f"the run was planned with tomphi {planned}, and this task has {here}; "
-            "build the images, and plan, with one version"
-        )
     batch = ledger.read_batch(run, name)
     if batch.stage != stage or not 0 <= number < len(batch.tasks):
         raise InputError(

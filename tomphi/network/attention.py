@@ -9,6 +9,8 @@ from functools import cached_property
 
 import numpy as np
 
+from tomphi.network.segments import Joined
+
 MODES = ("literal", "standardized")
 
 
@@ -47,7 +49,7 @@ def softmax(scores: np.ndarray) -> np.ndarray:
 
 
 class Pool:
-    """One stimulus's responses, read and attended only when they are drawn.
+    """One stimulus's responses as segments, read and attended only when they are drawn.
 
     `scores(i)` gives response i's S, which has `lengths[i]` rows. `mask` weights S's columns
     for a linguistic span.
@@ -73,3 +75,7 @@ class Pool:
                 self._attended[response] = weights, weights @ self.stimulus.coordinates
             parts.append(self._attended[response])
         return np.concatenate([p[0] for p in parts]), np.concatenate([p[1] for p in parts])
+
+    def join(self, chosen: np.ndarray) -> Joined:
+        weights, coordinates = self.attend(chosen)
+        return Joined(coordinates, weights, self.stimulus.states)

@@ -6,8 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from tomphi.network import streams
-from tomphi.network.attention import Pool
-from tomphi.network.search import Method, Network, Search, choose
+from tomphi.network.method import Method
+from tomphi.network.search import Network, Search, choose
+from tomphi.network.segments import Segments
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,12 @@ class Responses:
 
 
 def draw(
-    pool: Pool, responses: Responses, method: Method, control: str, seed: int, permutation: int = 0
+    pool: Segments,
+    responses: Responses,
+    method: Method,
+    control: str,
+    seed: int,
+    permutation: int = 0,
 ) -> list[Network | str]:
     """One sample for each of the stimulus's scores, in rising order of score."""
     count = len(responses.scores)

@@ -6,29 +6,12 @@ import numpy as np
 
 from tomphi.jit import kernel
 from tomphi.network import pca
-from tomphi.network.attention import Pool
+from tomphi.network.method import REASONS, Method
+from tomphi.network.segments import Segments
 from tomphi.network.streams import permutation
 from tomphi.network.transitions import Assumptions, assumptions, binarize, count_transitions
 
-# Why a sample can be invalid. Files store the position in this table, so it only grows.
-REASONS = {
-    "": "valid",
-    "too_few_tokens": "the responses do not fill the smallest budget",
-    "collapsed": "attention gave a series of lower rank than the network has nodes",
-    "assumptions": "no budget passed the tests of Markov property and conditional independence",
-    "unvisited_states": "a state is never left, and the study excludes such networks",
-    "no_common_length": "no one budget passed for every score of the stimulus",
-    "not_computed": "its shard is not finished",
-}
-
-
-@dataclass(frozen=True)
-class Method:
-    nodes: int = 4
-    budgets: tuple[int, ...] = tuple(range(50, 1001, 50))
-    markov_df: str = "observed"
-    unvisited: str = "half"
-    length: str = "searched"
+__all__ = ["REASONS", "Method", "Network", "Search", "choose", "span_representation"]
 
 
 @dataclass(frozen=True)
@@ -42,11 +25,15 @@ class Network:
     """What a valid sample keeps of the series that was chosen."""
 
     budget: int
-    responses: np.ndarray  # in the order joined
+    responses: np.ndarray  # its segments, in the order joined
     tests: Assumptions
     states: np.ndarray
     counts: np.ndarray
-    span_representation: np.ndarray
+    components: np.ndarray  # (time, nodes)
+
+    @property
+    def span_representation(self) -> np.ndarray:
+        return span_representation(self.components)
 
 
 def span_representation(components: np.ndarray) -> np.ndarray:
@@ -72,13 +59,13 @@ def _scramble(series: np.ndarray, ends: np.ndarray, keys: np.ndarray) -> None:
 
 
 class Search:
-    """The candidates of one sample: for each budget, a prefix of one draw of responses.
+    """The candidates of one sample: for each budget, a prefix of one draw of segments.
 
-    `keys`, one for each response of the pool, ask for the spatial control.
+    `keys`, one for each segment of the pool, ask for the spatial control.
     """
 
     def __init__(
-        self, pool: Pool, order: np.ndarray, method: Method, keys: np.ndarray | None = None
+        self, pool: Segments, order: np.ndarray, method: Method, keys: np.ndarray | None = None
     ) -> None:
         self.method, self.order = method, order
         self.joins = np.cumsum(pool.lengths[order])
@@ -91,9 +78,8 @@ class Search:
         last = np.searchsorted(self.joins, budgets)
         ends = budgets if method.length == "matched" else self.joins[last].tolist()
         drawn = order[: last[-1] + 1]
-        weights, narrow = pool.attend(drawn)
-        # The series in the model's own dimensions is `_left @ _right`, or `_left` alone.
-        self._left, self._right = weights, pool.stimulus.states
+        joined = pool.join(drawn)
+        narrow, self._rows, self._basis = joined.coordinates, joined.rows, joined.basis
         if keys is None:
             found = dict(zip(budgets, pca.by_scatter(narrow, ends, method.nodes), strict=True))
         else:
@@ -101,9 +87,10 @@ class Search:
             kept = {b: end for b, end, gone in zip(budgets, ends, flat, strict=True) if not gone}
             if not kept:
                 return
-            self._left, self._right = weights @ self._right, np.empty(0)
-            _scramble(self._left, self.joins[: len(drawn)], keys[drawn])
-            wide = pca.by_gram(self._left, list(kept.values()), method.nodes)
+            if self._basis is not None:
+                self._rows, self._basis = self._rows @ self._basis, None
+            _scramble(self._rows, self.joins[: len(drawn)], keys[drawn])
+            wide = pca.by_gram(self._rows, list(kept.values()), method.nodes)
             found = dict(zip(kept, wide, strict=True))
         for budget, components in found.items():
             if components is not None:
@@ -114,9 +101,9 @@ class Search:
 
     def network(self, budget: int) -> Network | str:
         candidate = self.candidates[budget]
-        rows = self._left[: len(candidate.components)]
-        if self._right.size:  # less one row, since the weights may barely vary
-            loadings = candidate.components.T @ (rows - rows[0]) @ self._right
+        rows = self._rows[: len(candidate.components)]
+        if self._basis is not None:  # less one row, since the weights may barely vary
+            loadings = candidate.components.T @ (rows - rows[0]) @ self._basis
         else:
             loadings = candidate.components.T @ rows
         components = pca.signed(candidate.components, loadings)
@@ -125,9 +112,7 @@ class Search:
         if self.method.unvisited == "exclude" and not counts.any(axis=1).all():
             return "unvisited_states"
         responses = self.order[: np.searchsorted(self.joins, budget) + 1]
-        return Network(
-            budget, responses, candidate.tests, states, counts, span_representation(components)
-        )
+        return Network(budget, responses, candidate.tests, states, counts, components)
 
 
 def choose(searches: list[Search]) -> list[Network | str]:

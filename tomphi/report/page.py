@@ -32,13 +32,11 @@ class Picture:
 
 
 class Gallery:
-    """Saves a report's figures in RUN/figures, in place of the last report's."""
+    """Saves a report's figures in the `figures` of a folder."""
 
-    def __init__(self, run_folder: Path, prefix: str) -> None:
-        self._folder, self._prefix = run_folder / "figures", prefix
+    def __init__(self, folder: Path, prefix: str) -> None:
+        self._folder, self._prefix = folder / "figures", prefix
         self._names: set[str] = set()
-        for old in self._folder.glob(f"{prefix}-*.svg"):
-            old.unlink()
 
     def add(self, figure: Figure, *name: object) -> Picture:
         words = [re.sub(r"[^a-z0-9.]+", "_", str(part).lower()).strip("_.")[-32:] for part in name]

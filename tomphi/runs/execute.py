@@ -4,9 +4,10 @@ import time
 from os import PathLike
 
 from tomphi.errors import InputError
-from tomphi.runs import shardfile
+from tomphi.registry import study_of
+from tomphi.runs import shardfile, versions
 from tomphi.runs.manifest import Run
-from tomphi.runs.pipeline import Resources, pipeline
+from tomphi.runs.protocol import Resources
 
 
 def run_shard(
@@ -26,14 +27,16 @@ def run_shard(
         raise InputError(f"{stage} has shards 0 to {len(shards) - 1}, not {index}")
     if threads < 1:
         raise InputError(f"threads must be 1 or more, not {threads}")
+    versions.require_current(run)
     shard = shards[index]
     if not force and shardfile.state(run, stage, shard) == "done":
         return False
     import scipy.linalg  # noqa: F401  (its BLAS must be loaded for the limit to reach it)
 
+    code = study_of(run.manifest.kind).stage(stage)
     start = time.process_time()
     # One BLAS thread: sums then run in one order, whatever the number of cores.
     with threadpool_limits(1, user_api="blas"), shardfile.writing(run, stage, shard) as out:
-        pipeline(run.manifest.kind).compute(run, stage, shard, out, Resources(device, threads))
+        code.compute(run, shard, out, Resources(device, threads))
         out.attrs["cpu_seconds"] = time.process_time() - start
     return True

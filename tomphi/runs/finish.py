@@ -1,53 +1,107 @@
-"""The last steps of a run: merge the shards, and write the report."""
+"""The last steps of a run: merge the shards, read the results, and write the report."""
 
-import json
+import logging
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
-from tomphi import atomic
 from tomphi.errors import RunError
-from tomphi.runs.manifest import FORMAT_VERSION, Run
-from tomphi.runs.pipeline import pipeline
-from tomphi.runs.status import RECEIPT, ranges, results_state, status
+from tomphi.registry import study_of
+from tomphi.runs import versions
+from tomphi.runs.lock import locked
+from tomphi.runs.manifest import Run
+from tomphi.runs.outputs import Outputs, page_and_figures
+from tomphi.runs.protocol import Study
+from tomphi.runs.results import Results
+from tomphi.runs.status import RECEIPT, REPORT, TABLES, listing, missing_shards
+from tomphi.runs.stored import store
+
+PAGE = "report.html"
+log = logging.getLogger("tomphi")
+
+
+def output_names(study: Study[Any, Any], settings: object) -> list[str]:
+    return [RECEIPT, study.results_file, *study.tables(settings), PAGE]
+
+
+def outputs_of(run: Run, study: Study[Any, Any], settings: object) -> Outputs:
+    """With no list of them, as in format 1, merged results show which files are the run's own."""
+    outputs = Outputs(run.folder)
+    merged = (run.folder / RECEIPT).exists() or (
+        not run.copy_path.exists() and (run.folder / study.results_file).exists()
+    )
+    if not outputs.listed and run.exists and merged:
+        outputs.adopt(TABLES, output_names(study, settings)[:-1])
+        outputs.adopt(REPORT, page_and_figures(run.folder / PAGE))
+    return outputs
+
+
+def outputs_in(folder: Path | Run) -> Outputs:
+    """Of any folder, a run or not."""
+    run = folder if isinstance(folder, Run) else Run(folder)
+    if not run.exists:
+        return Outputs(run.folder)
+    study = study_of(run.manifest.kind)
+    return outputs_of(run, study, study.settings_of(run))
+
+
+def merge(
+    run: str | PathLike[str] | Run, partial: bool = False, with_report: bool = True
+) -> Results:
+    """Merge the shards into the run's tables, and write the report."""
+    run = Run.existing(run)
+    with locked(run.folder, wait=True):
+        versions.require_current(run)
+        if (missing := missing_shards(run)) and not partial:
+            raise RunError(
+                f"{run.folder}: these shards are not finished: {listing(missing)}. "
+                "Run or submit again, or ask for a result marked as partial with --partial"
+            )
+        study = study_of(run.manifest.kind)
+        settings = study.settings_of(run)
+        outputs = outputs_of(run, study, settings)
+        outputs.refuse_others(output_names(study, settings))
+        with outputs.replacing(TABLES, REPORT) as draft:  # no report outlives its tables
+            study.aggregate(run, missing, draft)
+            store(draft / RECEIPT, {"fingerprint": run.manifest.fingerprint, "missing": missing})
+        results = load_results(run)
+        if with_report:
+            with outputs.replacing(REPORT) as draft:
+                study.report(results, draft)
+    return results
 
 
 def aggregate(
     run: str | PathLike[str] | Run, partial: bool = False, with_report: bool = True
 ) -> list[str]:
     """Merge the shards into the run's tables. Returns the findings, a sentence each."""
-    run = Run(run)
-    missing = status(run).missing
-    listing = "; ".join(f"{stage} {ranges(indices)}" for stage, indices in missing.items())
-    if missing and not partial:
+    return merge(run, partial, with_report).findings
+
+
+def load_results(run: str | PathLike[str] | Run) -> Results:
+    """The merged results of a run of any kind. They are checked as they are read."""
+    run = run if isinstance(run, Run) else Run(run)
+    study = study_of(run.manifest.kind)
+    if not any((run.folder / name).exists() for name in (RECEIPT, study.results_file)):
+        raise RunError(f"{run.folder} has no merged results yet; run `tomphi aggregate` first")
+    results: Results = study.load(run)
+    if results.provenance["fingerprint"] != run.manifest.fingerprint:
         raise RunError(
-            f"{run.folder}: these shards are not finished: {listing}. "
-            "Run or submit again, or ask for a result marked as partial with --partial"
+            f"{run.folder} has results of an earlier form of the study; "
+            "run `tomphi aggregate` first"
         )
-    for name in (RECEIPT, "report.html"):  # neither may outlive the tables that it speaks of
-        (run.folder / name).unlink(missing_ok=True)
-    findings = pipeline(run.manifest.kind).aggregate(run, missing)
-    receipt = {
-        "format_version": FORMAT_VERSION,
-        "fingerprint": run.manifest.fingerprint,
-        "missing": missing,
-    }
-    atomic.write_text(run.folder / RECEIPT, json.dumps(receipt))
-    if with_report:
-        report(run)
-    return [f"PARTIAL RESULT, without these shards: {listing}", *findings] if missing else findings
-
-
-def require_results(run: Run) -> None:
-    cause = {
-        "none": "has no merged results yet",
-        "stale": "has results of an earlier form of the study",
-    }.get(results_state(run) if run.manifest else "none")
-    if cause:
-        raise RunError(f"{run.folder} {cause}; run `tomphi aggregate` first")
+    notices = versions.outdated(run)
+    for notice in notices:
+        log.warning(notice)
+    return replace(results, notices=notices)
 
 
 def report(run: str | PathLike[str] | Run) -> Path:
     """Write report.html from the merged results."""
-    run = Run(run)
-    require_results(run)
-    return pipeline(run.manifest.kind).report(run)
+    run = Run.existing(run)
+    with locked(run.folder, wait=True):
+        study, results = study_of(run.manifest.kind), load_results(run)
+        with outputs_in(run).replacing(REPORT) as draft:
+            study.report(results, draft)
+    return run.folder / PAGE

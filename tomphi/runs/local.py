@@ -14,9 +14,10 @@ from tomphi import atomic
 from tomphi.errors import InputError, RunError
 from tomphi.models.catalog import fetch
 from tomphi.models.loading import require_libraries
+from tomphi.registry import study_of
 from tomphi.runs.execute import run_shard
 from tomphi.runs.manifest import Run, Stage
-from tomphi.runs.status import status
+from tomphi.runs.status import missing_shards
 
 ONE_THREAD = {
     **{f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "NUMBA")},
@@ -84,11 +85,9 @@ def run_locally(
     if workers < 1:
         raise InputError(f"workers must be 1 or more, not {workers}")
     atomic.sweep(run.folder)
-    missing = status(run).missing
-    if run.manifest.study.get("engine") == "pyphi" and missing:
-        from tomphi import iit
-
-        iit.phi([[0.5, 0.5]] * 4, "4.0", [False] * 4, "pyphi")  # refuses now if it is absent
+    if missing := missing_shards(run):
+        study = study_of(run.manifest.kind)
+        study.require(study.settings_of(run))
     needed = {
         task.get("model")
         for stage in run.manifest.stages

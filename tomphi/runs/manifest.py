@@ -1,79 +1,57 @@
 """The manifest: every shard of a run, and the inputs that they were planned from."""
 
 import hashlib
-import json
+import logging
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from importlib import metadata
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, NotRequired, TypedDict, TypeVar
 
 from tomphi import atomic
 from tomphi.errors import InputError
 from tomphi.models.catalog import ModelInfo
+from tomphi.runs.stored import Damaged, digest, encoded, read_json
 
-FORMAT_VERSION = 1
 PACKAGES = ["tomphi", "numpy", "scipy", "numba", "h5py", "torch", "transformers", "bitsandbytes"]
-
-
-def digest(content: Any) -> str:
-    """A name for JSON content that changes whenever the content does."""
-    text = json.dumps([FORMAT_VERSION, content], sort_keys=True)
-    return hashlib.sha256(text.encode()).hexdigest()[:24]
+log = logging.getLogger("tomphi")
 
 
 def package_versions() -> dict[str, str]:
     found = {}
     for name in [*PACKAGES, "pyphi"]:
-        try:
+        with suppress(metadata.PackageNotFoundError):
             found[name] = metadata.version(name)
-        except metadata.PackageNotFoundError:
-            continue
     return found
 
 
-def check_format(path: Path, version: object) -> None:
-    if version != FORMAT_VERSION:
-        raise InputError(
-            f"{path} has format version {version}, and this tomphi reads version "
-            f"{FORMAT_VERSION}; upgrade tomphi"
-        )
+def sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def read_json(
-    path: Path,
-    if_unreadable: str = "; plan the run again",
-    if_damaged: str = ", or tomphi did not write it",
-) -> dict[str, Any]:
-    """A stored JSON file, less its format version. The arguments end the two error messages."""
-    try:
-        content = dict(json.loads(path.read_bytes()))
-        version = content.pop("format_version")
-    except OSError as error:
-        raise InputError(f"{path}: cannot read it: {error.strerror}{if_unreadable}") from error
-    except (ValueError, KeyError, TypeError) as error:
-        raise InputError(f"{path} is damaged{if_damaged}") from error
-    check_format(path, version)
-    return content
+class Task(TypedDict):
+    """The least piece of a stage's work. Each stage adds the fields that it needs."""
+
+    key: str  # a digest of all that decides its result
+    model: NotRequired[str]  # the label of the model that it concerns
+    seconds: float  # estimated, on one core
+    bytes: float
+    flops: NotRequired[float]  # of a stage that runs a model
 
 
-def store(path: Path, content: object) -> None:
-    """Write a dataclass as JSON, with the format version."""
-    fields = {"format_version": FORMAT_VERSION, **vars(content)}
-    atomic.write_text(path, json.dumps(fields, default=vars))
+AnyTask = TypeVar("AnyTask", bound=Task)
 
 
 @dataclass(frozen=True)
-class Shard:
-    """Work that one process does and one file holds.
-
-    A task is a JSON table whose "key" is a digest of all that decides its result, with its
-    estimated "seconds" and "bytes". The shard's `id` is a digest of its tasks' keys.
-    """
+class Shard(Generic[AnyTask]):
+    """Tasks that one process does and one file holds. Its `id` is a digest of their keys."""
 
     id: str
-    tasks: list[dict[str, Any]]
+    tasks: list[AnyTask]
 
     @property
     def seconds(self) -> float:
@@ -93,22 +71,36 @@ class Stage:
 
     name: str
     uses_model: bool
-    shards: list[Shard]
-    spare: list[Shard] = field(default_factory=list)
+    shards: list[Shard[Any]]
+    spare: list[Shard[Any]] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Versions:
+    """The versions of the stages' code that a run was planned for. What is not listed is 1."""
+
+    code: dict[str, int] = field(default_factory=dict)  # by stage
+    # By stage and label: the last version that changed this model's results. Keys hold it.
+    models: dict[str, dict[str, int]] = field(default_factory=dict)
+
+    def of(self, stage: str, label: str = "") -> int:
+        """With no label, for work that concerns no model."""
+        return self.models.get(stage, {}).get(label, 1) if label else self.code.get(stage, 1)
 
 
 @dataclass(frozen=True)
 class Manifest:
     kind: str
-    fingerprint: str  # of all that decides the results; results.h5 repeats it
+    fingerprint: str  # of all that decides the results, which repeat it
     study_path: str
-    study: dict[str, Any]
+    study: dict[str, Any]  # the settings as JSON; `Study.settings_of` gives them their type
     input_hashes: dict[str, str]
     models: dict[str, ModelInfo]
     data: str  # the stored input that describes the study's texts
     shard_seconds: float
     stages: list[Stage]
     packages: dict[str, str]
+    versions: Versions = field(default_factory=Versions)
 
     def stage(self, name: str) -> Stage:
         for stage in self.stages:
@@ -117,6 +109,28 @@ class Manifest:
         names = ", ".join(stage.name for stage in self.stages)
         raise InputError(f"this run has no stage {name!r}; its stages are {names}")
 
+    def changed_sources(self) -> Iterator[str]:
+        """The study's files that are still there, and no longer as they were planned from."""
+        for path, planned in self.input_hashes.items():
+            with suppress(OSError):
+                if sha256(Path(path)) != planned:
+                    yield path
+
+
+def _read(path: Path) -> Manifest:
+    advice = "; run or plan its study file into the folder again, which keeps the finished shards"
+    fields = read_json(path, advice, advice)
+    try:
+        fields["models"] = {key: ModelInfo(**one) for key, one in fields["models"].items()}
+        for stage in fields["stages"]:
+            for part in ("shards", "spare"):
+                stage[part] = [Shard(**shard) for shard in stage[part]]
+        fields["stages"] = [Stage(**stage) for stage in fields["stages"]]
+        fields["versions"] = Versions(**fields.get("versions", {}))
+        return Manifest(**fields)
+    except (KeyError, TypeError, AttributeError) as error:
+        raise Damaged(f"{path} is damaged{advice}") from error
+
 
 class Run:
     """A run folder. It holds all that shards need, so the user's files may move."""
@@ -124,44 +138,56 @@ class Run:
     def __init__(self, folder: "str | PathLike[str] | Run") -> None:
         self.folder: Path = folder.folder if isinstance(folder, Run) else Path(folder).resolve()
         self.manifest_path = self.folder / "manifest.json"
+        self.copy_path = self.folder / "manifest.copy.json"
+
+    @property
+    def exists(self) -> bool:
+        return self.manifest_path.is_file() or self.copy_path.is_file()
+
+    @classmethod
+    def existing(cls, folder: "str | PathLike[str] | Run") -> "Run":
+        """Refuse a folder that is no run. Its manifest is read later, under the lock."""
+        if not (run := cls(folder)).exists:
+            raise InputError(
+                f"{run.folder} is not a run: it has no manifest.json; "
+                "`tomphi run` or `tomphi plan` makes one"
+            )
+        return run
 
     @cached_property
     def manifest(self) -> Manifest:
-        if not self.manifest_path.is_file():
-            raise InputError(
-                f"{self.folder} is not a run: it has no manifest.json; "
-                "`tomphi run` or `tomphi plan` makes one"
-            )
-        fields = read_json(self.manifest_path)
+        self.existing(self)
         try:
-            fields["models"] = {key: ModelInfo(**one) for key, one in fields["models"].items()}
-            for stage in fields["stages"]:
-                for part in ("shards", "spare"):
-                    stage[part] = [Shard(**shard) for shard in stage[part]]
-            fields["stages"] = [Stage(**stage) for stage in fields["stages"]]
-            return Manifest(**fields)
-        except (KeyError, TypeError, AttributeError) as error:
-            raise InputError(f"{self.manifest_path} is damaged: {error}") from error
+            return _read(self.manifest_path)
+        except InputError as error:
+            try:
+                manifest = _read(self.copy_path)
+            except InputError:
+                raise error from None
+        log.warning(f"Warning: {self.manifest_path} is missing or damaged; its copy is used")
+        return manifest
 
     def save(self, manifest: Manifest) -> None:
-        store(self.manifest_path, manifest)
+        content = encoded(manifest)
+        for path in (self.copy_path, self.manifest_path):
+            atomic.update(path, content)
         self.manifest = manifest
 
-    def shard_path(self, stage: str, shard: Shard) -> Path:
+    def shard_path(self, stage: str, shard: Shard[Any]) -> Path:
         return self.folder / "shards" / stage / f"{shard.id}.h5"
+
+    def input_path(self, key: str) -> Path:
+        return self.folder / "inputs" / f"{key}.json"
 
     def store_input(self, content: Any) -> str:
         """Keep JSON content in the run under its own digest, which is returned."""
         key = digest(content)
-        path = self.folder / "inputs" / f"{key}.json"
-        text = json.dumps({"format_version": FORMAT_VERSION, "content": content})
-        if not path.is_file() or path.read_bytes() != text.encode():
-            atomic.write_text(path, text)
+        atomic.update(self.input_path(key), encoded({"content": content}))
         return key
 
     def input(self, key: str) -> Any:
-        path = self.folder / "inputs" / f"{key}.json"
-        content = read_json(path).get("content")
+        advice = "; run or plan the study file into the folder again"
+        content = read_json(self.input_path(key), advice, advice).get("content")
         if digest(content) != key:
-            raise InputError(f"{path} was edited or damaged; plan the run again")
+            raise Damaged(f"{self.input_path(key)} was edited or damaged{advice}")
         return content

@@ -1,52 +1,225 @@
-"""From a study file to a run folder with a manifest."""
+"""From a study file to a run folder with a manifest. A run can also be planned from itself."""
 
-import hashlib
 import logging
-from collections.abc import Callable
+import re
+import shlex
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 from tomphi.errors import InputError
 from tomphi.models.catalog import describe
-from tomphi.registry import load_study
-from tomphi.runs import shardfile
-from tomphi.runs.manifest import Manifest, Run, Shard, digest, package_versions
-from tomphi.runs.pipeline import pipeline
+from tomphi.registry import load_study, study_of
+from tomphi.runs import shardfile, versions
+from tomphi.runs.finish import output_names, outputs_of
+from tomphi.runs.lock import locked
+from tomphi.runs.manifest import Manifest, Run, Stage, package_versions, sha256
+from tomphi.runs.protocol import Draft, Inputs
+from tomphi.runs.stored import DIGEST, Damaged, digest
 
 MAX_SHARDS = 200_000
 log = logging.getLogger("tomphi")
 
 
-def _sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+@dataclass(frozen=True)
+class _Source:
+    """A study that has been read and checked. Its manifest has no shards yet."""
+
+    manifest: Manifest
+    settings: Any
+    inputs: Inputs
 
 
-def _finished(run: Run, previous: Manifest | None) -> dict[str, list[Shard]]:
-    return {
-        stage.name: [
-            shard
-            for shard in stage.shards + stage.spare
-            if shardfile.state(run, stage.name, shard) == "done"
-        ]
-        for stage in (previous.stages if previous else [])
-    }
-
-
-def _previous(run: Run, kind: str) -> Manifest | None:
+def _previous(run: Run) -> Manifest | None:
+    """None for a new folder, and for a run whose manifest and its copy are both lost."""
     if run.folder.exists() and not run.folder.is_dir():
         raise InputError(f"{run.folder} is a file; a run needs a folder")
-    if not run.manifest_path.exists():
-        for name in ("samples.csv", "criteria.csv", "scores.csv", "results.h5", "report.html"):
-            if (run.folder / name).exists():
-                raise InputError(
-                    f"{run.folder} is not a run, and a run would replace its {name}; "
-                    "choose another folder"
-                )
+    if not run.exists:
         return None
-    if run.manifest.kind != kind:
-        raise InputError(f"{run.folder} holds a {run.manifest.kind} study; choose another folder")
-    return run.manifest
+    try:
+        return run.manifest
+    except Damaged as error:
+        if not any(re.fullmatch(DIGEST, path.stem) for path in run.folder.glob("inputs/*.json")):
+            raise InputError(
+                f"{run.folder} is not a run, and a run would replace its manifest.json; "
+                "choose another folder"
+            ) from error
+    return None
+
+
+def _from_file(path: Path, run: Run, previous: Manifest | None) -> _Source:
+    settings = load_study(path)
+    if previous and previous.kind != settings.kind:
+        raise InputError(f"{run.folder} holds a {previous.kind} study; choose another folder")
+    study, pinned = study_of(settings.kind), previous.models if previous else {}
+    specs = [*study.models(settings), *study.other_models(settings)]
+    models = {spec.label: describe(spec, pinned.get(spec.label)) for spec in specs}
+    inputs = study.prepare(settings, models)
+    for warning in inputs.warnings:
+        log.warning(warning)
+    manifest = Manifest(
+        kind=settings.kind,
+        fingerprint="",
+        study_path=str(path.resolve()),
+        study=settings.model_dump(mode="json"),
+        input_hashes={str(file): sha256(file) for file in [path.resolve(), *inputs.files]},
+        models=models,
+        data=digest(inputs.data),
+        shard_seconds=0,
+        stages=[],
+        packages=package_versions(),
+    )
+    return _Source(manifest, settings, inputs)
+
+
+def _source(path: Path, run: Run, previous: Manifest | None) -> _Source:
+    if not path.is_dir():
+        try:
+            return _from_file(path, run, previous)
+        except InputError as error:
+            if previous and not all(map(Path.exists, map(Path, previous.input_hashes))):
+                raise InputError(
+                    f"{error}\nTo go on without the study's files, name the run in place of the "
+                    f"study: {shlex.quote(str(run.folder))}"
+                ) from error
+            raise
+    if Run.existing(path).folder != run.folder:
+        raise InputError(f"{path} is a run, which goes on in its own folder; leave out --out")
+    for changed in run.manifest.changed_sources():
+        log.warning(f"Warning: {changed} has changed; name the study file to take that up")
+    settings = study_of(run.manifest.kind).settings_of(run)
+    return _Source(run.manifest, settings, Inputs([], run.input(run.manifest.data), []))
+
+
+def _seconds_before(run: Run, previous: Manifest | None) -> float | None:
+    """A lost plan's shards are found again, by their ids, only if they are cut as before."""
+    if previous:
+        return previous.shard_seconds
+    with suppress(OSError):
+        found = re.search(rb'"shard_seconds": (\d+\.?\d*(e-\d+)?),', run.manifest_path.read_bytes())
+        return float(found[1]) if found else None
+    return None
+
+
+def _changes(run: Run, old: Manifest, new: Manifest) -> list[str]:
+    """How the settings differ. A key that tomphi has gained since counts as its default."""
+    before = study_of(old.kind).settings_of(run).model_dump(mode="json") | old.study
+    return [
+        f"{key} changed: {before.get(key)} -> {value}"
+        for key, value in new.study.items()
+        if before.get(key) != value
+    ]
+
+
+def _decides(manifest: Manifest) -> list[Any]:
+    """All but the settings that decides a run's results."""
+    models = [model.identity for model in manifest.models.values()]
+    return [manifest.data, models, manifest.versions.models, not models and manifest.versions.code]
+
+
+def _stages(source: _Source, manifest: Manifest, run: Run, old: Manifest | None) -> list[Stage]:
+    draft = Draft(
+        source.settings,
+        manifest.models,
+        source.inputs.data,
+        manifest.versions,
+        manifest.shard_seconds,
+    )
+    stages = study_of(manifest.kind).arrange(draft, shardfile.finished(run, old))
+    if (count := sum(len(stage.shards) for stage in stages)) > MAX_SHARDS:
+        raise InputError(
+            f"{manifest.study_path}: {count:,} shards, and a run holds {MAX_SHARDS:,} at most; "
+            "make the shards longer or the grid smaller"
+        )
+    return stages
+
+
+def _refuse_collisions(run: Run, source: _Source, old: Manifest | None) -> None:
+    study = study_of(source.manifest.kind)
+    names = output_names(study, source.settings)
+    for path in (run.folder / name for name in names):
+        if str(path) in source.manifest.input_hashes:
+            raise InputError(f"{path} is an input of the study, and a result's name; move it")
+    outputs_of(run, study, study.settings_of(run) if old else source.settings).refuse_others(names)
+
+
+def _draft(
+    path: Path,
+    run: Run,
+    seconds: float | None,
+    default_seconds: float,
+    before_change: Callable[[Run], None] | None,
+) -> tuple[_Source, Manifest | None]:
+    """The study with its whole manifest, and the one before. Nothing is written."""
+    old = _previous(run)
+    if old:
+        versions.refuse_later(old)
+    source = _source(path, run, old)
+    _refuse_collisions(run, source, old)
+    study, models = study_of(source.manifest.kind), source.manifest.models
+    studied = [models[spec.label] for spec in study.models(source.settings)]
+    new = replace(
+        source.manifest,
+        versions=versions.current(study, studied, old),
+        shard_seconds=seconds or _seconds_before(run, old) or default_seconds,
+    )
+    changes = _changes(run, old, new) + versions.corrections(old) if old else []
+    same = old if old and not changes and _decides(old) == _decides(new) else None
+    new = replace(new, fingerprint=same.fingerprint if same else digest([new.study, _decides(new)]))
+    if same and same.shard_seconds == new.shard_seconds:
+        return replace(source, manifest=replace(new, stages=same.stages)), old
+    if run.exists and before_change:
+        before_change(run)
+    for change in changes:
+        log.info(change)
+    return replace(source, manifest=replace(new, stages=_stages(source, new, run, old))), old
+
+
+def _write(run: Run, source: _Source, old: Manifest | None) -> None:
+    study = study_of(source.manifest.kind)
+    outputs = outputs_of(run, study, study.settings_of(run) if old else source.settings)
+    if not outputs.listed:  # while the old plan can still tell which files are the run's
+        outputs.save()
+    if run.manifest_path.exists() and not old:
+        log.warning(f"Warning: {run.manifest_path} was damaged; the run is planned afresh")
+    for part in (*source.inputs.parts, source.inputs.data):
+        run.store_input(part)
+    run.save(source.manifest)
+
+
+@contextmanager
+def planned(
+    study: str | PathLike[str],
+    out: str | PathLike[str] | None,
+    shard_seconds: float | None,
+    default_seconds: float,
+    before_change: Callable[[Run], None] | None = None,
+) -> Iterator[Run]:
+    """Validate a study and write its manifest; the folder is locked until the block ends.
+
+    `study` is a study file, or the run itself. An unchanged plan is left as it is. `before_change`
+    is called, and may refuse, before an existing one is replaced.
+    """
+    if shard_seconds is not None and not 0 < shard_seconds < float("inf"):
+        raise InputError(f"a shard must last more than 0 seconds, not {shard_seconds}")
+    if out is None and not Path(study).is_dir():
+        raise InputError(f"{study} is not a run folder; for a study file, name one with --out")
+    run = Run(study if out is None else out)
+    how = (shard_seconds, default_seconds, before_change)
+    with ExitStack() as held:
+        # No lock is put in a folder before it is known to be a run, or fit to become one.
+        if is_run := (run.folder / "inputs").is_dir() and run.exists:
+            held.enter_context(locked(run.folder))
+        source, old = _draft(Path(study), run, *how)
+        if not is_run:
+            held.enter_context(locked(run.folder))
+            if (run := Run(run)).exists:  # another command was first
+                source, old = _draft(Path(study), run, *how)
+        _write(run, source, old)
+        yield run
 
 
 def plan_run(
@@ -55,54 +228,6 @@ def plan_run(
     shard_seconds: float,
     before_change: Callable[[Run], None] | None = None,
 ) -> Run:
-    """Validate a study and write its manifest. An unchanged plan is left as it is.
-
-    `before_change` is called, and may refuse, before an existing manifest is replaced.
-    """
-    if not 0 < shard_seconds < float("inf"):
-        raise InputError(f"a shard must last more than 0 seconds, not {shard_seconds}")
-    study_path = Path(study_path)
-    study = load_study(study_path)
-    run = Run(out)
-    previous = _previous(run, study.kind)
-    pinned = previous.models if previous else {}
-    specs = [*study.models, *getattr(study, "other_models", [])]
-    models = {spec.label: describe(spec, pinned.get(spec.label)) for spec in specs}
-    kind = pipeline(study.kind)
-    inputs = kind.prepare(study, models)
-    for warning in inputs.warnings:
-        log.warning(warning)
-    settings = study.model_dump(mode="json")
-    fingerprint = digest([settings, inputs.data, [model.identity for model in models.values()]])
-    same = previous is not None and previous.fingerprint == fingerprint
-    if previous is None or not same or previous.shard_seconds != shard_seconds:
-        if previous and before_change:
-            before_change(run)
-        for key, value in settings.items():
-            if previous and previous.study.get(key) != value:
-                log.info(f"{key} changed: {previous.study.get(key)} -> {value}")
-        stages = kind.stages(study, models, inputs, _finished(run, previous), shard_seconds)
-        if (count := sum(len(stage.shards) for stage in stages)) > MAX_SHARDS:
-            raise InputError(
-                f"{study_path}: {count:,} shards, and a run holds {MAX_SHARDS:,} at most; "
-                "make the shards longer or the grid smaller"
-            )
-    else:
-        stages = previous.stages
-    for part in inputs.parts:
-        run.store_input(part)
-    manifest = Manifest(
-        kind=study.kind,
-        fingerprint=fingerprint,
-        study_path=str(study_path.resolve()),
-        study=settings,
-        input_hashes={str(path): _sha256(path) for path in [study_path.resolve(), *inputs.files]},
-        models=models,
-        data=run.store_input(inputs.data),
-        shard_seconds=shard_seconds,
-        stages=stages,
-        packages=package_versions(),
-    )
-    if manifest != previous:
-        run.save(manifest)
-    return run
+    """Plan a run, and release its folder."""
+    with planned(study_path, out, shard_seconds, shard_seconds, before_change) as run:
+        return run

@@ -1,30 +1,51 @@
 """How far a run has come, by its files alone."""
 
-import json
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import groupby
 from os import PathLike
+from typing import Literal
 
-from tomphi.runs import shardfile
+from tomphi.errors import InputError
+from tomphi.registry import study_of
+from tomphi.runs import shardfile, versions
 from tomphi.runs.manifest import Run
+from tomphi.runs.outputs import Outputs
+from tomphi.runs.protocol import Missing
+from tomphi.runs.stored import read_json
 
 RECEIPT = "aggregated.json"
+TABLES, REPORT = "tables", "report"  # the groups of a run's outputs
+ResultsState = Literal["none", "stale", "damaged", "outdated", "partial", "current"]
 
 
 @dataclass(frozen=True)
 class Status:
+    """A run's shards and results. The results are:
+
+    none      not merged yet
+    stale     of an earlier form of the study
+    damaged   deleted or changed since, in part
+    outdated  made by code that has since been corrected
+    partial   merged while shards were missing
+    current   whole, and of the study as it is planned
+    """
+
     shards: dict[str, list[shardfile.State]]  # by stage, in the order of their indices
-    results: str  # "none", "stale", "partial" or "current"
+    results: ResultsState
+    text: str = field(default="", compare=False, repr=False)  # what `tomphi status` prints
 
     @property
-    def missing(self) -> dict[str, list[int]]:
+    def missing(self) -> Missing:
         """The unfinished shards of each stage that has any."""
         found = {
             stage: [index for index, state in enumerate(states) if state != "done"]
             for stage, states in self.shards.items()
         }
         return {stage: indices for stage, indices in found.items() if indices}
+
+    def __str__(self) -> str:
+        return self.text or repr(self)
 
 
 def ranges(indices: Iterable[int]) -> str:
@@ -34,20 +55,46 @@ def ranges(indices: Iterable[int]) -> str:
     return ",".join(f"{span[0]}-{span[-1]}" if span[1:] else str(span[0]) for span in spans)
 
 
-def results_state(run: Run) -> str:
-    try:
-        receipt = json.loads((run.folder / RECEIPT).read_bytes())
-        if receipt["fingerprint"] != run.manifest.fingerprint:
-            return "stale"
-        return "partial" if receipt["missing"] else "current"
-    except (OSError, ValueError, KeyError, TypeError):
+def listing(missing: Missing) -> str:
+    return "; ".join(f"{stage} {ranges(indices)}" for stage, indices in missing.items())
+
+
+def changed_results(run: Run) -> list[str]:
+    """The files of the merged results that are no longer as they were written."""
+    if (outputs := Outputs(run.folder)).listed:
+        return outputs.changed(TABLES)
+    study = study_of(run.manifest.kind)
+    main = [study.results_file, *study.tables(study.settings_of(run))[:1]]
+    return [name for name in main if not (run.folder / name).is_file()]
+
+
+def results_state(run: Run) -> ResultsState:
+    if not (run.folder / RECEIPT).exists():
         return "none"
+    try:
+        receipt = read_json(run.folder / RECEIPT)
+    except InputError:
+        return "damaged"
+    if receipt.get("fingerprint") != run.manifest.fingerprint:
+        return "stale"
+    if changed_results(run):
+        return "damaged"
+    if versions.outdated(run):
+        return "outdated"
+    return "partial" if receipt.get("missing") else "current"
+
+
+def missing_shards(run: Run) -> Missing:
+    return Status(_states(run), "none").missing
+
+
+def _states(run: Run) -> dict[str, list[shardfile.State]]:
+    return {
+        stage.name: [shardfile.state(run, stage.name, shard) for shard in stage.shards]
+        for stage in run.manifest.stages
+    }
 
 
 def status(run: str | PathLike[str] | Run) -> Status:
     run = run if isinstance(run, Run) else Run(run)
-    shards = {
-        stage.name: [shardfile.state(run, stage.name, shard) for shard in stage.shards]
-        for stage in run.manifest.stages
-    }
-    return Status(shards, results_state(run))
+    return Status(_states(run), results_state(run))

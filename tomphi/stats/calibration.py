@@ -12,7 +12,6 @@ from scipy.special import stdtrit
 
 from tomphi.stats.criteria import NOT_TESTABLE, seed_means
 from tomphi.stats.limits import ALPHA, LEAST_PERMUTATIONS
-from tomphi.studies.phi.cases import CASE
 
 REAL, ALONE, NONE, TOO_FEW = (
     "difference",
@@ -77,12 +76,12 @@ def conclusion(p: float, p_familywise: float, permutations: int) -> str:
     return REAL if p_familywise <= ALPHA else ALONE if p <= ALPHA else NONE
 
 
-def table(criteria: pd.DataFrame, effects: list[Effect], met: np.ndarray) -> pd.DataFrame:
-    """A row a case. `met` says in which permutations each case met all three criteria."""
+def table(cases: pd.DataFrame, effects: list[Effect], met: np.ndarray) -> pd.DataFrame:
+    """`cases` with their tests. `met` says in which permutations each met all three criteria."""
     net = np.array([one.net for one in effects])
     p, familywise = p_values(net)
     permutations = (~np.isnan(net[:, 1:])).sum(axis=1)
-    return criteria[[*CASE, "criteria_met", "criterion3_grouped"]].assign(
+    return cases.assign(
         verdict=list(map(conclusion, p, familywise, permutations)),
         p=p,
         p_familywise=familywise,

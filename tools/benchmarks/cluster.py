@@ -15,8 +15,9 @@ from pathlib import Path
 from typing import Any
 
 from tomphi.resources import resource
-from tomphi.runs.manifest import FORMAT_VERSION, Run
-from tomphi.runs.shardfile import LABEL_BYTES
+from tomphi.runs.hdf5 import LABEL_BYTES
+from tomphi.runs.manifest import Run
+from tomphi.runs.stored import FORMAT_VERSION
 from tools.slurm import private_cluster
 
 SHARDS = 10_000

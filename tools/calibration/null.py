@@ -66,7 +66,7 @@ def false_positives(folder: Path, split: tuple[int, int], draws: range) -> Itera
     layers = data["layers"][model.label]
     settings = [(layer, "standardized") for layer in layers] + [(layers[-1], "literal")]
     pools = [run.input(stimulus["pool"]) for stimulus in data["stimuli"]]
-    keys = [states_key(model, stimulus) for stimulus in data["stimuli"]]
+    keys = [states_key(model, stimulus, run.manifest.versions) for stimulus in data["stimuli"]]
     with ExitStack() as stack:
         stored = [
             [stack.enter_context(stored_attention(run, key, *setting)) for key in keys]

@@ -2,6 +2,8 @@
 
 import json
 import subprocess
+import zlib
+from contextlib import contextmanager
 from functools import cache
 
 import h5py
@@ -19,6 +21,16 @@ from tomphi.studies.phi.stored import load_results
 from tools import transcription
 
 pytestmark = pytest.mark.xdist_group("runs")
+
+
+@contextmanager
+def edited(path):
+    """Change a file as a faulty tomphi would have written it: with a right checksum."""
+    with h5py.File(path, "r+") as file:
+        yield file
+    content = path.read_bytes()
+    label = json.loads(content[:512]) | {"crc32": zlib.crc32(content[512:])}
+    path.write_bytes(json.dumps(label).encode().ljust(512) + content[512:])
 
 
 def test_every_planned_sample_is_a_row_valid_or_with_a_reason(finished):
@@ -107,13 +119,13 @@ def test_every_stored_file_has_a_format_version(finished):
     for path in files:
         if path.suffix == ".h5":
             with h5py.File(path) as file:
-                assert file.attrs["format_version"] == 1
+                assert file.attrs["format_version"] == 2
         else:
-            assert json.loads(path.read_text())["format_version"] == 1
+            assert json.loads(path.read_text())["format_version"] == 2
 
 
 def test_a_later_format_is_refused_by_name(small):
-    with h5py.File(small.out / "results.h5", "r+") as file:
+    with edited(small.out / "results.h5") as file:
         file.attrs["format_version"] = 99
     with pytest.raises(ValueError, match=r"results\.h5 has format version 99"):
         api.report(small.out)
@@ -126,7 +138,7 @@ def test_verify_agrees_with_pyphi_and_finds_a_wrong_number(small, pyphi_python):
 
     result = verify()
     assert (result.returncode, "PyPhi agrees on all 4 states" in result.stdout) == (0, True)
-    with h5py.File(small.out / "results.h5", "r+") as file:
+    with edited(small.out / "results.h5") as file:
         file["samples/phi3"][:] = file["samples/phi3"][:] + 1e-4
     result = verify()
     assert (result.returncode, "the stored mean Φ" in result.stderr) == (1, True)

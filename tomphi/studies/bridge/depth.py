@@ -3,31 +3,31 @@
 from pathlib import Path
 
 from tomphi.errors import InputError
-from tomphi.runs.finish import require_results
+from tomphi.runs.finish import load_results, outputs_in
+from tomphi.runs.lock import locked
 from tomphi.runs.manifest import Run
-from tomphi.runs.status import results_state
+from tomphi.runs.outputs import page_and_figures
 from tomphi.studies.bridge import by_depth, refuse_other_battery
 from tomphi.studies.bridge.report import write_depth
-from tomphi.studies.mindreading.results import load_results
-from tomphi.studies.phi.stored import load_results as load_phi
 from tomphi.tables import write_csv
 
+GROUP = "depth"
 
-def _finished(folder: Path, kind: str) -> Run:
+
+def _of_kind(folder: Path, kind: str) -> Run:
     run = Run(folder)
     if run.manifest.kind != kind:
         raise InputError(
             f"{folder} holds a {run.manifest.kind} study; name the Φ run first, and the "
             "mindreading run second"
         )
-    require_results(run)
     return run
 
 
 def compare_runs(phi_run: Path, scores_run: Path, out: Path, layer: int | None = None) -> Path:
     """Write depth.csv and depth.html. The page shows one `layer`, or the mean of all."""
-    phi, scored = _finished(phi_run, "phi"), _finished(scores_run, "mindreading")
-    results = load_results(scored)
+    phi, scored = _of_kind(phi_run, "phi"), _of_kind(scores_run, "mindreading")
+    of_phi, results = load_results(phi), load_results(scored)
     battery, scores = results.materials.battery, results.tables.get("scores")
     if battery is None or scores is None:
         raise InputError(f"{scores_run} holds no model's scores on a battery")
@@ -38,14 +38,20 @@ def compare_runs(phi_run: Path, scores_run: Path, out: Path, layer: int | None =
     refuse_other_battery(texts, battery)
     if not set(phi.manifest.models) & set(scores["model"]):
         raise InputError(f"{scores_run} has no scores of {', '.join(phi.manifest.models)}")
-    samples = load_phi(phi.folder).samples
+    samples = of_phi.samples
     layers = sorted(set(samples["layer"]))
     if layer is not None and layer not in layers:
         raise InputError(f"{phi_run} has the layers {', '.join(map(str, layers))}, not {layer}")
     if out.is_file():
         raise InputError(f"{out} is a file; name a folder")
-    write_csv(by_depth(samples, scores), out / "depth.csv")
     shown = samples if layer is None else samples[samples["layer"] == layer]
-    partial = "partial" in (results_state(phi), results_state(scored))
-    table = by_depth(shown, scores, over_layers=True)
-    return write_depth(table, layers if layer is None else [layer], partial, out)
+    partial, notices = bool(of_phi.missing or results.missing), of_phi.notices + results.notices
+    with locked(out, wait=True):
+        outputs = outputs_in(out)
+        if GROUP not in outputs.groups and (earlier := page_and_figures(out / "depth.html")):
+            outputs.adopt(GROUP, [*earlier, "depth.csv"])  # format 1 kept no list
+        with outputs.replacing(GROUP) as draft:
+            write_csv(by_depth(samples, scores), draft / "depth.csv")
+            table = by_depth(shown, scores, over_layers=True)
+            write_depth(table, layers if layer is None else [layer], partial, notices, draft)
+    return out / "depth.html"

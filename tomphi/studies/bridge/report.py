@@ -47,7 +47,9 @@ def figure(table: pd.DataFrame, digit: str) -> Figure:
     return page
 
 
-def write_depth(table: pd.DataFrame, layers: list[int], partial: bool, folder: Path) -> Path:
+def write_depth(
+    table: pd.DataFrame, layers: list[int], partial: bool, notices: list[str], folder: Path
+) -> Path:
     gallery = Gallery(folder, "depth")
     with styled():
         views = [
@@ -69,4 +71,5 @@ def write_depth(table: pd.DataFrame, layers: list[int], partial: bool, folder: P
         views=views,
         layers=layers,
         partial=partial,
+        notices=notices,
     )

@@ -1,8 +1,6 @@
 """Every table of the study, from model scores, people's trials, or both."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,7 +8,6 @@ from scipy import stats
 
 from tomphi.studies.mindreading import hypotheses
 from tomphi.studies.mindreading.columns import CONDITION, TYPES
-from tomphi.studies.mindreading.materials import Materials
 from tomphi.studies.mindreading.trials import exclusions, retained
 
 TABLES = {
@@ -23,16 +20,6 @@ TABLES = {
     "completions": "the contamination check's texts and their measures",
     "contamination": "the contamination check's paired tests",
 }
-
-
-@dataclass(frozen=True)
-class Results:
-    """All that the report shows."""
-
-    tables: dict[str, pd.DataFrame]  # those of TABLES that the study's data allow
-    materials: Materials
-    provenance: dict[str, Any]
-    missing: str  # the shards that a partial result lacks
 
 
 def _accuracy(answers: pd.DataFrame, kind: str, who: str, right: str) -> pd.DataFrame:

@@ -1,35 +1,57 @@
 """A run's merged tables: a CSV file each for the user, and results.json for the report."""
 
-import json
-from contextlib import suppress
-from typing import Any
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
 
 import pandas as pd
 
-from tomphi import atomic
-from tomphi.errors import InputError, RunError
-from tomphi.runs.manifest import FORMAT_VERSION, Run, check_format
-from tomphi.runs.status import ranges
+from tomphi.runs import results
+from tomphi.runs.manifest import Run
+from tomphi.runs.protocol import Missing
+from tomphi.runs.status import RECEIPT, listing
+from tomphi.runs.stored import read_json, store
 from tomphi.studies.mindreading import completing, contamination, scoring
-from tomphi.studies.mindreading.analysis import TABLES, Results, analyse
+from tomphi.studies.mindreading.analysis import analyse
+from tomphi.studies.mindreading.findings import findings
 from tomphi.studies.mindreading.materials import Materials, from_columns, to_columns
+from tomphi.studies.mindreading.settings import MindreadingStudy
 from tomphi.tables import write_csv
 
 FILE = "results.json"
 
 
-def _tables(run: Run, materials: Materials, missing: dict[str, list[int]]) -> dict[str, Any]:
-    battery, study = materials.battery, run.manifest.study
-    parts = [materials.imported]
-    if battery and study["models"]:
-        parts.insert(0, scoring.merge(run, battery, missing.get(scoring.STAGE, [])))
+@dataclass(frozen=True, eq=False, repr=False)
+class Results(results.Results):
+    frames: dict[str, pd.DataFrame]  # those of analysis.TABLES that the study's data allow
+    materials: Materials
+
+    @property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        return self.frames
+
+    @property
+    def samples(self) -> pd.DataFrame:
+        """The models' scores or, in a study of people alone, their trials."""
+        found = self.frames.get("scores", self.materials.trials)
+        return pd.DataFrame() if found is None else found
+
+    def sentences(self) -> list[str]:
+        return findings(self.frames)
+
+
+def _tables(run: Run, study: MindreadingStudy, missing: Missing) -> dict[str, pd.DataFrame]:
+    materials = Materials.from_json(run.input(run.manifest.data))
+    battery, parts = materials.battery, [materials.imported]
+    if battery and study.models:
+        parts.insert(0, scoring.merge(run, study, battery, missing.get(scoring.SCORE, [])))
     known = [part for part in parts if part is not None]
     tables = {}
     if known:
         tables["scores"] = pd.concat(known, ignore_index=True)
     tables |= analyse(tables.get("scores"), materials.trials)
-    if battery and study["contamination"]:
-        completions = completing.merge(run, battery, missing)
+    if battery and study.contamination:
+        completions = completing.merge(run, study, battery, missing)
         if completions is not None:
             tables["completions"] = completions
             tables["contamination"] = contamination.summarise(completions)
@@ -39,51 +61,35 @@ def _tables(run: Run, materials: Materials, missing: dict[str, list[int]]) -> di
     return tables
 
 
-def _stored(run: Run) -> dict[str, Any]:
-    path = run.folder / FILE
-    try:
-        content: dict[str, Any] = json.loads(path.read_bytes())
-        check_format(path, content["format_version"])
-        return {"tables": dict(content["tables"]), "missing": content["missing"]}
-    except InputError:
-        raise
-    except (OSError, ValueError, KeyError, TypeError) as error:
-        raise RunError(f"{path} is missing or damaged; run `tomphi aggregate` again") from error
-
-
-def merge(run: Run, missing: dict[str, list[int]]) -> dict[str, pd.DataFrame]:
-    """Analyse what is finished, and write every table in place of the last result's."""
-    materials = Materials.from_json(run.input(run.manifest.data))
-    tables = _tables(run, materials, missing)
-    earlier: dict[str, Any] = {}
-    with suppress(RunError):
-        earlier = _stored(run)["tables"]
-    paths = {name: run.folder / f"{name}.csv" for name in TABLES if name in tables | earlier}
-    for path in paths.values():
-        if str(path) in run.manifest.input_hashes:
-            raise InputError(f"{path} is an input of the study, and a result's name; move it")
-    for name, path in paths.items():
-        if name in tables:
-            write_csv(tables[name].assign(partial=True) if missing else tables[name], path)
-        else:
-            path.unlink(missing_ok=True)
+def merge(run: Run, study: MindreadingStudy, missing: Missing, into: Path) -> None:
+    """Analyse what is finished, and write every table."""
+    tables = _tables(run, study, missing)
+    for name, table in tables.items():
+        write_csv(table.assign(partial=True) if missing else table, into / f"{name}.csv")
     content = {
-        "format_version": FORMAT_VERSION,
-        "missing": "; ".join(f"{stage} {ranges(indices)}" for stage, indices in missing.items()),
+        "fingerprint": run.manifest.fingerprint,
+        "missing": listing(missing),
         "tables": {name: to_columns(table) for name, table in tables.items()},
     }
-    atomic.write_text(run.folder / FILE, json.dumps(content))
-    return tables
+    store(into / FILE, content)
 
 
-def load_results(run: Run) -> Results:
-    manifest, stored = run.manifest, _stored(run)
-    materials = Materials.from_json(run.input(manifest.data))
+def load_results(run: str | PathLike[str] | Run) -> Results:
+    run, again = run if isinstance(run, Run) else Run(run), "; run `tomphi aggregate` again"
+    manifest, stored = run.manifest, read_json(run.folder / FILE, again, again)
+    if "fingerprint" not in stored:  # format 1 has it beside the file
+        stored["fingerprint"] = read_json(run.folder / RECEIPT, again, again)["fingerprint"]
     provenance = {
         "study": manifest.study,
+        "fingerprint": stored["fingerprint"],
         "input_hashes": manifest.input_hashes,
         "models": {label: vars(model) for label, model in manifest.models.items()},
         "packages": [f"{name} {version}" for name, version in manifest.packages.items()],
     }
-    tables = {name: from_columns(columns) for name, columns in stored["tables"].items()}
-    return Results(tables, materials, provenance, stored["missing"])
+    return Results(
+        folder=run.folder,
+        provenance=provenance,
+        missing=stored["missing"],
+        frames={name: from_columns(columns) for name, columns in stored["tables"].items()},
+        materials=Materials.from_json(run.input(manifest.data)),
+    )

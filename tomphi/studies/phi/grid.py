@@ -1,28 +1,90 @@
-"""The grid of a Φ study, and the identity of each point on it."""
+"""The grid of a Φ study as a run stores it, and the identity of each point on it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from itertools import product
-from typing import Any
+from typing import Any, TypedDict
 
 from tomphi.models.catalog import ModelInfo
-from tomphi.runs.manifest import digest
+from tomphi.network.method import Method
+from tomphi.runs.manifest import Versions
+from tomphi.runs.stored import digest
+from tomphi.studies.phi.settings import PhiStudy
 
-# The study keys that decide a sample, beside its place on the grid.
-METHOD = [
-    "nodes",
-    "budgets",
-    "markov_df",
-    "unvisited",
-    "length",
-    "versions",
-    "engine",
-    "surrogates",
-]
+EXTRACT, PHI = "extract", "phi"  # the stages
 
 
-def states_key(model: ModelInfo, stimulus: dict[str, Any]) -> str:
-    return digest([model.identity, stimulus["texts"]])
+class Tokens(TypedDict):
+    """Under one model, start tokens included."""
+
+    stimulus: int
+    responses: int  # of the distinct ones
+    cells: list[int]  # of each score
+
+
+class Texts(TypedDict):
+    """All that a forward pass needs of a stimulus."""
+
+    stimulus: str
+    responses: list[str]  # distinct, and sorted
+
+
+class ScoredResponses(TypedDict):
+    identity: list[str]  # task and stimulus
+    responses: list[str]
+    scores: list[float]
+    origin: list[int]  # a paraphrase's source; an original's own position
+
+
+class StimulusEntry(TypedDict):
+    task: str
+    stimulus: str
+    scores: list[float]
+    texts: str  # the stored input that holds its `Texts`
+    pool: str  # that of its `ScoredResponses`
+    spans: dict[str, str]  # that of each kind's labels
+    tokens: dict[str, Tokens]  # by model
+
+
+class Data(TypedDict):
+    stimuli: list[StimulusEntry]
+    spans: list[str]
+    layers: dict[str, list[int]]  # by model
+    corpus: dict[str, Any]  # the summary that `check` prints
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe(Method):
+    """The study keys that decide a sample, beside its place on the grid."""
+
+    versions: tuple[str, ...]
+    engine: str
+    surrogates: int
+
+    @classmethod
+    def of(cls, study: PhiStudy) -> "Recipe":
+        return cls(
+            nodes=study.nodes,
+            budgets=tuple(sorted(study.budgets)),
+            markov_df=study.markov_df,
+            unvisited=study.unvisited,
+            length=study.length,
+            versions=tuple(sorted(study.versions)),
+            engine=study.engine,
+            surrogates=study.surrogates,
+        )
+
+
+class SeriesFields(TypedDict):
+    states: str  # see `states_key`
+    layer: int
+    pool: str
+    attention: str
+    span: str
+    labels: str
+    weights: list[float] | None
+    control: str
+    method: str  # the stored input that holds the `Recipe`
 
 
 @dataclass(frozen=True)
@@ -31,32 +93,29 @@ class Series:
 
     key: str
     stimulus: int  # its position in the run's list of stimuli
-    fields: dict[str, Any]
+    fields: SeriesFields
 
 
-def method_of(study: dict[str, Any]) -> dict[str, Any]:
-    method = {key: study[key] for key in METHOD}
-    return method | {key: sorted(method[key]) for key in ("budgets", "versions")}
+def states_key(model: ModelInfo, stimulus: StimulusEntry, versions: Versions) -> str:
+    return digest([model.identity, stimulus["texts"]], versions.of(EXTRACT, model.label))
 
 
 def series_at(
-    study: dict[str, Any], data: dict[str, Any], model: ModelInfo, layer: int
+    study: PhiStudy, data: Data, model: ModelInfo, layer: int, versions: Versions
 ) -> Iterator[Series]:
-    method = digest(method_of(study))
+    method = digest(asdict(Recipe.of(study)))
     for position, stimulus in enumerate(data["stimuli"]):
-        states = states_key(model, stimulus)
-        for attention, span, control in product(
-            study["attention"], stimulus["spans"], study["controls"]
-        ):
-            fields = {
-                "states": states,
-                "layer": layer,
-                "pool": stimulus["pool"],
-                "attention": attention,
-                "span": span,
-                "labels": stimulus["spans"][span],
-                "weights": None if span == "entire" else list(study["span_weights"]),
-                "control": control,
-                "method": method,
-            }
-            yield Series(digest(fields), position, fields)
+        states = states_key(model, stimulus, versions)
+        for attention, span, control in product(study.attention, stimulus["spans"], study.controls):
+            fields = SeriesFields(
+                states=states,
+                layer=layer,
+                pool=stimulus["pool"],
+                attention=attention,
+                span=span,
+                labels=stimulus["spans"][span],
+                weights=None if span == "entire" else list(study.span_weights),
+                control=control,
+                method=method,
+            )
+            yield Series(digest(fields, versions.of(PHI, model.label)), position, fields)

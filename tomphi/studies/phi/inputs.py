@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 from tomphi.errors import InputError
 from tomphi.models.catalog import ModelInfo, check_length, count_tokens
-from tomphi.runs.manifest import digest
-from tomphi.runs.pipeline import Inputs
-from tomphi.studies.phi.grid import method_of
+from tomphi.runs.protocol import Inputs, Summary
+from tomphi.runs.stored import digest
+from tomphi.studies.phi.grid import Data, Recipe, ScoredResponses, StimulusEntry, Texts, Tokens
 from tomphi.studies.phi.settings import PhiStudy
 
 if TYPE_CHECKING:
@@ -40,13 +40,16 @@ def _layers(study: PhiStudy, model: ModelInfo) -> list[int]:
     return layers
 
 
-def _pool(responses: "pd.DataFrame", everyone: "pd.DataFrame") -> dict[str, Any]:
+def _pool(
+    key: tuple[str, str], responses: "pd.DataFrame", everyone: "pd.DataFrame"
+) -> ScoredResponses:
     source = everyone["response"].to_numpy()[responses["origin"]]
     ordered = responses.assign(source=source).sort_values(
         ["augmented", "response", "score", "source"], kind="stable"
     )
     place = {row: position for position, row in enumerate(ordered.index)}
     return {
+        "identity": list(key),
         "responses": ordered["response"].tolist(),
         "scores": ordered["score"].astype(float).tolist(),
         "origin": [place[row] for row in ordered["origin"]],
@@ -68,7 +71,7 @@ def _token_counts(corpus: "Corpus", model: ModelInfo, stimuli_file: object) -> d
     return {text: 1 + count for text, count in zip(texts, counts, strict=True)}
 
 
-def _warnings(study: PhiStudy, summary: dict[str, Any]) -> list[str]:
+def _warnings(study: PhiStudy, summary: Summary) -> list[str]:
     found = list(summary["notes"])
     if summary["short_cells"]:
         found.append(
@@ -96,18 +99,19 @@ def prepare(study: PhiStudy, models: dict[str, ModelInfo]) -> Inputs:
         label: _token_counts(corpus, model, study.stimuli or study.responses)
         for label, model in models.items()
     }
-    stimuli, text_of = [], corpus.texts()
-    parts: list[Any] = [method_of(study.model_dump(mode="json"))]
+    stimuli: list[StimulusEntry] = []
+    text_of = corpus.texts()
+    parts: list[Any] = [asdict(Recipe.of(study))]
     for key, responses in corpus.responses.groupby(["task", "stimulus"]):
-        pool = {"identity": list(key), **_pool(responses, corpus.responses)}
-        texts = {"stimulus": text_of[key], "responses": sorted(set(pool["responses"]))}
+        pool = _pool(key, responses, corpus.responses)
+        texts: Texts = {"stimulus": text_of[key], "responses": sorted(set(pool["responses"]))}
         parts += [pool, texts]
         levels = sorted(set(pool["scores"]))
         labels = sorted(corpus.spans.get(key, []))
         spans = {kind: [asdict(span) for span in labels if span.kind == kind] for kind in kinds}
         parts += spans.values()
         by_score = [responses.loc[responses["score"] == level, "response"] for level in levels]
-        sizes = {
+        sizes: dict[str, Tokens] = {
             label: {
                 "stimulus": count[text_of[key]],
                 "responses": sum(count[text] for text in texts["responses"]),
@@ -135,5 +139,5 @@ def prepare(study: PhiStudy, models: dict[str, ModelInfo]) -> Inputs:
             f"With {study.permutations} permutations no p can reach 0.05; "
             f"that takes {LEAST_PERMUTATIONS}."
         )
-    data = {"stimuli": stimuli, "spans": kinds, "layers": layers, "corpus": summary}
+    data: Data = {"stimuli": stimuli, "spans": kinds, "layers": layers, "corpus": summary}
     return Inputs(corpus.files, data, warnings, tuple(parts))

@@ -1,6 +1,8 @@
 """Aggregation: one model and layer at a time, into results.h5 and the three tables."""
 
+from collections.abc import Iterable
 from itertools import product
+from pathlib import Path
 from typing import Any
 
 import h5py
@@ -8,26 +10,25 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from tomphi import atomic
-from tomphi.errors import RunError
-from tomphi.network.search import REASONS
+from tomphi.network.method import REASONS
+from tomphi.runs import hdf5
 from tomphi.runs.manifest import Run, package_versions
+from tomphi.runs.protocol import Missing
 from tomphi.stats import calibration
+from tomphi.stats.criteria import seed_means
 from tomphi.studies.phi import cases, stored
-from tomphi.studies.phi.findings import findings
+from tomphi.studies.phi.grid import PHI
+from tomphi.studies.phi.samples.columns import Table
 from tomphi.studies.phi.samples.gather import Gatherer, Layer
+from tomphi.studies.phi.settings import PhiStudy
 from tomphi.tables import write_csv
-
-NOT_COMPUTED = list(REASONS).index("not_computed")
 
 
 def _labels(gatherer: Gatherer) -> dict[str, list[Any]]:
     """The values of each text column of the samples, which store positions in these lists."""
     return {
         "model": list(gatherer.run.manifest.models),
-        "span": gatherer.data["spans"],
-        "attention": gatherer.study["attention"],
-        "control": gatherer.study["controls"],
+        **gatherer.axes,
         "task": list(dict.fromkeys(cell[0] for cell in gatherer.cells)),
         "stimulus": list(dict.fromkeys(cell[1] for cell in gatherer.cells)),
         "reason": list(REASONS),
@@ -45,7 +46,7 @@ def _rows(gatherer: Gatherer, layer: Layer, model: int, depth: int) -> dict[str,
         "span": span,
         "attention": attention,
         "control": control,
-        "seed": np.array(gatherer.study["seeds"])[seed],
+        "seed": np.array(gatherer.study.seeds)[seed],
         "task": pd.Index(labels["task"]).get_indexer(tasks)[cell],
         "stimulus": pd.Index(labels["stimulus"]).get_indexer(stimuli)[cell],
         "score": np.array(scores, dtype=np.int64)[cell],
@@ -54,38 +55,55 @@ def _rows(gatherer: Gatherer, layer: Layer, model: int, depth: int) -> dict[str,
     }
 
 
+class _Case:
+    """One setting and one comparison of scores. Of each shuffle it keeps only a few means."""
+
+    def __init__(self, at: tuple[int, ...], analysis: cases.Analysis, versions: list[str]) -> None:
+        self.at, self.analysis = at, analysis
+        self.means: dict[str, list[np.ndarray]] = {version: [] for version in versions}
+        self.met: dict[str, list[bool]] = {version: [] for version in versions}
+
+    def metrics(self, table: Table, *permutation: int) -> cases.Metrics:
+        place = (*permutation, *self.at)
+        return {name: self.analysis.select(values[place]) for name, values in table.items()}
+
+    def add(self, draws: list[cases.Metrics], shuffled: bool) -> None:
+        for version, means in self.means.items():
+            means.append(seed_means(np.array([one[cases.scalar(version)] for one in draws])))
+            self.met[version] += [cases.meets_all(one, version) for one in draws if shuffled]
+
+    def effects(self) -> list[calibration.Effect]:
+        return [calibration.effect(np.concatenate(own)[..., None]) for own in self.means.values()]
+
+
 class _Cases:
     """The criteria of each case, and its effect under every permutation."""
 
     def __init__(self, gatherer: Gatherer) -> None:
-        self.study, self.spans = gatherer.study, gatherer.data["spans"]
+        self.axes, self.versions = [*gatherer.axes.values()], list(gatherer.recipe.versions)
         self.analyses = list(cases.analyses(gatherer.cells))
         self.rows: list[dict[str, Any]] = []
         self.effects: list[calibration.Effect] = []
-        self.met: list[list[bool]] = []
+        self.met: list[np.ndarray] = []
 
-    def add(self, layer: Layer, model: str, depth: int, calibrate: bool) -> None:
-        versions = sorted(self.study["versions"])
-        axes = [self.spans, self.study["attention"], self.study["controls"]]
-        names = [*layer.shuffled, *cases.BASELINES]
-        for at, analysis in product(np.ndindex(*map(len, axes)), self.analyses):
-            planned = layer.planned[at][0]
-            if not any(planned[cell] for cell in analysis.task_cells):
-                continue
-            setting = [model, depth, *(axis[i] for axis, i in zip(axes, at, strict=True))]
-            case = dict(zip(cases.CASE, [*setting, analysis.task, analysis.name], strict=False))
-            observed = {n: analysis.select(layer.samples[n][at]) for n in names}
-            rows = cases.evaluate(observed, analysis.scores, versions)
-            self.rows += [case | row for row in rows]
-            if calibrate:
-                shuffles = [
-                    {n: analysis.select(values[(k, *at)]) for n, values in layer.shuffled.items()}
-                    for k in range(self.study["permutations"])
-                ]
-                for version in versions:
-                    phi = [metrics[cases.scalar(version)] for metrics in [observed, *shuffles]]
-                    self.effects.append(calibration.effect(np.array(phi)))
-                    self.met.append([cases.meets_all(metrics, version) for metrics in shuffles])
+    def add(self, layer: Layer, depth: int, shuffles: Iterable[Table]) -> None:
+        own = [
+            _Case(at, analysis, self.versions)
+            for at, analysis in product(np.ndindex(*map(len, self.axes)), self.analyses)
+            if layer.planned[at][0, analysis.task_cells].any()
+        ]
+        for case in own:
+            setting = [axis[i] for axis, i in zip(self.axes, case.at, strict=True)]
+            names = [layer.model.label, depth, *setting, case.analysis.task, case.analysis.name]
+            observed = case.metrics(layer.samples)
+            for row in cases.evaluate(observed, case.analysis.scores, self.versions):
+                self.rows.append(dict(zip(cases.CASE, names, strict=False)) | row)
+            case.add([observed], shuffled=False)
+        for block, case in ((block, case) for block in shuffles for case in own):
+            case.add([case.metrics(block, k) for k in range(len(block["reason"]))], shuffled=True)
+        for case in own:
+            self.effects += case.effects()
+            self.met += [np.array(met, dtype=bool) for met in case.met.values()]
 
 
 def _responses(gatherer: Gatherer) -> pd.DataFrame:
@@ -104,7 +122,7 @@ def _responses(gatherer: Gatherer) -> pd.DataFrame:
     return pd.concat(frames, ignore_index=True)
 
 
-def _provenance(gatherer: Gatherer, missing: dict[str, list[int]]) -> dict[str, Any]:
+def _provenance(gatherer: Gatherer, missing: Missing) -> dict[str, Any]:
     manifest = gatherer.run.manifest
     here = {" ".join(pair) for pair in package_versions().items()}
     return {
@@ -119,44 +137,33 @@ def _provenance(gatherer: Gatherer, missing: dict[str, list[int]]) -> dict[str, 
     }
 
 
-def _write(run: Run, missing: dict[str, list[int]], file: h5py.File) -> None:
-    gatherer = Gatherer(run, missing.get("phi", []))
+def _write(gatherer: Gatherer, missing: Missing, file: h5py.File) -> None:
     found = _Cases(gatherer)
     # A permutation test on whichever shuffles happened to finish would not be one.
-    calibrate = bool(gatherer.study["permutations"]) and "phi" not in missing
-    for number, (label, model) in enumerate(run.manifest.models.items()):
+    calibrate = bool(gatherer.study.permutations) and gatherer.whole
+    for number, (label, model) in enumerate(gatherer.run.manifest.models.items()):
         for depth in gatherer.data["layers"][label]:
             layer = gatherer.gather(model, depth)
-            reasons = [layer.samples["reason"][None], layer.shuffled["reason"]]
-            gaps = any((r[:, layer.planned] == NOT_COMPUTED).any() for r in reasons)
-            if gaps and "phi" not in missing:
-                raise RunError(f"{run.manifest_path}: no shard holds some samples of {label}")
             stored.append_samples(file, _rows(gatherer, layer, number, depth))
-            found.add(layer, label, depth, calibrate)
+            found.add(layer, depth, gatherer.shuffles(layer) if calibrate else [])
     stored.write_labels(file, _labels(gatherer))
     criteria = pd.DataFrame(found.rows).assign(partial=bool(missing))
     stored.write_table(file, "criteria", criteria[cases.ordered(criteria.columns)])
     stored.write_table(file, "responses", _responses(gatherer))
     if calibrate:
-        met = np.array(found.met)
-        stored.write_table(file, "calibrated", calibration.table(criteria, found.effects, met))
+        met, named = (
+            np.array(found.met),
+            criteria[[*cases.CASE, "criteria_met", "criterion3_grouped"]],
+        )
+        stored.write_table(file, "calibrated", calibration.table(named, found.effects, met))
         file["null/effect"] = np.array([effect.net for effect in found.effects])
         file["null/meets_criteria"] = met
     stored.write_provenance(file, _provenance(gatherer, missing))
 
 
-def merge(run: Run, missing: dict[str, list[int]]) -> list[str]:
-    with (
-        threadpool_limits(1),
-        atomic.replacing(run.folder / "results.h5") as temporary,
-        stored.creating(temporary) as file,
-    ):
-        _write(run, missing, file)
-    results = stored.load_results(run.folder)
-    write_csv(results.samples, run.folder / "samples.csv")
-    write_csv(results.criteria, run.folder / "criteria.csv")
-    if results.calibrated is None:
-        (run.folder / "calibrated.csv").unlink(missing_ok=True)
-    else:
-        write_csv(results.calibrated, run.folder / "calibrated.csv")
-    return findings(results)
+def merge(run: Run, study: PhiStudy, missing: Missing, into: Path) -> None:
+    with threadpool_limits(1), hdf5.streaming(into / stored.FILE, run.manifest.fingerprint) as file:
+        _write(Gatherer(run, study, missing.get(PHI, [])), missing, file)
+    for name, table in stored.load_results(into).tables.items():
+        if name != "responses":
+            write_csv(table, into / f"{name}.csv")

@@ -1,6 +1,6 @@
 """results.h5: every sample and every table of a Φ study, a dataset a column."""
 
-import io
+import difflib
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,57 +12,17 @@ from typing import Any
 import h5py
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
-from tomphi.errors import InputError
-from tomphi.runs.manifest import FORMAT_VERSION, check_format
+from tomphi.errors import InputError, RunError
+from tomphi.runs import hdf5
+from tomphi.runs.status import listing
+from tomphi.runs.stored import Damaged, check_format
 from tomphi.studies.phi.results import Results
 
-FIRST = [
-    "model",
-    "layer",
-    "span",
-    "attention",
-    "control",
-    "seed",
-    "task",
-    "stimulus",
-    "score",
-    "valid",
-    "reason",
-    "tokens",
-]
-COUNTS = ["tokens", "budget", "responses", "augmented_tokens", "visited_states", "unvisited_rows"]
-
-
-class _Patient(io.FileIO):
-    """A file that holds back a failed write until HDF5, which can crash on one, has closed."""
-
-    failure: OSError | None = None
-
-    def write(self, content: Any) -> int:
-        view = memoryview(content).cast("B")
-        try:
-            written = 0
-            while written < len(view) and not self.failure:
-                written += super().write(view[written:])
-        except OSError as error:
-            self.failure = error
-        return len(view)
-
-    def truncate(self, size: int | None = None) -> int:
-        return 0 if self.failure else super().truncate(size)
-
-
-@contextmanager
-def creating(path: Path) -> Iterator[h5py.File]:
-    with _Patient(path, "w+") as raw:
-        try:
-            with h5py.File(raw, "w") as file:
-                file.attrs["format_version"] = FORMAT_VERSION
-                yield file
-        finally:
-            if raw.failure:
-                raise raw.failure
+FILE = "results.h5"
+IDENTITY = ["model", "layer", "span", "attention", "control", "seed", "task", "stimulus", "score"]
+FIRST = [*IDENTITY, "valid", "reason", "tokens", "phi3", "phi4"]
 
 
 def append_samples(file: h5py.File, rows: dict[str, np.ndarray]) -> None:
@@ -108,12 +68,18 @@ def write_provenance(file: h5py.File, provenance: dict[str, Any]) -> None:
 
 @contextmanager
 def _opened(path: Path) -> Iterator[h5py.File]:
+    """Format 1 has no label, and so no checksum but those of the samples' columns."""
+    damaged = Damaged(f"{path} is missing, damaged or edited; run `tomphi aggregate` again")
     try:
+        if not (head := hdf5.head_of(path)).startswith(hdf5.SIGNATURE):
+            check_format(path, hdf5.label_in(head).get("format_version", 1))
+            if not hdf5.intact(path):
+                raise damaged
         with h5py.File(path, locking=False) as file:
             check_format(path, file.attrs.get("format_version"))
             yield file
     except (OSError, KeyError) as error:
-        raise InputError(f"{path} is missing or damaged; run `tomphi aggregate` again") from error
+        raise damaged from error
 
 
 def _table(group: h5py.Group) -> pd.DataFrame:
@@ -127,35 +93,48 @@ def _samples(file: h5py.File) -> pd.DataFrame:
     valid = scalars["valid"] = scalars["reason"] == 0
     for name, labels in file["labels"].items():
         scalars[name] = pd.Categorical.from_codes(scalars[name], labels.asstr()[()])
-    for name in [*COUNTS, "tied_states3", "tied_states4"]:
-        if name in scalars:
+    for name in set(scalars) - {*IDENTITY, "valid", "reason"}:
+        if scalars[name].dtype.kind in "iu":  # an invalid sample has no counts
             scalars[name] = pd.arrays.IntegerArray(scalars[name], ~valid)
-    first = [*FIRST, "phi3", "phi4"]
-    return pd.DataFrame(scalars).reindex(columns=first + sorted(set(scalars) - set(first)))
+    return pd.DataFrame(scalars).reindex(columns=FIRST + sorted(set(scalars) - set(FIRST)))
 
 
-def _array(path: Path, name: str, rows: np.ndarray | None = None) -> np.ndarray:
+def _array(path: Path, loaded: bytes, name: str, rows: ArrayLike | None = None) -> np.ndarray:
     with _opened(path) as file:
-        column = file["samples"][name]
+        if file["provenance"][()] != loaded:
+            raise RunError(f"{path} has been written anew since these results; load them again")
+        columns = file["samples"]
+        if name not in list(columns):
+            near = difflib.get_close_matches(str(name), list(columns), n=1)
+            arrays = ", ".join(n for n, c in columns.items() if c.ndim > 1 or n == "order")
+            advice = f"did you mean {near[0]!r}? " if near else ""
+            raise InputError(f"the results have no array {name!r}; {advice}The arrays are {arrays}")
+        column = columns[name]
         if rows is None:
             return np.asarray(column[()])
-        if not len(rows):
+        try:
+            chosen = np.arange(len(column))[np.asarray(rows) if np.size(rows) else []]
+        except IndexError as error:
+            raise InputError(f"{name} has rows 0 to {len(column) - 1:,}: {error}") from error
+        if not chosen.size:
             return np.asarray(column[:0])
-        return np.asarray(column[rows.min() : rows.max() + 1][rows - rows.min()])
+        return np.asarray(column[chosen.min() : chosen.max() + 1][chosen - chosen.min()])
 
 
 def load_results(run: str | PathLike[str]) -> Results:
-    """Read the results.h5 of a run folder."""
-    path = Path(run) / "results.h5"
+    """Read the results.h5 of a folder, which need hold nothing else."""
+    path = Path(run).resolve() / FILE
     with _opened(path) as file:
-        calibrated = "calibrated" in file
+        calibrated, provenance = "calibrated" in file, json.loads(file["provenance"][()])
         return Results(
+            folder=path.parent,
+            provenance=provenance,
+            missing=listing(provenance["missing"]),
             samples=_samples(file),
             criteria=_table(file["criteria"]),
             calibrated=_table(file["calibrated"]) if calibrated else None,
             null_effect=file["null/effect"][()] if calibrated else None,
             null_meets_criteria=file["null/meets_criteria"][()] if calibrated else None,
             responses=_table(file["responses"]),
-            provenance=json.loads(file["provenance"][()]),
-            array=partial(_array, path),
+            array=partial(_array, path, file["provenance"][()]),
         )

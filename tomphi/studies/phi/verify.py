@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from os import PathLike
 
 from tomphi.errors import InputError, RunError
-from tomphi.runs.finish import require_results
+from tomphi.runs.finish import load_results
 from tomphi.runs.manifest import Run
 
 
@@ -32,15 +32,13 @@ def verify(
     from tomphi.iit.limits import agree
     from tomphi.network.integration import mean_phi
     from tomphi.network.transitions import state_by_node
-    from tomphi.studies.phi.stored import load_results
 
     run = Run(run)
     if run.manifest.kind != "phi":
         raise InputError(f"{run.folder} is a {run.manifest.kind} study: it has no Φ to verify")
     if samples < 1 or states < 0:
         raise InputError("verify needs 1 or more samples, and 0 (all) or more states")
-    require_results(run)
-    results = load_results(run.folder)
+    results = load_results(run)
     valid = np.flatnonzero(results.samples["valid"])
     if not len(valid):
         raise RunError(f"{run.folder} has no valid sample to verify")

@@ -7,9 +7,10 @@ import pandas as pd
 
 from tomphi.report.page import Gallery, write_page
 from tomphi.report.style import styled
-from tomphi.studies.mindreading.analysis import TABLES, Results
+from tomphi.studies.mindreading.analysis import TABLES
 from tomphi.studies.mindreading.findings import findings
 from tomphi.studies.mindreading.report import figures
+from tomphi.studies.mindreading.results import Results
 
 
 def _records(table: pd.DataFrame | None) -> list[dict[str, Any]]:
@@ -78,6 +79,7 @@ def write_report(results: Results, folder: Path) -> Path:
         folder / "report.html",
         findings=findings(tables),
         missing=results.missing,
+        notices=results.notices,
         warnings=results.materials.warnings(),
         sources=battery and (battery.sources or ["not stated"]),
         people=people,

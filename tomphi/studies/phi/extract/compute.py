@@ -1,4 +1,4 @@
-"""The extraction stage: a forward pass over each text, kept as R and S."""
+"""A forward pass over each text, kept as R and S."""
 
 import h5py
 import numpy as np
@@ -9,8 +9,10 @@ from tomphi.models.hidden import States, hidden_states
 from tomphi.models.loading import load_model
 from tomphi.network.attention import MODES, Stimulus
 from tomphi.runs.manifest import Run, Shard
-from tomphi.runs.pipeline import Resources
+from tomphi.runs.protocol import Resources
+from tomphi.studies.phi.extract.plan import ExtractTask
 from tomphi.studies.phi.extract.states import StatesWriter
+from tomphi.studies.phi.grid import Texts
 
 
 def _extract_stimulus(
@@ -32,12 +34,12 @@ def _extract_stimulus(
     writer.save(out)
 
 
-def extract(run: Run, shard: Shard, out: h5py.File, resources: Resources) -> None:
+def extract(run: Run, shard: Shard[ExtractTask], out: h5py.File, resources: Resources) -> None:
     model = run.manifest.models[shard.tasks[0]["model"]]
     decoder = load_model(model, head=False, device=resources.device)
     out.attrs["device"] = str(decoder.device)
     for task in shard.tasks:
-        stored = run.input(task["texts"])
+        stored: Texts = run.input(task["texts"])
         texts = [stored["stimulus"], *stored["responses"]]
         tokens = [decoder.tokens(text) for text in texts]
         for text, own in zip(texts, tokens, strict=True):

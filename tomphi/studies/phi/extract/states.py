@@ -13,7 +13,7 @@ import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
-from typing import Any
+from pathlib import Path
 
 import h5py
 import numpy as np
@@ -23,6 +23,8 @@ from tomphi.network.attention import MODES, Pool, Stimulus, first_token
 from tomphi.runs import shardfile
 from tomphi.runs.manifest import Run, Shard
 from tomphi.studies.phi.corpus.spans import Span, token_weights
+from tomphi.studies.phi.extract.plan import ExtractTask
+from tomphi.studies.phi.grid import EXTRACT, SeriesFields
 
 
 def _bounds(lengths: np.ndarray, mode: str) -> np.ndarray:
@@ -63,7 +65,7 @@ class StatesWriter:
 class StoredAttention:
     """One stimulus at one layer, in one mode of attention."""
 
-    def __init__(self, run: Run, group: h5py.Group, layer: int, mode: str, path: Any) -> None:
+    def __init__(self, run: Run, group: h5py.Group, layer: int, mode: str, path: Path) -> None:
         self.run, self.mode = run, mode
         self.stimulus = Stimulus(group[f"{layer}/stimulus"][()], mode)
         self.offsets = group["offsets"][()] if "offsets" in group else None
@@ -80,29 +82,30 @@ class StoredAttention:
 
         self.scores = scores
 
-    def _mask(self, task: dict[str, Any]) -> np.ndarray | None:
-        if task["span"] == "entire":
+    def _mask(self, series: SeriesFields) -> np.ndarray | None:
+        if series["weights"] is None:
             return None
         if self.offsets is None:
             raise InputError(
-                f"{task['model']}'s tokenizer gives no character offsets, so its tokens cannot "
+                "the model's tokenizer gives no character offsets, so its tokens cannot "
                 'be matched to spans; set spans = ["entire"]'
             )
-        spans = [Span(**span) for span in self.run.input(task["labels"])]
+        spans = [Span(**span) for span in self.run.input(series["labels"])]
         offsets = self.offsets[first_token(self.mode) :]
-        return token_weights(spans, task["span"], offsets, tuple(task["weights"]))
+        first, second, third = series["weights"]
+        return token_weights(spans, series["span"], offsets, (first, second, third))
 
-    def pool(self, task: dict[str, Any], responses: list[str]) -> Pool:
-        """The pool for a Φ task's span. Equal responses share their stored rows."""
+    def pool(self, series: SeriesFields, responses: list[str]) -> Pool:
+        """The pool for a series' span. Equal responses share their stored rows."""
         place = {text: position for position, text in enumerate(sorted(set(responses)))}
         texts = [place[response] for response in responses]
         return Pool(
-            self.stimulus, self.lengths[texts], lambda i: self.scores(texts[i]), self._mask(task)
+            self.stimulus, self.lengths[texts], lambda i: self.scores(texts[i]), self._mask(series)
         )
 
 
-def _holder(run: Run, states: str, layer: int) -> tuple[Shard, str]:
-    stage = run.manifest.stage("extract")
+def _holder(run: Run, states: str, layer: int) -> tuple[Shard[ExtractTask], str]:
+    stage = run.manifest.stage(EXTRACT)
     for shard in stage.shards + stage.spare:
         for task in shard.tasks:
             if task["states"] == states and layer in task["layers"]:
@@ -113,10 +116,6 @@ def _holder(run: Run, states: str, layer: int) -> tuple[Shard, str]:
 @contextmanager
 def stored_attention(run: Run, states: str, layer: int, mode: str) -> Iterator[StoredAttention]:
     shard, key = _holder(run, states, layer)
-    path = run.shard_path("extract", shard)
-    with shardfile.reading(run, "extract", shard, whole=False) as file:
-        try:
-            stored = StoredAttention(run, file[key], layer, mode, path)
-        except (OSError, KeyError) as error:
-            raise shardfile.set_aside(path) from error
-        yield stored
+    path = run.shard_path(EXTRACT, shard)
+    with shardfile.reading(run, EXTRACT, shard, whole=False) as file:
+        yield StoredAttention(run, file[key], layer, mode, path)

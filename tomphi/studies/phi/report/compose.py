@@ -7,10 +7,9 @@ from typing import Any
 import pandas as pd
 from matplotlib.figure import Figure
 
-from tomphi.network.search import REASONS
+from tomphi.network.method import REASONS
 from tomphi.report.page import Gallery, write_page
 from tomphi.report.style import shorten, styled
-from tomphi.runs.status import ranges
 from tomphi.stats import calibration
 from tomphi.stats.criteria import MET, NOT_TESTABLE
 from tomphi.stats.limits import LEAST_PERMUTATIONS
@@ -161,7 +160,8 @@ def write_report(results: Results, folder: Path) -> Path:
         Path(__file__).with_name("phi.html"),
         folder / "report.html",
         run=run,
-        missing="; ".join(f"{stage} {ranges(at)}" for stage, at in run["missing"].items()),
+        missing=results.missing,
+        notices=results.notices,
         case_count=len(cases),
         all_three=int((cases["criteria_met"] == 3).sum()),
         paper=findings.paper_verdict(results.criteria),

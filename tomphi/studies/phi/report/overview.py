@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
-from tomphi.network.search import REASONS
+from tomphi.network.method import REASONS
 from tomphi.report.style import COLORS, MARKERS, shorten
 from tomphi.stats import calibration
 from tomphi.stats.criteria import NOT_TESTABLE

@@ -1,1 +1,24 @@
-"""The Φ stage."""
+"""The Φ stage: its plan, its columns, their computation, and how they are gathered."""
+
+from typing import TYPE_CHECKING
+
+from tomphi.runs.manifest import Run, Shard
+from tomphi.runs.protocol import Change, Resources, StageCode
+from tomphi.studies.phi.grid import PHI
+from tomphi.studies.phi.samples import columns, shards
+from tomphi.studies.phi.samples.plan import PhiTask, arrange
+
+if TYPE_CHECKING:
+    import h5py
+
+# Add a line for each change to the search or the engine that alters a number.
+CHANGES: list[Change] = []
+
+
+def _compute(run: Run, shard: Shard[PhiTask], out: "h5py.File", resources: Resources) -> None:
+    from tomphi.studies.phi.samples.compute import compute_samples
+
+    compute_samples(run, shard, out)
+
+
+STAGE = StageCode(PHI, arrange, _compute, [*CHANGES, *columns.changes()], shards.copy_tasks)

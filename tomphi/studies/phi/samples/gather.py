@@ -2,27 +2,45 @@
 
 import json
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import h5py
 import numpy as np
 
+from tomphi.errors import RunError
 from tomphi.models.catalog import ModelInfo
 from tomphi.runs import shardfile
 from tomphi.runs.manifest import Run, Shard
-from tomphi.studies.phi import columns
-from tomphi.studies.phi.grid import series_at
+from tomphi.studies.phi.grid import EXTRACT, PHI, Data, Recipe, ScoredResponses, series_at
+from tomphi.studies.phi.samples import columns, shards
+from tomphi.studies.phi.samples.plan import PhiTask
+from tomphi.studies.phi.settings import PhiStudy
+
+BLOCK_BYTES = 2**27  # of shuffled samples, in memory at once
+
+
+@dataclass(frozen=True)
+class _Place:
+    """A task of a shard, and where its samples go."""
+
+    task: PhiTask
+    position: int  # in its shard
+    setting: tuple[int, ...]  # span, attention and control
+    stimulus: int
 
 
 @dataclass(frozen=True)
 class Layer:
-    """Arrays of (spans, attention, controls, seeds, cells); `shuffled` has permutations first."""
+    """Arrays of (spans, attention, controls, seeds, cells)."""
 
+    model: ModelInfo
     planned: np.ndarray  # false where a stimulus lacks the span
     samples: columns.Table
-    shuffled: columns.Table
     orders: np.ndarray  # each sample's responses, as rows of the run's table of responses
+    places: dict[int, list[_Place]]  # by shard
 
 
 def _packages(file: h5py.File) -> set[str]:
@@ -30,95 +48,114 @@ def _packages(file: h5py.File) -> set[str]:
 
 
 class Gatherer:
-    def __init__(self, run: Run, unfinished: list[int]) -> None:
-        self.run, self.study = run, run.manifest.study
-        self.data = run.input(run.manifest.data)
+    def __init__(self, run: Run, study: PhiStudy, unfinished: list[int]) -> None:
+        self.run, self.study, self.recipe = run, study, Recipe.of(study)
+        self.whole = not unfinished
+        self.data: Data = run.input(run.manifest.data)
         stimuli = self.data["stimuli"]
         self.cells = [(s["task"], s["stimulus"], score) for s in stimuli for score in s["scores"]]
-        self.pools = [run.input(stimulus["pool"]) for stimulus in stimuli]
+        self.pools: list[ScoredResponses] = [run.input(stimulus["pool"]) for stimulus in stimuli]
+        self.axes = {
+            "span": self.data["spans"],
+            "attention": list(study.attention),
+            "control": list(study.controls),
+        }
         self._first_cell = np.cumsum([0, *(len(stimulus["scores"]) for stimulus in stimuli)])
         self._first_response = np.cumsum([0, *(len(pool["scores"]) for pool in self.pools)])
+        self._seeds = {seed: at for at, seed in enumerate(study.seeds)}
         self.cpu_seconds: dict[str, float] = {}  # by shard
         self.packages: set[str] = set()
-        self._shards = run.manifest.stage("phi").shards
+        self._shards: list[Shard[PhiTask]] = run.manifest.stage(PHI).shards
         self._holders: dict[str, list[tuple[int, int]]] = defaultdict(list)
         for index in sorted(set(range(len(self._shards))) - set(unfinished)):
             for position, task in enumerate(self._shards[index].tasks):
                 self._holders[task["series"]].append((index, position))
 
-    def _read(self, shard: Shard) -> dict[str, columns.Table]:
-        with shardfile.reading(self.run, "phi", shard) as file:
-            self.cpu_seconds[shard.id] = float(file.attrs["cpu_seconds"])
-            self.packages |= _packages(file)
-            content = {name: {c: v[()] for c, v in group.items()} for name, group in file.items()}
-        if "samples" in content:
-            samples = content["samples"]
-            samples["order_rows"] = np.concatenate([[0], np.cumsum(samples["responses"])])
-        return content
-
     def extraction_packages(self) -> set[str]:
         found = set()
-        for shard in self.run.manifest.stage("extract").shards:
-            if shardfile.state(self.run, "extract", shard) == "done":
-                with shardfile.reading(self.run, "extract", shard, whole=False) as file:
+        for shard in self.run.manifest.stage(EXTRACT).shards:
+            if shardfile.state(self.run, EXTRACT, shard) == "done":
+                with shardfile.reading(self.run, EXTRACT, shard, whole=False) as file:
                     found |= _packages(file)
         return found
 
-    def _place(
+    def _cells(self, stimulus: int) -> np.ndarray:
+        return np.arange(*self._first_cell[stimulus : stimulus + 2])
+
+    def _rows(self, place: _Place, first_row: int, wanted: range) -> tuple[np.ndarray, Any]:
+        """A task's rows of the wanted permutations and seeds, and their index in the target."""
+        start, stop = place.task["permutations"]
+        seeds, cells = place.task["seeds"], self._cells(place.stimulus)
+        permutations = np.arange(max(start, wanted.start), min(stop, wanted.stop))[:, None, None]
+        own = [at for at, seed in enumerate(seeds) if seed in self._seeds]
+        draws = (permutations - start) * len(seeds) + np.array(own, int)[:, None]
+        targets = np.array([self._seeds[seeds[at]] for at in own], int)[:, None]
+        rows = first_row + draws * len(cells) + np.arange(len(cells))
+        return rows, (permutations - wanted.start, *place.setting, targets, cells)
+
+    def _fill(self, layer: Layer, table: columns.Table, wanted: range) -> None:
+        """Copy some permutations' samples into `table`, whose first axis they are."""
+        observed = wanted.start == 0
+        for index, places in layer.places.items():
+            bounds = [place.task["permutations"] for place in places]
+            overlap = [start < wanted.stop and wanted.start < stop for start, stop in bounds]
+            if not any(overlap):
+                continue
+            with shardfile.reading(self.run, PHI, shard := self._shards[index]) as file:
+                if shard.id not in self.cpu_seconds:
+                    self.cpu_seconds[shard.id] = float(file.attrs["cpu_seconds"])
+                    self.packages |= _packages(file)
+                group = file[shards.GROUPS[observed]]
+                first, own = group["task_rows"][()], list(compress(places, overlap))
+                copies = [self._rows(place, first[place.position], wanted) for place in own]
+                needed = np.concatenate([rows.ravel() for rows, _ in copies])
+                for name, target in table.items() if len(needed) else ():
+                    values = group[name][(low := needed.min()) : needed.max() + 1]
+                    for rows, where in copies:
+                        target[where] = values[rows - low]
+                if observed:
+                    self._place_orders(layer, shards.orders(group), own, copies)
+        if self.whole and (table["reason"][:, layer.planned] == columns.NOT_COMPUTED).any():
+            raise RunError(
+                f"{self.run.manifest_path}: no shard holds some samples of {layer.model.label}"
+            )
+
+    def _place_orders(
         self,
         layer: Layer,
-        content: dict[str, columns.Table],
-        task: dict[str, Any],
-        position: int,
-        where: tuple[int, int, int, int],
+        orders: list[np.ndarray],
+        places: list[_Place],
+        copies: list[tuple[np.ndarray, Any]],
     ) -> None:
-        """Copy a task's rows to their places, less the seeds and permutations not now wanted."""
-        setting: Any = where[:3]
-        stimulus = where[3]
-        start, stop = task["permutations"]
-        source = content[columns.GROUPS[start == 0]]
-        rows: np.ndarray = np.arange(*source["task_rows"][position : position + 2])
-        rows = rows.reshape(stop - start, len(task["seeds"]), -1)
-        rows = rows[: max(0, self.study["permutations"] + 1 - start)]
-        wanted = [seed for seed in task["seeds"] if seed in self.study["seeds"]]
-        rows = rows[:, [task["seeds"].index(seed) for seed in wanted]]
-        seeds = [self.study["seeds"].index(seed) for seed in wanted]
-        cells = slice(*self._first_cell[stimulus : stimulus + 2])
-        if start:
-            for name, target in layer.shuffled.items():
-                block = target[(slice(start - 1, start - 1 + len(rows)), *setting)]
-                block[:, seeds, cells] = source[name][rows]
-            return
-        for name, target in layer.samples.items():
-            target[(*setting, seeds, cells)] = source[name][rows[0]]
-        for seed, own in zip(seeds, rows[0], strict=True):
-            for cell, row in enumerate(own, cells.start):
-                order = source["order"][slice(*source["order_rows"][row : row + 2])]
-                layer.orders[(*setting, seed, cell)] = order + self._first_response[stimulus]
+        for place, (rows, (*_, seeds, cells)) in zip(places, copies, strict=True):
+            for (seed, cell), row in np.ndenumerate(rows[0]):
+                order = orders[row] + self._first_response[place.stimulus]
+                layer.orders[(*place.setting, seeds[seed, 0], cells[cell])] = order
 
     def gather(self, model: ModelInfo, depth: int) -> Layer:
-        axes = {
-            "span": self.data["spans"],
-            "attention": self.study["attention"],
-            "control": self.study["controls"],
-        }
-        shape = (*map(len, axes.values()), len(self.study["seeds"]), len(self.cells))
-        layer = Layer(
-            np.zeros(shape, dtype=bool),
-            columns.blank(shape, self.study, observed=True),
-            columns.blank((self.study["permutations"], *shape), self.study, observed=False),
-            np.empty(shape, dtype=object),
-        )
-        by_shard = defaultdict(list)
-        for series in series_at(self.study, self.data, model, depth):
-            span, attention, control = (v.index(series.fields[k]) for k, v in axes.items())
-            cells = slice(*self._first_cell[series.stimulus : series.stimulus + 2])
-            layer.planned[span, attention, control, :, cells] = True
+        """The samples with the observed scores."""
+        shape = (*map(len, self.axes.values()), len(self._seeds), len(self.cells))
+        table = columns.blank((1, *shape), self.recipe, observed=True)
+        samples = {name: values[0] for name, values in table.items()}
+        layer = Layer(model, np.zeros(shape, bool), samples, np.empty(shape, object), {})
+        versions = self.run.manifest.versions
+        for series in series_at(self.study, self.data, model, depth, versions):
+            fields: Any = series.fields
+            setting = tuple(values.index(fields[name]) for name, values in self.axes.items())
+            layer.planned[setting][:, self._cells(series.stimulus)] = True
             for index, position in self._holders[series.key]:
-                by_shard[index].append((position, (span, attention, control, series.stimulus)))
-        for index, places in by_shard.items():
-            shard = self._shards[index]
-            content = self._read(shard)
-            for position, where in places:
-                self._place(layer, content, shard.tasks[position], position, where)
+                task = self._shards[index].tasks[position]
+                place = _Place(task, position, setting, series.stimulus)
+                layer.places.setdefault(index, []).append(place)
+        self._fill(layer, table, range(1))
         return layer
+
+    def shuffles(self, layer: Layer) -> Iterator[columns.Table]:
+        """The samples with shuffled scores, a block of permutations at a time, which come first."""
+        each = layer.planned.size * columns.row_bytes(self.recipe, observed=False)
+        step, end = max(1, BLOCK_BYTES // each), self.study.permutations + 1
+        for start in range(1, end, step):
+            wanted = range(start, min(start + step, end))
+            table = columns.blank((len(wanted), *layer.planned.shape), self.recipe, observed=False)
+            self._fill(layer, table, wanted)
+            yield table

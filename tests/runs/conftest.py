@@ -1,1 +1,0 @@
-from tests.runs.small import small  # noqa: F401

@@ -1,1 +1,0 @@
-from tests.runs.small import finished, small  # noqa: F401

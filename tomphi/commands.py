@@ -1,0 +1,72 @@
+"""The front door's functions that join a study, the runner and the cluster."""
+
+from dataclasses import replace
+from os import PathLike
+
+from tomphi.cluster import progress, sbatch
+from tomphi.cluster.planning import refuse_while_queued
+from tomphi.errors import RunError
+from tomphi.registry import load_study, study_of
+from tomphi.runs import finish, pruning
+from tomphi.runs.manifest import Run
+from tomphi.runs.planning import planned
+from tomphi.runs.protocol import Summary
+from tomphi.runs.results import Results
+from tomphi.runs.status import Status
+
+LOCAL_SHARD_SECONDS = 10.0
+
+
+def check(study: str | PathLike[str]) -> Summary:
+    """Read and validate a study's files with no model, and describe what was kept."""
+    settings = load_study(study)
+    return study_of(settings.kind).check(settings)
+
+
+def run(
+    study: str | PathLike[str],
+    out: str | PathLike[str] | None = None,
+    workers: int | None = None,
+    device: str = "auto",
+    shard_seconds: float | None = None,
+    progress: bool = True,
+) -> Results:
+    """Run or resume a whole study on this machine, in the folder `out`.
+
+    `study` is a study file or, to go on without the study's own files, the run folder.
+    """
+    from tomphi.runs.local import run_locally
+
+    with planned(study, out, shard_seconds, LOCAL_SHARD_SECONDS, refuse_while_queued) as folder:
+        run_locally(folder, workers, device, progress)
+        results = finish.merge(folder)
+    if results.provenance["fingerprint"] != folder.manifest.fingerprint:  # where nothing locks
+        raise RunError(f"another command planned {folder.folder} anew meanwhile; run again")
+    return results
+
+
+def aggregate(
+    run: str | PathLike[str] | Run, partial: bool = False, with_report: bool = True
+) -> Results:
+    """Merge a run's shards into its tables, and write the report.
+
+    `partial` goes on without unfinished shards, and marks the result.
+    """
+    return finish.merge(run, partial, with_report)
+
+
+def status(run: str | PathLike[str] | Run, logs: int = 3) -> Status:
+    """The state of a run's shards and results. Printed, it tells of its Slurm jobs too."""
+    found = progress.progress(Run(run), strict=False)
+    return replace(found.files, text=progress.describe(found, logs))
+
+
+def wait(run: str | PathLike[str] | Run) -> Results:
+    """Wait for a run's Slurm jobs. If it is then unfinished, the error names each failed task."""
+    sbatch.wait(run)
+    return finish.load_results(Run(run))
+
+
+def prune(run: str | PathLike[str] | Run, dry_run: bool = False) -> pruning.Pruned:
+    """Delete the texts, shards and results that a run's study no longer needs."""
+    return pruning.prune(run, dry_run, refuse_while_queued)

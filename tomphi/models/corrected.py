@@ -1,0 +1,50 @@
+"""The models that the first release got wrong, told by their files, with no torch and no network.
+
+Each test gives None if the files are not on this machine.
+"""
+
+import json
+import re
+from contextlib import suppress
+from functools import cache
+
+from tomphi.models.catalog import ModelInfo, stored_at
+from tomphi.models.folders import read_config
+
+# Those whose layers were numbered from the first block, and encoders, which were not refused.
+FAMILIES = re.compile("mamba|rwkv|bert|electra|mpnet")
+STATES = "the hidden states of 8-bit models, quantised experts, Mamba, RWKV and LongRoPE"
+SCORES = "the scores of SentencePiece tokenizers, 8-bit models, quantised experts and LongRoPE"
+
+
+@cache
+def states(model: ModelInfo) -> bool | None:
+    if model.quantization == "8bit":
+        return True
+    try:
+        config = read_config(stored_at(model) / "config.json")
+    except (OSError, ValueError):
+        return None
+    text = json.dumps(config)
+    experts = re.search(r'"(num_local|num|n_routed)_experts": [1-9]', text)
+    return bool(
+        FAMILIES.search(str(config.get("model_type")))
+        or re.search(r'"load_in_8bit": true|type": "(longrope|su)"', text)
+        or (experts and model.quantization)
+    )
+
+
+@cache
+def scores(model: ModelInfo) -> bool | None:
+    """Those too whose tokenizer gives a text other tokens alone than after another text."""
+    from tokenizers import Tokenizer
+
+    if (found := states(model)) is not False:
+        return found
+    with suppress(Exception):  # tokenizers raises bare Exception
+        tokenizer = Tokenizer.from_file(str(stored_at(model) / "tokenizer.json"))
+        first, second, both = (
+            tokenizer.encode(text, add_special_tokens=False).ids for text in ("0", "\na", "0\na")
+        )
+        return first + second != both or tokenizer.token_to_id("▁") is not None
+    return True  # SentencePiece's own format, most likely

@@ -1,0 +1,23 @@
+"""The settings of the search, and why it can fail. Planning reads them, so they need no kernel."""
+
+from dataclasses import dataclass
+
+# Why a sample can be invalid. Files store the position in this table, so it only grows.
+REASONS = {
+    "": "valid",
+    "too_few_tokens": "the responses do not fill the smallest budget",
+    "collapsed": "attention gave a series of lower rank than the network has nodes",
+    "assumptions": "no budget passed the tests of Markov property and conditional independence",
+    "unvisited_states": "a state is never left, and the study excludes such networks",
+    "no_common_length": "no one budget passed for every score of the stimulus",
+    "not_computed": "its shard is not finished",
+}
+
+
+@dataclass(frozen=True)
+class Method:
+    nodes: int = 4
+    budgets: tuple[int, ...] = tuple(range(50, 1001, 50))
+    markov_df: str = "observed"
+    unvisited: str = "half"
+    length: str = "searched"

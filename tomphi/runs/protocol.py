@@ -1,0 +1,157 @@
+"""What a kind of study declares, so that one runner serves them all."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
+
+from tomphi.models.catalog import ModelInfo
+from tomphi.runs.manifest import Run, Shard, Stage, Versions
+from tomphi.runs.results import Results
+from tomphi.settings.base import Settings
+from tomphi.settings.models import ModelSpec
+
+if TYPE_CHECKING:
+    import h5py
+
+OwnSettings = TypeVar("OwnSettings", bound=Settings)
+OwnResults = TypeVar("OwnResults", bound=Results)
+Missing = dict[str, list[int]]  # by stage, the indices of the unfinished shards
+Summary = dict[str, Any]  # JSON, as `tomphi check --json` prints it
+
+
+@dataclass(frozen=True)
+class Resources:
+    """What a shard may use. None of it changes the shard's identity."""
+
+    device: str = "auto"
+    threads: int = 1
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """A study's validated texts, before anything is written."""
+
+    files: list[Path]
+    data: Any  # JSON; read back with `run.input(run.manifest.data)`
+    warnings: list[str]
+    parts: tuple[Any, ...] = ()  # more JSON, each read back with `run.input(digest(part))`
+
+
+@dataclass(frozen=True)
+class Draft(Generic[OwnSettings]):
+    """All that a stage's plan may depend on. A run stores it, and so outlives the user's files."""
+
+    settings: OwnSettings
+    models: dict[str, ModelInfo]
+    data: Any  # that of `Inputs`
+    versions: Versions
+    shard_seconds: float
+
+
+@dataclass(frozen=True)
+class Change:
+    """A change to a stage's code that alters what it stores. Earlier shards are then redone.
+
+    `affects` spares the models that it does not concern, and gives None if it cannot tell.
+    """
+
+    version: int  # from 2 on
+    what: str  # for the owner of an older run
+    affects: Callable[[ModelInfo], bool | None] = lambda model: True
+
+
+def copy_by_key(
+    source: "h5py.File", shard: Shard[Any], positions: list[int], out: "h5py.File"
+) -> None:
+    """Copy some of a shard's tasks, where each is stored under its key."""
+    for key in (shard.tasks[position]["key"] for position in positions):
+        if key in source:
+            source.copy(key, out)
+
+
+@dataclass(frozen=True)
+class StageCode(Generic[OwnSettings]):
+    """One stage of a study.
+
+    `plan` arranges its work in shards, reusing the finished ones that it is given. A task's key
+    must be a `digest` with the stage's version, and must hold the key of whatever it reads from
+    an earlier stage: a change then redoes the stages after its own, and none before.
+    """
+
+    name: str
+    plan: Callable[[Draft[OwnSettings], list[Shard[Any]]], Stage | None]
+    compute: Callable[[Run, Shard[Any], "h5py.File", Resources], None]
+    changes: Sequence[Change] = ()
+    copy: Callable[["h5py.File", Shard[Any], list[int], "h5py.File"], None] = copy_by_key
+
+    @property
+    def version(self) -> int:
+        return max((change.version for change in self.changes), default=1)
+
+
+class Study(ABC, Generic[OwnSettings, OwnResults]):
+    """A kind of study. Its methods import what they need, since every array task loads it."""
+
+    settings: type[OwnSettings]
+    stages: Sequence[StageCode[OwnSettings]]
+    results_file: str  # what `load` reads
+
+    @abstractmethod
+    def check(self, settings: OwnSettings) -> Summary:
+        """Read and validate the study's files, with no model. The summary names its `kind`."""
+
+    @abstractmethod
+    def describe(self, summary: Summary) -> str:
+        """What `tomphi check` prints."""
+
+    @abstractmethod
+    def prepare(self, settings: OwnSettings, models: dict[str, ModelInfo]) -> Inputs:
+        """Read the study's files and refuse all that is wrong with them."""
+
+    @abstractmethod
+    def tables(self, settings: OwnSettings) -> list[str]:
+        """The CSV files that `aggregate` may write, so that a user's own are refused early."""
+
+    @abstractmethod
+    def aggregate(self, run: Run, missing: Missing, into: Path) -> None:
+        """Merge the shards into an empty folder, marking the result partial if any are missing."""
+
+    @abstractmethod
+    def load(self, run: Run) -> OwnResults:
+        """Read the merged results."""
+
+    @abstractmethod
+    def report(self, results: OwnResults, into: Path) -> None:
+        """Write report.html and its figures into an empty folder."""
+
+    def models(self, settings: OwnSettings) -> list[ModelSpec]:
+        """The models under study."""
+        return []
+
+    def other_models(self, settings: OwnSettings) -> list[ModelSpec]:
+        """Those that a run pins and fetches too."""
+        return []
+
+    def require(self, settings: OwnSettings) -> None:
+        """Refuse now, if this machine lacks a library that a later stage needs."""
+        return
+
+    def preload(self) -> None:
+        """Import what the stages without a model and the report need, as a test of an image."""
+        return
+
+    def settings_of(self, run: Run) -> OwnSettings:
+        # Against the working folder, a model's name on the hub could turn into a path.
+        context = {"folder": run.manifest_path}
+        return self.settings.model_validate(run.manifest.study, context=context)
+
+    def arrange(
+        self, draft: Draft[OwnSettings], finished: dict[str, list[Shard[Any]]]
+    ) -> list[Stage]:
+        stages = (code.plan(draft, finished.get(code.name, [])) for code in self.stages)
+        return [stage for stage in stages if stage]
+
+    def stage(self, name: str) -> StageCode[OwnSettings]:
+        return next(code for code in self.stages if code.name == name)

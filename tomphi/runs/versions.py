@@ -1,0 +1,82 @@
+"""Which version of each stage a run is planned for, and whether a correction has outdated it."""
+
+import logging
+import shlex
+from functools import cache
+from typing import Any
+
+from tomphi.errors import RunError
+from tomphi.models.catalog import ModelInfo
+from tomphi.registry import study_of
+from tomphi.runs.manifest import Manifest, Run, Versions
+from tomphi.runs.protocol import Change, Study
+
+log = logging.getLogger("tomphi")
+
+
+@cache
+def _warn_of_doubt(label: str, what: str) -> None:
+    log.warning(
+        f"Warning: this run is older than a correction ({what}). The files of {label} are not "
+        "here, so tomphi cannot tell whether that concerns it, and takes it that it does not"
+    )
+
+
+def _concerns(change: Change, model: ModelInfo) -> bool:
+    if (affected := change.affects(model)) is None:
+        _warn_of_doubt(model.label, change.what)
+    return bool(affected)
+
+
+def current(study: Study[Any, Any], models: list[ModelInfo], previous: Manifest | None) -> Versions:
+    """This code's versions. What a plan has settled for a model is not judged again."""
+    settled = previous.versions if previous else Versions()
+    known = {tuple(m.identity): label for label, m in previous.models.items()} if previous else {}
+    by_stage: dict[str, dict[str, int]] = {}
+    for stage in study.stages:
+        for model in models:
+            label = known.get(tuple(model.identity))
+            since = settled.of(stage.name) if label else 1
+            last = settled.of(stage.name, label) if label else 1
+            later = [c.version for c in stage.changes if c.version > since and _concerns(c, model)]
+            if (version := max([last, *later])) > 1:
+                by_stage.setdefault(stage.name, {})[model.label] = version
+    return Versions({stage.name: stage.version for stage in study.stages}, by_stage)
+
+
+def corrections(manifest: Manifest) -> list[str]:
+    """The changes that a run's plan is older than, and that concern it."""
+    found = []
+    for stage in manifest.stages:
+        since = manifest.versions.of(stage.name)
+        for change in study_of(manifest.kind).stage(stage.name).changes:
+            if change.version > since and stage.shards:
+                labels = {task.get("model") for shard in stage.shards for task in shard.tasks}
+                models = [model for label, model in manifest.models.items() if label in labels]
+                wrong = [model.label for model in models if _concerns(change, model)]
+                if wrong or not models:
+                    whose = f" for {', '.join(wrong)}" if wrong else ""
+                    found.append(f"the {stage.name} stage was corrected{whose}: {change.what}")
+    return found
+
+
+def outdated(run: Run) -> list[str]:
+    """A sentence for each correction that this run's shards lack."""
+    again = f"`tomphi run` or `tomphi plan` on {shlex.quote(str(run.folder))} redoes that work"
+    return [f"OUTDATED: {one}. {again}." for one in corrections(run.manifest)]
+
+
+def refuse_later(manifest: Manifest) -> None:
+    """An older tomphi, in an image say, would store uncorrected values under the new keys."""
+    for code in study_of(manifest.kind).stages:
+        if (planned := manifest.versions.of(code.name)) > code.version:
+            raise RunError(
+                f"the run was planned for version {planned} of the {code.name} stage, and this "
+                f"tomphi has version {code.version}; upgrade it, and build the images again"
+            )
+
+
+def require_current(run: Run) -> None:
+    refuse_later(run.manifest)
+    if notices := outdated(run):
+        raise RunError("\n".join(notices))

@@ -1,0 +1,75 @@
+"""The mindreading study, as the runner knows it."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tomphi.models.catalog import ModelInfo
+from tomphi.runs.manifest import Run
+from tomphi.runs.protocol import Inputs, Missing, Study, Summary
+from tomphi.settings.models import ModelSpec
+from tomphi.studies.mindreading import check, completing, scoring
+from tomphi.studies.mindreading.materials import load_materials, study_files
+from tomphi.studies.mindreading.settings import MindreadingStudy
+
+if TYPE_CHECKING:
+    from tomphi.studies.mindreading.results import Results
+
+
+class Mindreading(Study[MindreadingStudy, "Results"]):
+    settings = MindreadingStudy
+    stages = (scoring.STAGE, *completing.STAGES)
+    results_file = "results.json"
+
+    def models(self, settings: MindreadingStudy) -> list[ModelSpec]:
+        return settings.models
+
+    def other_models(self, settings: MindreadingStudy) -> list[ModelSpec]:
+        return settings.other_models
+
+    def check(self, settings: MindreadingStudy) -> Summary:
+        return check.summary(settings)
+
+    def describe(self, summary: Summary) -> str:
+        return check.describe(summary)
+
+    def prepare(self, settings: MindreadingStudy, models: dict[str, ModelInfo]) -> Inputs:
+        materials = load_materials(settings)
+        passages = list(scoring.passages(settings, materials.battery))
+        probes = list(completing.probes(settings, materials.battery))
+        for spec in settings.models:  # both refuse text past a model's context
+            scoring.token_counts(models[spec.label], passages)
+            completing.token_counts(models[spec.label], probes)
+        parts = (*(one.texts for one in passages), *(one.texts for one in probes))
+        return Inputs(study_files(settings), materials.to_json(), materials.warnings(), parts)
+
+    def tables(self, settings: MindreadingStudy) -> list[str]:
+        scores, people = settings.models or settings.scores, settings.trials
+        given = {
+            "scores models": scores,
+            "exclusions": people,
+            "accuracy hypotheses": scores or people,
+            "agreement": scores and people,
+            "completions contamination": settings.contamination,
+        }
+        return [f"{name}.csv" for names, there in given.items() if there for name in names.split()]
+
+    def aggregate(self, run: Run, missing: Missing, into: Path) -> None:
+        from tomphi.studies.mindreading.results import merge
+
+        merge(run, self.settings_of(run), missing, into)
+
+    def load(self, run: Run) -> "Results":
+        from tomphi.studies.mindreading.results import load_results
+
+        return load_results(run)
+
+    def report(self, results: "Results", into: Path) -> None:
+        from tomphi.studies.mindreading.report import write_report
+
+        write_report(results, into)
+
+    def preload(self) -> None:
+        from tomphi.studies.mindreading import report  # noqa: F401
+
+
+STUDY = Mindreading()

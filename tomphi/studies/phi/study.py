@@ -1,0 +1,69 @@
+"""The Φ study, as the runner knows it."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tomphi.models.catalog import ModelInfo
+from tomphi.runs.manifest import Run
+from tomphi.runs.protocol import Inputs, Missing, Study, Summary
+from tomphi.settings.models import ModelSpec
+from tomphi.studies.phi import extract, inputs, samples
+from tomphi.studies.phi.settings import PhiStudy
+
+if TYPE_CHECKING:
+    from tomphi.studies.phi.results import Results
+
+
+class Phi(Study[PhiStudy, "Results"]):
+    settings = PhiStudy
+    stages = (extract.STAGE, samples.STAGE)
+    results_file = "results.h5"
+
+    def models(self, settings: PhiStudy) -> list[ModelSpec]:
+        return settings.models
+
+    def check(self, settings: PhiStudy) -> Summary:
+        from tomphi.studies.phi.corpus.load import load_corpus
+
+        corpus = load_corpus(settings)
+        inputs.span_kinds(settings, corpus)
+        return corpus.summary()
+
+    def describe(self, summary: Summary) -> str:
+        from tomphi.studies.phi.corpus.check import describe
+
+        return describe(summary)
+
+    def prepare(self, settings: PhiStudy, models: dict[str, ModelInfo]) -> Inputs:
+        return inputs.prepare(settings, models)
+
+    def require(self, settings: PhiStudy) -> None:
+        if settings.engine == "pyphi":
+            from tomphi import iit
+
+            iit.phi([[0.5, 0.5]] * 4, "4.0", [False] * 4, "pyphi")
+
+    def tables(self, settings: PhiStudy) -> list[str]:
+        return ["samples.csv", "criteria.csv", *["calibrated.csv"] * bool(settings.permutations)]
+
+    def aggregate(self, run: Run, missing: Missing, into: Path) -> None:
+        from tomphi.studies.phi.merge import merge
+
+        merge(run, self.settings_of(run), missing, into)
+
+    def load(self, run: Run) -> "Results":
+        from tomphi.studies.phi.stored import load_results
+
+        return load_results(run.folder)
+
+    def report(self, results: "Results", into: Path) -> None:
+        from tomphi.studies.phi.report import write_report
+
+        write_report(results, into)
+
+    def preload(self) -> None:
+        from tomphi.studies.phi import merge, report  # noqa: F401
+        from tomphi.studies.phi.samples import compute  # noqa: F401
+
+
+STUDY = Phi()
