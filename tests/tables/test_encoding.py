@@ -21,7 +21,7 @@ SENTENCES = {
     "Onu kırmak istemediği için şapkayı beğendiğini söyledi.": ["cp1254"],
     "彼女を傷つけたくなかったので、帽子が気に入ったと言った。": ["cp932", "euc_jp", "iso2022_jp"],
     "Elle croit que les clés sont déjà là où sa sœur les a laissées.": ["cp1252", "mac-roman"],
-    "Sie glaubt, dass die Schlüssel noch draußen liegen.": ["cp1252", "mac-roman", "cp850"],
+    "Sie glaubt, dass die Schlüssel noch draußen liegen.": ["cp1252", "mac-roman"],
     "He didn’t want to hurt her, so he said “lovely”.": ["cp1252", "mac-roman"],
 }
 HEADER = ["task", "stimulus", "response", "score"]
@@ -62,6 +62,13 @@ def test_ascii_stays_ascii(tmp_path, caplog, text):
 def test_one_character_at_the_end_of_a_big_file(tmp_path, encoding, last):
     texts = [*["He wants her to close the window, I think."] * 8000, last]
     assert read_table(saved(tmp_path, texts, encoding), HEADER).texts("response") == texts
+
+
+@pytest.mark.parametrize(
+    "text", ["a naïve girl in a café", "for £5", "half, ½", "Åsa and Søren", "he\xa0went\xa0out"]
+)
+def test_windows_text_with_little_to_go_by(tmp_path, text):
+    assert read_table(saved(tmp_path, [text], "cp1252"), HEADER).texts("response") == [text]
 
 
 def test_the_notice_shows_the_part_that_is_most_likely_garbled(tmp_path, caplog):

@@ -75,6 +75,13 @@ def test_a_far_row_keeps_its_number(tmp_path):
         read_table(path, NAMES).numbers("score", blank=True)
 
 
+def test_a_formatted_cell_beside_the_header_still_ends_it(tmp_path):
+    rows = [[0.5, 0.25, 3.5], [0.1, 0.75, 1.5]]
+    path = save_workbook(tmp_path / "b.xlsx", {"S": [["a", "b"], *rows]})
+    with_cells(path, [(1, LAST_COLUMN)])
+    assert read_matrix(path).values.tolist() == rows
+
+
 def test_cells_strewn_over_a_sheet_are_refused(tmp_path):
     path = save_workbook(tmp_path / "b.xlsx", {"S": [NAMES]})
     with_cells(path, [(n, 4 * n) for n in range(1, 4000)], 1)

@@ -14,13 +14,13 @@ from tomphi.tables.text import excerpt, printable, read_bytes
 
 log = logging.getLogger(__name__)
 
-# What chardet chooses from. Given all that it knows, it takes some ASCII for UTF-7, a heading
-# `µV` above numbers for Thai, and a lone `½` or `Å` for a code page that nobody saves tables in.
+# What chardet chooses from. Given all that it knows, it takes some ASCII for UTF-7, and takes
+# Windows-1252 for Thai (`µV` above numbers), Baltic (`naïve`) or DOS (no-break spaces).
 CANDIDATES = (
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"),
-    *("utf-32", "utf-32-le", "utf-32-be", *(f"cp{page}" for page in range(1250, 1258))),
+    *("utf-32", "utf-32-le", "utf-32-be", *(f"cp{page}" for page in range(1250, 1257))),
     *("iso8859-1", "iso8859-2", "iso8859-5", "iso8859-7", "iso8859-9", "koi8-r", "koi8-u"),
-    *("mac-roman", "cp850", "cp866", "cp932", "euc_jis_2004", "iso2022_jp_2"),
+    *("mac-roman", "cp866", "cp932", "euc_jis_2004", "iso2022_jp_2"),
     *("gb18030", "big5hkscs", "cp949"),
 )
 

@@ -16,7 +16,8 @@ from tomphi.errors import InputError
 from tomphi.tables.text import MAX_FILE_BYTES, parser_limit
 
 MAX_CELLS = 50_000_000
-MAX_GAP = 256  # a longer run of empty columns is shortened to this
+SMALL_SHEET_CELLS = 1_000_000
+MAX_GAP = 256  # in a sheet that is not small, a longer run of empty columns is cut to this
 
 Rows = list[tuple[int, list[Any]]]
 
@@ -58,13 +59,19 @@ def _rows(sheet: Any, title: str) -> Rows:
             for number, cells in _Parser(source, sheet._shared_strings, True, *dates).parse()
             if any(cell["value"] is not None for cell in cells)
         ]
-    used = sorted({column for _, row in rows for column in row if row[column] is not None})
-    places = np.diff([0, *used]).clip(max=MAX_GAP + 1).cumsum().tolist()
-    place = dict(zip(used, places, strict=True))
-    if len(rows) * max(places, default=0) > MAX_CELLS:
+    used = sorted({0, *(at for _, row in rows for at in row if row[at] is not None)})
+    gap = MAX_GAP if len(rows) * used[-1] > SMALL_SHEET_CELLS else used[-1]
+    places = np.diff(used, prepend=0).clip(max=gap + 1).cumsum().tolist()
+    if len(rows) * places[-1] > MAX_CELLS:
         raise InputError(
             f"{title}: {len(rows):,} rows out to column {used[-1]:,} span more than "
             f"{MAX_CELLS:,} cells. Delete what is not part of the table."
         )
-    placed = ((n, {place[at]: row[at] for at in row if at in place}) for n, row in rows)
-    return [(number, list(map(row.get, range(1, max(row) + 1)))) for number, row in placed]
+    column_at = dict(zip(places, used, strict=True))
+    columns = [column_at.get(place, 0) for place in range(1, places[-1] + 2)]
+    # Rows keep their own lengths, as a header that is one cell short has a meaning.
+    lengths = np.interp([max(row) for _, row in rows], used, places, right=len(columns))
+    return [
+        (number, list(map(row.get, columns[: round(length)])))
+        for (number, row), length in zip(rows, lengths, strict=True)
+    ]

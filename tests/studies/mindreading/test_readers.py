@@ -154,3 +154,9 @@ def test_the_studys_encoding_holds_for_every_table(tmp_path, caplog):
         assert (rows["story_text"][0], rows["option_a"][0]) == ("หนึ่ง.\nTwo.", "ใช่.")
     assert (found.imported["model"][0], found.trials["participant_id"][0]) == ("รุ่น", "คน")
     assert caplog.messages == []
+
+
+def test_a_no_break_space_is_kept_and_pointed_out(write, caplog):
+    questions = write("q.csv", QUESTIONS.replace("No.", "Oh\xa0no."))
+    assert read_battery(write("s.csv", STORIES), questions).questions["option_b"][0] == "Oh\xa0no."
+    assert "q.csv, line 2, column 'option_b': holds a no-break space" in caplog.text

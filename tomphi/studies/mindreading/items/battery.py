@@ -1,5 +1,6 @@
 """A battery: stories in several formats, and two-option questions about them."""
 
+import logging
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,8 @@ from tomphi.studies.mindreading.columns import (
     refuse_size,
 )
 from tomphi.tables import Table, read_table
+
+log = logging.getLogger(__name__)
 
 STORY = ["story_id", "story_format"]
 OPTIONS = ["option_a", "option_b"]
@@ -80,6 +83,11 @@ def _passages(table: Table, column: str) -> list[str]:
             raise InputError(
                 f"{table.place(row, column)}: a text holds {MAX_CHARACTERS:,} characters at most"
             )
+    if hard := [row for row, text in enumerate(texts) if "\xa0" in text or "\u202f" in text]:
+        log.warning(
+            f"{table.place(hard[0], column)}: holds a no-break space, as in {len(hard)} of "
+            f"{len(texts)} rows. It is kept, and a model reads it as other tokens than a space."
+        )
     return texts
 
 
