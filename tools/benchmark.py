@@ -56,7 +56,6 @@ def main() -> None:
         parser.error(f"no row {min(unknown)!r}; the rows are {', '.join(rows)}")
     for name in args.rows or rows:
         row = rows[name](args)
-        row.pop("target", None)
         print(_line(name, row), flush=True)
         if args.json:
             with args.json.open("a") as file:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import site
 import subprocess
@@ -27,6 +28,7 @@ from tests.cluster.harness import (
     tomphi,
     until,
 )
+from tests.conftest import ROOT
 from tomphi.cluster import api
 from tomphi.errors import InputError, RunError
 from tomphi.runs import finish
@@ -230,12 +232,30 @@ def test_what_slurm_would_refuse_is_refused_before_any_job(plan, slurm):
     assert attempts(run) == []
 
 
-def test_a_new_plan_is_refused_while_jobs_are_queued(plan, study):
+def test_a_new_plan_is_refused_while_jobs_are_queued(plan, study, tiny_model, tmp_path):
     run = plan(sbatch=["--hold"])
     api.sbatch(run)
     with pytest.raises(RunError, match="has jobs in the queue"):
         api.plan(study, run.folder, shard_seconds=100)
+    other = harness.write_study(tmp_path, tiny_model, seeds=[1])
+    for words in (["run", other, "--out"], ["prune"]):
+        assert "has jobs in the queue" in harness.tomphi(*words, run.folder, code=1)
     assert len(api.plan(study, run.folder).run.manifest.stage("phi").shards) == 4
+
+
+def test_the_python_of_the_docs_runs_a_study(reference, tiny_model, tmp_path):
+    """With a tiny study in the demo's place."""
+    (folder := tmp_path / "manifests/demo").mkdir(parents=True)
+    harness.write_study(folder, tiny_model)
+    harness.write_toml(tmp_path / "site.toml", {})
+    page = (ROOT / "docs/cluster.md").read_text()
+    code = "\n".join(re.findall(r"(?s)```python\n(.*?)```", page))
+    done = subprocess.run(
+        [sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    assert "results: current" in done.stdout and "of 8 samples are valid" in done.stdout
+    harness.assert_same_samples(tmp_path / "run", reference.folder)
 
 
 def test_a_silent_scheduler_ends_the_wait(plan, slurm, monkeypatch):

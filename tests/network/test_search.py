@@ -9,6 +9,7 @@ from tomphi.network.attention import Pool, Stimulus, first_token
 from tomphi.network.pca import principal_components
 from tomphi.network.sampling import Responses, draw
 from tomphi.network.search import Method, Search, choose
+from tomphi.network.segments import Arrays
 from tools import transcription
 
 METHOD = Method(budgets=(50, 100, 150, 200, 5000), markov_df="full")
@@ -137,3 +138,19 @@ def test_a_shuffle_gives_the_samples_that_it_would_as_the_real_scores(control, l
     shuffled = draw(pool_of(*made_up(count=40)), labels, method, control, 1, permutation=3)
     real = draw(pool_of(*made_up(count=40)), as_real, method, control, 1)
     assert [one.states.tolist() for one in shuffled] == [one.states.tolist() for one in real]
+
+
+@pytest.mark.parametrize("spatial", [False, True])
+def test_the_search_takes_segments_of_any_series(spatial):
+    method = replace(METHOD, markov_df="full")
+    for seed in range(3):
+        segments = [one.astype(np.float32) + 50 for one in made_up(seed, width=12)[1]]
+        untouched = [one.copy() for one in segments]
+        order = np.random.default_rng(seed).permutation(len(segments))
+        keys = streams.numbers(streams.stream(seed), len(segments)) if spatial else None
+        (ours,) = choose([Search(Arrays(segments), order, method, keys)])
+        shuffles = [streams.permutation(keys[i], 12) for i in order] if spatial else None
+        joined = [segments[i].astype(float) for i in order]
+        plain = transcription.search(joined, method.budgets, 4, "full", permutations=shuffles)
+        assert (ours.budget, ours.states.tolist()) == (plain.budget, plain.states)
+        assert all(map(np.array_equal, segments, untouched))

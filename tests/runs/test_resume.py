@@ -7,11 +7,12 @@ import subprocess
 import sys
 import time
 
+import numpy as np
 import pandas as pd
 import pytest
 
 from tests.runs.small import Small, fresh
-from tomphi import api
+from tomphi import api, load_results
 from tomphi.errors import RunError
 
 pytestmark = pytest.mark.xdist_group("runs")
@@ -119,3 +120,14 @@ def test_other_numbers_of_nodes_run_to_the_report(small, nodes, caplog):
     assert small.table()["visited_states"].max() > min(2 ** (nodes - 1), 20)
     assert ("too short to fill" in caplog.text) == (nodes > 4)
     assert f"network of {nodes} nodes" in api.report(small.out).read_text(encoding="utf-8")
+
+
+def test_shuffles_merged_in_blocks_equal_those_merged_at_once(small, monkeypatch):
+    small.compute(**NARROW, permutations=7, seconds=0.02)
+    whole, text = load_results(small.out), small.text("calibrated")
+    assert len(set(whole.null_effect[0])) == 8
+    for size in (1, 3 * 24 * 145):  # one permutation a block, and three
+        monkeypatch.setattr("tomphi.studies.phi.samples.gather.BLOCK_BYTES", size)
+        api.aggregate(small.out, with_report=False)
+        np.testing.assert_array_equal(load_results(small.out).null_effect, whole.null_effect)
+        assert small.text("calibrated") == text

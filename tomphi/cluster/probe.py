@@ -81,12 +81,9 @@ def _models(asked: Question, folder: Path) -> Lines:
         return
     if not importlib.util.find_spec("bitsandbytes"):
         yield "warning: 4 and 8 bits need the [quantize] extra"
-    import torch
+    from tomphi.models import devices, selftest
 
-    from tomphi.models import selftest
-
-    if asked.gpus and torch.cuda.is_available():
-        seen = torch.cuda.device_count()
+    if asked.gpus and (seen := devices.gpu_count()):
         yield _line(
             seen == asked.gpus,
             f"the job sees its {seen} GPUs and no others",

@@ -90,3 +90,9 @@ def pick_device(device: str) -> str:
     if gpu_offered():
         _warn_once(f"Warning: there is a GPU, but models will run on the CPU: {fault}")
     return "cpu"
+
+
+def gpu_count() -> int:
+    import torch
+
+    return int(torch.cuda.device_count()) if torch.cuda.is_available() else 0

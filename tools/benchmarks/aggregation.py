@@ -1,29 +1,43 @@
-"""Aggregation, criteria and report on a grid of the paper's size and shape.
+"""Aggregation, criteria and report on a grid of the paper's size, and with many shuffles.
 
 The shards are filled with rows drawn at random from a small real run, since only their number
 matters here.
 """
 
 import argparse
-import os
+import re
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
+import tomphi
 from tomphi import api
+from tomphi.resources import resource
 from tomphi.runs import shardfile
 from tomphi.runs.manifest import Run
 from tomphi.runs.planning import plan_run
+from tomphi.studies.phi.samples import shards
 from tools.benchmarks import generated
 
 TASKS = {"first": (7, 2), "second": (7, 2), "third": (7, 2), "fourth": (4, 3)}
 MODELS, DEPTH, WIDTH, POOL_TOKENS = 6, 30, 64, 300
+SHUFFLES = 9999
+# A child's peak memory starts from its parent's, so a small process stands between the two.
+MEASURED = """
+import resource, subprocess, sys
+subprocess.run([sys.executable, "-m", "tomphi", *sys.argv[1:]], check=True)
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss)
+"""
 
 
 def _real_rows(folder: Path, model: str) -> dict[str, np.ndarray]:
@@ -65,27 +79,54 @@ def build(folder: Path, seeds: int) -> tuple[Run, int]:
     return run, _fill(run, real)
 
 
-def _row(seeds: int, target: str, args: argparse.Namespace) -> dict[str, Any]:
+def build_shuffled(folder: Path) -> tuple[Run, int]:
+    """The demo, really run, and then with more shuffles that repeat its own at random."""
+    shutil.copytree(resource("manifests/demo"), folder, dirs_exist_ok=True)
+    study = folder / "study.toml"
+    real = Run(tomphi.run(study, folder / "run", progress=False).folder)
+    known = {}
+    for shard in real.manifest.stage("phi").shards:
+        with shardfile.reading(real, "phi", shard) as file:
+            table = {name: column[()] for name, column in file.get("shuffled", {}).items()}
+        for position, task in enumerate(shard.tasks):
+            if count := len(range(*task["permutations"])) * (task["permutations"][0] > 0):
+                rows = np.arange(*table["task_rows"][position : position + 2])
+                known[task["series"]] = table, rows.reshape(count, -1)
+    text = re.sub(r"permutations = \d+", f"permutations = {SHUFFLES}", study.read_text())
+    study.write_text(text)
+    run, random = plan_run(study, real.folder, 300), np.random.default_rng(0)
+    for index in api.status(run).missing["phi"]:
+        shard, parts = run.manifest.stage("phi").shards[index], []
+        for task in shard.tasks:
+            table, rows = known[task["series"]]
+            drawn = random.choice(rows, len(range(*task["permutations"]))).ravel()
+            parts.append({name: v[drawn] for name, v in table.items() if name != "task_rows"})
+        with shardfile.writing(run, "phi", shard) as out:
+            joined = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+            shards.write(out, False, joined, [len(part["reason"]) for part in parts])
+            out.attrs["cpu_seconds"] = 0.0
+    return run, len(pd.read_csv(run.folder / "samples.csv")) * (1 + SHUFFLES)
+
+
+def _row(
+    make: Callable[[Path], tuple[Run, int]], how: str, args: argparse.Namespace
+) -> dict[str, Any]:
     with tempfile.TemporaryDirectory() as folder:
-        run, samples = build(Path(folder), seeds)
+        run, samples = make(Path(folder))
         start = time.perf_counter()
-        command = [sys.executable, "-m", "tomphi", "aggregate", str(run.folder)]
-        process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-        _, failed, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - start
-        if failed:
-            raise RuntimeError("tomphi aggregate failed")
-        page = (run.folder / "report.html").stat().st_size
+        command = [sys.executable, "-c", MEASURED, "aggregate", str(run.folder)]
+        seconds, peak_kb = map(float, subprocess.check_output(command).split()[-2:])
+        wall, page = time.perf_counter() - start, (run.folder / "report.html").stat().st_size
     return {
         "what": f"aggregation, criteria and report of {samples:,} samples",
-        "ours_s": usage.ru_utime + usage.ru_stime,
-        "target": target,
-        "note": f"CPU time; {seconds:.0f} s of wall time; {seeds} seeds; "
-        f"peak memory {usage.ru_maxrss / 2**20:.2f} GB; report.html {page / 1e6:.0f} MB",
+        "ours_s": seconds,
+        "note": f"CPU time; {wall:.0f} s of wall time; {how}; "
+        f"peak memory {peak_kb / 2**20:.2f} GB; report.html {page / 1e6:.0f} MB",
     }
 
 
 ROWS = {
-    "aggregate": partial(_row, 10, "under 600 s and 4 GB"),
-    "aggregate-x10": partial(_row, 100, "under ten times that"),
+    "aggregate": partial(_row, partial(build, seeds=10), "10 seeds"),
+    "aggregate-x10": partial(_row, partial(build, seeds=100), "100 seeds"),
+    "aggregate-shuffles": partial(_row, build_shuffled, f"the demo with {SHUFFLES:,} shuffles"),
 }

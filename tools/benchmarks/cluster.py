@@ -95,7 +95,6 @@ def _row(command: str, args: argparse.Namespace) -> dict[str, Any]:
         "baseline_s": baseline,
         "ours_s": ours.seconds,
         "ratio": baseline / ours.seconds,
-        "target": None,
         "note": f"wall time, with {calls}; against one squeue a shard, scaled up from {PROBES}",
     }
 

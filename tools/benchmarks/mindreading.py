@@ -74,7 +74,7 @@ def _joined(options: list[str]) -> list[str]:
     return ["\n" + option for option in options]
 
 
-def _row(against: str, score: Scorer, target: float | None) -> dict[str, Any]:
+def _row(against: str, score: Scorer) -> dict[str, Any]:
     (ours_s, ours), (baseline_s, baseline) = _ours(), _timed(score)
     gap = float(np.abs(ours - baseline).max())
     if gap > TOLERANCE:
@@ -84,7 +84,6 @@ def _row(against: str, score: Scorer, target: float | None) -> dict[str, Any]:
         "baseline_s": baseline_s,
         "ours_s": ours_s,
         "ratio": baseline_s / ours_s,
-        "target": target,
         "note": f"{MODEL} in float32; log-odds differ by {gap:.1e} at most",
     }
 
@@ -96,7 +95,7 @@ def against_plain(_: argparse.Namespace) -> dict[str, Any]:
         parts = decoder.network, decoder.tokenizer, text
         return [plain_log_probability(*parts, option) for option in _joined(options)]
 
-    return _row("one text at a time", score, 5)
+    return _row("one text at a time", score)
 
 
 def _import_peer() -> Any:
@@ -124,7 +123,7 @@ def against_minicons(_: argparse.Namespace) -> dict[str, Any]:
             found |= dict(zip(batch, sums, strict=True))
         return [found[option] for option in options]
 
-    return _row(f"{PEER[0].replace('==', ' ')} in batches of {PEER_BATCH}", score, None)
+    return _row(f"{PEER[0].replace('==', ' ')} in batches of {PEER_BATCH}", score)
 
 
 ROWS = {"scoring": against_plain, "scoring-minicons": against_minicons}

@@ -22,7 +22,6 @@ from tools.benchmarks import generated
 
 WIDTH = 4096
 SEEDS = range(42, 47)
-TARGETS = {"temporal": 25, "spatial": 5}
 
 
 @cache
@@ -83,11 +82,10 @@ def _row(control: str, args: argparse.Namespace) -> dict[str, Any]:
         "baseline_s": baseline,
         "ours_s": seconds,
         "ratio": baseline / seconds,
-        "target": TARGETS[control],
         "note": f"a sample; scikit-learn's {solver} solver, PCA alone, against our whole search",
     }
 
 
 ROWS: dict[str, Callable[[argparse.Namespace], dict[str, Any]]] = {
-    f"search-{control}": partial(_row, control) for control in TARGETS
+    f"search-{control}": partial(_row, control) for control in ("temporal", "spatial")
 }

@@ -87,7 +87,6 @@ def whole_study(args: argparse.Namespace) -> dict[str, Any]:
         "baseline_s": baseline,
         "ours_s": ours / samples,
         "ratio": baseline * samples / ours,
-        "target": 1400,
         "note": f"generated states; {valid:,} valid; {ours:.0f} CPU seconds in all, and the plan "
         f"estimated {planned:.0f}; PyPhi is scaled from {PYPHI_STATES} states of this run",
     }
@@ -106,7 +105,6 @@ def two_workers(args: argparse.Namespace) -> dict[str, Any]:
         "baseline_s": seconds[1],
         "ours_s": seconds[2],
         "ratio": seconds[1] / seconds[2],
-        "target": 1.8,
         "note": f"wall time for 960 samples at D = {search.WIDTH}, the workers' start included",
     }
 
@@ -125,7 +123,6 @@ def start_up(args: argparse.Namespace) -> dict[str, Any]:
     return {
         "what": "start-up",
         "ours_s": max(times),
-        "target": "under 1 s",
         "note": f"--help {times[0]:.2f} s, status {times[1]:.2f} s; medians of five",
     }
 
