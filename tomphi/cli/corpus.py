@@ -8,7 +8,9 @@ from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
+import tomphi
 from tomphi.errors import InputError, RunError
+from tomphi.registry import load_study, study_of
 
 Study = Annotated[Path, Argument(metavar="STUDY", help="The study file.")]
 
@@ -35,25 +37,12 @@ def check(
     as_json: Annotated[bool, Option("--json", help="Print JSON in place of text.")] = False,
 ) -> None:
     """Read a study's files, with no model, and show what is kept and what is dropped."""
-    from tomphi import api
-
-    found = api.check(study)
-    if as_json:
-        print(json.dumps(found, indent=2))
-    elif found["kind"] == "mindreading":
-        from tomphi.studies.mindreading import check as mindreading
-
-        print(mindreading.describe(found))
-    else:
-        from tomphi.studies.phi.corpus import check as corpus
-
-        print(corpus.describe(found))
+    found = tomphi.check(study)
+    print(json.dumps(found, indent=2) if as_json else study_of(found["kind"]).describe(found))
 
 
 def _with_file(study: Path, key: str, default: str) -> tuple[Any, Path, str]:
     """A Φ study, the file that its `key` names or else a default, and what to say of that."""
-    from tomphi.registry import load_study
-
     settings = load_study(study)
     if settings.kind != "phi":
         raise InputError(f"{study}: this command is for a Φ study, not a {settings.kind} one")
@@ -143,6 +132,3 @@ def augment(
             f"left the cells above after {patience} rejections in a row. "
             "Run the command again, or try a stronger model."
         )
-
-
-COMMANDS = [init, check, spans, augment]

@@ -112,6 +112,3 @@ def _values(found: "SeriesPhi") -> Iterator[str]:
         for state, weight in enumerate(found.weights):
             label = f"{state_label(state, size)} ({weight:.3f})"
             yield row(label, [one.states.phi[state] for one in versions])
-
-
-COMMANDS = [phi]

@@ -30,7 +30,7 @@ def readings(cell: str) -> dict[str, float]:
 
 
 def parse_numbers(
-    cells: Sequence[str], place: Callable[[int], str], blank: bool = False
+    cells: Sequence[str], place: Callable[[int], str], blank: bool = False, advice: str = ""
 ) -> np.ndarray:
     """Finite floats, and NaN for an empty cell where `blank` allows it.
 
@@ -52,7 +52,7 @@ def parse_numbers(
         elif meaning and not any("," in other for other in distinct):
             values[cell] = meaning["."]
         elif cell not in values:
-            raise InputError(f"{place(list(cells).index(cell))}: {_fault(cell, meaning)}")
+            raise InputError(f"{place(list(cells).index(cell))}: {_fault(cell, meaning)}{advice}")
     return np.array([values[cell] for cell in cells], dtype=float)
 
 
