@@ -1,6 +1,7 @@
 """`import tomphi`, and what it gives."""
 
 import ast
+import os
 import subprocess
 import sys
 
@@ -52,6 +53,13 @@ def test_help_lists_every_command_under_a_heading():
     assert "\n  submit " in sections["On a Slurm cluster"]
     assert "\n  run " in sections["Run it, and read the results"]
     assert "Commands" not in sections
+
+
+def test_a_terminal_without_greek_letters_still_gets_the_result(tmp_path):
+    (tmp_path / "tpm.csv").write_text("0,0\n0,1\n1,0\n1,1\n")
+    command = [sys.executable, "-m", "tomphi", "phi", tmp_path / "tpm.csv", "--version", "4.0"]
+    said = subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "ascii"})
+    assert b"Mean \\u03a6" in said
 
 
 def test_run_returns_what_load_results_does(small, monkeypatch):

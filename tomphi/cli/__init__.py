@@ -1,5 +1,6 @@
 """The `tomphi` command. Its modules parse, call the library and print."""
 
+import io
 import logging
 import sys
 from collections.abc import Callable
@@ -66,6 +67,8 @@ def build() -> typer.Typer:
 
 def main() -> None:
     """Exit with 0 when done, 2 for bad input and 1 for anything else."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal may have no Φ
+        sys.stdout.reconfigure(errors="backslashreplace")
     log = logging.getLogger("tomphi")
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)
