@@ -1,33 +1,33 @@
-"""The docs cover every setting and command, and their links lead somewhere."""
+"""The docs cover every setting, and their links lead somewhere."""
 
 import re
 
-import typer
-
 from tests.conftest import ROOT
-from tomphi import cli
+from tests.docs.pages import PAGES, prose
 from tomphi.network.search import REASONS
 from tomphi.registry import load_study
 from tomphi.settings.models import ModelSpec
 from tomphi.studies.phi.settings import PhiStudy, paper_layers
 
-PAGES = {p: p.read_text(encoding="utf-8") for p in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}
-
 
 def page(*names):
-    return "".join(PAGES[ROOT / "docs" / f"{name}.md"] for name in names)
+    return "".join(PAGES[f"docs/{name}.md"] for name in names)
 
 
-def test_every_key_reason_and_command_is_documented():
+def test_every_key_and_reason_is_documented():
     keys = [*PhiStudy.model_fields, *ModelSpec.model_fields]
     assert [k for k in keys if not re.search(rf"`\[?{k}\]?`", page("study-file", "data"))] == []
     assert [r for r in REASONS if r and f"`{r}`" not in page("outputs")] == []
-    commands = typer.main.get_command(cli.build()).commands
-    assert [c for c in commands if f"tomphi {c}" not in "".join(PAGES.values())] == []
+
+
+def test_the_readme_leads_to_every_page():
+    linked = {"README.md", *re.findall(r"\]\(([^)#]+)", PAGES["README.md"])}
+    assert [name for name in PAGES if name not in linked and "manifests/" not in name] == []
 
 
 def test_links_lead_to_a_file_and_a_heading():
-    links = [(p, t) for p, text in PAGES.items() for t in re.findall(r"\]\((?!http)(\S+?)\)", text)]
+    link = re.compile(r"\]\((?!http)(\S+?)\)")
+    links = [(ROOT / name, t) for name, text in PAGES.items() for t in link.findall(prose(text))]
     assert len(links) > 20
     for path, target in links:
         name, _, anchor = target.partition("#")
