@@ -9,10 +9,14 @@ from tomphi import commands
 from tomphi.commands import check
 from tomphi.runs.execute import run_shard as shard
 from tomphi.runs.finish import aggregate, report
+from tomphi.runs.pipeline import Pipeline
 from tomphi.runs.status import status
 from tomphi.studies.phi.verify import verify
 
 __all__ = ["aggregate", "check", "report", "run", "shard", "status", "verify"]
+
+# Their methods were the functions of tomphi.runs.phi and tomphi.runs.mindreading.
+PHI, MINDREADING = Pipeline("phi"), Pipeline("mindreading")
 
 
 def run(

@@ -7,10 +7,11 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from os import PathLike
+from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
@@ -74,10 +75,16 @@ class Job(submitit.SlurmJob[Any]):
 
     watcher: Any = QueueWatcher(delay_s=30)
 
-    def __init__(self, *arguments: Any, watcher: QueueWatcher | None = None, **more: Any) -> None:
+    def __init__(
+        self,
+        folder: Path | str,
+        job_id: str,
+        tasks: Sequence[int] = (0,),
+        watcher: QueueWatcher | None = None,
+    ) -> None:
         if watcher and watcher.cluster:
             self.watcher = watcher
-        super().__init__(*arguments, **more)
+        super().__init__(folder, job_id, tasks)
 
     @property
     def _results_timeout_s(self) -> int:  # type: ignore[override]

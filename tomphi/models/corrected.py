@@ -7,6 +7,7 @@ import json
 import re
 from contextlib import suppress
 from functools import cache
+from pathlib import Path
 
 from tomphi.models.catalog import ModelInfo, stored_at
 from tomphi.models.folders import read_config
@@ -17,7 +18,6 @@ STATES = "the hidden states of 8-bit models, quantised experts, Mamba, RWKV and 
 SCORES = "the scores of SentencePiece tokenizers, 8-bit models, quantised experts and LongRoPE"
 
 
-@cache
 def states(model: ModelInfo) -> bool | None:
     if model.quantization == "8bit":
         return True
@@ -35,16 +35,20 @@ def states(model: ModelInfo) -> bool | None:
 
 
 @cache
-def scores(model: ModelInfo) -> bool | None:
-    """Those too whose tokenizer gives a text other tokens alone than after another text."""
+def _splits_by_context(path: Path) -> bool:
     from tokenizers import Tokenizer
 
+    tokenizer = Tokenizer.from_file(str(path))
+    first, second, both = (
+        tokenizer.encode(text, add_special_tokens=False).ids for text in ("0", "\na", "0\na")
+    )
+    return first + second != both or tokenizer.token_to_id("▁") is not None
+
+
+def scores(model: ModelInfo) -> bool | None:
+    """Those too whose tokenizer gives a text other tokens alone than after another text."""
     if (found := states(model)) is not False:
         return found
     with suppress(Exception):  # tokenizers raises bare Exception
-        tokenizer = Tokenizer.from_file(str(stored_at(model) / "tokenizer.json"))
-        first, second, both = (
-            tokenizer.encode(text, add_special_tokens=False).ids for text in ("0", "\na", "0\na")
-        )
-        return first + second != both or tokenizer.token_to_id("▁") is not None
+        return _splits_by_context(stored_at(model) / "tokenizer.json")
     return True  # SentencePiece's own format, most likely

@@ -1,6 +1,5 @@
 """The last steps of a run: merge the shards, read the results, and write the report."""
 
-import logging
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -11,14 +10,13 @@ from tomphi.registry import study_of
 from tomphi.runs import versions
 from tomphi.runs.lock import locked
 from tomphi.runs.manifest import Run
-from tomphi.runs.outputs import Outputs, page_and_figures
+from tomphi.runs.outputs import UNCERTAIN, Outputs, page_and_figures
 from tomphi.runs.protocol import Study
 from tomphi.runs.results import Results
 from tomphi.runs.status import RECEIPT, REPORT, TABLES, listing, missing_shards
 from tomphi.runs.stored import store
 
 PAGE = "report.html"
-log = logging.getLogger("tomphi")
 
 
 def output_names(study: Study[Any, Any], settings: object) -> list[str]:
@@ -34,6 +32,9 @@ def outputs_of(run: Run, study: Study[Any, Any], settings: object) -> Outputs:
     if not outputs.listed and run.exists and merged:
         outputs.adopt(TABLES, output_names(study, settings)[:-1])
         outputs.adopt(REPORT, page_and_figures(run.folder / PAGE))
+        if not outputs.groups[REPORT]:  # format 1 left a report's figures when its page went
+            figures = run.folder.glob("figures/*.svg")
+            outputs.adopt(UNCERTAIN, (f"figures/{path.name}" for path in figures))
     return outputs
 
 
@@ -91,10 +92,7 @@ def load_results(run: str | PathLike[str] | Run) -> Results:
             f"{run.folder} has results of an earlier form of the study; "
             "run `tomphi aggregate` first"
         )
-    notices = versions.outdated(run)
-    for notice in notices:
-        log.warning(notice)
-    return replace(results, notices=notices)
+    return replace(results, notices=versions.announced(run))
 
 
 def report(run: str | PathLike[str] | Run) -> Path:

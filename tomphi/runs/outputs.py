@@ -18,6 +18,7 @@ from tomphi.runs.stored import Damaged, file_crc, read_json, store
 
 LIST = "tomphi-files.json"
 SET_ASIDE = ".changed"
+UNCERTAIN = "uncertain"  # a group that may be the user's: a file is set aside if its name is needed
 log = logging.getLogger("tomphi")
 
 
@@ -94,6 +95,10 @@ class Outputs:
             paths = sorted(path for path in draft.rglob("*") if path.is_file())
             made = {path.relative_to(draft).as_posix(): file_crc(path) for path in paths}
             self.refuse_others(made)
+            for name in made.keys() & self.groups.get(UNCERTAIN, {}).keys():
+                del self.groups[UNCERTAIN][name]
+                if (path := self.folder / name).is_file() and file_crc(path) != made[name]:
+                    self._set_aside(path)
             self.withdraw(*outdating, group)
             self.groups[group] = made  # listed first: one that is not moved counts as deleted
             self.save()

@@ -18,30 +18,38 @@ log = logging.getLogger("tomphi")
 def _warn_of_doubt(label: str, what: str) -> None:
     log.warning(
         f"Warning: this run is older than a correction ({what}). The files of {label} are not "
-        "here, so tomphi cannot tell whether that concerns it, and takes it that it does not"
+        "here, so tomphi cannot tell whether that concerns it, and keeps its shards until they are"
     )
 
 
-def _concerns(change: Change, model: ModelInfo) -> bool:
+def _concerns(change: Change, model: ModelInfo) -> bool | None:
     if (affected := change.affects(model)) is None:
         _warn_of_doubt(model.label, change.what)
-    return bool(affected)
+    return affected
 
 
 def current(study: Study[Any, Any], models: list[ModelInfo], previous: Manifest | None) -> Versions:
-    """This code's versions. What a plan has settled for a model is not judged again."""
+    """This code's versions. What a plan has settled for a model is not judged again.
+
+    A stage stays at the version before a change that cannot be judged here, which leaves it open.
+    """
     settled = previous.versions if previous else Versions()
     known = {tuple(m.identity): label for label, m in previous.models.items()} if previous else {}
+    code = {stage.name: stage.version for stage in study.stages}
     by_stage: dict[str, dict[str, int]] = {}
     for stage in study.stages:
         for model in models:
             label = known.get(tuple(model.identity))
             since = settled.of(stage.name) if label else 1
             last = settled.of(stage.name, label) if label else 1
-            later = [c.version for c in stage.changes if c.version > since and _concerns(c, model)]
-            if (version := max([last, *later])) > 1:
-                by_stage.setdefault(stage.name, {})[model.label] = version
-    return Versions({stage.name: stage.version for stage in study.stages}, by_stage)
+            for change in (one for one in stage.changes if one.version > max(since, last)):
+                if concerns := _concerns(change, model):
+                    last = change.version
+                elif concerns is None:
+                    code[stage.name] = min(code[stage.name], change.version - 1)
+            if last > 1:
+                by_stage.setdefault(stage.name, {})[model.label] = last
+    return Versions(code, by_stage)
 
 
 def corrections(manifest: Manifest) -> list[str]:
@@ -53,7 +61,10 @@ def corrections(manifest: Manifest) -> list[str]:
             if change.version > since and stage.shards:
                 labels = {task.get("model") for shard in stage.shards for task in shard.tasks}
                 models = [model for label, model in manifest.models.items() if label in labels]
-                wrong = [model.label for model in models if _concerns(change, model)]
+                older = (
+                    m for m in models if manifest.versions.of(stage.name, m.label) < change.version
+                )
+                wrong = [model.label for model in older if _concerns(change, model)]
                 if wrong or not models:
                     whose = f" for {', '.join(wrong)}" if wrong else ""
                     found.append(f"the {stage.name} stage was corrected{whose}: {change.what}")
@@ -66,10 +77,19 @@ def outdated(run: Run) -> list[str]:
     return [f"OUTDATED: {one}. {again}." for one in corrections(run.manifest)]
 
 
+def announced(run: Run) -> list[str]:
+    """The same, logged as warnings too."""
+    notices = outdated(run)
+    for notice in notices:
+        log.warning(notice)
+    return notices
+
+
 def refuse_later(manifest: Manifest) -> None:
     """An older tomphi, in an image say, would store uncorrected values under the new keys."""
     for code in study_of(manifest.kind).stages:
-        if (planned := manifest.versions.of(code.name)) > code.version:
+        by_model = manifest.versions.models.get(code.name, {}).values()
+        if (planned := max([manifest.versions.of(code.name), *by_model])) > code.version:
             raise RunError(
                 f"the run was planned for version {planned} of the {code.name} stage, and this "
                 f"tomphi has version {code.version}; upgrade it, and build the images again"

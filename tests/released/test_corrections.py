@@ -1,0 +1,142 @@
+"""What 0b66371 computed wrongly is marked and redone, and all else of it is kept."""
+
+import json
+import shutil
+from dataclasses import replace
+
+import pandas as pd
+import pytest
+
+import tomphi
+from tests.released.unpacked import agreeing, compute, shards, tables
+from tomphi import api
+from tomphi.errors import RunError
+from tomphi.models import corrected
+from tomphi.runs.manifest import Run
+from tomphi.runs.planning import planned
+
+pytestmark = pytest.mark.xdist_group("released")
+WRONG = {
+    "states": {"extract": "8bit"},
+    "scores": {"score": "pieces, 8bit", "complete": "8bit"},
+}
+
+
+def by_model(run):
+    """The shards of each stage and model, with the Φ stage's and the judge's left out."""
+    stages = [one for one in Run(run).manifest.stages if one.name not in ("phi", "compare")]
+    found = {}
+    for stage in stages:
+        for shard in stage.shards:
+            found.setdefault((stage.name, shard.tasks[0]["model"]), set()).add(shard.id)
+    return found
+
+
+@pytest.mark.parametrize("study", WRONG)
+def test_a_wrong_run_opens_with_a_warning_and_nothing_is_built_on_it(old, study):
+    run = old / study / "finished"
+    assert tomphi.status(run).results == "outdated"
+    notices = [one.split(":")[1] for one in tomphi.load_results(run).findings if "OUTDATED" in one]
+    assert notices == [f" the {s} stage was corrected for {who}" for s, who in WRONG[study].items()]
+    with pytest.raises(RunError, match="OUTDATED"):
+        api.aggregate(run)
+    with pytest.raises(RunError, match="OUTDATED"):
+        api.shard(run, next(iter(WRONG[study])), 0, force=True)
+
+
+def test_the_report_of_a_wrong_run_says_so(old):
+    assert "OUTDATED" in api.report(old / "scores/finished").read_text()
+
+
+def test_the_old_loader_warns_too(old, caplog):
+    from tomphi.runs.phi.results import load_results
+
+    assert load_results(old / "phi/finished").notices == [] and "OUTDATED" not in caplog.text
+    assert load_results(old / "states/finished").notices and "OUTDATED" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("study", "source"), [("states", "states.toml"), ("scores", "scores/finished")]
+)
+def test_only_the_wrong_models_are_redone(old, study, source):
+    run, main = old / study / "finished", {"states": "samples", "scores": "scores"}[study]
+    ids, files, before = by_model(run), shards(run), tables(run)[main]
+    with planned(old / source, run, None, 10) as again:
+        assert tomphi.status(run).results == "stale"
+        compute(again)
+    tomphi.aggregate(run, with_report=False)
+    wrong = {(stage, model) for stage, who in WRONG[study].items() for model in who.split(", ")}
+    assert {pair for pair, now in by_model(run).items() if now != ids[pair]} == wrong
+    assert files.items() < shards(run).items() and tomphi.status(run).results == "current"
+    changed = before["model"][~agreeing(tables(run)[main], before)]
+    assert set(changed) == {model for _, model in wrong}
+
+
+@pytest.mark.parametrize(
+    ("study", "kept"),
+    [
+        ("states", {"samples": ["pieces", "4bit"]}),
+        ("scores", {"scores": ["plain"], "completions": ["plain", "pieces"]}),
+    ],
+)
+def test_what_is_kept_is_what_this_code_would_compute(old, study, kept):
+    with planned(old / f"{study}.toml", old / "fresh", None, 10) as fresh:
+        compute(fresh)
+    tomphi.aggregate(fresh, with_report=False)
+    for table, models in kept.items():
+        found, wanted = (tables(run)[table] for run in (fresh.folder, old / study / "finished"))
+        shares = pd.Series(agreeing(found, wanted)).groupby(found["model"]).mean()
+        # On another CPU, a component may fall on the other side of its mean, or two tokens swap.
+        assert (shares[models] > 0.8).all(), table
+
+
+@pytest.fixture
+def plain(old):
+    return Run(old / "scores/finished").manifest.models["plain"]
+
+
+@pytest.mark.parametrize(
+    ("config", "quantization", "wrong"),
+    [
+        ({}, None, False),
+        ({}, "4bit", False),
+        ({}, "8bit", True),
+        ({"quantization_config": {"load_in_8bit": True}}, None, True),
+        ({"quantization_config": {"load_in_8bit": False, "load_in_4bit": True}}, None, False),
+        ({"num_local_experts": 8}, None, False),
+        ({"num_local_experts": 8}, "4bit", True),
+        ({"text_config": {"num_experts": 60}}, "4bit", True),
+        ({"n_routed_experts": None}, "4bit", False),
+        ({"model_type": "falcon_mamba"}, None, True),
+        ({"model_type": "rwkv"}, None, True),
+        ({"model_type": "roberta"}, None, True),
+        ({"rope_scaling": {"type": "su"}}, None, True),
+        ({"rope_parameters": {"rope_type": "longrope"}}, None, True),
+        ({"rope_parameters": {"rope_type": "llama3"}}, None, False),
+    ],
+)
+def test_a_model_is_told_by_its_config(plain, old, config, quantization, wrong):
+    path = old / "models/plain/config.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | config))
+    model = replace(plain, quantization=quantization)
+    assert (corrected.states(model), corrected.scores(model)) == (wrong, wrong)
+
+
+def test_a_tokenizer_in_sentencepieces_own_format_counts_as_one(plain, old):
+    (old / "models/plain/tokenizer.json").rename(old / "models/plain/tokenizer.model")
+    assert (corrected.states(plain), corrected.scores(plain)) == (False, True)
+
+
+def test_without_its_files_a_model_is_in_doubt_until_they_are_back(old, tmp_path, caplog):
+    run = old / "scores/finished"
+    shutil.move(old / "models", tmp_path)
+    assert (
+        tomphi.load_results(run)
+        .notices[0]
+        .startswith("OUTDATED: the score stage was corrected for 8bit:")
+    )
+    assert "The files of pieces are not here" in caplog.text
+    with planned(run, None, None, 10):
+        pass
+    shutil.move(tmp_path / "models", old)
+    assert "corrected for pieces:" in str(tomphi.status(run))

@@ -1,0 +1,163 @@
+"""Runs that 0b66371 stored open, report, merge and resume, and give the tables that it gave."""
+
+import io
+import json
+import re
+import shutil
+import tarfile
+
+import pandas as pd
+import pytest
+
+import tomphi
+from tests.released.remake import ARCHIVE
+from tests.released.unpacked import agreeing, assert_same_tables, compute, packed, shards, tables
+from tomphi import api
+from tomphi.errors import RunError
+from tomphi.runs.manifest import Run
+from tomphi.runs.planning import planned
+
+pytestmark = pytest.mark.xdist_group("released")
+kinds = pytest.mark.parametrize("kind", ["phi", "mindreading"])
+MAIN = {"phi": "samples", "mindreading": "scores"}
+
+
+def findings(old, name):
+    return json.loads((old / "findings.json").read_text())[name]
+
+
+def contents(run):
+    return {path: path.read_bytes() for path in run.rglob("*") if path.is_file()}
+
+
+def test_the_archive_is_small_and_of_format_1_and_names_no_folder_of_its_maker():
+    assert ARCHIVE.stat().st_size < 1e6
+    with tarfile.open(fileobj=io.BytesIO(packed())) as archive:
+        stored = [one for one in archive if re.search(r"manifest\.json|shards/.*h5", one.name)]
+        heads = {archive.extractfile(one).read(20) for one in stored}
+    assert heads == {b'{"format_version": 1'}
+    assert not re.search(rb"/(work|root|home|Users)/", packed())
+
+
+@pytest.mark.parametrize(
+    "name",
+    [*(f"{kind}/{name}" for kind in MAIN for name in ("finished", "partial")), "people/finished"],
+)
+def test_merged_results_open_whole_and_reading_changes_nothing(old, name):
+    run, state = old / name, "partial" if "partial" in name else "current"
+    before, results, status = contents(run), tomphi.load_results(run), tomphi.status(run)
+    assert status.results == state and bool(status.missing) == (state == "partial")
+    assert results.findings == findings(old, name)
+    for table, wanted in tables(run).items():
+        found = pd.read_csv(io.StringIO(results.tables[table].to_csv(index=False)))
+        found = found.replace(r"^([-=+@\t\r])", r"'\1", regex=True)  # as the CSV file guards them
+        assert agreeing(found, wanted[list(found)]).all() and set(wanted) <= {*found, "partial"}
+    assert len(results.samples) > 5 and contents(run) == before
+
+
+def test_the_old_loader_needs_only_the_results_file_and_each_sample_can_be_read(old, tmp_path):
+    from tomphi.runs.phi.results import load_results
+
+    run, wanted = old / "phi/finished", tables(old / "phi/finished")["samples"]
+    shutil.copy(run / "results.h5", tmp_path)
+    results = load_results(tmp_path)
+    valid = wanted["valid"].to_numpy()
+    assert valid.sum() == 14 and results.null_effect.shape == (len(results.calibrated), 4)
+    assert results.array("vector4").sum(axis=1)[valid] == pytest.approx(wanted["phi4"][valid])
+    row = int(valid.argmax())
+    assert wanted["stimulus"][row] in str(tomphi.load_results(run).sample(row))
+
+
+@kinds
+def test_a_report_takes_the_place_of_the_old_one_and_of_no_other_file(old, kind):
+    run = old / kind / "finished"
+    (run / "figures/mine.svg").write_text("mine")
+    figures, before = set(run.glob("figures/*")), tables(run)
+    stamp = (run / "report.html").stat().st_ino
+    page = api.report(run)
+    assert page.stat().st_ino != stamp and "OUTDATED" not in page.read_text()
+    assert set(run.glob("figures/*")) == figures and len(figures) >= 2
+    assert tomphi.status(run).results == "current"
+    assert_same_tables(tables(run), before)
+
+
+@pytest.mark.parametrize("edit", ["", "<!-- mine -->"])
+def test_figures_that_outlived_their_page_stop_no_report_and_are_not_lost(old, edit):
+    """0b66371 left them so after `aggregate --no-report`."""
+    run = old / "mindreading/finished"
+    (run / "report.html").unlink()
+    (figure,) = run.glob("figures/*")
+    figure.write_text(before := figure.read_text() + edit)
+    (mine := run / "figures/mine.svg").write_text("mine")
+    for _ in range(2):
+        tomphi.aggregate(run)
+    assert (run / "report.html").exists() and mine.read_text() == "mine"
+    assert before in [path.read_text() for path in run.glob("figures/*")]
+    assert "mine" not in figure.read_text()
+
+
+@kinds
+@pytest.mark.parametrize("name", ["finished", "partial"])
+def test_merging_again_gives_the_same_tables(old, kind, name):
+    run, main = old / kind / name, old / kind / name / f"{MAIN[kind]}.csv"
+    before, text, kept = tables(run), main.read_bytes(), shards(run)
+    assert api.aggregate(run, name == "partial", False) == findings(old, f"{kind}/{name}")
+    assert_same_tables(tables(run), before)
+    assert main.read_bytes() == text and shards(run) == kept
+
+
+@kinds
+@pytest.mark.parametrize("name", ["finished", "half", "partial"])
+@pytest.mark.parametrize("source", ["its study file", "itself", "a moved study file"])
+def test_a_run_resumes_with_every_finished_shard(old, tmp_path, kind, name, source):
+    wanted = tables(old / kind / "finished")
+    if source == "a moved study file":
+        old = old.rename(tmp_path / "moved")
+    run, study = old / kind / name, old / f"{kind}.toml"
+    if source == "itself":
+        for path in [*old.glob("*.toml"), *old.glob("*.csv")]:
+            path.unlink()
+    before, stages = shards(run), Run(run).manifest.stages
+    with planned(run if source == "itself" else study, run, None, 10) as resumed:
+        assert bool(compute(resumed)) == (name != "finished")
+    tomphi.aggregate(run, with_report=False)
+    assert before.items() <= shards(run).items() and len(before) > 3
+    used = {shard.id for stage in Run(run).manifest.stages for shard in stage.shards}
+    assert used >= {path.stem for path in before}
+    assert len(shards(run)) == len(used) <= sum(len(stage.shards) for stage in stages)
+    assert tomphi.status(run).results == "current"
+    assert_same_tables(tables(run), wanted)
+
+
+@pytest.mark.parametrize("kind", [*MAIN, "people"])
+def test_an_unchanged_study_is_read_as_it_was_and_its_results_stay_current(old, kind):
+    before = Run(old / kind / "finished").manifest
+    with planned(old / f"{kind}.toml", old / kind / "finished", None, 10) as run:
+        assert (run.manifest.data, run.manifest.stages) == (before.data, before.stages)
+    assert tomphi.status(run).results == "current" and run.copy_path.exists()
+
+
+def test_the_old_front_door_finishes_a_run_in_its_pool(old):
+    run = old / "phi/half"
+    with pytest.raises(RunError, match="no merged results yet"):
+        tomphi.load_results(run)
+    before = shards(run)
+    sentences = api.run(old / "phi.toml", run, workers=1, progress=False)
+    assert sentences == findings(old, "phi/finished") and (run / "report.html").exists()
+    assert before.items() < shards(run).items()
+
+
+@kinds
+def test_a_study_that_grows_keeps_its_old_shards_and_can_be_pruned(old, kind):
+    run, study = old / kind / "finished", old / f"{kind}.toml"
+    wanted, before = tables(run), shards(run)
+    text = study.read_text()
+    study.write_text(text.replace("[42, 43]", "[42, 43, 44]").replace("words = 5", "words = 6"))
+    with planned(study, run, None, 10) as grown:
+        assert compute(grown) == {"phi": ["phi"], "mindreading": ["complete", "compare"]}[kind]
+    study.write_text(text)
+    with planned(study, run, None, 10) as shrunk:
+        assert compute(shrunk) == []
+    assert tomphi.prune(run).files and shards(run) == before
+    tomphi.aggregate(run, with_report=False)
+    assert_same_tables(tables(run), wanted)

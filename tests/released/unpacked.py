@@ -1,0 +1,76 @@
+"""The released version's runs, as if it had made them in a test's own folder."""
+
+import hashlib
+import io
+import json
+import lzma
+import sys
+import tarfile
+from functools import cache
+
+import numpy as np
+import pandas as pd
+
+from tests.released.remake import ARCHIVE, MADE_IN, PYTHON
+from tomphi import api
+
+
+@cache
+def packed():
+    return lzma.decompress(ARCHIVE.read_bytes())
+
+
+def relocated(text, folder):
+    return text.replace(str(PYTHON), sys.executable).replace(str(MADE_IN), str(folder))
+
+
+def unpack(folder):
+    """Only paths change, and the digests of the scripts that hold them."""
+    with tarfile.open(fileobj=io.BytesIO(packed())) as archive:
+        archive.extractall(folder, [one for one in archive if not one.issym()], filter="data")
+    for pattern in ("manifest.json", "*.sbatch", "site.json", "batches/*.json"):
+        for path in folder.rglob(pattern):
+            path.write_text(relocated(path.read_text(), folder))
+    for path in folder.rglob("site.json"):
+        site = json.loads(path.read_text())
+        for stage in site["scripts"]:
+            text = json.dumps([1, path.with_name(f"{stage}.sbatch").read_text()])
+            site["scripts"][stage] = hashlib.sha256(text.encode()).hexdigest()[:24]
+        path.write_text(json.dumps(site))
+    return folder
+
+
+def shards(run):
+    """A file that is written again has another inode."""
+    return {path.relative_to(run): path.stat().st_ino for path in run.glob("shards/*/*.h5")}
+
+
+def compute(run):
+    """Run what is missing, in this process. Returns the stages that had any."""
+    missing = api.status(run).missing
+    for stage, indices in missing.items():
+        for index in indices:
+            api.shard(run, stage, index)
+    return list(missing)
+
+
+def tables(run):
+    return {path.stem: pd.read_csv(path) for path in sorted(run.glob("*.csv"))}
+
+
+def agreeing(found, wanted):
+    """Which rows are the same, but for another CPU's rounding in float32."""
+    assert list(found) == list(wanted) and len(found) == len(wanted)
+    same = np.ones(len(found), bool)
+    for name in found:
+        pair = found[name].to_numpy(), wanted[name].to_numpy()
+        if all(values.dtype.kind in "fi" for values in pair):
+            same &= np.isclose(*pair, rtol=1e-3, atol=1e-3, equal_nan=True)
+        else:
+            same &= pair[0].astype(str) == pair[1].astype(str)
+    return same
+
+
+def assert_same_tables(found, wanted):
+    assert list(found) == list(wanted) and len(found) >= 2
+    assert [name for name in found if not agreeing(found[name], wanted[name]).all()] == []
