@@ -90,8 +90,8 @@ def build_shuffled(folder: Path) -> tuple[Run, int]:
             table = {name: column[()] for name, column in file.get("shuffled", {}).items()}
         for position, task in enumerate(shard.tasks):
             if count := len(range(*task["permutations"])) * (task["permutations"][0] > 0):
-                rows = np.arange(*table["task_rows"][position : position + 2])
-                known[task["series"]] = table, rows.reshape(count, -1)
+                own = np.arange(*table["task_rows"][position : position + 2])
+                known[task["series"]] = table, own.reshape(count, -1)
     text = re.sub(r"permutations = \d+", f"permutations = {SHUFFLES}", study.read_text())
     study.write_text(text)
     run, random = plan_run(study, real.folder, 300), np.random.default_rng(0)

@@ -22,6 +22,7 @@ from tools.benchmarks import generated
 
 WIDTH = 4096
 SEEDS = range(42, 47)
+CONTROLS = ("temporal", "spatial")
 
 
 @cache
@@ -87,5 +88,5 @@ def _row(control: str, args: argparse.Namespace) -> dict[str, Any]:
 
 
 ROWS: dict[str, Callable[[argparse.Namespace], dict[str, Any]]] = {
-    f"search-{control}": partial(_row, control) for control in ("temporal", "spatial")
+    f"search-{control}": partial(_row, control) for control in CONTROLS
 }

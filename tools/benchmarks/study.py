@@ -81,7 +81,7 @@ def whole_study(args: argparse.Namespace) -> dict[str, Any]:
         ours = _cpu_seconds() - start
         samples = len(load_results(run.folder).samples)
         pyphi, valid = _pyphi_seconds(run, args.pyphi_python)
-    baseline = pyphi + statistics.mean(search.with_scikit_learn(c)[0] for c in search.TARGETS)
+    baseline = pyphi + statistics.mean(search.with_scikit_learn(c)[0] for c in search.CONTROLS)
     return {
         "what": f"{samples:,} samples at D = {search.WIDTH}, stored states to report, a sample",
         "baseline_s": baseline,
