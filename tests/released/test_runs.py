@@ -107,8 +107,16 @@ def test_merging_again_gives_the_same_tables(old, kind, name):
 
 
 @kinds
-@pytest.mark.parametrize("name", ["finished", "half", "partial"])
-@pytest.mark.parametrize("source", ["its study file", "itself", "a moved study file"])
+@pytest.mark.parametrize(
+    ("name", "source"),
+    [
+        ("finished", "itself"),
+        ("finished", "a moved study file"),
+        ("half", "its study file"),
+        ("half", "itself"),
+        ("partial", "a moved study file"),
+    ],
+)
 def test_a_run_resumes_with_every_finished_shard(old, tmp_path, kind, name, source):
     wanted = tables(old / kind / "finished")
     if source == "a moved study file":

@@ -86,9 +86,10 @@ def read_json(
         raise Damaged(f"{path}: cannot read it: {error.strerror}{if_unreadable}") from error
     except (ValueError, KeyError, TypeError, RecursionError) as error:
         raise Damaged(f"{path} is damaged{if_damaged}") from error
+    # The checksum comes first: the wrong bit may be in the version.
+    checked = content.pop("crc32", None) or version in READABLE[1:]
+    if checked and not raw.endswith(_ending(raw[: -len(_ending(b""))])):
+        claim = "" if version in READABLE else f", which claims format version {version!r:.20},"
+        raise Damaged(f"{path}{claim} is damaged{if_damaged}")
     check_format(path, version)
-    if content.pop("crc32", None) or version > 1:
-        body = raw[: -len(_ending(b""))]
-        if not raw.endswith(_ending(body)):
-            raise Damaged(f"{path} is damaged{if_damaged}")
     return content

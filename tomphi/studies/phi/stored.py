@@ -73,10 +73,10 @@ def _opened(path: Path) -> Iterator[h5py.File]:
     """Format 1 has no label, and so no checksum but those of the samples' columns."""
     damaged = Damaged(f"{path} is missing, damaged or edited; run `tomphi aggregate` again")
     try:
-        if not (head := hdf5.head_of(path)).startswith(hdf5.SIGNATURE):
+        head = hdf5.head_of(path)
+        if not (head.startswith(hdf5.SIGNATURE) or hdf5.intact(path)):
             check_format(path, hdf5.label_in(head).get("format_version", 1))
-            if not hdf5.intact(path):
-                raise damaged
+            raise damaged
         with h5py.File(path, locking=False) as file:
             check_format(path, file.attrs.get("format_version"))
             yield file
