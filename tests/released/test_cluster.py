@@ -2,7 +2,6 @@
 
 import os
 import pickle
-import re
 import subprocess
 from dataclasses import replace
 
@@ -30,28 +29,27 @@ def queued(run, stage):
     return [pickle.loads(path.read_bytes()).function for path in paths]
 
 
-def test_its_sbatch_scripts_finish_it(old, run):
+def run_script(run, stage, task):
+    env = os.environ | {"SLURM_ARRAY_TASK_ID": str(task)}
+    subprocess.run(["bash", run / f"slurm/{stage}.sbatch"], cwd=run, env=env, check=True)
+
+
+def test_its_sbatch_scripts_and_a_task_that_submitit_pickled_finish_it(old, run):
     before = shards(run)
-    for stage in ("extract", "phi", "aggregate"):
-        script = run / f"slurm/{stage}.sbatch"
-        for task in range(int(re.search(r"--array=0-(\d+)", script.read_text())[1]) + 1):
-            env = os.environ | {"SLURM_ARRAY_TASK_ID": str(task)}
-            subprocess.run(["bash", script], cwd=run, env=env, check=True)
+    tasks = {stage: queued(run, stage) for stage in ("extract", "phi", "aggregate")}
+    assert [[type(one) for one in own] for own in tasks.values()] == [[Task], [Task] * 2, [Task]]
+    run_script(run, "extract", 1)
+    task = tasks["phi"][1]
+    replace(task, line=relocated(task.line, old), folder=str(run))()
+    assert {path.stem for path in run.glob("shards/phi/*.h5")} == set(task.shards) != set()
+    run_script(run, "phi", 0)
+    run_script(run, "aggregate", 0)
     assert len(before) == 1 and before.items() < shards(run).items()
     assert tomphi.status(run).results == "current" and (run / "report.html").exists()
     found, wanted = (tables(one)["samples"] for one in (run, old / "phi/finished"))
     same = agreeing(found, wanted)
     # On another CPU, new states may put a component on the other side of its mean.
     assert same[found["task"] == "Hidden motives"].all() and same.mean() > 0.9
-
-
-def test_a_task_that_submitit_pickled_runs(old, run):
-    tasks = {stage: queued(run, stage) for stage in ("extract", "phi", "aggregate")}
-    assert [[type(one) for one in own] for own in tasks.values()] == [[Task], [Task] * 2, [Task]]
-    api.shard(run, "extract", 1)
-    task = tasks["phi"][1]
-    replace(task, line=relocated(task.line, old), folder=str(run))()
-    assert {path.stem for path in run.glob("shards/phi/*.h5")} == set(task.shards) != set()
 
 
 def test_its_ledger_tells_what_became_of_a_task(run):
