@@ -40,36 +40,27 @@ OTHER_ARGUMENTS = {
         "runs.mindreading.completing": "probes compare merge",
         "runs.mindreading.results": "merge",
         "runs.mindreading.scoring": "passages merge",
-        "runs.packing": "pack arrange",
+        "runs.packing": "arrange",
         "runs.phi.columns": "blank",
         "runs.phi.costs": "draw_seconds sample_bytes",
         "runs.phi.gather": "Layer Gatherer",
         "runs.phi.merge": "merge",
         "runs.phi.states": "StoredAttention.pool",
-        "stats.calibration": "table",
     },
     "tomphi builds it, from more than before; its attributes are read as they were": {
         "mindreading.analysis": "Results",
-        "network.search": "Network",
         "report.mindreading": "Results",
         "runs.phi.samples": "Sample",
         "stats.results": "Results",
     },
-    "a report is drawn in a draft folder, with the notices of corrections": {
-        "report.mindreading": "Gallery",
-        "report.mindreading.depth": "write_depth",
-        "report.page": "Gallery",
-    },
     "it was a protocol, which nothing could call": {"runs.pipeline": "Pipeline"},
-    "the function of a command, which only typer calls, has a new flag among the others": {
-        "cli.series": "phi"
-    },
 }
 # The same call gives the same kind of result, under another annotation.
 RETYPED = {
     "tomphi.cluster.site:locked": "AbstractContextManager[None]",
     "tomphi.models.hidden:hidden_states": "Iterator[tuple[int, Any]]",
     "tomphi.runs.finish:require_results": "Results",
+    "tomphi.runs.packing:pack": "list[Shard[AnyTask]]",
     "tomphi.runs.status:results_state": "Literal[none, stale, damaged, outdated, partial, current]",
 }
 

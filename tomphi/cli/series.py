@@ -30,9 +30,6 @@ def phi(
         bool | None, Option(help="Whether the first row holds names [default: by its cells].")
     ] = None,
     sheet: Annotated[str | None, Option(help="Of a workbook.")] = None,
-    encoding: Annotated[
-        str | None, Option(metavar="NAME", help="Of text that is not Unicode [default: guessed].")
-    ] = None,
     transpose: Annotated[bool, Option("--transpose", help="FILE has a row a channel.")] = False,
     standardize: Annotated[
         bool, Option("--standardize", help="Scale channels alike before taking components.")
@@ -46,6 +43,9 @@ def phi(
     ] = 0,
     engine: Annotated[Literal["native", "pyphi"], Option(help="What computes Φ.")] = "native",
     as_json: Annotated[bool, Option("--json", help="Print everything, as JSON.")] = False,
+    encoding: Annotated[
+        str | None, Option(metavar="NAME", help="Of text that is not Unicode [default: guessed].")
+    ] = None,
 ) -> None:
     """Test a time series for IIT's assumptions, and compute its Φ. A TPM will also do."""
     from tomphi import series

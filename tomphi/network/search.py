@@ -1,6 +1,6 @@
 """The search for a series that fits IIT's assumptions (2.2.5), under either control (2.2.8)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -29,11 +29,8 @@ class Network:
     tests: Assumptions
     states: np.ndarray
     counts: np.ndarray
-    components: np.ndarray  # (time, nodes)
-
-    @property
-    def span_representation(self) -> np.ndarray:
-        return span_representation(self.components)
+    span_representation: np.ndarray
+    components: np.ndarray = field(default_factory=lambda: np.empty((0, 0)))  # (time, nodes)
 
 
 def span_representation(components: np.ndarray) -> np.ndarray:
@@ -112,7 +109,8 @@ class Search:
         if self.method.unvisited == "exclude" and not counts.any(axis=1).all():
             return "unvisited_states"
         responses = self.order[: np.searchsorted(self.joins, budget) + 1]
-        return Network(budget, responses, candidate.tests, states, counts, components)
+        summary = span_representation(components)
+        return Network(budget, responses, candidate.tests, states, counts, summary, components)
 
 
 def choose(searches: list[Search]) -> list[Network | str]:

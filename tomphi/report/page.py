@@ -34,8 +34,8 @@ class Picture:
 class Gallery:
     """Saves a report's figures in the `figures` of a folder."""
 
-    def __init__(self, folder: Path, prefix: str) -> None:
-        self._folder, self._prefix = folder / "figures", prefix
+    def __init__(self, run_folder: Path, prefix: str) -> None:
+        self._folder, self._prefix = run_folder / "figures", prefix
         self._names: set[str] = set()
 
     def add(self, figure: Figure, *name: object) -> Picture:

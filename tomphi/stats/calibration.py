@@ -76,12 +76,12 @@ def conclusion(p: float, p_familywise: float, permutations: int) -> str:
     return REAL if p_familywise <= ALPHA else ALONE if p <= ALPHA else NONE
 
 
-def table(cases: pd.DataFrame, effects: list[Effect], met: np.ndarray) -> pd.DataFrame:
-    """`cases` with their tests. `met` says in which permutations each met all three criteria."""
+def table(criteria: pd.DataFrame, effects: list[Effect], met: np.ndarray) -> pd.DataFrame:
+    """A row a case, with its test. `met` says in which permutations it met all three criteria."""
     net = np.array([one.net for one in effects])
     p, familywise = p_values(net)
     permutations = (~np.isnan(net[:, 1:])).sum(axis=1)
-    return cases.assign(
+    return criteria.assign(
         verdict=list(map(conclusion, p, familywise, permutations)),
         p=p,
         p_familywise=familywise,

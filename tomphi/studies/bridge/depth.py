@@ -53,5 +53,5 @@ def compare_runs(phi_run: Path, scores_run: Path, out: Path, layer: int | None =
         with outputs.replacing(GROUP) as draft:
             write_csv(by_depth(samples, scores), draft / "depth.csv")
             table = by_depth(shown, scores, over_layers=True)
-            write_depth(table, layers if layer is None else [layer], partial, notices, draft)
+            write_depth(table, layers if layer is None else [layer], partial, draft, notices)
     return out / "depth.html"

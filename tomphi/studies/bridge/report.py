@@ -1,5 +1,6 @@
 """The bridge's page: Φ and accuracy against depth, mental against control."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -48,7 +49,7 @@ def figure(table: pd.DataFrame, digit: str) -> Figure:
 
 
 def write_depth(
-    table: pd.DataFrame, layers: list[int], partial: bool, notices: list[str], folder: Path
+    table: pd.DataFrame, layers: list[int], partial: bool, folder: Path, notices: Sequence[str] = ()
 ) -> Path:
     gallery = Gallery(folder, "depth")
     with styled():
