@@ -60,7 +60,7 @@ RETYPED = {
     "tomphi.cluster.site:locked": "AbstractContextManager[None]",
     "tomphi.models.hidden:hidden_states": "Iterator[tuple[int, Any]]",
     "tomphi.runs.finish:require_results": "Results",
-    "tomphi.runs.packing:pack": "list[Shard[AnyTask]]",
+    "tomphi.runs.packing:pack": "list[Shard[~AnyTask]]",
     "tomphi.runs.status:results_state": "Literal[none, stale, damaged, outdated, partial, current]",
 }
 
