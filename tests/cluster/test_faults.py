@@ -113,8 +113,8 @@ def test_a_failed_shard_strands_nothing(plan, reference, way):
     (merging,) = attempts(run, "aggregate")
     assert f"afterany:{attempts(run)[-1].job}" in call("squeue", "-j", merging.job, "-o", "%E")
     stall.reached()
+    stall.lift()  # first, since the task reads that input twice
     stall.release()
-    stall.lift()
     assert_nothing_lost(run, reference, kept)
 
 

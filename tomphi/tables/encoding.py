@@ -23,6 +23,7 @@ CANDIDATES = (
     *("mac-roman", "cp866", "cp932", "euc_jis_2004", "iso2022_jp_2"),
     *("gb18030", "big5hkscs", "cp949"),
 )
+ODDS: dict[str | None, float] = {"cp1252": 1.1}  # a near tie goes to the commonest
 
 
 def decode(data: bytes, path: Path, encoding: str | None = None) -> str:
@@ -31,13 +32,15 @@ def decode(data: bytes, path: Path, encoding: str | None = None) -> str:
     `encoding` is for a file that is not Unicode, so a study may mix such files with the UTF-8
     that tomphi writes. Without it, chardet's guess is used and logged.
     """
-    found = chardet.detect(
+    guesses = chardet.detect_all(
         data,
+        ignore_threshold=True,
         max_bytes=len(data) + 1,
         include_encodings=CANDIDATES,
         prefer_superset=True,
         compat_names=False,
-    )["encoding"]
+    )
+    found = max(guesses, key=lambda g: g["confidence"] * ODDS.get(g["encoding"], 1))["encoding"]
     if found is None or data.startswith(codecs.BOM_UTF8):
         found = "utf-8"  # so that binary or damaged text is refused at its line
     is_unicode = found.startswith(("utf", "ascii"))
