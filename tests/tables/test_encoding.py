@@ -64,6 +64,11 @@ def test_one_character_at_the_end_of_a_big_file(tmp_path, encoding, last):
     assert read_table(saved(tmp_path, texts, encoding), HEADER).texts("response") == texts
 
 
+def test_another_language_at_the_end_of_a_big_file(tmp_path):
+    texts = [*["He wants her to close the window, I think."] * 8000, CZECH]
+    assert read_table(saved(tmp_path, texts, "cp1250"), HEADER).texts("response") == texts
+
+
 @pytest.mark.parametrize(
     "text", ["a naïve girl in a café", "for £5", "half, ½", "Åsa and Søren", "he\xa0went\xa0out"]
 )

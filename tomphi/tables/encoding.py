@@ -32,8 +32,10 @@ def decode(data: bytes, path: Path, encoding: str | None = None) -> str:
     `encoding` is for a file that is not Unicode, so a study may mix such files with the UTF-8
     that tomphi writes. Without it, chardet's guess is used and logged.
     """
+    # chardet weighs languages by 16 KB alone, so it gets the whole file but for its ASCII lines.
+    lines = [] if b"\0" in data else [one for one in data.split(b"\n") if not one.isascii()]
     guesses = chardet.detect_all(
-        data,
+        b"\n".join(lines) or data,
         ignore_threshold=True,
         max_bytes=len(data) + 1,
         include_encodings=CANDIDATES,
