@@ -4,7 +4,6 @@ from dataclasses import replace
 from os import PathLike
 
 from tomphi.cluster import progress, sbatch
-from tomphi.cluster.planning import refuse_while_queued
 from tomphi.errors import RunError
 from tomphi.registry import load_study, study_of
 from tomphi.runs import finish, pruning
@@ -35,6 +34,7 @@ def run(
 
     `study` is a study file or, to go on without the study's own files, the run folder.
     """
+    from tomphi.cluster.planning import refuse_while_queued
     from tomphi.runs.local import run_locally
 
     with planned(study, out, shard_seconds, LOCAL_SHARD_SECONDS, refuse_while_queued) as folder:
@@ -69,4 +69,6 @@ def wait(run: str | PathLike[str] | Run) -> Results:
 
 def prune(run: str | PathLike[str] | Run, dry_run: bool = False) -> pruning.Pruned:
     """Delete the texts, shards and results that a run's study no longer needs."""
+    from tomphi.cluster.planning import refuse_while_queued
+
     return pruning.prune(run, dry_run, refuse_while_queued)
