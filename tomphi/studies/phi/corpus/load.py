@@ -5,7 +5,7 @@ from collections import Counter
 import pandas as pd
 
 from tomphi.errors import InputError
-from tomphi.studies.phi.corpus import paraphrases, span_file
+from tomphi.studies.phi.corpus import paraphrases, span_file, strachan
 from tomphi.studies.phi.corpus.corpus import Corpus
 from tomphi.studies.phi.corpus.read import Raw, read_raw, unknown_stimulus
 from tomphi.studies.phi.corpus.scores import read_scores
@@ -99,6 +99,10 @@ def _filter(raw: Raw, settings: CorpusSettings) -> tuple[pd.Series, pd.Series]:
     for index, *key in named.itertuples(name=None):
         if tuple(key) not in raw.texts:
             raise unknown_stimulus(tuple(key), raw.texts, raw.place(index, "response"))
+    in_workbook = rows["part"].map(lambda part: raw.parts[part].strachan)
+    for mark, reason in strachan.MARKS.items():
+        if mark not in (written.strip().casefold() for written in settings.recode):
+            drop(in_workbook & (rows["score"].str.casefold() == mark), reason)
     scores = read_scores(raw, reasons == "", settings.recode)
     drop(scores.isna(), "no score")
 
@@ -120,7 +124,7 @@ def _tasks_left_out(raw: Raw, settings: CorpusSettings) -> list[str]:
                 )
     chosen = set(map(name_key, settings.tasks or tasks))
     if not settings.tasks and any(part.strachan for part in raw.parts):
-        chosen = {task for task in chosen if "fauxpas" not in task}  # as Li does
+        chosen = {task for task in chosen if not any(part in task for part in strachan.FAUX_PAS)}
     chosen -= set(map(name_key, settings.exclude_tasks))
     return [task for task in tasks if name_key(task) not in chosen]
 

@@ -1,5 +1,6 @@
 """Responses and stimuli as their files give them, before any filter."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -7,7 +8,7 @@ import pandas as pd
 
 from tomphi.errors import InputError
 from tomphi.studies.phi.corpus import strachan
-from tomphi.studies.phi.corpus.settings import CorpusSettings
+from tomphi.studies.phi.corpus.settings import HUMAN, CorpusSettings
 from tomphi.tables.sheets import SUFFIXES, Sheet, read_sheets
 from tomphi.tables.table import (
     MissingColumnError,
@@ -17,7 +18,7 @@ from tomphi.tables.table import (
     find_tables,
     read_table,
 )
-from tomphi.tables.text import listing, suggestion
+from tomphi.tables.text import listing, name_key, quantity, suggestion
 
 Key = tuple[str, str]
 """A stimulus is identified by its task and its name together."""
@@ -74,12 +75,29 @@ def read_responses(settings: CorpusSettings) -> Raw:
         before = len(raw.parts)
         frames += _strachan_frames(sheets, raw) or _tidy_frames(sheets, wanted, raw, settings)
         used = {part.sheet.name for part in raw.parts[before:]}
-        if unused := [str(s.name) for s in sheets if s.rows and s.name not in used]:
-            raw.notes.append(f"{path.name}: found no responses in the sheets {listing(unused)}.")
+        raw.notes += _skipped(path, [s for s in sheets if s.rows and s.name not in used])
     raw.rows = pd.concat(frames, ignore_index=True)
     if raw.rows.empty:
         raise InputError(f"{settings.responses}: has a header and no responses")
     return raw
+
+
+def _skipped(path: Path, sheets: list[Sheet]) -> Iterator[str]:
+    """Notes of the sheets that were not read. One that holds people's rows gets its own."""
+    others = []
+    for sheet in sheets:
+        if people := sum(any(name_key(cell) in HUMAN for cell in row) for row in sheet.rows):
+            yield (
+                f"{sheet.title}: has {quantity(people, 'row')} marked as human, and was NOT read: "
+                "it lacks the headings of a table of responses."
+            )
+        else:
+            others.append(str(sheet.name))
+    if others:
+        yield (
+            f"{path.name}: found no responses in the sheets {listing(others)}. "
+            "No row of them is marked as human."
+        )
 
 
 def read_raw(settings: CorpusSettings) -> Raw:
@@ -132,7 +150,7 @@ def _wanted(settings: CorpusSettings) -> Wanted:
 def _strachan_frames(sheets: list[Sheet], raw: Raw) -> list[pd.DataFrame]:
     frames = []
     for sheet in sheets:
-        for item in strachan.read_items(sheet):
+        for item in strachan.read_items(sheet, raw.notes):
             key = (item.task, item.stimulus)
             if item.text and raw.texts.setdefault(key, item.text) != item.text:
                 raise InputError(
