@@ -3,7 +3,7 @@
 import numpy as np
 
 from tomphi import iit
-from tomphi.network import streams
+from tomphi.network import independence, streams, transitions
 from tomphi.network.attention import Pool, Stimulus
 from tomphi.network.integration import surrogate_phi
 from tomphi.network.sampling import Responses, draw
@@ -21,6 +21,8 @@ def compile_all() -> None:
     responses = Responses(("task", "stimulus"), np.arange(40) % 2, np.arange(40))
     for control in ("temporal", "spatial"):
         draw(pool, responses, Method(), control, seed=0, permutation=1)
+    transitions.assumptions(np.arange(8) % 4, 2, "observed")
+    independence.p_value(np.ones((4, 4), int))
     surrogate_phi(random.integers(4, size=50), 2, "4.0", 1, streams.stream(0))
     fold_aucs(random.normal(size=(8, 2)), np.arange(8) % 2, np.arange(8)[None] < 2)
 

@@ -13,7 +13,7 @@ import pandas as pd
 from tomphi import iit
 from tomphi.errors import InputError
 from tomphi.iit import limits
-from tomphi.network import given, streams, transitions
+from tomphi.network import given, independence, streams, transitions
 from tomphi.network.integration import surrogate_phi
 from tomphi.network.pca import principal_components
 from tomphi.network.search import span_representation
@@ -48,11 +48,12 @@ class SeriesPhi:
     weights: np.ndarray  # each state's share of the time
     versions: dict[str, Integration]
     notes: list[str]
-    d: float | None = None
-    p: float | None = None
-    assumptions_hold: bool | None = None
+    d: float | None = None  # percent distance from conditional independence; no test
+    p: float | None = None  # of the Markov property
+    assumptions_hold: bool | None = None  # p is over 0.05, and `independence_p` is not under it
     time_points: int | None = None
     span_representation: np.ndarray | None = None
+    independence_p: float | None = None
 
     def plain(self) -> dict[str, Any]:
         """Values that JSON can hold; NaN becomes None."""
@@ -77,7 +78,7 @@ def phi(
     nodes: int | None = None,
     standardize: bool = False,
     versions: str | Sequence[str] = ("3.0", "4.0"),
-    markov_df: str = "observed",
+    markov_df: str = "moments",
     surrogates: int = 0,
     engine: str = "native",
     encoding: str | None = None,
@@ -95,8 +96,8 @@ def phi(
     versions = [versions] if isinstance(versions, str) else list(dict.fromkeys(versions))
     for version in versions or [""]:
         limits.check_names(version, engine)
-    if markov_df not in ("observed", "full"):
-        raise InputError(f"markov_df: expected 'observed' or 'full', got {markov_df!r}")
+    if markov_df not in ("moments", "observed", "full"):
+        raise InputError(f"markov_df: expected 'moments', 'observed' or 'full', got {markov_df!r}")
     matrix = _matrix(data, encoding)
     values = _finite(matrix)
     size = given.nodes_of(values.shape)
@@ -189,7 +190,7 @@ def _of_series(
     nodes, states = len(names), transitions.binarize(series)
     counts = transitions.count_transitions(states, nodes)
     tests = transitions.assumptions(states, nodes, markov_df)
-    tpm = transitions.state_by_node(counts)
+    tpm, apart = transitions.state_by_node(counts), independence.p_value(counts)
     weights = np.bincount(states, minlength=2**nodes) / len(states)
     found = {one: _integration(tpm, weights, weights > 0, one, engine) for one in versions}
     for version, one in found.items() if surrogates > 0 else ():
@@ -203,9 +204,10 @@ def _of_series(
         *("series", names, tpm, weights, found, notes),
         d=tests.d,
         p=tests.p,
-        assumptions_hold=bool(tests.hold),
+        assumptions_hold=bool(tests.hold) and not apart <= transitions.ALPHA,
         time_points=len(series),
         span_representation=span_representation(series),
+        independence_p=apart,
     )
 
 
@@ -221,6 +223,7 @@ def _of_tpm(matrix: Matrix, versions: list[str], engine: str) -> SeriesPhi:
     _check_order(matrix.labels or [], nodes, matrix.place)
     network = given.from_matrix(matrix.values, matrix.place)
     named = matrix.names if network.form == "state-by-node" else None
+    counted = network.form == "transition counts"
     found = {one: _integration(network.tpm, network.weights, None, one, engine) for one in versions}
     return SeriesPhi(
         form=network.form,
@@ -230,6 +233,7 @@ def _of_tpm(matrix: Matrix, versions: list[str], engine: str) -> SeriesPhi:
         versions=found,
         notes=[*matrix.notes, *_never_left(network.never_left, nodes)],
         d=network.d,
+        independence_p=independence.p_value(matrix.values) if counted else None,
     )
 
 

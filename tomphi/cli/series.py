@@ -36,8 +36,9 @@ def phi(
     ] = False,
     version: Annotated[Literal["3.0", "4.0", "both"], Option(help="Of IIT.")] = "both",
     markov_df: Annotated[
-        Literal["observed", "full"], Option(help="The Markov test's degrees of freedom.")
-    ] = "observed",
+        Literal["moments", "observed", "full"],
+        Option(help="The Markov test's degrees of freedom; only the default has the right size."),
+    ] = "moments",
     surrogates: Annotated[
         int, Option(min=0, max=1000, help="Also give Φ less that of uncoupled copies.")
     ] = 0,
@@ -73,16 +74,17 @@ def _tests(found: "SeriesPhi") -> Iterator[str]:
     what = f"{found.time_points:,} time points" if found.time_points else f"A TPM ({found.form})"
     yield f"{what}, {len(found.nodes)} nodes: {', '.join(found.nodes)}"
     yield from (f"note: {note}" for note in found.notes)
+    for name, p in (
+        ("Markov property", found.p),
+        ("Conditional independence", found.independence_p),
+    ):
+        if p is not None:
+            verdict = f"p = {p:.3g}, {'not rejected' if p > 0.05 else 'REJECTED'} at 0.05"
+            yield f"{name}: {'cannot be tested (no degrees of freedom)' if math.isnan(p) else verdict}"
     if found.d is not None:
-        yield f"Conditional independence: d = {found.d:.3g} (must be under 100)"
-    if found.p is not None:
-        p = "no degrees of freedom" if math.isnan(found.p) else f"p = {found.p:.3g}"
-        yield f"Markov property: {p} (p must be over 0.05)"
-        yield (
-            "Both assumptions hold."
-            if found.assumptions_hold
-            else ("The assumptions do NOT both hold: the study would not use this series.")
-        )
+        yield f"Distance from independence: d = {found.d:.3g} (a study ranks by it; it is no test)"
+    if found.p is not None and not found.p > 0.05:
+        yield "A study would not use this series."
 
 
 def _values(found: "SeriesPhi") -> Iterator[str]:

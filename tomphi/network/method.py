@@ -7,7 +7,7 @@ REASONS = {
     "": "valid",
     "too_few_tokens": "the responses do not fill the smallest budget",
     "collapsed": "attention gave a series of lower rank than the network has nodes",
-    "assumptions": "no budget passed the tests of Markov property and conditional independence",
+    "assumptions": "no budget passed the test of the Markov property",
     "unvisited_states": "a state is never left, and the study excludes such networks",
     "no_common_length": "no one budget passed for every score of the stimulus",
     "not_computed": "its shard is not finished",
@@ -18,6 +18,13 @@ REASONS = {
 class Method:
     nodes: int = 4
     budgets: tuple[int, ...] = tuple(range(50, 1001, 50))
-    markov_df: str = "observed"
+    markov_df: str = "moments"
     unvisited: str = "half"
     length: str = "searched"
+    draws: str = "prefix"
+    min_tokens: int | None = None
+
+    def within(self, supply: int) -> tuple[int, ...]:
+        """The budgets that so many tokens can fill; or, from `min_tokens` on, all of them."""
+        budgets = tuple(sorted(budget for budget in self.budgets if budget <= supply))
+        return budgets or ((supply,) if self.min_tokens and supply >= self.min_tokens else ())

@@ -1,13 +1,14 @@
 """The samples of one stimulus: which responses have which score, and the order of their draw."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
+from math import comb, prod
 
 import numpy as np
 
 from tomphi.network import streams
 from tomphi.network.method import Method
-from tomphi.network.search import Network, Search, choose
+from tomphi.network.search import FreshSearch, Network, Search, choose
 from tomphi.network.segments import Segments
 
 
@@ -37,6 +38,12 @@ class Responses:
         scores[originals] = self.scores[originals[streams.permutation(key, len(originals))]]
         return scores[self.origin]
 
+    @property
+    def labellings(self) -> int:
+        """In how many distinct ways the scores can be dealt to the originals."""
+        sizes = np.unique(self.scores[~self.augmented], return_counts=True)[1].tolist()
+        return prod(comb(sum(sizes[: at + 1]), size) for at, size in enumerate(sizes))
+
     def assured_tokens(self, lengths: np.ndarray) -> int:
         """The tokens that every score would have under any permutation."""
         originals = ~self.augmented
@@ -54,17 +61,26 @@ def draw(
     permutation: int = 0,
 ) -> list[Network | str]:
     """One sample for each of the stimulus's scores, in rising order of score."""
-    count = len(responses.scores)
-    priority = streams.numbers(streams.stream(*responses.identity, control, seed), count)
-    order = np.lexsort((priority, responses.augmented))
-    scores = responses.shuffled(permutation)[order]
-    keys = None
+    count, scores, keys = len(responses.scores), responses.shuffled(permutation), None
     if control == "spatial":
         keys = streams.numbers(streams.stream(*responses.identity, "dimensions", seed), count)
-    groups = [order[scores == level] for level in responses.levels]
+
+    @cache
+    def order(*budget: int) -> np.ndarray:
+        stream = streams.stream(*responses.identity, control, seed, *budget)
+        return np.lexsort((streams.numbers(stream, count), responses.augmented))
+
+    def search(level: float, method: Method) -> Search | FreshSearch:
+        own = scores == level
+        if method.draws == "prefix":
+            return Search(pool, order()[own[order()]], method, keys)
+        budgets = method.within(int(pool.lengths[own].sum()))
+        return FreshSearch(pool, {b: order(b)[own[order(b)]] for b in budgets}, method, keys)
+
     if method.length == "searched":
-        return [choose([Search(pool, group, method, keys)])[0] for group in groups]
+        return [choose([search(level, method)])[0] for level in responses.levels]
     # A limit that the scores cannot move, or long and short responses would differ by it.
-    limit = max(responses.assured_tokens(pool.lengths), min(method.budgets))
-    method = replace(method, budgets=tuple(b for b in method.budgets if b <= limit))
-    return choose([Search(pool, group, method, keys) for group in groups])
+    least = min(*method.budgets, method.min_tokens or method.budgets[0])
+    budgets = method.within(max(responses.assured_tokens(pool.lengths), least))
+    method = replace(method, budgets=budgets, min_tokens=None)
+    return choose([search(level, method) for level in responses.levels])

@@ -1,6 +1,7 @@
 """The search for a series that fits IIT's assumptions (2.2.5), under either control (2.2.8)."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -67,8 +68,7 @@ class Search:
         self.method, self.order = method, order
         self.joins = np.cumsum(pool.lengths[order])
         self.candidates: dict[int, Candidate] = {}
-        supply = self.joins[-1] if len(order) else 0
-        budgets = sorted(budget for budget in method.budgets if budget <= supply)
+        budgets = list(method.within(int(self.joins[-1]) if len(order) else 0))
         self.failure = "collapsed" if budgets else "too_few_tokens"
         if not budgets:
             return
@@ -113,7 +113,30 @@ class Search:
         return Network(budget, responses, candidate.tests, states, counts, summary, components)
 
 
-def choose(searches: list[Search]) -> list[Network | str]:
+class FreshSearch:
+    """The candidates of one sample, where each budget has a draw of its own."""
+
+    def __init__(
+        self,
+        pool: Segments,
+        orders: dict[int, np.ndarray],
+        method: Method,
+        keys: np.ndarray | None = None,
+    ) -> None:
+        self._searches = {
+            budget: Search(pool, order, replace(method, budgets=(budget,), min_tokens=None), keys)
+            for budget, order in orders.items()
+        }
+        searches = self._searches.values()
+        self.candidates = {b: one for search in searches for b, one in search.candidates.items()}
+        failures = [search.failure for search in searches]
+        self.failure = max(failures, key=list(REASONS).index, default="too_few_tokens")
+
+    def network(self, budget: int) -> Network | str:
+        return self._searches[budget].network(budget)
+
+
+def choose(searches: Sequence[Search | FreshSearch]) -> list[Network | str]:
     """The networks at the budget that passes in every search with the least largest d.
 
     Of equal distances the smaller budget wins. A string is the reason that there is none.

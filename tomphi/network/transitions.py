@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import chdtrc
 
 from tomphi.jit import kernel
+from tomphi.network import markov
 
 ALPHA = 0.05
 MAX_DISTANCE = 100.0
@@ -71,53 +72,22 @@ def _independence(states: np.ndarray, nodes: int) -> float:
     return 100 * np.sqrt(gap / norm) if norm else np.nan
 
 
-@kernel
-def _markov(states: np.ndarray, nodes: int) -> tuple[float, int]:
-    """χ² of triples N(a,b,c) against N(a,b,·) N(·,b,c) / N(·,b,·), and its observed df."""
-    size = 1 << nodes
-    for state in states:
-        if not 0 <= state < size:
-            raise ValueError("a state is out of range for this number of nodes")
-    triples = np.zeros((size, size, size), np.int32)
-    before, after = np.zeros((size, size)), np.zeros((size, size))
-    for time in range(len(states) - 2):
-        a, b, c = states[time], states[time + 1], states[time + 2]
-        triples[b, a, c] += 1
-        before[b, a] += 1
-        after[b, c] += 1
-    chi2, df = 0.0, 0
-    for b in range(size):
-        total, rows, columns = 0.0, 0, 0
-        for other in range(size):
-            total += before[b, other]
-            rows += before[b, other] > 0
-            columns += after[b, other] > 0
-        if total:
-            df += (rows - 1) * (columns - 1)
-        for a in range(size):
-            if before[b, a]:
-                for c in range(size):
-                    if after[b, c]:
-                        expected = before[b, a] * after[b, c] / total
-                        chi2 += (triples[b, a, c] - expected) ** 2 / expected
-    return chi2, df
-
-
 @dataclass(frozen=True)
 class Assumptions:
-    d: float  # percent distance from conditional independence
+    d: float  # percent distance from conditional independence: it ranks, and tests nothing
     p: float  # of the Markov property; NaN with no degrees of freedom
     chi2: float
-    df: int
+    df: float
 
     @property
     def hold(self) -> bool:
+        """Whether the search may take the series. No series has been seen to reach d's limit."""
         return self.p > ALPHA and self.d < MAX_DISTANCE
 
 
-def assumptions(states: np.ndarray, nodes: int, markov_df: str = "observed") -> Assumptions:
+def assumptions(states: np.ndarray, nodes: int, markov_df: str = "moments") -> Assumptions:
     states = np.ascontiguousarray(states, dtype=np.int64)
-    chi2, df = _markov(states, nodes)
+    chi2, df = (markov.matched if markov_df == "moments" else markov.pearson)(states, nodes)
     if markov_df == "full":
         df = 2**nodes * (2**nodes - 1) ** 2
     p = float(chdtrc(df, chi2)) if df else np.nan

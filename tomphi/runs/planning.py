@@ -90,8 +90,13 @@ def _source(path: Path, run: Run, previous: Manifest | None) -> _Source:
         raise InputError(f"{path} is a run, which goes on in its own folder; leave out --out")
     for changed in run.manifest.changed_sources():
         log.warning(f"Warning: {changed} has changed; name the study file to take that up")
-    settings = study_of(run.manifest.kind).settings_of(run)
-    return _Source(run.manifest, settings, Inputs([], run.input(run.manifest.data), []))
+    study, manifest = study_of(run.manifest.kind), run.manifest
+    keys, parts = study.corrected_keys(run)
+    return _Source(
+        replace(manifest, study=manifest.study | keys),
+        study.settings_of(run).model_copy(update=keys),
+        Inputs([], run.input(manifest.data), [], parts),
+    )
 
 
 def _seconds_before(run: Run, previous: Manifest | None) -> float | None:

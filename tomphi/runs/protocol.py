@@ -147,6 +147,13 @@ class Study(ABC, Generic[OwnSettings, OwnResults]):
         context = {"folder": run.manifest_path}
         return self.settings.model_validate(run.manifest.study, context=context)
 
+    def corrected_keys(self, run: Run) -> tuple[dict[str, Any], tuple[Any, ...]]:
+        """For a run planned from itself: keys that hold a default which has since been corrected.
+
+        It gives their new values, and the `Inputs.parts` that those need.
+        """
+        return {}, ()
+
     def arrange(
         self, draft: Draft[OwnSettings], finished: dict[str, list[Shard[Any]]]
     ) -> list[Stage]:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy.special import stdtrit
 
 from tomphi.stats.criteria import NOT_TESTABLE, seed_means
@@ -19,6 +20,7 @@ REAL, ALONE, NONE, TOO_FEW = (
     "no evidence",
     "too few permutations",
 )
+REPEATS = "too few distinct shuffles"
 
 
 @dataclass(frozen=True)
@@ -67,22 +69,30 @@ def p_values(net: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.where(counted[:, 0], p, np.nan), np.where(counted[:, 0], familywise, np.nan)
 
 
-def conclusion(p: float, p_familywise: float, permutations: int) -> str:
-    """`permutations` counts those in which the case had a valid stimulus."""
+def conclusion(p: float, p_familywise: float, permutations: int, labellings: float = np.inf) -> str:
+    """`permutations` counts those in which the case had a valid stimulus.
+
+    `labellings` counts the distinct ways to deal the scores of its valid stimuli.
+    """
     if np.isnan(p):
         return NOT_TESTABLE
     if permutations < LEAST_PERMUTATIONS:
         return TOO_FEW
+    if labellings <= LEAST_PERMUTATIONS:
+        return REPEATS
     return REAL if p_familywise <= ALPHA else ALONE if p <= ALPHA else NONE
 
 
-def table(criteria: pd.DataFrame, effects: list[Effect], met: np.ndarray) -> pd.DataFrame:
+def table(
+    criteria: pd.DataFrame, effects: list[Effect], met: np.ndarray, labellings: ArrayLike = np.inf
+) -> pd.DataFrame:
     """A row a case, with its test. `met` says in which permutations it met all three criteria."""
     net = np.array([one.net for one in effects])
     p, familywise = p_values(net)
     permutations = (~np.isnan(net[:, 1:])).sum(axis=1)
+    labellings = np.broadcast_to(np.asarray(labellings, float), p.shape)
     return criteria.assign(
-        verdict=list(map(conclusion, p, familywise, permutations)),
+        verdict=list(map(conclusion, p, familywise, permutations, labellings)),
         p=p,
         p_familywise=familywise,
         effect=net[:, 0],
@@ -93,4 +103,5 @@ def table(criteria: pd.DataFrame, effects: list[Effect], met: np.ndarray) -> pd.
         stimuli=[one.stimuli for one in effects],
         permutations=permutations,
         chance_of_all_three=met.mean(axis=1),
+        labellings=labellings,
     )

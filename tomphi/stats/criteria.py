@@ -44,16 +44,25 @@ def seed_means(phi: np.ndarray) -> np.ndarray:
     return np.nansum(phi, axis=-1) / np.where(valid > 0, valid, np.nan)
 
 
+def enough(good: int, total: int) -> bool:
+    return good > GOOD_SHARE * total + 1e-9
+
+
 @dataclass(frozen=True)
 class Ordering:
-    """Criterion 1: Φ rises with the score in more than 80% of the valid stimuli."""
+    """Criterion 1: Φ rises with the score in more than 80% of all the stimuli."""
 
     means: np.ndarray  # (valid stimuli, scores)
     good: int
+    invalid: int = 0  # stimuli with no valid sample at some score, which count against it
+
+    @property
+    def total(self) -> int:
+        return len(self.means) + self.invalid
 
     @property
     def verdict(self) -> str:
-        return verdict(len(self.means) > 0, self.good > GOOD_SHARE * len(self.means) + 1e-9)
+        return verdict(len(self.means) > 0, enough(self.good, self.total))
 
     def p(self) -> list[float]:
         """One-sided signed-rank tests over stimuli, for each pair of scores, Holm-corrected."""
@@ -72,7 +81,7 @@ def ordering(phi: np.ndarray) -> Ordering:
     means = means[~np.isnan(means).any(axis=1)]
     steps = np.diff(means, axis=1)
     rises = steps > 0 if phi.shape[1] == 2 else steps >= 0
-    return Ordering(means, int(rises.all(axis=1).sum()))
+    return Ordering(means, int(rises.all(axis=1).sum()), len(phi) - len(means))
 
 
 def separation(phi: np.ndarray) -> tuple[str, list[float]]:

@@ -102,6 +102,7 @@ def evaluate(metrics: Metrics, scores: list[float], versions: list[str]) -> list
             "samples": int(valid.sum()),
             "stimuli": len(first.means),
             "good_stimuli": first.good,
+            "total_stimuli": first.total,
             **_pairwise("p_signed_rank", scores, first.p()),
             **_pairwise("p_rank_sum", scores, p),
         }

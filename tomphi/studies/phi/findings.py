@@ -4,9 +4,10 @@ import numpy as np
 import pandas as pd
 
 from tomphi.stats import calibration
-from tomphi.stats.criteria import MET, NOT_TESTABLE
+from tomphi.stats.criteria import MET, NOT_TESTABLE, enough
 from tomphi.stats.limits import LEAST_PERMUTATIONS
 from tomphi.studies.phi.cases import CRITERIA
+from tomphi.studies.phi.corpus.check import thin_cells
 from tomphi.studies.phi.results import Results
 
 
@@ -30,6 +31,33 @@ def collapses(samples: pd.DataFrame) -> list[str]:
     ]
 
 
+def dependence(samples: pd.DataFrame) -> list[str]:
+    """The search does not test conditional independence, so say how often it fails."""
+    p = samples["independence_p"].dropna() if "independence_p" in samples else []
+    if not len(p):
+        return []
+    return [
+        f"Conditional independence, which IIT assumes and the search does not require, is rejected "
+        f"in {np.mean(np.less_equal(p, 0.05)):.0%} of the {len(p):,} networks where it can be tested; "
+        "chance gives 5%."
+    ]
+
+
+def denominators(criteria: pd.DataFrame) -> pd.Series:
+    """Of criterion 1. Results of the Φ stage's version 1 counted the valid stimuli alone."""
+    return criteria["total_stimuli" if "total_stimuli" in criteria else "stimuli"]
+
+
+def _out_of_reach(criteria: pd.DataFrame) -> list[str]:
+    pairs = zip(criteria["stimuli"], denominators(criteria), strict=True)
+    count = sum(valid > 0 and not enough(valid, total) for valid, total in pairs)
+    sentence = (
+        f"In {count:,} cases criterion 1 was out of reach: it counts all of a task's stimuli, and "
+        "a fifth or more had no valid sample at some score."
+    )
+    return [sentence] if count else []
+
+
 def paper_verdict(criteria: pd.DataFrame) -> list[str]:
     met = np.bincount(criteria["criteria_met"], minlength=4)
     testable = criteria[CRITERIA] != NOT_TESTABLE
@@ -42,6 +70,21 @@ def paper_verdict(criteria: pd.DataFrame) -> list[str]:
         f"two in {met[2]:,}, one in {met[1]:,} and none in {met[0]:,}. "
         f"In {(~testable.all(axis=1)).sum():,} there is too little data to test all three.",
         f"Met, among the cases that can be tested: {each}.",
+        *_out_of_reach(criteria),
+    ]
+
+
+def _repeats(table: pd.DataFrame, shuffles: int) -> list[str]:
+    if "labellings" not in table:
+        return []
+    ways = table.loc[table["p"].notna(), "labellings"]
+    few = ways[ways <= max(shuffles, LEAST_PERMUTATIONS)]
+    if not len(few):
+        return []
+    return [
+        f"Too few shuffles are distinct in {len(few):,} cases: their original answers can be given "
+        f"the scores in as few as {few.min():.0f} ways, so shuffles repeat, and a p under "
+        f"1/{few.min():.0f} is luck. Paraphrases and permutations do not help; more answers do."
     ]
 
 
@@ -66,6 +109,7 @@ def calibrated_verdict(results: Results) -> list[str]:
             f"Too few permutations to conclude: with {count}, the least possible p is "
             f"{1 / (count + 1):.3f}. It takes {LEAST_PERMUTATIONS} to reach 0.05.",
             by_chance,
+            *_repeats(table, count),
         ]
     if not tested:
         return ["The permutation test had no case with a valid stimulus.", by_chance]
@@ -83,13 +127,20 @@ def calibrated_verdict(results: Results) -> list[str]:
         f"Without that correction, p ≤ 0.05 in {(table['p'] <= 0.05).sum():,} of them, "
         f"where chance alone gives about {0.05 * tested:.1f}.",
         by_chance,
+        *_repeats(table, count),
     ]
+
+
+def cautions(results: Results) -> list[str]:
+    """What may make a result mean something else than it seems to."""
+    return [*collapses(results.samples), *thin_cells(results.provenance["corpus"])]
 
 
 def findings(results: Results) -> list[str]:
     return [
         validity(results.samples),
-        *collapses(results.samples),
+        *cautions(results),
+        *dependence(results.samples),
         *paper_verdict(results.criteria),
         *calibrated_verdict(results),
     ]

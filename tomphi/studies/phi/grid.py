@@ -69,10 +69,19 @@ class Recipe(Method):
             markov_df=study.markov_df,
             unvisited=study.unvisited,
             length=study.length,
+            draws=study.draws,
+            min_tokens=study.min_tokens,
             versions=tuple(sorted(study.versions)),
             engine=study.engine,
             surrogates=study.surrogates,
         )
+
+    def stored(self) -> dict[str, Any]:
+        """A key that format 1 lacks is left out at its default, so that its series keep their ids."""
+        later = {
+            key for key in ("draws", "min_tokens") if getattr(self, key) == getattr(Method, key)
+        }
+        return {key: value for key, value in asdict(self).items() if key not in later}
 
 
 class SeriesFields(TypedDict):
@@ -103,7 +112,7 @@ def states_key(model: ModelInfo, stimulus: StimulusEntry, versions: Versions) ->
 def series_at(
     study: PhiStudy, data: Data, model: ModelInfo, layer: int, versions: Versions
 ) -> Iterator[Series]:
-    method = digest(asdict(Recipe.of(study)))
+    method = digest(Recipe.of(study).stored())
     for position, stimulus in enumerate(data["stimuli"]):
         states = states_key(model, stimulus, versions)
         for attention, span, control in product(study.attention, stimulus["spans"], study.controls):

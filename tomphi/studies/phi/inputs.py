@@ -11,6 +11,7 @@ from tomphi.errors import InputError
 from tomphi.models.catalog import ModelInfo, check_length, count_tokens
 from tomphi.runs.protocol import Inputs, Summary
 from tomphi.runs.stored import digest
+from tomphi.studies.phi.corpus.check import thin_cells
 from tomphi.studies.phi.grid import Data, Recipe, ScoredResponses, StimulusEntry, Texts, Tokens
 from tomphi.studies.phi.settings import PhiStudy
 
@@ -72,14 +73,15 @@ def _token_counts(corpus: "Corpus", model: ModelInfo, stimuli_file: object) -> d
 
 
 def _warnings(study: PhiStudy, summary: Summary) -> list[str]:
-    found = list(summary["notes"])
+    found = [*summary["notes"], *thin_cells(summary)]
     if summary["short_cells"]:
         found.append(
             f"{summary['short_cells']} of {len(summary['cells'])} cells hold under "
             f"{summary['target_words']:,} words; the search skips budgets that a cell cannot fill."
         )
     enough = TRANSITIONS_A_STATE * 2**study.nodes
-    if short := [budget for budget in study.budgets if budget < enough]:
+    lengths = sorted({*study.budgets, study.min_tokens or enough})
+    if short := [budget for budget in lengths if budget < enough]:
         found.append(
             f"Budgets of {', '.join(map(str, short))} tokens are too short to fill the "
             f"{2**study.nodes} states of {study.nodes} nodes, which takes {enough} or more; "
@@ -101,7 +103,7 @@ def prepare(study: PhiStudy, models: dict[str, ModelInfo]) -> Inputs:
     }
     stimuli: list[StimulusEntry] = []
     text_of = corpus.texts()
-    parts: list[Any] = [asdict(Recipe.of(study))]
+    parts: list[Any] = [Recipe.of(study).stored()]
     for key, responses in corpus.responses.groupby(["task", "stimulus"]):
         pool = _pool(key, responses, corpus.responses)
         texts: Texts = {"stimulus": text_of[key], "responses": sorted(set(pool["responses"]))}

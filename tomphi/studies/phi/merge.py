@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from itertools import product
+from math import prod
 from pathlib import Path
 from typing import Any
 
@@ -19,9 +20,12 @@ from tomphi.stats.criteria import seed_means
 from tomphi.studies.phi import cases, stored
 from tomphi.studies.phi.grid import PHI
 from tomphi.studies.phi.samples.columns import Table
+from tomphi.studies.phi.samples.compute import responses_of
 from tomphi.studies.phi.samples.gather import Gatherer, Layer
 from tomphi.studies.phi.settings import PhiStudy
 from tomphi.tables import write_csv
+
+MANY_LABELLINGS = 10**9  # where their count stops
 
 
 def _labels(gatherer: Gatherer) -> dict[str, list[Any]]:
@@ -75,6 +79,12 @@ class _Case:
     def effects(self) -> list[calibration.Effect]:
         return [calibration.effect(np.concatenate(own)[..., None]) for own in self.means.values()]
 
+    def labellings(self, of_cells: np.ndarray) -> list[float]:
+        """The distinct shuffles of the stimuli that are valid with the real scores."""
+        valid = [~np.isnan(own[0][0]).any(axis=1) for own in self.means.values()]
+        counts = (prod(of_cells[self.analysis.cells[own, 0]].tolist()) for own in valid)
+        return [min(count, MANY_LABELLINGS) for count in counts]
+
 
 class _Cases:
     """The criteria of each case, and its effect under every permutation."""
@@ -85,6 +95,9 @@ class _Cases:
         self.rows: list[dict[str, Any]] = []
         self.effects: list[calibration.Effect] = []
         self.met: list[np.ndarray] = []
+        self.labellings: list[float] = []
+        pools = map(responses_of, gatherer.pools)
+        self._ways = np.array([one.labellings for one in pools for _ in one.levels], dtype=object)
 
     def add(self, layer: Layer, depth: int, shuffles: Iterable[Table]) -> None:
         own = [
@@ -103,6 +116,7 @@ class _Cases:
             case.add([case.metrics(block, k) for k in range(len(block["reason"]))], shuffled=True)
         for case in own:
             self.effects += case.effects()
+            self.labellings += case.labellings(self._ways)
             self.met += [np.array(met, dtype=bool) for met in case.met.values()]
 
 
@@ -155,7 +169,8 @@ def _write(gatherer: Gatherer, missing: Missing, file: h5py.File) -> None:
             np.array(found.met),
             criteria[[*cases.CASE, "criteria_met", "criterion3_grouped"]],
         )
-        stored.write_table(file, "calibrated", calibration.table(named, found.effects, met))
+        table = calibration.table(named, found.effects, met, found.labellings)
+        stored.write_table(file, "calibrated", table)
         file["null/effect"] = np.array([effect.net for effect in found.effects])
         file["null/meets_criteria"] = met
     stored.write_provenance(file, _provenance(gatherer, missing))

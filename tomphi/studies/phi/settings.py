@@ -59,7 +59,9 @@ class PhiStudy(CorpusSettings):
     versions: Levels[Version] = Field(["3.0", "4.0"])
     engine: Literal["native", "pyphi"] = "native"
     budgets: Levels[Annotated[Whole, Field(ge=10, le=5000)]] = Field(list(range(50, 1001, 50)))
-    markov_df: Literal["observed", "full"] = "observed"
+    draws: Literal["prefix", "fresh"] = "prefix"
+    min_tokens: Annotated[Whole, Field(ge=10, le=5000)] | None = None
+    markov_df: Literal["moments", "observed", "full"] = "moments"
     unvisited: Literal["half", "exclude"] = "half"
     length: Literal["searched", "matched"] = "searched"
     permutations: Annotated[Whole, Field(ge=0, le=9999)] = 0

@@ -1,13 +1,14 @@
 """The Φ study, as the runner knows it."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from tomphi.models.catalog import ModelInfo
 from tomphi.runs.manifest import Run
 from tomphi.runs.protocol import Inputs, Missing, Study, Summary
 from tomphi.settings.models import ModelSpec
 from tomphi.studies.phi import extract, inputs, samples
+from tomphi.studies.phi.grid import PHI, Recipe
 from tomphi.studies.phi.settings import PhiStudy
 
 if TYPE_CHECKING:
@@ -36,6 +37,12 @@ class Phi(Study[PhiStudy, "Results"]):
 
     def prepare(self, settings: PhiStudy, models: dict[str, ModelInfo]) -> Inputs:
         return inputs.prepare(settings, models)
+
+    def corrected_keys(self, run: Run) -> tuple[dict[str, Any], tuple[Any, ...]]:
+        if run.manifest.versions.of(PHI) > 1 or run.manifest.study["markov_df"] != "observed":
+            return {}, ()
+        keys = {"markov_df": "moments"}
+        return keys, (Recipe.of(self.settings_of(run).model_copy(update=keys)).stored(),)
 
     def require(self, settings: PhiStudy) -> None:
         if settings.engine == "pyphi":

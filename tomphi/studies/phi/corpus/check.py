@@ -5,9 +5,11 @@ from typing import Any
 
 from tomphi.tables.text import listing, printable, quantity
 
+MOSTLY_PARAPHRASE = 0.9  # of a cell's words
+
 
 def describe(found: dict[str, Any]) -> str:
-    parts = [_kept(found), _cells(found), _dropped(found), _additions(found)]
+    parts = [_kept(found), _cells(found), _dropped(found), _additions(found), thin_cells(found)]
     parts.append(f"note: {note}" for note in found["notes"])
     return "\n\n".join(filter(None, ("\n".join(map(printable, part)) for part in parts)))
 
@@ -29,6 +31,30 @@ def _kept(found: dict[str, Any]) -> Iterator[str]:
         f"{quantity(found['stimuli'], 'stimulus', 'stimuli')}, "
         f"in {quantity(len(found['tasks']), 'task')} and {len(found['cells'])} cells."
     )
+    for task in found["tasks"]:
+        yield f"  {task['task']}: {quantity(task['stimuli'], 'stimulus', 'stimuli')}"
+
+
+def cell_flag(cell: dict[str, Any]) -> str:
+    """Why a cell says little about people, if it does."""
+    share = cell["augmented_words"] / cell["words"]
+    flags = ["one answer"] * (cell["responses"] - cell["augmented_responses"] == 1)
+    return ", ".join(flags + [f"{int(100 * share)}% paraphrase"] * (share >= MOSTLY_PARAPHRASE))
+
+
+def thin_cells(found: dict[str, Any]) -> list[str]:
+    """A warning of the flagged cells, which `check`, the plan and the report share."""
+    flagged = [
+        f"{cell['task']}: {cell['stimulus']} at score {cell['score']} ({flag})"
+        for cell in found["cells"]
+        if (flag := cell_flag(cell))
+    ]
+    warning = (
+        f"Thin cells: {len(flagged)} of {len(found['cells'])} are one person's answer, or at least "
+        f"{MOSTLY_PARAPHRASE:.0%} paraphrase. Their Φ describes that person or the paraphraser, "
+        f"not the score: {listing(flagged)}."
+    )
+    return [warning] if flagged else []
 
 
 def _cells(found: dict[str, Any]) -> list[str]:
@@ -37,7 +63,10 @@ def _cells(found: dict[str, Any]) -> list[str]:
         columns["augmented_words"] = "augmented words"
     if found["short_cells"]:
         columns["words_short"] = "short by"
-    rows = [[cell[name] for name in columns] for cell in found["cells"]]
+    cells = [cell | {"flag": cell_flag(cell)} for cell in found["cells"]]
+    if any(cell["flag"] for cell in cells):
+        columns["flag"] = "flag"
+    rows = [[cell[name] for name in columns] for cell in cells]
     return aligned([list(columns.values()), *rows])
 
 
@@ -56,7 +85,7 @@ def _additions(found: dict[str, Any]) -> Iterator[str]:
     if found["short_cells"]:
         yield (
             f"Cells short of {target}: {found['short_cells']} of {len(found['cells'])}. "
-            "`tomphi augment` fills them with paraphrases."
+            "`tomphi augment` fills them with paraphrases; `min_tokens` uses them as they are."
         )
     else:
         yield f"Every cell has {target}."

@@ -14,6 +14,7 @@ from tomphi.stats import calibration
 from tomphi.stats.criteria import MET, NOT_TESTABLE
 from tomphi.stats.limits import LEAST_PERMUTATIONS
 from tomphi.studies.phi import findings
+from tomphi.studies.phi.corpus.check import cell_flag
 from tomphi.studies.phi.report import chance, overview, paper, pooled
 from tomphi.studies.phi.report.view import KEYS, View, views
 from tomphi.studies.phi.results import Results
@@ -42,7 +43,8 @@ def _figures(view: View) -> Iterator[tuple[str, Figure, str]]:
     yield (
         "good",
         paper.good_and_bad(view),
-        "Criterion 1. The share of stimuli in which Φ rises with the score must pass the 80% line.",
+        "Criterion 1. The share of all stimuli in which Φ rises with the score must pass the 80% "
+        "line. A stimulus with no valid sample at some score counts against it.",
     )
     yield (
         "scatter",
@@ -75,7 +77,7 @@ def _figures(view: View) -> Iterator[tuple[str, Figure, str]]:
 
 def _cases(results: Results) -> tuple[pd.DataFrame, dict[str, list[str]]]:
     """Both tables of cases as one, with the key of each case's view; and the pickers' options."""
-    cases = results.criteria
+    cases = results.criteria.assign(total_stimuli=findings.denominators(results.criteria))
     if results.calibrated is not None:
         cases = cases.join(results.calibrated.drop(columns=cases.columns, errors="ignore"))
     named = cases[KEYS].assign(task=cases["task"] + " (" + cases["analysis"] + ")")
@@ -134,7 +136,7 @@ def _pictures(results: Results, cases: pd.DataFrame, gallery: Gallery) -> dict[s
         pictures["views"].append({"key": first["view"], "figures": figures, "rows": rows})
     for key, own in alike.items():
         name = own[0].cases.iloc[0][[*KEYS[2:], "analysis"]]
-        pictures["pooled"][key] = gallery.add(pooled.distributions(own), *name, "pooled")
+        pictures["pooled"][key] = gallery.add(pooled.distributions(own), *name, "last-layer")
     pictures["maps"] = [
         (model, gallery.add(overview.criteria_map(own), model, "map"))
         for model, own in cases.groupby("model", sort=False)
@@ -170,12 +172,15 @@ def write_report(results: Results, folder: Path) -> Path:
         calibrated_headline=_calibrated_headline(results),
         calibration=findings.calibrated_verdict(results),
         validity=findings.validity(results.samples),
-        collapses=findings.collapses(results.samples),
+        cautions=findings.cautions(results),
+        dependence=findings.dependence(results.samples),
         leading=ranked[ranked["stimuli"] > 0].head(LEADING_CASES).to_dict("records"),
         pickers=pickers,
         first_view=[int(index) for index in ranked["view"].iloc[0].split("-")],
         reasons=[(name or "–", f"{n:,}", REASONS[name]) for name, n in reasons.items() if n],
         augmented=_augmented(results),
-        cells=[[cell[name] for name in CELL] for cell in run["corpus"]["cells"]],
+        cells=[
+            [*(cell[name] for name in CELL), cell_flag(cell)] for cell in run["corpus"]["cells"]
+        ],
         **pictures,
     )

@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from tomphi.report.style import COLORS, GREY, MARKERS, shorten
 from tomphi.stats.criteria import GOOD_SHARE
 from tomphi.stats.limits import ALPHA
+from tomphi.studies.phi.findings import denominators
 from tomphi.studies.phi.report.strips import (
     SCORE_COLORS,
     box,
@@ -92,16 +93,18 @@ def good_and_bad(view: View) -> Figure:
     axes = strips(len(view.versions), view.layers, height=1.25)
     for strip, version in zip(axes, view.versions, strict=True):
         cases = view.of_version(version)
-        counts = list(zip(cases["good_stimuli"], cases["stimuli"], strict=True))
-        shares = [(x, 100 * good / total) for x, (good, total) in enumerate(counts) if total]
-        good = [box(x - 0.3, x + 0.3, 0, share) for x, share in shares]
-        bad = [box(x - 0.3, x + 0.3, share, 100) for x, share in shares]
+        counts = list(
+            zip(cases["good_stimuli"], cases["stimuli"], denominators(cases), strict=True)
+        )
+        shares = [(x, 100 * g / all_, 100 * v / all_) for x, (g, v, all_) in enumerate(counts) if v]
+        good = [box(x - 0.3, x + 0.3, 0, share) for x, share, _ in shares]
+        bad = [box(x - 0.3, x + 0.3, share, valid) for x, share, valid in shares]
         strip.add_collection(PolyCollection(good, facecolors=COLORS[0]))
         strip.add_collection(PolyCollection(bad, facecolors="#cfcfcf"))
         strip.axhline(100 * GOOD_SHARE, color=COLORS[3], linestyle="--", linewidth=1.2)
         strip.set(ylim=(0, 106), yticks=[0, 40, 80], ylabel="% of stimuli")
         strip.set_title(f"IIT {version}", y=1)
-        texts = [f"{good} of {total}" if total else "none valid" for good, total in counts]
+        texts = [f"{good} of {total}" if valid else "none valid" for good, valid, total in counts]
         captions(strip, texts, (cases["criterion1"] == "met").tolist())
     return legend(axes, {"good: Φ rises with the score": COLORS[0], "bad": "#cfcfcf"})
 

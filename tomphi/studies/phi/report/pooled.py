@@ -1,4 +1,4 @@
-"""Models and spans side by side, with their layers pooled, as in the paper's Figure 3."""
+"""Every model and span in one figure, each at its last layer, as in the paper's Figure 3."""
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -21,8 +21,9 @@ def distributions(views: list[View]) -> Figure:
     """`views` share their attention, control and task."""
     scores, versions = views[0].scores, views[0].versions
     names = [
-        f"{shorten(case['model'].rstrip('/').rpartition('/')[2], 16)}\n{case['span']}"
-        for case in (view.cases.iloc[0] for view in views)
+        f"{shorten(case['model'].rstrip('/').rpartition('/')[2], 16)}\n"
+        f"{case['span']}, {case['layer']}"
+        for case in (view.cases.sort_values("layer").iloc[-1] for view in views)
     ]
     axes = strips(len(versions), names, foot=0.1)
     axes[-1].set_xlabel("")
@@ -30,7 +31,8 @@ def distributions(views: list[View]) -> Figure:
     for strip, version in zip(axes, versions, strict=True):
         shapes, texts = [], []
         for x, view in enumerate(views):
-            phi, own = (view.samples[name].to_numpy() for name in (f"phi{version[0]}", "score"))
+            last = view.samples[view.samples["layer"] == view.layers[-1]]
+            phi, own = (last[name].to_numpy() for name in (f"phi{version[0]}", "score"))
             groups = [phi[own == score] for score in scores]
             texts.append(_caption(groups, scores))
             shapes += [
@@ -39,7 +41,7 @@ def distributions(views: list[View]) -> Figure:
             ]
         violins(strip, shapes, 0.92 * width)
         strip.tick_params(axis="x", labelsize=min(8.5, 85 / len(views)))
-        strip.set_title(f"IIT {version}, layers pooled", y=1)
+        strip.set_title(f"IIT {version}, last layer", y=1)
         strip.set_ylabel("mean Φ")
         captions(strip, texts)
     return score_legend(axes, scores)

@@ -12,7 +12,14 @@ if TYPE_CHECKING:
     import h5py
 
 # Add a line for each change to the search or the engine that alters a number.
-CHANGES: list[Change] = []
+CHANGES: list[Change] = [
+    Change(
+        2,
+        "the default Markov test rejected most series that are Markov, so it chose the wrong ones. "
+        "Every search and Φ is redone, with no forward pass, and gains independence_p. A study file "
+        'that sets markov_df = "observed" keeps the old test',
+    )
+]
 
 
 def _compute(run: Run, shard: Shard[PhiTask], out: "h5py.File", resources: Resources) -> None:
@@ -21,4 +28,4 @@ def _compute(run: Run, shard: Shard[PhiTask], out: "h5py.File", resources: Resou
     compute_samples(run, shard, out)
 
 
-STAGE = StageCode(PHI, arrange, _compute, [*CHANGES, *columns.changes()], shards.copy_tasks)
+STAGE = StageCode(PHI, arrange, _compute, [*CHANGES, *columns.changes(CHANGES)], shards.copy_tasks)

@@ -46,6 +46,7 @@ COLUMNS = [
     Column("augmented_tokens", lambda s: s.augmented.sum(), dtype=np.int32),
     Column("markov_p", lambda s: s.network.tests.p),
     Column("independence_d", lambda s: s.network.tests.d),
+    Column("independence_p", lambda s: s.independence_p, since=2),
     Column("visited_states", lambda s: np.count_nonzero(s.occupancy), dtype=np.int32),
     Column("unvisited_rows", lambda s: (~s.network.counts.any(axis=1)).sum(), dtype=np.int32),
     Column("occupancy", lambda s: s.occupancy, dtype=np.uint32, shape=_states),
@@ -68,8 +69,9 @@ COLUMNS = [
 ]
 
 
-def changes() -> list[Change]:
-    added = [column for column in COLUMNS if column.since > 1]
+def changes(told: list[Change]) -> list[Change]:
+    """One for each added column, unless its version has a change already."""
+    added = [one for one in COLUMNS if one.since not in {1, *(own.version for own in told)}]
     return [Change(one.since, f"it now gives {one.name.format('*')}") for one in added]
 
 

@@ -8,7 +8,7 @@ from itertools import compress, groupby, islice, product
 import h5py
 import numpy as np
 
-from tomphi.network import streams
+from tomphi.network import independence, streams
 from tomphi.network.attention import Pool
 from tomphi.network.integration import MeanPhi, mean_phi, surrogate_phi
 from tomphi.network.method import REASONS
@@ -35,6 +35,10 @@ class Sample:
     @cached_property
     def occupancy(self) -> np.ndarray:
         return np.bincount(self.network.states, minlength=len(self.network.counts))
+
+    @property
+    def independence_p(self) -> float:
+        return independence.p_value(self.network.counts)
 
     @property
     def augmented(self) -> np.ndarray:

@@ -3,6 +3,8 @@
 They size shards and inform `plan`; no result depends on them.
 """
 
+from dataclasses import replace
+
 from tomphi.studies.phi.grid import Recipe, Tokens
 from tomphi.studies.phi.samples.columns import row_bytes
 
@@ -10,9 +12,12 @@ MATRIX_FLOPS = 45e9  # a second, in float64
 
 
 def _search(recipe: Recipe, width: int, rank: int, supply: int, control: str) -> float:
-    lengths = [budget for budget in recipe.budgets if budget <= supply]
+    lengths = recipe.within(supply)
     if not lengths:
         return 0.0
+    if recipe.draws == "fresh" and len(lengths) > 1:
+        alone = (replace(recipe, budgets=(length,)) for length in lengths)
+        return sum(_search(one, width, rank, supply, control) for one in alone)
     longest = max(lengths)
     if control == "temporal":
         return len(lengths) * (1.5e-4 + 1.2e-8 * rank**2) + 2e-10 * width * rank
