@@ -80,7 +80,7 @@ def _tests(found: "SeriesPhi") -> Iterator[str]:
     ):
         if p is not None:
             verdict = f"p = {p:.3g}, {'not rejected' if p > 0.05 else 'REJECTED'} at 0.05"
-            yield f"{name}: {'cannot be tested (no degrees of freedom)' if math.isnan(p) else verdict}"
+            yield f"{name}: {'not testable (no degrees of freedom)' if math.isnan(p) else verdict}"
     if found.d is not None:
         yield f"Distance from independence: d = {found.d:.3g} (a study ranks by it; it is no test)"
     if found.p is not None and not found.p > 0.05:

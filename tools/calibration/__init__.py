@@ -1,1 +1,1 @@
-"""Experiments on the permutation test and on excess Φ: `python -m tools.calibration --help`."""
+"""Experiments on the error rates of the tests: `python -m tools.calibration --help`."""

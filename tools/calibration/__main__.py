@@ -1,32 +1,37 @@
-"""Measure the permutation test's false positives and power, and the bias of excess Φ."""
+"""Measure the error rates and power of the tests. The number of draws of each is fixed here."""
 
 import argparse
 from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
-from tools.calibration import excess, null, planted
+from tools.calibration import chains, excess, null, planted
+
+SIMULATED = {
+    "assumptions-size": (chains.size, 1000),
+    "assumptions-power": (chains.power, 1000),
+    "power": (planted.power, 200),
+    "length": (planted.length_alone, 200),
+    "excess": (excess.excess, 1000),
+}
+NULL_DRAWS = 400
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m tools.calibration", description=__doc__)
-    parser.add_argument("experiment", choices=[*null.SPLITS, "power", "length", "excess"])
-    parser.add_argument("--draws", type=int, default=200)
-    parser.add_argument("--run", type=Path, help="for false positives: a finished Φ run")
-    parser.add_argument("--first", type=int, default=0, help="for those: the first draw's number")
+    parser.add_argument("experiment", choices=["false-positives", *SIMULATED])
+    parser.add_argument("--run", type=Path, help="for false positives: an extracted Φ run")
     args = parser.parse_args()
-    if args.experiment in null.SPLITS:
-        if not args.run:
-            parser.error(f"{args.experiment} needs --run")
-        draws = range(args.first, args.first + args.draws)
-        lines = null.false_positives(args.run, null.SPLITS[args.experiment], draws)
+    if args.experiment in SIMULATED:
+        experiment, draws = SIMULATED[args.experiment]
+        lines = experiment(draws)
+    elif args.run:
+        tables = (
+            null.false_positives(args.run, s, range(NULL_DRAWS)) for s in null.SPLITS.values()
+        )
+        lines = (line for table in tables for line in table)
     else:
-        simulated = {
-            "power": planted.power,
-            "length": planted.length_alone,
-            "excess": excess.excess,
-        }
-        lines = simulated[args.experiment](args.draws)
+        parser.error(f"{args.experiment} needs --run")
     with threadpool_limits(1):
         for line in lines:
             print(line, flush=True)

@@ -12,8 +12,7 @@ from tomphi.stats.limits import ALPHA
 from tools.calibration import trial
 
 STIMULI, RESPONSES = 5, 25
-# The default degrees of freedom reject most such series, and would leave little to test.
-METHOD = Method(budgets=(100, 200, 300), markov_df="full")
+METHOD = Method(budgets=(100, 200, 300))
 COUPLINGS = (0.0, 0.2, 0.3, 0.4, 0.5)
 # Orthogonal, so that units are uncorrelated at any one time and PCA gives them back.
 WIRING = np.array([[0, 1, 1, 1], [-1, 0, 1, -1], [-1, -1, 0, 1], [-1, 1, -1, 0]])

@@ -37,9 +37,9 @@ def dependence(samples: pd.DataFrame) -> list[str]:
     if not len(p):
         return []
     return [
-        f"Conditional independence, which IIT assumes and the search does not require, is rejected "
-        f"in {np.mean(np.less_equal(p, 0.05)):.0%} of the {len(p):,} networks where it can be tested; "
-        "chance gives 5%."
+        "Conditional independence, which IIT assumes and the search does not require, is rejected "
+        f"in {np.mean(np.less_equal(p, 0.05)):.0%} of the {len(p):,} networks that can be "
+        "tested; chance gives 5%."
     ]
 
 

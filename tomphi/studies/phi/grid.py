@@ -77,7 +77,7 @@ class Recipe(Method):
         )
 
     def stored(self) -> dict[str, Any]:
-        """A key that format 1 lacks is left out at its default, so that its series keep their ids."""
+        """A key that format 1 lacks is left out at its default, so that series keep their ids."""
         later = {
             key for key in ("draws", "min_tokens") if getattr(self, key) == getattr(Method, key)
         }

@@ -16,8 +16,8 @@ CHANGES: list[Change] = [
     Change(
         2,
         "the default Markov test rejected most series that are Markov, so it chose the wrong ones. "
-        "Every search and Φ is redone, with no forward pass, and gains independence_p. A study file "
-        'that sets markov_df = "observed" keeps the old test',
+        "Every search and Φ is redone, with no forward pass, and gains independence_p. A study "
+        'file that sets markov_df = "observed" keeps the old test',
     )
 ]
 
