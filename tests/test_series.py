@@ -55,12 +55,19 @@ def noisy_copies(lag, seed):
 
 
 def test_the_assumptions_hold_for_markov_chains_and_not_for_longer_memory():
-    def passes(lag):
-        runs = (series.phi(noisy_copies(lag, seed), versions="4.0") for seed in range(20))
-        return sum(run.assumptions_hold for run in runs)
+    def runs(lag):
+        return [series.phi(noisy_copies(lag, seed), versions="4.0") for seed in range(20)]
 
-    assert passes(1) >= 17  # at the 5% level, fewer has a chance of 1 in 60
-    assert passes(2) == 0
+    markov = runs(1)  # at the 5% level, fewer than 17 has a chance of 1 in 60
+    assert sum(run.p > 0.05 for run in markov) >= 17
+    assert sum(run.independence_p > 0.05 for run in markov) >= 17
+    assert all(run.assumptions_hold == (min(run.p, run.independence_p) > 0.05) for run in markov)
+    assert not any(run.assumptions_hold for run in runs(2))
+
+
+def test_identical_channels_pass_the_papers_limit_on_d_and_fail_the_test():
+    found = series.phi(np.tile(noisy_copies(1, 0)[:, :1], 4), versions="4.0")
+    assert found.d < 100 and found.independence_p < 1e-9 and not found.assumptions_hold
 
 
 def test_coupling_is_what_exceeds_the_surrogates():

@@ -37,7 +37,52 @@ def distance(states: list[int], nodes: int) -> float:
     return float(100 * np.linalg.norm(tpm - rebuilt) / np.linalg.norm(tpm))
 
 
+def _table_moments(
+    b: int, seen: np.ndarray, green: np.ndarray, nodes: int
+) -> tuple[float, float, float, float, float]:
+    """Of one state's table, (before, after): see `tomphi.network.markov.moments`."""
+    a, c = np.flatnonzero(seen.sum(1)), np.flatnonzero(seen.sum(0))
+    seen, total = seen[np.ix_(a, c)], seen.sum()
+    rows, columns = seen.sum(1, keepdims=True), seen.sum(0, keepdims=True)
+    tilt = green[b, a][:, None] - green[b, b] - green[np.ix_(c, a)].T + green[c, b]
+    exits = columns - np.outer(a == b, c == b)
+    once = rows * exits * (1 + tilt) / (total - 1)
+    before, after = (one[:, None] >> np.arange(nodes) & 1 for one in (a, c))
+    agree = (before - rows.T @ before / total) @ (after - columns @ after / total).T
+    centred = agree - (once * agree).sum(1, keepdims=True) / rows
+    residual = (once * centred**2).sum() - ((once * centred).sum(0) ** 2 / columns).sum()
+    by_node = ((seen - once) * agree).sum(), residual * total / (total - 1)
+    if total < 4:
+        return 0, 0, 0, *by_node
+    n1, n2 = ((len(one) - 1) * (total - len(one)) / (total - 1) for one in (a, c))
+    u1, u2 = ((total * (1 / one).sum() - one.size**2) / (total - 2) for one in (rows, columns))
+    free = 2 * total / (total - 3) * (n1 - u1) * (n2 - u2) + total**2 / (total - 1) * u1 * u2
+    if free <= 1e-9:
+        return 0, 0, 0, *by_node
+    twice = rows * (rows - 1) * exits * (exits - 1) * (1 + 2 * tilt) / (total - 1) / (total - 2)
+    statistic, mean, shift = (
+        total * ((one / rows / columns).sum() - 1) for one in (seen**2, once + twice, once**2)
+    )
+    plain = (len(a) - 1) * (len(c) - 1) * total / (total - 1)
+    return statistic, mean, free * (mean**2 - shift**2) / plain**2, *by_node
+
+
+def _moments_p(states: list[int], nodes: int) -> float:
+    closed = np.zeros((2**nodes,) * 3)
+    np.add.at(closed, (states, np.roll(states, 1), np.roll(states, -1)), 1)
+    counts, sums = closed.sum(1), np.zeros(5)
+    green = np.linalg.pinv(np.diag(counts.sum(1)) - counts)
+    for b in np.flatnonzero(counts.sum(1) - counts.diagonal() > 1):
+        sums += _table_moments(b, closed[b], green, nodes)
+    statistic, mean, variance, agreement, spread = sums
+    parts = [(2 * statistic * mean / variance, 2 * mean**2 / variance)] if variance > 1e-9 else []
+    parts += [(agreement**2 / spread, 1)] if spread > 1e-9 else []
+    return float(chi2.sf(*np.sum(parts, axis=0))) if parts else np.nan
+
+
 def markov_p(states: list[int], nodes: int, markov_df: str) -> float:
+    if markov_df == "moments":
+        return _moments_p(states, nodes)
     triples = Counter(zip(states, states[1:], states[2:], strict=False))
     statistic, df = 0.0, 0
     for middle in {b for _, b, _ in triples}:
@@ -64,7 +109,7 @@ def search(
     responses: list[np.ndarray],
     budgets: tuple[int, ...],
     nodes: int = 4,
-    markov_df: str = "observed",
+    markov_df: str = "moments",
     permutations: list[np.ndarray] | None = None,
 ) -> Chosen | None:
     """`responses` are ARRs in the order drawn; `permutations`, of each one's dimensions."""

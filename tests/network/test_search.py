@@ -34,7 +34,14 @@ def pool_of(stimulus, responses, mode="standardized", mask=None):
 @pytest.mark.parametrize("mode", ["literal", "standardized"])
 @pytest.mark.parametrize(
     ("nodes", "markov_df", "width", "tokens"),
-    [(4, "observed", 96, 45), (4, "full", 40, 70), (2, "observed", 96, 12), (6, "full", 96, 45)],
+    [
+        (4, "observed", 96, 45),
+        (4, "full", 40, 70),
+        (2, "observed", 96, 12),
+        (6, "full", 96, 45),
+        (4, "moments", 96, 45),
+        (5, "moments", 40, 70),
+    ],
 )
 def test_the_search_chooses_the_plain_transcriptions_network(
     nodes, markov_df, width, tokens, mode, spatial
@@ -128,11 +135,12 @@ def test_components_of_any_series_are_scikit_learns_signs_included():
     assert principal_components(series[:, :3] @ series[:3], 4) is None
 
 
+@pytest.mark.parametrize("draws", ["prefix", "fresh"])
 @pytest.mark.parametrize("length", ["searched", "matched"])
 @pytest.mark.parametrize("control", ["temporal", "spatial"])
-def test_a_shuffle_gives_the_samples_that_it_would_as_the_real_scores(control, length):
+def test_a_shuffle_gives_the_samples_that_it_would_as_the_real_scores(control, length, draws):
     """The symmetry that makes the permutation test exact."""
-    method = replace(METHOD, length=length)
+    method = replace(METHOD, length=length, draws=draws)
     labels = Responses(("t", "s"), np.repeat([0, 1], [28, 12]), np.arange(40))
     as_real = replace(labels, scores=labels.shuffled(3))
     shuffled = draw(pool_of(*made_up(count=40)), labels, method, control, 1, permutation=3)
@@ -154,3 +162,44 @@ def test_the_search_takes_segments_of_any_series(spatial):
         plain = transcription.search(joined, method.budgets, 4, "full", permutations=shuffles)
         assert (ours.budget, ours.states.tolist()) == (plain.budget, plain.states)
         assert all(map(np.array_equal, segments, untouched))
+
+
+@pytest.mark.parametrize("control", ["temporal", "spatial"])
+def test_fresh_draws_give_each_budget_its_own_responses_and_the_least_d_wins(control):
+    pool = pool_of(*made_up(count=50))
+    labels = Responses(("t", "s"), np.zeros(50), np.r_[np.arange(40), np.arange(10)])
+
+    def network(draws, *budgets):
+        return draw(pool, labels, replace(METHOD, budgets=budgets, draws=draws), control, 1)[0]
+
+    for draws, nested in (("prefix", True), ("fresh", False)):
+        alone = [network(draws, budget) for budget in (50, 100, 150)]
+        short, long = alone[0].responses, alone[1].responses
+        assert np.array_equal(short, long[: len(short)]) == nested
+        assert max(one.responses.max() for one in alone) < 40  # originals come first
+        best = min(alone, key=lambda one: one.tests.d)
+        assert network(draws, 50, 100, 150, 5000).states.tolist() == best.states.tolist()
+        assert network(draws, 5000) == "too_few_tokens"
+
+
+@pytest.mark.parametrize("draws", ["prefix", "fresh"])
+def test_a_short_cell_is_used_whole_from_min_tokens_on(draws):
+    pool = Arrays([one[:8] for one in np.random.default_rng(0).normal(size=(24, 8, 12))])
+    labels = Responses(("t", "s"), np.repeat([0, 1], [4, 20]), np.arange(24))
+
+    def lengths(**keys):
+        method = replace(METHOD, budgets=(50,), draws=draws, **keys)
+        found = draw(pool, labels, method, "temporal", 1)
+        return [one if isinstance(one, str) else len(one.states) for one in found]
+
+    assert lengths() == lengths(min_tokens=33) == ["too_few_tokens", 56]
+    assert lengths(min_tokens=32) == lengths(min_tokens=10) == [32, 56]
+    assert lengths(min_tokens=10, length="matched") == [32, 32]
+    assert lengths(min_tokens=33, length="matched") == ["too_few_tokens", "no_common_length"]
+
+
+@pytest.mark.parametrize("scores", [[0, 1], [0, 1, 1, 1], [0, 0, 1, 2, 2]])
+def test_labellings_counts_the_distinct_shuffles_and_paraphrases_add_none(scores):
+    origin = np.r_[np.arange(len(scores)), np.zeros(9, int)]
+    labels = Responses(("t", "s"), np.array(scores)[origin], origin)
+    assert labels.labellings == len({tuple(labels.shuffled(k)) for k in range(500)})

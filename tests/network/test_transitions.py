@@ -8,13 +8,15 @@ from tomphi.network.transitions import assumptions, binarize, count_transitions,
 from tools import transcription
 
 
-@settings(max_examples=60, deadline=None, derandomize=True)
-@given(st.data(), st.integers(2, 5), st.sampled_from(["observed", "full"]))
+@settings(max_examples=200, deadline=None, derandomize=True)
+@given(st.data(), st.integers(2, 5), st.sampled_from(["moments", "observed", "full"]))
 def test_both_assumptions_match_the_plain_formulas(data, nodes, markov_df):
     states = data.draw(st.lists(st.integers(0, 2**nodes - 1), min_size=3, max_size=200))
     tests = assumptions(np.array(states), nodes, markov_df)
     assert tests.d == pytest.approx(transcription.distance(states, nodes), abs=1e-8)
-    assert tests.p == pytest.approx(transcription.markov_p(states, nodes, markov_df), nan_ok=True)
+    assert tests.p == pytest.approx(
+        transcription.markov_p(states, nodes, markov_df), abs=1e-7, nan_ok=True
+    )
 
 
 def test_a_second_order_series_fails_and_a_series_without_freedom_fails():
@@ -30,9 +32,10 @@ def test_states_are_little_endian_and_rows_never_left_are_halves():
     assert tpm.tolist() == [[1, 0.5], [0, 0], [0.5, 0.5], [0, 0]]
 
 
-def test_a_state_out_of_range_is_refused():
+@pytest.mark.parametrize("markov_df", ["moments", "observed"])
+def test_a_state_out_of_range_is_refused(markov_df):
     with pytest.raises(ValueError, match="out of range"):
-        assumptions(np.array([0, 1, 4, 2]), 2)
+        assumptions(np.array([0, 1, 4, 2]), 2, markov_df)
 
 
 def test_streams_are_splitmix64_and_permutations_are_uniform():

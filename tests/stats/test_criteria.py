@@ -61,7 +61,8 @@ def test_grouped_folds_remove_the_leak_through_seeds():
         ([[1, 1]], NOT_MET),
         ([[1, 1, 2]], MET),
         ([[1, 3, 2]], NOT_MET),
-        ([[1, 2], [np.nan, 1]], MET),
+        ([[1, 2]] * 4 + [[np.nan, 1]], NOT_MET),  # an invalid stimulus counts against it
+        ([[1, 2]] * 5 + [[np.nan, 1]], MET),
         ([[np.nan, 1]], NOT_TESTABLE),
     ],
 )

@@ -28,19 +28,20 @@ def metrics(
     method: Method,
     seeds: Sequence[int],
     permutations: range = range(LEAST_PERMUTATIONS + 1),
+    control: str = "temporal",
 ) -> Metrics:
-    """Arrays (permutations, stimuli, scores, seeds[, features]) under the temporal control."""
+    """Arrays (permutations, stimuli, scores, seeds[, features])."""
     shape = len(permutations), len(case), 2, len(seeds)
     networks: dict[tuple[int, ...], Network] = {}
     for (k, permutation), (s, stimulus), (i, seed) in product(
         enumerate(permutations), enumerate(case), enumerate(seeds)
     ):
-        for score, network in enumerate(draw(*stimulus, method, "temporal", seed, permutation)):
+        for score, network in enumerate(draw(*stimulus, method, control, seed, permutation)):
             if isinstance(network, Network):
                 networks[k, s, score, i] = network
     states = 2**method.nodes
     found = {
-        "phi4": np.full(shape, np.nan),
+        **{name: np.full(shape, np.nan) for name in ("phi4", "tokens", "response_length")},
         "vector4": np.full((*shape, states), np.nan),
         "span_representation": np.full((*shape, 4 * method.nodes), np.nan),
     }
@@ -50,6 +51,9 @@ def metrics(
         mean = mean_phi(np.array([one.counts for one in own]), occupancy, VERSION)
         found["phi4"][places], found["vector4"][places] = mean.phi, mean.by_mechanism
         found["span_representation"][places] = [one.span_representation for one in own]
+        found["tokens"][places] = occupancy.sum(axis=1)
+        lengths = (case[s][0].lengths[one.responses] for (_, s, *_), one in networks.items())
+        found["response_length"][places] = [each.mean() for each in lengths]
     return found
 
 

@@ -32,7 +32,7 @@ class Item:
     answers: list[tuple[int, str, str, str, str]]  # row, source, participant, response, score
 
 
-def read_items(sheet: Sheet, notes: list[str]) -> list[Item]:
+def read_items(sheet: Sheet, notes: list[str] | None = None) -> list[Item]:
     """The items of a sheet; none if it has no row of `Answer1`, `Score1`, ... headings.
 
     `ToM-B False Belief - A` is list A of the task `False Belief`, with stimuli A1, A2, ...
@@ -59,7 +59,8 @@ def read_items(sheet: Sheet, notes: list[str]) -> list[Item]:
     starts = [position for (*_, half), position in columns.items() if half == "answer"]
     above = [row for row in rows[:at] if any(row[position] for position in starts)]
     others = sorted(set(range(first, width)) - set(columns.values()))
-    if unread := [get_column_letter(c + 1) for c in others if any(row[c] for _, row in body)]:
+    unread = [get_column_letter(c + 1) for c in others if any(row[c] for _, row in body)]
+    if unread and notes is not None:
         notes.append(
             f"{sheet.title}: the columns {listing(unread)} are not empty and were not read, "
             "since they have no heading such as Answer1 or Score1."

@@ -1,0 +1,112 @@
+"""What Φ sees under the spatial control: python -m tools.spatial_length RUN.
+
+It redoes the criteria at each model's last layer, with the responses' words or lengths taken away.
+"""
+
+import argparse
+from collections.abc import Iterator
+from contextlib import ExitStack
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.stats import spearmanr
+from threadpoolctl import threadpool_limits
+
+from tomphi.network.attention import Pool
+from tomphi.network.sampling import Responses
+from tomphi.runs.manifest import Run
+from tomphi.stats.criteria import MET, NOT_TESTABLE
+from tomphi.studies.phi import cases
+from tomphi.studies.phi.extract.states import StoredAttention, stored_attention
+from tomphi.studies.phi.grid import Recipe, ScoredResponses, states_key
+from tomphi.studies.phi.study import STUDY
+from tools.calibration import trial
+
+Cells = list[list[np.ndarray]]  # for each of two scores, each response's attention scores
+ARMS = [  # control, whether a response keeps its words, whether the scores keep their lengths
+    ("temporal", True, True),
+    *(("spatial", words, lengths) for lengths in (True, False) for words in (True, False)),
+]
+
+
+def without_words(cells: Cells, random: np.random.Generator) -> Cells:
+    """Each token is replaced by one drawn from the responses of both scores."""
+    tokens = np.concatenate([one for cell in cells for one in cell])
+    return [[random.choice(tokens, len(one)) for one in cell] for cell in cells]
+
+
+def without_lengths(cells: Cells, random: np.random.Generator) -> Cells:
+    """Each response of the smaller cell takes the other's nearest in length; both are cut alike."""
+    small = int(len(cells[1]) < len(cells[0]))
+    others = [cells[1 - small][at] for at in random.permutation(len(cells[1 - small]))]
+    paired: Cells = [[], []]
+    for one in cells[small]:
+        other = others.pop(int(np.argmin([abs(len(own) - len(one)) for own in others])))
+        paired[small].append(one[: len(other)])
+        paired[1 - small].append(other[: len(one)])
+    return paired
+
+
+def _stimulus(
+    stored: StoredAttention, pool: ScoredResponses, scores: list[float], words: bool, lengths: bool
+) -> tuple[Pool, Responses]:
+    place = {text: position for position, text in enumerate(sorted(set(pool["responses"])))}
+    rows, random = (
+        list(zip(pool["responses"], pool["scores"], strict=True)),
+        np.random.default_rng(0),
+    )
+    cells = [[stored.scores(place[text]) for text, own in rows if own == s] for s in scores]
+    cells = cells if lengths else without_lengths(cells, random)
+    cells = cells if words else without_words(cells, random)
+    joined = [one for cell in cells for one in cell]
+    return (
+        Pool(stored.stimulus, np.array([len(one) for one in joined]), joined.__getitem__),
+        trial.two_scores(" ".join(pool["identity"]), *map(len, cells)),
+    )
+
+
+def _rows(run: Run) -> Iterator[dict[str, Any]]:
+    study, data = STUDY.settings_of(run), run.input(run.manifest.data)
+    stimuli = [one for one in data["stimuli"] for _ in one["scores"]]
+    cells = [(one["task"], one["stimulus"], s) for one in data["stimuli"] for s in one["scores"]]
+    pairs = [one for one in cases.analyses(cells) if len(one.scores) == 2]
+    for model, mode, task in product(run.manifest.models.values(), study.attention, pairs):
+        with ExitStack() as stack:
+            sources = []
+            for stimulus in (stimuli[at] for at in task.cells[:, 0]):
+                key = states_key(model, stimulus, run.manifest.versions)
+                stored = stored_attention(run, key, data["layers"][model.label][-1], mode)
+                sources.append((stack.enter_context(stored), run.input(stimulus["pool"])))
+            for control, *kept in ARMS:
+                case = [_stimulus(*source, task.scores, *kept) for source in sources]
+                found = trial.metrics(case, Recipe.of(study), trial.SEEDS, range(1), control)
+                own = {name: values[0] for name, values in found.items()}
+                (row,) = cases.evaluate(own, task.scores, [trial.VERSION])
+                if row["criterion3"] != NOT_TESTABLE:
+                    pair = own["phi4"].ravel(), own["response_length"].ravel()
+                    rho = spearmanr(*pair, nan_policy="omit").statistic
+                    yield row | {"arm": (control, *kept), "attention": mode, "rho": rho}
+
+
+def table(run: Run) -> pd.DataFrame:
+    """Means over the cases: models and tasks."""
+    rows = pd.DataFrame(_rows(run))
+    rows[["control", "words", "lengths"]] = rows["arm"].tolist()
+    rows = rows.assign(
+        met=rows["criterion3"] == MET,
+        auc=rows[["auc_phi", "auc_vector"]].max(axis=1),
+        grouped=rows[["grouped_auc_phi", "grouped_auc_vector"]].max(axis=1),
+    )
+    groups = rows.groupby(["attention", "control", "lengths", "words"], sort=False)
+    means = ["auc", "auc_span_representation", "grouped", "grouped_auc_response_length", "rho"]
+    return groups["met"].agg(["sum", "size"]).join(groups[means].mean())
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("run", type=Path, help="an extracted Φ run with no paraphrases")
+    with threadpool_limits(1):
+        print(table(Run(parser.parse_args().run)).round(2).to_string())
