@@ -9,7 +9,15 @@ import pytest
 
 import tomphi
 from tests.conftest import ROOT
-from tests.released.unpacked import agreeing, compute, relocated, shards, tables
+from tests.released.unpacked import (
+    agreeing,
+    compute,
+    keep_the_old_test,
+    relocated,
+    shards,
+    spare,
+    tables,
+)
 from tomphi import api
 from tomphi.cluster import api as cluster
 from tomphi.cluster.jobs import Task
@@ -20,7 +28,8 @@ pytestmark = pytest.mark.xdist_group("released")
 @pytest.fixture
 def run(old, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(ROOT))
-    return old / "phi/cluster"
+    keep_the_old_test(old / "phi.toml")
+    return spare(old / "phi/cluster")
 
 
 def queued(run, stage):
@@ -50,6 +59,14 @@ def test_its_sbatch_scripts_and_a_task_that_submitit_pickled_finish_it(old, run)
     same = agreeing(found, wanted)
     # On another CPU, new states may put a component on the other side of its mean.
     assert same[found["task"] == "Hidden motives"].all() and same.mean() > 0.9
+
+
+def test_with_the_wrong_markov_test_its_jobs_stop_and_say_what_to_do(old, monkeypatch, capfd):
+    monkeypatch.setenv("PYTHONPATH", str(ROOT))
+    before = shards(run := old / "phi/cluster")
+    with pytest.raises(subprocess.CalledProcessError):
+        run_script(run, "phi", 0)
+    assert "`tomphi plan`" in capfd.readouterr().err and shards(run) == before
 
 
 def test_its_ledger_tells_what_became_of_a_task(run):

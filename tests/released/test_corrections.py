@@ -8,7 +8,14 @@ import pandas as pd
 import pytest
 
 import tomphi
-from tests.released.unpacked import agreeing, compute, shards, tables
+from tests.released.unpacked import (
+    agreeing,
+    assert_same_tables,
+    compute,
+    keep_the_old_test,
+    shards,
+    tables,
+)
 from tomphi import api
 from tomphi.errors import RunError
 from tomphi.models import corrected
@@ -17,7 +24,7 @@ from tomphi.runs.planning import planned
 
 pytestmark = pytest.mark.xdist_group("released")
 WRONG = {
-    "states": {"extract": "8bit"},
+    "states": {"extract": "8bit", "phi": "pieces, 4bit, 8bit"},
     "scores": {"score": "pieces, 8bit", "complete": "8bit"},
 }
 
@@ -51,8 +58,25 @@ def test_the_report_of_a_wrong_run_says_so(old):
 def test_the_old_loader_warns_too(old, caplog):
     from tomphi.runs.phi.results import load_results
 
-    assert load_results(old / "phi/finished").notices == [] and "OUTDATED" not in caplog.text
-    assert load_results(old / "states/finished").notices and "OUTDATED" in caplog.text
+    assert load_results(old / "phi/finished").notices and "OUTDATED" in caplog.text
+
+
+def test_a_phi_run_is_told_of_the_markov_test_and_redoes_no_forward_pass(old, caplog):
+    caplog.set_level("INFO", "tomphi")
+    run = old / "phi/finished"
+    (notice,) = tomphi.load_results(run).notices
+    assert "Markov test" in notice and "no forward pass" in notice and "`tomphi run`" in notice
+    before = tables(run)["samples"]
+    with pytest.raises(RunError, match="OUTDATED"):
+        api.aggregate(run)
+    for source, own in ((run, run), (old / "phi.toml", old / "phi/partial")):
+        with planned(source, own, None, 10) as again:
+            assert again.manifest.study["markov_df"] == "moments"
+            assert compute(again) == ["phi"]
+        tomphi.aggregate(own, with_report=False)
+    assert "markov_df changed: observed -> moments" in caplog.text
+    assert_same_tables(tables(run), tables(old / "phi/partial"))
+    assert not agreeing(tables(run)["samples"], before).all()
 
 
 @pytest.mark.parametrize(
@@ -61,11 +85,14 @@ def test_the_old_loader_warns_too(old, caplog):
 def test_only_the_wrong_models_are_redone(old, study, source):
     run, main = old / study / "finished", {"states": "samples", "scores": "scores"}[study]
     ids, files, before = by_model(run), shards(run), tables(run)[main]
+    if study == "states":
+        keep_the_old_test(old / source)
     with planned(old / source, run, None, 10) as again:
         assert tomphi.status(run).results == "stale"
         compute(again)
     tomphi.aggregate(run, with_report=False)
     wrong = {(stage, model) for stage, who in WRONG[study].items() for model in who.split(", ")}
+    wrong = {pair for pair in wrong if pair[0] != "phi"}
     assert {pair for pair, now in by_model(run).items() if now != ids[pair]} == wrong
     assert files.items() < shards(run).items() and tomphi.status(run).results == "current"
     changed = before["model"][~agreeing(tables(run)[main], before)]
@@ -80,6 +107,7 @@ def test_only_the_wrong_models_are_redone(old, study, source):
     ],
 )
 def test_what_is_kept_is_what_this_code_would_compute(old, study, kept):
+    keep_the_old_test(old / "states.toml")
     with planned(old / f"{study}.toml", old / "fresh", None, 10) as fresh:
         compute(fresh)
     tomphi.aggregate(fresh, with_report=False)

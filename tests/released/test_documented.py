@@ -5,9 +5,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tests.released.unpacked import assert_same_tables, tables
+from tests.released.unpacked import assert_same_tables, compute, keep_the_old_test, tables
 from tomphi import api
 from tomphi.errors import InputError
+from tomphi.runs.planning import plan_run
 
 pytestmark = pytest.mark.xdist_group("released")
 
@@ -68,6 +69,10 @@ def test_the_steps_that_each_studys_package_exported(old, kind):
     from tomphi.runs.manifest import Run
     from tomphi.runs.pipeline import Resources
 
+    if kind == "phi":  # corrected since, so it is planned again
+        study = keep_the_old_test(old / "phi.toml")
+        plan_run(study, old / "phi/half", 10)
+        compute(plan_run(study, old / "phi/finished", 10))
     steps, run = {"phi": phi, "mindreading": mindreading}[kind], Run(old / kind / "half")
     study, models = load_study(old / f"{kind}.toml"), run.manifest.models
     stages = steps.stages(

@@ -11,7 +11,15 @@ import pytest
 
 import tomphi
 from tests.released.remake import ARCHIVE
-from tests.released.unpacked import agreeing, assert_same_tables, compute, packed, shards, tables
+from tests.released.unpacked import (
+    agreeing,
+    assert_same_tables,
+    compute,
+    keep_the_old_test,
+    packed,
+    shards,
+    tables,
+)
 from tomphi import api
 from tomphi.errors import RunError
 from tomphi.runs.manifest import Run
@@ -46,8 +54,10 @@ def test_the_archive_is_small_and_of_format_1_and_names_no_folder_of_its_maker()
 def test_merged_results_open_whole_and_reading_changes_nothing(old, name):
     run, state = old / name, "partial" if "partial" in name else "current"
     before, results, status = contents(run), tomphi.load_results(run), tomphi.status(run)
-    assert status.results == state and bool(status.missing) == (state == "partial")
-    assert results.findings == findings(old, name)
+    corrected = name.startswith("phi")
+    assert status.results == ("outdated" if corrected else state)
+    assert bool(status.missing) == (state == "partial") and len(results.notices) == corrected
+    assert [one for one in results.findings if one not in results.notices] == findings(old, name)
     for table, wanted in tables(run).items():
         found = pd.read_csv(io.StringIO(results.tables[table].to_csv(index=False)))
         found = found.replace(r"^([-=+@\t\r])", r"'\1", regex=True)  # as the CSV file guards them
@@ -75,9 +85,10 @@ def test_a_report_takes_the_place_of_the_old_one_and_of_no_other_file(old, kind)
     figures, before = set(run.glob("figures/*")), tables(run)
     stamp = (run / "report.html").stat().st_ino
     page = api.report(run)
-    assert page.stat().st_ino != stamp and "OUTDATED" not in page.read_text()
-    assert set(run.glob("figures/*")) == figures and len(figures) >= 2
-    assert tomphi.status(run).results == "current"
+    assert page.stat().st_ino != stamp and ("OUTDATED" in page.read_text()) == (kind == "phi")
+    renamed = {path.with_name(path.name.replace("-pooled", "-last_layer")) for path in figures}
+    assert set(run.glob("figures/*")) == renamed and len(figures) >= 2
+    assert tomphi.status(run).results == ("outdated" if kind == "phi" else "current")
     assert_same_tables(tables(run), before)
 
 
@@ -96,9 +107,8 @@ def test_figures_that_outlived_their_page_stop_no_report_and_are_not_lost(old, e
     assert "mine" not in figure.read_text()
 
 
-@kinds
 @pytest.mark.parametrize("name", ["finished", "partial"])
-def test_merging_again_gives_the_same_tables(old, kind, name):
+def test_merging_again_gives_the_same_tables(old, name, kind="mindreading"):
     run, main = old / kind / name, old / kind / name / f"{MAIN[kind]}.csv"
     before, text, kept = tables(run), main.read_bytes(), shards(run)
     assert api.aggregate(run, name == "partial", False) == findings(old, f"{kind}/{name}")
@@ -106,7 +116,6 @@ def test_merging_again_gives_the_same_tables(old, kind, name):
     assert main.read_bytes() == text and shards(run) == kept
 
 
-@kinds
 @pytest.mark.parametrize(
     ("name", "source"),
     [
@@ -117,7 +126,7 @@ def test_merging_again_gives_the_same_tables(old, kind, name):
         ("partial", "a moved study file"),
     ],
 )
-def test_a_run_resumes_with_every_finished_shard(old, tmp_path, kind, name, source):
+def test_a_run_resumes_with_every_finished_shard(old, tmp_path, name, source, kind="mindreading"):
     wanted = tables(old / kind / "finished")
     if source == "a moved study file":
         old = old.rename(tmp_path / "moved")
@@ -137,7 +146,19 @@ def test_a_run_resumes_with_every_finished_shard(old, tmp_path, kind, name, sour
     assert_same_tables(tables(run), wanted)
 
 
-@pytest.mark.parametrize("kind", [*MAIN, "people"])
+@pytest.mark.parametrize("name", ["finished", "half", "partial"])
+def test_with_the_old_markov_test_named_a_phi_run_is_redone_to_the_same_tables(old, tmp_path, name):
+    wanted, old = tables(old / "phi/finished"), old.rename(tmp_path / "moved")
+    run = old / "phi" / name
+    before, data = shards(run), Run(run).manifest.data
+    with planned(keep_the_old_test(old / "phi.toml"), run, None, 10) as resumed:
+        assert compute(resumed) == ["phi"] and resumed.manifest.data == data
+    tomphi.aggregate(run, with_report=False)
+    assert before.items() < shards(run).items() and tomphi.status(run).results == "current"
+    assert_same_tables(tables(run), wanted)
+
+
+@pytest.mark.parametrize("kind", ["mindreading", "people"])
 def test_an_unchanged_study_is_read_as_it_was_and_its_results_stay_current(old, kind):
     before = Run(old / kind / "finished").manifest
     with planned(old / f"{kind}.toml", old / kind / "finished", None, 10) as run:
@@ -150,15 +171,20 @@ def test_the_old_front_door_finishes_a_run_in_its_pool(old):
     with pytest.raises(RunError, match="no merged results yet"):
         tomphi.load_results(run)
     before = shards(run)
-    sentences = api.run(old / "phi.toml", run, workers=1, progress=False)
-    assert sentences == findings(old, "phi/finished") and (run / "report.html").exists()
+    sentences = api.run(keep_the_old_test(old / "phi.toml"), run, workers=1, progress=False)
+    assert set(sentences) >= set(findings(old, "phi/finished")) and (run / "report.html").exists()
     assert before.items() < shards(run).items()
 
 
 @kinds
 def test_a_study_that_grows_keeps_its_old_shards_and_can_be_pruned(old, kind):
     run, study = old / kind / "finished", old / f"{kind}.toml"
-    wanted, before = tables(run), shards(run)
+    wanted = tables(run)
+    if kind == "phi":
+        with planned(keep_the_old_test(study), run, None, 10) as corrected:
+            compute(corrected)
+        tomphi.prune(run)
+    before = shards(run)
     text = study.read_text()
     study.write_text(text.replace("[42, 43]", "[42, 43, 44]").replace("words = 5", "words = 6"))
     with planned(study, run, None, 10) as grown:

@@ -3,6 +3,7 @@
 import json
 import pickle
 import sys
+from functools import reduce
 from importlib import import_module
 from importlib.util import find_spec
 
@@ -13,7 +14,21 @@ from tests.released import internals, surface
 from tests.released.remake import SURFACE
 
 pytestmark = pytest.mark.xdist_group("released")
-OLD = json.loads(SURFACE.read_text())
+# Defaults that gave wrong results, with what corrects them. The old values are still taken.
+CORRECTED = {
+    "markov_df='observed'": "markov_df='moments'",
+    '"Literal[observed, full]", "default": "observed"': (
+        '"Literal[moments, observed, full]", "default": "moments"'
+    ),
+    '"observed", "enum": ["observed",': '"moments", "enum": ["moments", "observed",',
+    "min_entailment=0.5": "min_entailment=0.95",
+    '"--min-entailment": {"takes": "float", "default": "0.5"': (
+        '"--min-entailment": {"takes": "float", "default": "0.95"'
+    ),
+}
+OLD = json.loads(
+    reduce(lambda text, pair: text.replace(*pair), CORRECTED.items(), SURFACE.read_text())
+)
 NAMES = {f"{m}:{name}": one for m, own in OLD["names"].items() for name, one in own.items()}
 GONE, OTHER_ARGUMENTS = map(internals.listed, (internals.GONE, internals.OTHER_ARGUMENTS))
 DOCUMENTED = {

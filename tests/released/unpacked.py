@@ -6,6 +6,7 @@ import json
 import lzma
 import sys
 import tarfile
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -13,6 +14,9 @@ import pandas as pd
 
 from tests.released.remake import ARCHIVE, MADE_IN, PYTHON
 from tomphi import api
+from tomphi.runs.manifest import Run, Versions
+
+ADDED = ["independence_p", "total_stimuli", "labellings"]  # columns that the release lacks
 
 
 @cache
@@ -58,8 +62,21 @@ def tables(run):
     return {path.stem: pd.read_csv(path) for path in sorted(run.glob("*.csv"))}
 
 
+def spare(run):
+    """Mark a Φ run as one that the Markov test's correction does not concern: it goes on."""
+    manifest = Run(run).manifest
+    Run(run).save(replace(manifest, versions=Versions({"phi": 2})))
+    return run
+
+
+def keep_the_old_test(study):
+    study.write_text(f'markov_df = "observed"\n{study.read_text()}')
+    return study
+
+
 def agreeing(found, wanted):
     """Which rows are the same, but for another CPU's rounding in float32."""
+    found = found.drop(columns=[name for name in ADDED if name not in wanted], errors="ignore")
     assert list(found) == list(wanted) and len(found) == len(wanted)
     same = np.ones(len(found), bool)
     for name in found:

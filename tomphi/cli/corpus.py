@@ -13,6 +13,7 @@ from tomphi.errors import InputError, RunError
 from tomphi.registry import load_study, study_of
 
 Study = Annotated[Path, Argument(metavar="STUDY", help="The study file.")]
+GENERATOR = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 
 
 def init(
@@ -72,7 +73,8 @@ def spans(
 def augment(
     study: Study,
     model: Annotated[
-        str | None, Option(help="An instruction model: on the hub, a folder, or at --endpoint.")
+        str | None,
+        Option(help=f"On the hub, a folder, or at --endpoint [default: {GENERATOR}]."),
     ] = None,
     endpoint: Annotated[
         str | None, Option(metavar="URL", help="An OpenAI-compatible server's base address.")
@@ -98,13 +100,15 @@ def augment(
     ] = "cross-encoder/nli-deberta-v3-xsmall",
     min_entailment: Annotated[
         float, Option(help="Needed both ways; 0 leaves meaning unchecked.")
-    ] = 0.5,
+    ] = 0.95,
     device: Annotated[Literal["auto", "cpu", "cuda"], Option(help="Where models run.")] = "auto",
 ) -> None:
     """Fill short cells with paraphrases, in a file for you to review. Run again, it resumes."""
     from tomphi.studies.phi.corpus import augment as augmenting
     from tomphi.studies.phi.corpus.augment import fill
 
+    if model is source is worksheet is endpoint is None:
+        model = GENERATOR
     model = (model or "").strip()
     if sum(map(bool, (model, source, worksheet))) != 1 or (endpoint is not None and not model):
         raise InputError(

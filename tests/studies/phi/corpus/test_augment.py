@@ -131,7 +131,17 @@ def test_a_paraphrase_follows_its_original(tmp_path):
         load(tmp_path, [*ROWS[:4], [*POLITE, 2], ROWS[5]], augmented=path)
 
 
-@pytest.mark.parametrize("options", [[], ["--model", "m", "--from", "f"], ["--endpoint", "x"]])
+def test_with_no_source_the_default_generator_is_asked_for(tomphi, tmp_path, monkeypatch):
+    def absent(name, *_):
+        raise InputError(f"asked for {name}")
+
+    monkeypatch.setattr("tomphi.studies.phi.corpus.augment.LocalModel", absent)
+    assert "for HuggingFaceTB/SmolLM2-1.7B-Instruct" in tomphi("augment", save_study(tmp_path)).err
+
+
+@pytest.mark.parametrize(
+    "options", [["--model", " "], ["--model", "m", "--from", "f"], ["--endpoint", "x"]]
+)
 def test_one_source_must_be_chosen(tomphi, tmp_path, options):
     result = tomphi("augment", save_study(tmp_path), *options)
     assert (result.code, "choose one of" in result.err) == (2, True)

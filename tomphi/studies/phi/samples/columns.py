@@ -1,6 +1,6 @@
 """Every column of a sample. A line here is computed, stored, merged and written to samples.csv."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -69,7 +69,7 @@ COLUMNS = [
 ]
 
 
-def changes(told: list[Change]) -> list[Change]:
+def changes(told: Sequence[Change] = ()) -> list[Change]:
     """One for each added column, unless its version has a change already."""
     added = [one for one in COLUMNS if one.since not in {1, *(own.version for own in told)}]
     return [Change(one.since, f"it now gives {one.name.format('*')}") for one in added]

@@ -12,7 +12,7 @@ from tomphi.settings.models import ModelSpec
 from tomphi.studies.phi.corpus.text import count_words, letters
 
 JUDGE = "cross-encoder/nli-deberta-v3-xsmall"
-MIN_ENTAILMENT = 0.5
+MIN_ENTAILMENT = 0.95
 
 
 @dataclass(frozen=True)
