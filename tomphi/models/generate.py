@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Sequence
+from functools import partial
 from itertools import takewhile
 from typing import Any
 from unittest.mock import patch
@@ -32,12 +33,18 @@ def chat_tokens(decoder: Decoder, chat: Chat) -> list[int]:
 
 
 def sample_replies(
-    decoder: Decoder, chats: Sequence[Chat], max_tokens: int, temperature: float, seed: int
+    decoder: Decoder,
+    chats: Sequence[Chat],
+    max_tokens: int,
+    temperature: float,
+    seed: int,
+    memo: dict[tuple[int, ...], Any] | None = None,
 ) -> list[str | None]:
     """A reply to each chat, or None where it had not ended after `max_tokens`.
 
     Each token is drawn from the `TOP_K` likeliest; temperature 0 takes the likeliest.
-    The same chats and seed give the same replies.
+    The same chats and seed give the same replies. Calls to one model that are given the same
+    `memo` read the chats' common beginning once.
     """
     import torch
     import transformers
@@ -61,6 +68,10 @@ def sample_replies(
 
     def work(batch: Sequence[list[int]]) -> list[list[int]]:
         torch.set_num_threads(threads)  # a sampled text need not be the same on every machine
+        rests = [prompt[len(shared) :] for prompt in batch]
+        length = len(shared) + sum(len(rest) + max_tokens for rest in rests)
+        if cache and decoder.takes_trees(length):
+            return _grow_tree(decoder, cache, rests, max_tokens, temperature, stops)
         inputs = _inputs(decoder, batch, shared, cache)
         out = decoder.network.generate(**inputs, generation_config=config)
         return list(out[:, max(map(len, batch)) :].tolist())
@@ -69,7 +80,7 @@ def sample_replies(
     own_settings_hidden = patch.object(decoder.network, "generation_config", config)
     with threads_restored(), torch.random.fork_rng(), own_settings_hidden:
         shared = _shared_start(prompts) if _takes_padding(decoder, longest + max_tokens) else []
-        cache = encode(decoder, shared) if shared else None
+        cache = _encoded(decoder, shared, {} if memo is None else memo) if shared else None
         torch.manual_seed(seed)
         found = list(run_batches(work, [prompts] if cache else [[one] for one in prompts]))
     replies = [list(takewhile(lambda token: token not in stops, row)) for row in found]
@@ -77,6 +88,69 @@ def sample_replies(
         decoder.tokenizer.decode(reply, skip_special_tokens=True) if reply != row else None
         for reply, row in zip(replies, found, strict=True)
     ]
+
+
+def _encoded(decoder: Decoder, tokens: list[int], memo: dict[tuple[int, ...], Any]) -> Any:
+    if (key := tuple(tokens)) not in memo:
+        memo.clear()
+        memo[key] = encode(decoder, tokens)
+    return memo[key]
+
+
+def _grow_tree(
+    decoder: Decoder,
+    cache: Any,
+    rests: list[list[int]],
+    max_tokens: int,
+    temperature: float,
+    stops: set[int],
+) -> list[list[int]]:
+    """The tokens drawn after `cache` and each of `rests`, up to and with a stop token.
+
+    All replies grow in one sequence, where a token sees the cache and its own branch. So the
+    cache is held once, nothing is padded, and a reply that has ended costs no more.
+    """
+    import torch
+
+    network, start = decoder.network, cache.get_seq_length()
+    held = past(network, cache, 1)
+    tensor = partial(torch.tensor, device=decoder.device)
+    branches = tensor([-1] * start)  # of each token so far
+    replies: list[list[int]] = [[] for _ in rests]
+    unread = dict(enumerate(rests))
+    while unread:
+        new = [
+            (token, branch, start + len(rests[branch]) + len(replies[branch]) + back)
+            for branch, tokens in unread.items()
+            for back, token in enumerate(tokens, -len(tokens))
+        ]
+        ids, own, positions = tensor(new).T
+        before, branches = len(branches), torch.cat([branches, own])
+        seen = ((branches == own[:, None]) | (branches < 0)).tril(before)
+        mask = torch.zeros_like(seen, dtype=network.dtype)
+        logits = network(
+            input_ids=ids[None],
+            position_ids=positions[None],
+            attention_mask=mask.masked_fill(~seen, torch.finfo(mask.dtype).min)[None, None],
+            logits_to_keep=tensor(list(map(len, unread.values()))).cumsum(0) - 1,
+            **held,
+        ).logits[0]
+        for branch, token in zip(unread, _draw(logits, temperature), strict=True):
+            replies[branch].append(token)
+        unread = {
+            branch: replies[branch][-1:]
+            for branch in unread
+            if replies[branch][-1] not in stops and len(replies[branch]) < max_tokens
+        }
+    return replies
+
+
+def _draw(logits: Any, temperature: float) -> list[int]:
+    """A token for each row of logits."""
+    values, tokens = logits.float().topk(min(TOP_K, logits.shape[1]))
+    if temperature:
+        tokens = tokens.gather(1, (values / temperature).softmax(1).multinomial(1))
+    return list(tokens[:, 0].tolist())
 
 
 def _takes_padding(decoder: Decoder, length: int) -> bool:
