@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
+from timeit import timeit
 from typing import Any
 
 import numpy as np
@@ -17,8 +18,10 @@ from tomphi.models.loading import load_model
 from tomphi.network.attention import Pool, Stimulus
 from tomphi.network.sampling import Responses, draw
 from tomphi.network.search import Method
+from tomphi.network.transitions import assumptions
 from tomphi.settings.models import ModelSpec
 from tools.benchmarks import generated
+from tools.calibration import chains
 
 WIDTH = 4096
 SEEDS = range(42, 47)
@@ -44,15 +47,15 @@ def _pool() -> Pool:
     return Pool(Stimulus(states, "standardized"), lengths, scores.__getitem__)
 
 
-def ours(control: str, seeds: range = SEEDS) -> float:
+def ours(control: str, seeds: range = SEEDS, markov_df: str = "moments") -> float:
     """Seconds a sample, from stored states to the chosen network."""
-    count = len(stored_states()[1])
+    count, method = len(stored_states()[1]), Method(markov_df=markov_df)
     responses = Responses(("task", "stimulus"), np.zeros(count), np.arange(count))
-    draw(_pool(), responses, Method(), control, 0)  # loads the kernels
+    draw(_pool(), responses, method, control, 0)  # loads the kernels
     start = time.process_time()
     pool = _pool()
     for seed in seeds:
-        draw(pool, responses, Method(), control, seed)
+        draw(pool, responses, method, control, seed)
     return (time.process_time() - start) / len(seeds)
 
 
@@ -87,6 +90,27 @@ def _row(control: str, args: argparse.Namespace) -> dict[str, Any]:
     }
 
 
+def markov(args: argparse.Namespace) -> dict[str, Any]:
+    """The two tests take turns, and each keeps its best time."""
+    states = chains.walks(chains.coupled, 4, max(Method().budgets), 1)[0].copy()
+
+    def seconds(name: str) -> tuple[float, float]:
+        alone = timeit(
+            lambda: [assumptions(states[:n], 4, name) for n in Method().budgets], number=50
+        )
+        return ours("temporal", range(40), name), alone / 50
+
+    old, new = np.min([[seconds("observed"), seconds("moments")] for _ in range(9)], axis=0)
+    return {
+        "what": 'a temporal search of 20 budgets, against one with markov_df = "observed"',
+        "baseline_s": old[0],
+        "ours_s": new[0],
+        "ratio": old[0] / new[0],
+        "note": f"of which the 20 tests take {1e3 * new[1]:.2f} ms, against {1e3 * old[1]:.2f} ms",
+    }
+
+
 ROWS: dict[str, Callable[[argparse.Namespace], dict[str, Any]]] = {
-    f"search-{control}": partial(_row, control) for control in CONTROLS
+    **{f"search-{control}": partial(_row, control) for control in CONTROLS},
+    "markov": markov,
 }

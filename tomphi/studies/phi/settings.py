@@ -1,4 +1,4 @@
-"""The study file of the Φ study. Defaults are the paper's values."""
+"""The study file of the Φ study. Most defaults are the paper's: see docs/study-file.md."""
 
 from typing import Annotated, Any, Literal, Self, TypeVar
 
