@@ -76,10 +76,10 @@ def conclusion(p: float, p_familywise: float, permutations: int, labellings: flo
     """
     if np.isnan(p):
         return NOT_TESTABLE
-    if permutations < LEAST_PERMUTATIONS:
-        return TOO_FEW
     if labellings <= LEAST_PERMUTATIONS:
         return REPEATS
+    if permutations < LEAST_PERMUTATIONS:
+        return TOO_FEW
     return REAL if p_familywise <= ALPHA else ALONE if p <= ALPHA else NONE
 
 

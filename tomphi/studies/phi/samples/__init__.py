@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 CHANGES: list[Change] = [
     Change(
         2,
-        "the default Markov test rejected most series that are Markov, so it chose the wrong ones. "
+        "the default Markov test rejected far too many series, so the search chose wrong ones. "
         "Every search and Φ is redone, with no forward pass, and gains independence_p. A study "
         'file that sets markov_df = "observed" keeps the old test',
     )
