@@ -1,10 +1,10 @@
 """What Φ sees under the spatial control: python -m tools.spatial_length RUN.
 
-It redoes the criteria at each model's last layer, with the responses' words or lengths taken away.
+It redoes the criteria at each model's last layer, with the responses' words or lengths changed.
 """
 
 import argparse
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from itertools import product
 from pathlib import Path
@@ -12,7 +12,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.stats import spearmanr
 from threadpoolctl import threadpool_limits
 
 from tomphi.network.attention import Pool
@@ -26,10 +25,7 @@ from tomphi.studies.phi.study import STUDY
 from tools.calibration import trial
 
 Cells = list[list[np.ndarray]]  # for each of two scores, each response's attention scores
-ARMS = [  # control, whether a response keeps its words, whether the scores keep their lengths
-    ("temporal", True, True),
-    *(("spatial", words, lengths) for lengths in (True, False) for words in (True, False)),
-]
+PIECES = (8, 16)  # tokens
 
 
 def without_words(cells: Cells, random: np.random.Generator) -> Cells:
@@ -50,17 +46,32 @@ def without_lengths(cells: Cells, random: np.random.Generator) -> Cells:
     return paired
 
 
+def recut(cells: Cells, random: np.random.Generator) -> Cells:
+    """The same tokens for both scores, cut into short responses for one and long for the other."""
+    tokens = np.concatenate([one for cell in cells for one in cell])
+    return [np.split(tokens, range(size, len(tokens), size)) for size in PIECES]
+
+
+ARMS: dict[tuple[str, str], list[Callable[[Cells, np.random.Generator], Cells]]] = {
+    ("temporal", "as they are"): [],
+    ("spatial", "as they are"): [],
+    ("spatial", "without words"): [without_words],
+    ("spatial", "without lengths"): [without_lengths],
+    ("spatial", "without either"): [without_lengths, without_words],
+    ("temporal", "recut"): [recut],
+    ("spatial", "recut"): [recut],
+}
+
+
 def _stimulus(
-    stored: StoredAttention, pool: ScoredResponses, scores: list[float], words: bool, lengths: bool
+    stored: StoredAttention, pool: ScoredResponses, scores: list[float], arm: tuple[str, str]
 ) -> tuple[Pool, Responses]:
     place = {text: position for position, text in enumerate(sorted(set(pool["responses"])))}
-    rows, random = (
-        list(zip(pool["responses"], pool["scores"], strict=True)),
-        np.random.default_rng(0),
-    )
+    rows = list(zip(pool["responses"], pool["scores"], strict=True))
     cells = [[stored.scores(place[text]) for text, own in rows if own == s] for s in scores]
-    cells = cells if lengths else without_lengths(cells, random)
-    cells = cells if words else without_words(cells, random)
+    random = np.random.default_rng(0)
+    for change in ARMS[arm]:
+        cells = change(cells, random)
     joined = [one for cell in cells for one in cell]
     return (
         Pool(stored.stimulus, np.array([len(one) for one in joined]), joined.__getitem__),
@@ -80,28 +91,25 @@ def _rows(run: Run) -> Iterator[dict[str, Any]]:
                 key = states_key(model, stimulus, run.manifest.versions)
                 stored = stored_attention(run, key, data["layers"][model.label][-1], mode)
                 sources.append((stack.enter_context(stored), run.input(stimulus["pool"])))
-            for control, *kept in ARMS:
-                case = [_stimulus(*source, task.scores, *kept) for source in sources]
+            for control, responses in ARMS:
+                case = [_stimulus(*source, task.scores, (control, responses)) for source in sources]
                 found = trial.metrics(case, Recipe.of(study), trial.SEEDS, range(1), control)
                 own = {name: values[0] for name, values in found.items()}
                 (row,) = cases.evaluate(own, task.scores, [trial.VERSION])
                 if row["criterion3"] != NOT_TESTABLE:
-                    pair = own["phi4"].ravel(), own["response_length"].ravel()
-                    rho = spearmanr(*pair, nan_policy="omit").statistic
-                    yield row | {"arm": (control, *kept), "attention": mode, "rho": rho}
+                    yield row | {"attention": mode, "control": control, "responses": responses}
 
 
 def table(run: Run) -> pd.DataFrame:
     """Means over the cases: models and tasks."""
     rows = pd.DataFrame(_rows(run))
-    rows[["control", "words", "lengths"]] = rows["arm"].tolist()
     rows = rows.assign(
         met=rows["criterion3"] == MET,
         auc=rows[["auc_phi", "auc_vector"]].max(axis=1),
         grouped=rows[["grouped_auc_phi", "grouped_auc_vector"]].max(axis=1),
     )
-    groups = rows.groupby(["attention", "control", "lengths", "words"], sort=False)
-    means = ["auc", "auc_span_representation", "grouped", "grouped_auc_response_length", "rho"]
+    groups = rows.groupby(["attention", "control", "responses"], sort=False)
+    means = ["auc", "auc_span_representation", "grouped", "grouped_auc_response_length"]
     return groups["met"].agg(["sum", "size"]).join(groups[means].mean())
 
 

@@ -69,14 +69,15 @@ def _table_moments(
 
 def _moments_p(states: list[int], nodes: int) -> float:
     closed = np.zeros((2**nodes,) * 3)
-    np.add.at(closed, (states, np.roll(states, 1), np.roll(states, -1)), 1)
+    for time, state in enumerate(states):
+        closed[state, states[time - 1], states[(time + 1) % len(states)]] += 1
     counts, sums = closed.sum(1), np.zeros(5)
     green = np.linalg.pinv(np.diag(counts.sum(1)) - counts)
-    for b in np.flatnonzero(counts.sum(1) - counts.diagonal() > 1):
+    for b in np.flatnonzero(counts.sum(1) - counts.diagonal() > 1).tolist():
         sums += _table_moments(b, closed[b], green, nodes)
     statistic, mean, variance, agreement, spread = sums
     parts = [(2 * statistic * mean / variance, 2 * mean**2 / variance)] if variance > 1e-9 else []
-    parts += [(agreement**2 / spread, 1)] if spread > 1e-9 else []
+    parts += [(agreement**2 / spread, np.float64(1))] if spread > 1e-9 else []
     return float(chi2.sf(*np.sum(parts, axis=0))) if parts else np.nan
 
 

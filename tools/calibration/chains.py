@@ -82,7 +82,7 @@ def _table(title: str, cell: Callable[[int, int], list[float]]) -> Iterator[str]
 
 def size(draws: int) -> Iterator[str]:
     yield f"Percent rejected of {draws:,}: {', '.join(kind.__name__ for kind in CHAINS)}"
-    series = {key: walks(*key, draws) for key in product(CHAINS, NODES, POINTS)}
+    series = {(c, n, t): walks(c, n, t, draws) for c, n, t in product(CHAINS, NODES, POINTS)}
     for test in ("moments", "observed", "full", "independence"):
         rates = {key: rejected(own, key[1], test) for key, own in series.items()}
         yield from _table(test, lambda *key, rates=rates: [rates[one, *key] for one in CHAINS])

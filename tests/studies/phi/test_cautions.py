@@ -6,6 +6,8 @@ import pytest
 import tomphi
 from tests.runs.small import fresh
 from tomphi import api
+from tomphi.studies.phi import findings
+from tomphi.studies.phi.study import STUDY
 
 pytestmark = pytest.mark.xdist_group("cautions")
 
@@ -36,6 +38,7 @@ def study(tmp_path_factory, tiny_model):
         "in as few as 4 ways",
         "In 4 cases criterion 1 was out of reach",
         "Conditional independence, which IIT assumes",
+        "Spatial control: Φ there responds to how long the responses are",
     ],
 )
 def test_the_findings_and_the_report_warn(study, sentence):
@@ -45,8 +48,6 @@ def test_the_findings_and_the_report_warn(study, sentence):
 
 
 def test_check_flags_the_cells(study):
-    from tomphi.studies.phi.study import STUDY
-
     lines = STUDY.describe(tomphi.check(study.folder / "study.toml")).splitlines()
     assert sum(line.endswith(("one answer", "% paraphrase")) for line in lines) == 3
 
@@ -63,3 +64,7 @@ def test_a_cell_below_the_budgets_is_one_series_of_all_its_answers(study):
     samples = study.table().query("valid and stimulus == 'seeds' and score == 1")
     assert len(samples) and set(samples["responses"]) == {3} and samples["tokens"].max() < 50
     assert tomphi.load_results(study.out).sample(samples.index[0]).binary is not None
+
+
+def test_a_run_with_no_spatial_result_is_not_warned_of_one(study):
+    assert findings.spatial(study.table("criteria").query("control == 'temporal'")) == []

@@ -131,9 +131,28 @@ def calibrated_verdict(results: Results) -> list[str]:
     ]
 
 
+def spatial(criteria: pd.DataFrame) -> list[str]:
+    """docs/replication.md has the experiment behind this."""
+    own = criteria[(criteria["control"] == "spatial") & (criteria["samples"] > 0)]
+    if own.empty:
+        return []
+    sentence = (
+        "Spatial control: Φ there responds to how long the responses are, and length alone, with "
+        "the words taken away, can meet criterion 3. Matching the series' lengths does not stop it."
+    )
+    if len(aucs := own[["grouped_auc_phi", "grouped_auc_response_length"]].dropna()):
+        phi, length = aucs.mean()
+        sentence += (
+            f" Here, with stimuli held out, Φ predicts the score with a mean AUC of {phi:.2f}, "
+            f"and response length with {length:.2f}."
+        )
+    return [sentence]
+
+
 def cautions(results: Results) -> list[str]:
     """What may make a result mean something else than it seems to."""
-    return [*collapses(results.samples), *thin_cells(results.provenance["corpus"])]
+    corpus = results.provenance["corpus"]
+    return [*collapses(results.samples), *thin_cells(corpus), *spatial(results.criteria)]
 
 
 def findings(results: Results) -> list[str]:
