@@ -82,7 +82,7 @@ def _shared(size: int) -> np.ndarray:
 
 @kernel(error_model="numpy")
 def _shuffled_variance(total: float, rows: int, columns: int, sums: tuple[float, float]) -> float:
-    """Of a table's χ² given its margins (Haldane 1940; Dawson 1954). `sums` are of 1 / margin."""
+    """Of a table's χ² given its margins (Haldane, Dawson). `sums` are of 1 / margin."""
     n1, n2 = (rows - 1) * (total - rows), (columns - 1) * (total - columns)
     u1, u2 = total * sums[0] - rows**2, total * sums[1] - columns**2
     n1, n2, u1, u2 = n1 / (total - 1), n2 / (total - 1), u1 / (total - 2), u2 / (total - 2)
