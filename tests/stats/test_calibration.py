@@ -52,8 +52,8 @@ def test_verdicts():
 
 
 def test_planted_coupling_is_found():
-    p, difference, _ = planted.experiment(0, coupling=0.5)
-    assert (p, difference > 0) == (0.05, True)
+    p, difference, uncoupled = planted.experiment(0, coupling=0.5)
+    assert p == 0.05 and difference > uncoupled > 0
 
 
 @pytest.mark.parametrize(("length", "differs"), [("searched", True), ("matched", False)])
@@ -64,4 +64,6 @@ def test_length_alone_moves_phi_unless_lengths_are_matched(length, differs):
         for n in range(100)
     ]
     phi = trial.metrics(case, replace(planted.METHOD, length=length), [42], range(1))["phi4"]
-    assert (wilcoxon(phi[0, :, 0, 0], phi[0, :, 1, 0]).pvalue < 0.01) == differs
+    valid = phi[0, np.isfinite(phi[0]).all(axis=(1, 2)), :, 0]  # the Markov test rejects some
+    assert len(valid) > 80
+    assert (wilcoxon(*valid.T).pvalue < 0.01) == differs

@@ -39,7 +39,7 @@ def simulated_pool(random: np.random.Generator, coupling: float, lengths: tuple[
 def experiment(
     number: int, coupling: float, lengths: tuple[int, int] = (12, 12), length: str = "searched"
 ) -> tuple[float, float, float]:
-    """One simulated study's p, its difference in Φ, and mean Φ of the uncoupled score."""
+    """One simulated study's p, its difference in Φ, and the uncoupled score's mean valid Φ."""
     random = np.random.default_rng([number, round(100 * coupling), *lengths])
     case = [
         (
@@ -51,7 +51,7 @@ def experiment(
     phi = trial.metrics(case, replace(METHOD, length=length), trial.SEEDS[:1])["phi4"]
     effect = calibration.effect(phi)
     p = calibration.p_values(effect.net[None])[0][0]
-    return float(p), effect.difference, float(phi[0, :, 0].mean())
+    return float(p), effect.difference, float(np.nanmean(phi[0, :, 0]))
 
 
 def _row(name: str, outcomes: list[tuple[float, float, float]]) -> str:
