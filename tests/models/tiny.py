@@ -34,19 +34,23 @@ def save(architecture, tokenizer_from, parent, kind=None, **changes):
     return folder
 
 
-def load(folder, head=True, **keys):
-    return load_model(ModelSpec.model_validate({"name": str(folder), **keys}), head, "cpu")
+def load(folder, head=True, device="cpu", **keys):
+    return load_model(ModelSpec.model_validate({"name": str(folder), **keys}), head, device)
+
+
+def _ids(network, tokens):
+    return torch.tensor([tokens], device=network.device)
 
 
 def forward(network, tokens):
     """Each layer's states, as transformers lists them."""
     with torch.no_grad():
-        output = network(torch.tensor([tokens]), output_hidden_states=True, use_cache=False)
-    return [layer[0].float().numpy() for layer in output.hidden_states]
+        output = network(_ids(network, tokens), output_hidden_states=True, use_cache=False)
+    return [layer[0].float().cpu().numpy() for layer in output.hidden_states]
 
 
 def joined_log_probability(network, tokens, last):
     """That of a text's `last` tokens."""
     with torch.no_grad():
-        logits = network(torch.tensor([tokens]), use_cache=False).logits[0]
+        logits = network(_ids(network, tokens), use_cache=False).logits[0]
     return float(logits[-last - 1 : -1].double().log_softmax(-1)[range(last), tokens[-last:]].sum())

@@ -1,21 +1,46 @@
 """Hidden states of one stimulus's responses, against `transformers` on one text at a time."""
 
 import argparse
+import tempfile
 import time
+from collections.abc import Callable
+from functools import cache, partial
+from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from tomphi import api
+from tomphi.cluster import cost
+from tomphi.cluster.site import Request
+from tomphi.models.decoder import Decoder
+from tomphi.models.devices import gpu_fault
 from tomphi.models.hidden import hidden_states
 from tomphi.models.loading import load_model
 from tomphi.registry import load_study
 from tomphi.resources import resource
+from tomphi.runs.planning import plan_run
 from tomphi.studies.phi.corpus.load import load_corpus
+from tools.benchmarks import generated
 
 BASELINE_STEP = 4  # the baseline's cost adds up text by text, so every fourth is timed
+LLAMA_8B = {"num_hidden_layers": 32, "hidden_size": 4096, "intermediate_size": 14336}
+LLAMA_8B |= {"num_attention_heads": 32, "num_key_value_heads": 8, "vocab_size": 128256}
+GPU_STIMULI, GPU_POOL_TOKENS = 2, 6500
+
+
+def _one_at_a_time(decoder: Decoder, texts: list[list[int]], layers: list[int]) -> None:
+    import torch
+
+    with torch.inference_mode():
+        for tokens in texts:
+            ids = torch.tensor([[decoder.start_token, *tokens]], device=decoder.device)
+            found = decoder.network(ids, output_hidden_states=True, use_cache=False)
+            for layer in layers:
+                found.hidden_states[layer].cpu()
 
 
 def extraction(args: argparse.Namespace) -> dict[str, Any]:
-    import torch
-
     study = load_study(args.study or resource("manifests/demo/study.toml"))
     key, responses = next(iter(load_corpus(study).responses.groupby(["task", "stimulus"])))
     decoder = load_model(study.models[0], head=False, device="cpu")
@@ -27,10 +52,7 @@ def extraction(args: argparse.Namespace) -> dict[str, Any]:
     ours = time.process_time() - start
     timed = texts[::BASELINE_STEP]
     start = time.process_time()
-    with torch.inference_mode():
-        for tokens in timed:
-            ids = torch.tensor([[decoder.start_token, *tokens]])
-            decoder.network(ids, output_hidden_states=True, use_cache=False)
+    _one_at_a_time(decoder, timed, layers)
     baseline = (time.process_time() - start) * len(texts) / len(timed)
     return {
         "what": f"extraction on CPU, {decoder.info.label}",
@@ -42,4 +64,77 @@ def extraction(args: argparse.Namespace) -> dict[str, Any]:
     }
 
 
-ROWS = {"extraction": extraction}
+@cache
+def _llama_8b() -> tempfile.TemporaryDirectory[str]:
+    """16 GB of random weights in Llama-3.1-8B's shape, until this process ends."""
+    import torch
+    import transformers
+
+    folder = tempfile.TemporaryDirectory()
+    generated.write_model(Path(folder.name), width=64, depth=1)  # for its tokenizer
+    with torch.device("cuda"):
+        config = transformers.LlamaConfig(**LLAMA_8B)
+        network = transformers.AutoModelForCausalLM.from_config(config, dtype=torch.bfloat16)
+    network.save_pretrained(folder.name)
+    del network
+    torch.cuda.empty_cache()
+    return folder
+
+
+def _wall(work: Callable[[], Any]) -> float:
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def on_gpu(dtype: str, bits: str | None, _: argparse.Namespace) -> dict[str, Any]:
+    """The paper's layers, in wall time: the passes alone, and the stage that stores them."""
+    import torch
+
+    what = f"extraction on a GPU, Llama-3.1-8B's shape in {dtype}{f', {bits}' if bits else ''}"
+    if fault := gpu_fault():
+        return {"what": what, "note": f"not measured: it needs a GPU, and {fault}"}
+    with tempfile.TemporaryDirectory() as name:
+        tasks = {"generated": (GPU_STIMULI, 2)}
+        path = generated.write_study(Path(name), tasks, GPU_POOL_TOKENS, layers="paper")
+        model = f'[[models]]\nname = "{_llama_8b().name}"\ndtype = "{dtype}"\n'
+        path.write_text(path.read_text() + model + (f'quantization = "{bits}"' if bits else ""))
+        run, study = plan_run(path, Path(name) / "run", 300), load_study(path)
+        (info,), stage = run.manifest.models.values(), run.manifest.stage("extract")
+        load = partial(load_model, info, head=False, device="cuda")
+        loading, decoder = _wall(load), load()
+        torch.cuda.reset_peak_memory_stats()
+        whole = sum(
+            _wall(partial(api.shard, run, "extract", index, "cuda"))
+            for index in range(len(stage.shards))
+        )
+        peak = torch.cuda.max_memory_allocated()
+        texts = [decoder.tokens(text) for text in set(load_corpus(study).responses["response"])]
+    texts, layers = sorted(texts), study.layers_at(info.depth)
+    ours = np.median(
+        [_wall(lambda: sum(1 for _ in hidden_states(decoder, texts, layers))) for _ in range(3)]
+    )
+    timed = texts[:: 5 * BASELINE_STEP]
+    _one_at_a_time(decoder, timed, layers)  # a GPU prepares for each new length
+    baseline = _wall(partial(_one_at_a_time, decoder, timed, layers)) * len(texts) / len(timed)
+    planned = sum(cost.seconds(shard, stage, Request(gpus=1)) for shard in stage.shards)
+    flops = sum(task["flops"] for shard in stage.shards for task in shard.tasks)
+    return {
+        "what": what,
+        "baseline_s": baseline,
+        "ours_s": ours,
+        "ratio": baseline / ours,
+        "note": f"{torch.cuda.get_device_name()}, torch {torch.__version__}; {len(texts):,} texts, "
+        f"{sum(map(len, texts)):,} tokens, {flops / ours:.2g} FLOP/s; the whole stage takes "
+        f"{whole:.1f} s, and `plan` says {planned:.1f} s; it peaks at {peak / 1e9:.1f} GB, and "
+        f"`plan` says {info.memory_gb:.1f} GB; loading takes {loading:.0f} s",
+    }
+
+
+ROWS: dict[str, Callable[[argparse.Namespace], dict[str, Any]]] = {
+    "extraction": extraction,
+    "gpu-float32": partial(on_gpu, "float32", None),
+    "gpu-bfloat16": partial(on_gpu, "bfloat16", None),
+    "gpu-8bit": partial(on_gpu, "bfloat16", "8bit"),
+    "gpu-4bit": partial(on_gpu, "bfloat16", "4bit"),
+}
