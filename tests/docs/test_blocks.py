@@ -73,8 +73,9 @@ def folder(tutorial, tmp_path):
 
 def test_the_tutorials_commands_run(tutorial):
     folder, printed = tutorial
-    checked = blocks(PAGES["docs/tutorial.md"], "text")[0].code
-    assert [line for line in checked.splitlines() if line not in printed] == ["..."]
+    checked = blocks(PAGES["docs/tutorial.md"], "text")[0].code.splitlines()
+    checked.remove("...")
+    assert checked and [line for line in checked if line not in printed] == []
     assert "of 16 samples are valid" in printed and "Sample " in printed
     assert (folder / "run/report.html").is_file()
 
