@@ -117,13 +117,14 @@ class Profile(StageProfile):
     aggregate: StageProfile = StageProfile()
 
 
-def stage_requests(profile: Profile, model_gb: float) -> dict[str, Request]:
+def stage_requests(profile: Profile, model_gb: float, drawing_gb: float = 0) -> dict[str, Request]:
     """What each of the profile's tables asks for. Aggregation starts from the keys of [phi]."""
     on_cpu = profile.given() | profile.phi.given()
     with_model = profile.given() | profile.extract.given()
     merging = on_cpu.get("mem_gb", 8)
+    loading = (32 if with_model.get("gpus") else 6 + round(model_gb)) + round(drawing_gb)
     found = {
-        "extract": {"mem_gb": 32 if with_model.get("gpus") else 6 + round(model_gb)} | with_model,
+        "extract": {"mem_gb": loading} | with_model,
         "phi": on_cpu,
         AGGREGATE: on_cpu | {"mem_gb": merging and max(8, merging)} | profile.aggregate.given(),
     }
@@ -133,7 +134,8 @@ def stage_requests(profile: Profile, model_gb: float) -> dict[str, Request]:
 def requests(profile: Profile, manifest: Manifest) -> dict[str, Request]:
     """What each of a run's stages asks for."""
     largest = max((model.memory_gb for model in manifest.models.values()), default=0)
-    asked = stage_requests(profile, largest)
+    drawing = max((model.drawing_gb for model in manifest.models.values()), default=0)
+    asked = stage_requests(profile, largest, drawing)
     found = {one.name: asked["extract" if one.uses_model else "phi"] for one in manifest.stages}
     return found | {AGGREGATE: asked[AGGREGATE]}
 

@@ -17,7 +17,7 @@ from tomphi.models.folders import (
     whole_safetensors,
 )
 from tomphi.models.hub import hub_file, repository_folder, unavailable
-from tomphi.settings.models import ModelSpec
+from tomphi.settings.models import RANDOM_WEIGHTS, Baseline, ModelSpec
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,8 @@ class ModelInfo:
     parameters: int
     requested_revision: str | None = None
     unquantized: int = 0  # the parameters that stay whole in 4 or 8 bits
+    baseline: str | None = None
+    baseline_seed: int | None = None
 
     @property
     def is_folder(self) -> bool:
@@ -43,13 +45,20 @@ class ModelInfo:
     @property
     def identity(self) -> list[Any]:
         """All that decides the model's outputs; not where it is kept or what it is called."""
-        return [self.revision, self.quantization, self.dtype]
+        taken_away = [self.baseline, self.baseline_seed] if self.baseline else []
+        return [self.revision, self.quantization, self.dtype, *taken_away]
 
     @property
     def weight_bytes(self) -> float:
         whole = 4 if self.dtype == "float32" else 2
         packed = {"4bit": 0.5625, "8bit": 1.0}.get(self.quantization or "", whole)
         return whole * self.unquantized + packed * (self.parameters - self.unquantized)
+
+    @property
+    def drawing_gb(self) -> float:
+        """Random weights are drawn whole on the CPU, wherever and however they are then kept."""
+        whole = 4 if self.dtype == "float32" else 2
+        return whole * self.parameters / 1e9 * (self.baseline == RANDOM_WEIGHTS)
 
     @property
     def memory_gb(self) -> float:
@@ -111,6 +120,14 @@ def describe(spec: ModelSpec, pinned: ModelInfo | None = None) -> ModelInfo:
             f"model {spec.label!r} is stored quantised, and not as {spec.quantization}; "
             "leave `quantization` out"
         )
+    baseline, seed = (
+        (spec.baseline, spec.baseline_seed) if isinstance(spec, Baseline) else (None, None)
+    )
+    if baseline == RANDOM_WEIGHTS and packed:
+        raise InputError(
+            f"baselines: {spec.name} is stored quantised, so it has no form with random weights; "
+            "name the whole model, with `quantization`"
+        )
     parameters, unquantized = _parameters(config, depth, width)
     return ModelInfo(
         name=spec.name,
@@ -123,6 +140,8 @@ def describe(spec: ModelSpec, pinned: ModelInfo | None = None) -> ModelInfo:
         context=_first(config, "max_position_embeddings", "n_positions", "max_seq_len"),
         parameters=parameters,
         unquantized=unquantized,
+        baseline=baseline,
+        baseline_seed=seed,
         requested_revision=spec.revision,
     )
 

@@ -39,8 +39,19 @@ def hidden_states(
     `texts` are token ids without the start token. `reduce` may turn the states of a row of
     tokens into something smaller, token by token, with the tokens still on axis 1.
     """
+    return (one[:2] for one in states_and_means(decoder, texts, layers, threads, reduce))
 
-    def work(rows: Sequence[Row]) -> list[tuple[int, States]]:
+
+def states_and_means(
+    decoder: Decoder,
+    texts: list[list[int]],
+    layers: list[int],
+    threads: int,
+    reduce: Callable[[States], States],
+) -> Iterator[tuple[int, States, list[np.ndarray]]]:
+    """The same, with each layer's mean state over the text's own tokens, before `reduce`."""
+
+    def work(rows: Sequence[Row]) -> list[tuple[int, States, list[np.ndarray]]]:
         found = all_layers(decoder, inputs(decoder, rows))
         states = [found[layer].cpu().float().numpy() for layer in layers]
         if not all(np.isfinite(one).all() for one in states):
@@ -52,7 +63,9 @@ def hidden_states(
         for at, row in enumerate(rows):
             reduced = reduce(_stacked([one[at, : len(row.tokens)] for one in states]))
             for text, path in row.paths.items():
-                results.append((text, _stacked([one[path] for one in reduced])))
+                own = path[1:] if len(path) > 1 else path
+                means = [one[at, own].mean(axis=0, dtype=np.float64) for one in states]
+                results.append((text, _stacked([one[path] for one in reduced]), means))
         return results
 
     started = [[decoder.start_token, *tokens] for tokens in texts]

@@ -14,7 +14,7 @@ from tomphi.models.catalog import ModelInfo, describe, fetch, stored_at
 from tomphi.models.decoder import Decoder
 from tomphi.models.devices import pick_device
 from tomphi.models.folders import ADAPTER, folder_digest
-from tomphi.settings.models import ModelSpec
+from tomphi.settings.models import RANDOM_WEIGHTS, ModelSpec
 
 DECODER = "AutoModelForCausalLM"
 Loaded = TypeVar("Loaded")
@@ -87,6 +87,20 @@ def _explained(model: ModelInfo) -> Iterator[list[Any]]:
         raise _failure(model, error, reports) from error
 
 
+def _untrained(kind: Any, config: Any, dtype: Any, seed: int | None) -> tuple[Any, dict[str, Any]]:
+    """The weights from which training would begin, in the form that `from_pretrained` takes.
+
+    They are drawn on the CPU, so that a seed gives one model on every device.
+    """
+    import torch
+
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed or 0)
+        drawn = kind.from_config(config, dtype=dtype, trust_remote_code=False)
+    source = {"config": drawn.config, "state_dict": drawn.state_dict()}
+    return type(drawn), {"pretrained_model_name_or_path": None, **source}
+
+
 def _read(model: ModelInfo, folder: Path, auto_class: str, device: str) -> tuple[Any, Any, Any]:
     import torch
     import transformers
@@ -104,8 +118,11 @@ def _read(model: ModelInfo, folder: Path, auto_class: str, device: str) -> tuple
         if not packed:
             options["quantization_config"] = quantize.settings(by_bitsandbytes)
     tokenizer = transformers.AutoTokenizer.from_pretrained(folder, **local)
-    network, last_report = getattr(transformers, auto_class).from_pretrained(
-        folder, output_loading_info=True, **local, **options
+    kind, source = getattr(transformers, auto_class), {"pretrained_model_name_or_path": folder}
+    if model.baseline == RANDOM_WEIGHTS:
+        kind, source = _untrained(kind, config, options["dtype"], model.baseline_seed)
+    network, last_report = kind.from_pretrained(
+        **source, output_loading_info=True, **local, **options
     )
     if by_bitsandbytes:
         quantize.unpack_on_use(network, options["dtype"])

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from tomphi.errors import InputError
-from tomphi.models.catalog import describe
+from tomphi.models.catalog import ModelInfo, describe
 from tomphi.registry import load_study, study_of
 from tomphi.runs import shardfile, versions
 from tomphi.runs.finish import output_names, outputs_of
@@ -56,7 +56,11 @@ def _from_file(path: Path, run: Run, previous: Manifest | None) -> _Source:
         raise InputError(f"{run.folder} holds a {previous.kind} study; choose another folder")
     study, pinned = study_of(settings.kind), previous.models if previous else {}
     specs = [*study.models(settings), *study.other_models(settings)]
-    models = {spec.label: describe(spec, pinned.get(spec.label)) for spec in specs}
+    models: dict[str, ModelInfo] = {}
+    for spec in specs:  # a second form of a model, such as its baseline, shares its revision
+        source = spec.name, spec.revision
+        alike = (one for one in models.values() if (one.name, one.requested_revision) == source)
+        models[spec.label] = describe(spec, pinned.get(spec.label) or next(alike, None))
     inputs = study.prepare(settings, models)
     for warning in inputs.warnings:
         log.warning(warning)

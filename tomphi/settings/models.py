@@ -44,6 +44,16 @@ class ModelSpec(Settings):
         return {"label": name, **table, "name": str(folder) if is_folder else name}
 
 
+RANDOM_WEIGHTS, SHUFFLED_WORDS = "random_weights", "shuffled_words"
+
+
+class Baseline(ModelSpec):
+    """A model with something taken away. A study derives it, and no file names it."""
+
+    baseline: str
+    baseline_seed: int
+
+
 def _distinct_labels(models: list[ModelSpec]) -> list[ModelSpec]:
     for label, count in Counter(model.label for model in models).items():
         if count > 1:

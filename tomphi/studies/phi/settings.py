@@ -4,7 +4,8 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
-from tomphi.settings.models import Models, listed
+from tomphi.settings.models import Models, ModelSpec, listed
+from tomphi.studies.phi.baselines import derived
 from tomphi.studies.phi.corpus.settings import CorpusSettings
 
 Item = TypeVar("Item")
@@ -38,6 +39,7 @@ Levels = Annotated[
     AfterValidator(_no_repeats),
 ]
 Whole = Annotated[int, BeforeValidator(_no_boolean)]
+Seed = Annotated[Whole, Field(ge=0, lt=2**32)]
 Version = Annotated[
     Literal["3.0", "4.0"],
     BeforeValidator(lambda value: {"3": "3.0", "4": "4.0"}.get(str(value), str(value))),
@@ -54,7 +56,7 @@ class PhiStudy(CorpusSettings):
     span_weights: tuple[Weight, Weight, Weight] = (1.0, 0.6, 0.2)
     attention: Levels[Literal["literal", "standardized"]] = Field(["literal", "standardized"])
     controls: Levels[Literal["temporal", "spatial"]] = Field(["temporal", "spatial"])
-    seeds: Levels[Annotated[Whole, Field(ge=0, lt=2**32)]] = Field(list(range(42, 52)))
+    seeds: Levels[Seed] = Field(list(range(42, 52)))
     nodes: Annotated[Whole, Field(ge=2)] = 4
     versions: Levels[Version] = Field(["3.0", "4.0"])
     engine: Literal["native", "pyphi"] = "native"
@@ -66,6 +68,12 @@ class PhiStudy(CorpusSettings):
     length: Literal["searched", "matched"] = "searched"
     permutations: Annotated[Whole, Field(ge=0, le=9999)] = 0
     surrogates: Annotated[Whole, Field(ge=0, le=1000)] = 0
+    baselines: Annotated[
+        list[Literal["random_weights", "shuffled_words"]],
+        BeforeValidator(listed),
+        AfterValidator(_no_repeats),
+    ] = Field([])
+    baseline_seeds: Annotated[Levels[Seed], Field(max_length=10)] = Field([0])
 
     @field_validator("layers", mode="before")
     @classmethod
@@ -79,6 +87,21 @@ class PhiStudy(CorpusSettings):
         for version in self.versions:
             check_nodes(version, self.nodes)
         return self
+
+    @model_validator(mode="after")
+    def _labels_leave_room(self) -> Self:
+        try:
+            _no_repeats([model.label for model in self.with_baselines()])
+        except ValueError as error:
+            raise ValueError(f"models: {error}, once as a baseline; change that `label`") from None
+        return self
+
+    def baselines_of(self, model: ModelSpec) -> list[ModelSpec]:
+        return list(derived(model, self.baselines, self.baseline_seeds))
+
+    def with_baselines(self) -> list[ModelSpec]:
+        """Each model, and then its baselines."""
+        return [one for model in self.models for one in (model, *self.baselines_of(model))]
 
     def layers_at(self, depth: int) -> list[int]:
         """The study's layers in a model of this depth."""

@@ -21,7 +21,7 @@ class Phi(Study[PhiStudy, "Results"]):
     results_file = "results.h5"
 
     def models(self, settings: PhiStudy) -> list[ModelSpec]:
-        return settings.models
+        return settings.with_baselines()
 
     def check(self, settings: PhiStudy) -> Summary:
         from tomphi.studies.phi.corpus.load import load_corpus

@@ -1,15 +1,17 @@
-"""A forward pass over each text, kept as R and S."""
+"""A forward pass over each text, kept as R, S and each response's mean state."""
 
 import h5py
 import numpy as np
 
 from tomphi.models.catalog import check_length
 from tomphi.models.decoder import Decoder
-from tomphi.models.hidden import States, hidden_states
+from tomphi.models.hidden import States, hidden_states, states_and_means
 from tomphi.models.loading import load_model
 from tomphi.network.attention import MODES, Stimulus
 from tomphi.runs.manifest import Run, Shard
 from tomphi.runs.protocol import Resources
+from tomphi.settings.models import SHUFFLED_WORDS
+from tomphi.studies.phi.baselines import shuffle_words
 from tomphi.studies.phi.extract.plan import ExtractTask
 from tomphi.studies.phi.extract.states import StatesWriter
 from tomphi.studies.phi.grid import Texts
@@ -29,8 +31,8 @@ def _extract_stimulus(
     lengths = np.array([1 + len(response) for response in tokens[1:]])
     count = 1 + len(tokens[0])
     writer = StatesWriter(layers, states, lengths)
-    for text, both in hidden_states(decoder, tokens[1:], layers, threads, scores):
-        writer.add(text, both[..., :count], both[..., count:])
+    for text, both, means in states_and_means(decoder, tokens[1:], layers, threads, scores):
+        writer.add(text, both[..., :count], both[..., count:], means)
     writer.save(out)
 
 
@@ -41,6 +43,8 @@ def extract(run: Run, shard: Shard[ExtractTask], out: h5py.File, resources: Reso
     for task in shard.tasks:
         stored: Texts = run.input(task["texts"])
         texts = [stored["stimulus"], *stored["responses"]]
+        if model.baseline == SHUFFLED_WORDS:
+            texts[1:] = [shuffle_words(text, model.baseline_seed) for text in texts[1:]]
         tokens = [decoder.tokens(text) for text in texts]
         for text, own in zip(texts, tokens, strict=True):
             check_length(model, 1 + len(own), f"the text that begins {text[:40]!r}")

@@ -10,6 +10,7 @@ from tomphi.studies.phi.grid import EXTRACT, Data, StimulusEntry, states_key
 from tomphi.studies.phi.settings import PhiStudy
 
 MAX_STIMULUS_BYTES = 8 * 2**30
+TOKENS_A_RESPONSE = 15  # for the estimate of disk alone
 MODEL_FLOPS = 110e9  # a second on one core of an AMD EPYC (Zen 5), counting shared tokens anew
 
 
@@ -32,14 +33,14 @@ def _task(model: ModelInfo, stimulus: StimulusEntry, states: str, layers: list[i
             "responses, or add the layers over several runs into the same folder"
         )
     return ExtractTask(
-        key=digest({"states": states, "layers": layers, "texts": stimulus["texts"]}),
+        key=digest({"states": states, "layers": layers, "texts": stimulus["texts"], "means": True}),
         model=model.label,
         states=states,
         layers=layers,
         texts=stimulus["texts"],
         seconds=round(flops / MODEL_FLOPS, 3),
         flops=flops,
-        bytes=size,
+        bytes=size + 4 * len(layers) * model.width * tokens["responses"] // TOKENS_A_RESPONSE,
     )
 
 

@@ -3,6 +3,7 @@
     <task>/lengths                  tokens of each distinct response, start token included
     <task>/offsets                  characters of each stimulus token
     <task>/<layer>/stimulus         R, float32 as the model gave it
+    <task>/<layer>/means            each response's mean hidden state, float32; not in older shards
     <task>/<layer>/<mode>           S of every response, joined, float64
     <task>/<layer>/<mode>_crc32     a checksum of each response's rows
 
@@ -31,6 +32,12 @@ def _bounds(lengths: np.ndarray, mode: str) -> np.ndarray:
     return np.concatenate([[0], np.cumsum(lengths - first_token(mode))])
 
 
+def _rows(responses: list[str]) -> list[int]:
+    """Equal responses share their stored rows."""
+    place = {text: position for position, text in enumerate(sorted(set(responses)))}
+    return [place[response] for response in responses]
+
+
 class StatesWriter:
     """Collects one stimulus's scores, which arrive in any order."""
 
@@ -43,9 +50,18 @@ class StatesWriter:
             mode: [np.empty((bounds[-1], len(stimulus[0]) - first_token(mode))) for _ in layers]
             for mode, bounds in self.bounds.items()
         }
+        self.means = [np.zeros((len(lengths), one.shape[1]), np.float32) for one in stimulus]
 
-    def add(self, text: int, literal: np.ndarray, standardized: np.ndarray) -> None:
+    def add(
+        self,
+        text: int,
+        literal: np.ndarray,
+        standardized: np.ndarray,
+        means: Sequence[np.ndarray] = (),
+    ) -> None:
         """Scores (layers, tokens, stimulus tokens), each with a row for the start token."""
+        for kept, mean in zip(self.means, means, strict=False):
+            kept[text] = mean
         for mode, scores in zip(MODES, (literal, standardized), strict=True):
             rows = slice(*self.bounds[mode][text : text + 2])
             for joined, at_layer in zip(self.scores[mode], scores, strict=True):
@@ -53,7 +69,8 @@ class StatesWriter:
 
     def save(self, out: h5py.Group) -> None:
         out.create_dataset("lengths", data=self.lengths, fletcher32=True)
-        for layer, states in zip(self.layers, self.stimulus, strict=True):
+        for layer, states, means in zip(self.layers, self.stimulus, self.means, strict=True):
+            out.create_dataset(f"{layer}/means", data=means, fletcher32=True)
             out.create_dataset(f"{layer}/stimulus", data=states, fletcher32=True)
             for mode, bounds in self.bounds.items():
                 joined = self.scores[mode].pop(0)  # frees each layer once it is written
@@ -66,7 +83,7 @@ class StoredAttention:
     """One stimulus at one layer, in one mode of attention."""
 
     def __init__(self, run: Run, group: h5py.Group, layer: int, mode: str, path: Path) -> None:
-        self.run, self.mode = run, mode
+        self.run, self.mode, self._means = run, mode, group.get(f"{layer}/means")
         self.stimulus = Stimulus(group[f"{layer}/stimulus"][()], mode)
         self.offsets = group["offsets"][()] if "offsets" in group else None
         bounds = _bounds(group["lengths"][()], mode)
@@ -95,10 +112,13 @@ class StoredAttention:
         first, second, third = series["weights"]
         return token_weights(spans, series["span"], offsets, (first, second, third))
 
+    def means(self, responses: list[str]) -> np.ndarray | None:
+        """Each response's mean hidden state, if the shard kept them."""
+        return None if self._means is None else self._means[()][_rows(responses)]
+
     def pool(self, series: SeriesFields, responses: list[str]) -> Pool:
-        """The pool for a series' span. Equal responses share their stored rows."""
-        place = {text: position for position, text in enumerate(sorted(set(responses)))}
-        texts = [place[response] for response in responses]
+        """The pool for a series' span."""
+        texts = _rows(responses)
         return Pool(
             self.stimulus, self.lengths[texts], lambda i: self.scores(texts[i]), self._mask(series)
         )

@@ -1,0 +1,28 @@
+"""Baselines: a study's models without their training, or its responses without their order.
+
+Each is one more model of the grid. It has a family of tests to itself, so it changes no verdict.
+"""
+
+import hashlib
+import json
+from collections.abc import Iterator, Sequence
+
+from tomphi.settings.models import Baseline, ModelSpec
+
+NONE = "none"  # in the tables' `baseline` column, for a model itself
+
+
+def derived(model: ModelSpec, kinds: Sequence[str], seeds: Sequence[int]) -> Iterator[Baseline]:
+    for kind in kinds:
+        for seed in seeds:
+            words = kind.replace("_", " ") + (f", seed {seed}" if list(seeds) != [0] else "")
+            own = {"label": f"{model.label} ({words})", "baseline": kind, "baseline_seed": seed}
+            yield Baseline.model_construct(**(dict(model) | own))
+
+
+def shuffle_words(text: str, seed: int | None) -> str:
+    """A text's words in a random order that depends on the text and the seed alone."""
+    words = text.split()
+    stem = hashlib.sha256(json.dumps([seed, text]).encode()).digest()
+    order = sorted(range(len(words)), key=lambda at: hashlib.sha256(stem + b"%d" % at).digest())
+    return " ".join(words[at] for at in order)
