@@ -91,6 +91,41 @@ def store(typing: Any, row: Any, value: Any) -> Any:
     return types.void(row, _lanes), generate
 
 
+def _address_at(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    data = context.make_array(signature.args[0])(context, builder, values[0]).data
+    return builder.bitcast(builder.gep(data, [values[1]]), _VECTOR.as_pointer())
+
+
+@intrinsic
+def load_at(typing: Any, array: Any, place: Any) -> Any:
+    """Eight floats of a contiguous array of any shape, from a place in its memory. Unchecked."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.load(_address_at(context, builder, signature, values), align=8, typ=_VECTOR)
+
+    return _lanes(array, types.int64), generate
+
+
+@intrinsic
+def store_at(typing: Any, array: Any, place: Any, value: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        builder.store(values[2], _address_at(context, builder, signature, values), align=8)
+        return context.get_dummy_value()
+
+    return types.void(array, types.int64, _lanes), generate
+
+
+@intrinsic
+def fused(typing: Any, a: Any, b: Any, c: Any) -> Any:
+    """a * b + c, rounded once where the CPU can: the one operation that differs between CPUs."""
+
+    def emit(builder: Any, *vectors: Any) -> Any:
+        kind, name = ir.FunctionType(_VECTOR, [_VECTOR] * 3), f"llvm.fmuladd.v{LANES}f64"
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), vectors)
+
+    return _lanes(a, b, c), _on_vectors(emit)
+
+
 @intrinsic
 def filled(typing: Any, number: Any) -> Any:
     """A number in every lane."""

@@ -23,6 +23,12 @@ class Method:
     length: str = "searched"
     draws: str = "prefix"
     min_tokens: int | None = None
+    threshold: str = "mean"
+    signs: str = "loadings"
+
+    @property
+    def sign(self) -> int:
+        return -1 if self.signs == "flipped" else 1
 
     def within(self, supply: int) -> tuple[int, ...]:
         """The budgets that so many tokens can fill; or, from `min_tokens` on, all of them."""

@@ -8,7 +8,8 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.linalg import blas, svd
 
-from tomphi.network.eigen import leading
+from tomphi.network import lanczos, scatter
+from tomphi.network.eigen import Solver, leading
 
 # A series has collapsed when its last node's singular value is below this share of its norm:
 # some ten times the rounding error of float32 states.
@@ -28,27 +29,22 @@ def by_scatter(series: np.ndarray, ends: list[int], nodes: int) -> Iterator[np.n
 
     The scatter matrix of one prefix is that of the last, plus the new rows'.
     """
-    width = series.shape[1]
-    shifted = series - series[: ends[0]].mean(axis=0)  # so that centring cancels few digits
-    energy = np.cumsum(np.einsum("ij,ij->i", series, series))
-    moments, total, start = np.zeros((width, width), order="F"), np.zeros(width), 0
+    series = np.ascontiguousarray(series[: ends[-1]], np.float64)
+    width, size = series.shape[1], lanczos.padded(series.shape[1])
+    shifted, energy = lanczos.aligned(len(series) + 1, size), np.empty(len(series))
+    scatter.shift(series, ends[0], shifted, energy)  # so that centring cancels few digits
+    solver, moments, total = Solver(width, nodes), lanczos.aligned(size, size), np.zeros(size)
+    moments[:], start = 0, 0
     for end in ends:
-        if end > start:
-            moments = blas.dsyrk(1.0, shifted[start:end].T, 1.0, moments, overwrite_c=True)
-            total += shifted[start:end].sum(axis=0)
-        start = end
-        scatter = blas.dsyr(-1 / end, total, a=moments).T
-        floor = COLLAPSE**2 * energy[end - 1]
-        if min(width, end - 1) < nodes or scatter.trace() <= floor:
+        spread, trace = scatter.extend(shifted, start, end, moments, total, solver.half)
+        start, floor = end, COLLAPSE**2 * energy[end - 1]
+        if min(width, end - 1) < nodes or spread <= floor or (least := solver.solve()) <= floor:
             yield None
-            continue
-        ((values, vectors),) = leading(scatter, [width], nodes)
-        if values[-1] <= floor:
-            yield None
-        elif values[-1] < CONDITION * moments.trace():
+        elif least < CONDITION * trace:
             yield _by_svd(series[:end], nodes)
         else:
-            yield shifted[:end] @ vectors - total @ vectors / end
+            scatter.project(shifted, total, solver.vectors, components := np.empty((end, nodes)))
+            yield components
 
 
 def collapsed(series: np.ndarray, ends: list[int], nodes: int) -> list[bool]:
@@ -62,15 +58,39 @@ def collapsed(series: np.ndarray, ends: list[int], nodes: int) -> list[bool]:
     return found + [False] * (len(ends) - len(found))
 
 
-def by_gram(series: np.ndarray, ends: list[int], nodes: int) -> Iterator[np.ndarray]:
-    """Components of each prefix of a wide series, from corners of one Gram matrix."""
-    gram = blas.dsyrk(1.0, series[: ends[-1]].T, trans=True).T
-    energy = np.cumsum(gram.diagonal())
-    for end, (values, vectors) in zip(ends, leading(gram, ends, nodes, centred=True), strict=True):
+def gram_of(series: np.ndarray) -> np.ndarray:
+    """The lower triangle of the products of its rows."""
+    return np.asarray(blas.dsyrk(1.0, series.T, trans=True).T)
+
+
+def by_gram(
+    series: np.ndarray,
+    ends: list[int],
+    nodes: int,
+    gram: np.ndarray | None = None,
+    rows: np.ndarray | None = None,
+) -> Iterator[np.ndarray]:
+    """Components of each prefix of a wide series, from corners of one Gram matrix.
+
+    With `gram`, which is that of all of `series`, they are prefixes of `series[rows]`.
+    """
+    if gram is None or rows is None:
+        gram, rows = gram_of(series[: ends[-1]]), np.arange(ends[-1])
+    energy = np.cumsum(gram.diagonal()[rows])
+    pairs = leading(gram, ends, nodes, centred=True, rows=rows)
+    for end, (values, vectors) in zip(ends, pairs, strict=True):
         if values[-1] < CONDITION * energy[end - 1]:
-            yield _by_svd(series[:end], nodes)
+            yield _by_svd(series[rows[:end]], nodes)
         else:
-            yield vectors * np.sqrt(values)
+            yield np.multiply(vectors, np.sqrt(values), order="C")
+
+
+def combined(weights: np.ndarray, series: np.ndarray, rows: np.ndarray | None = None) -> np.ndarray:
+    """weightsᵀ series[rows], for a few columns of weights."""
+    out = np.zeros((weights.shape[1], series.shape[1]))
+    rows = np.arange(len(weights)) if rows is None else rows
+    scatter.combine(np.ascontiguousarray(weights), np.ascontiguousarray(series), rows, out)
+    return out
 
 
 def signed(components: np.ndarray, loadings: np.ndarray) -> np.ndarray:

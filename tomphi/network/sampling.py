@@ -7,9 +7,13 @@ from math import comb, prod
 import numpy as np
 
 from tomphi.network import streams
+from tomphi.network.memo import remembered
 from tomphi.network.method import Method
-from tomphi.network.search import FreshSearch, Network, Search, choose
+from tomphi.network.scrambling import Shared
+from tomphi.network.search import FreshSearch, Network, Search, Sharing, choose
 from tomphi.network.segments import Segments
+
+SHARED_TOKENS = 4096  # of one Gram matrix for all shuffles, which then takes 128 MiB
 
 
 @dataclass(frozen=True)
@@ -52,6 +56,29 @@ class Responses:
         return int(np.sort(families)[:smallest].sum())
 
 
+def _sharing(
+    pool: Segments, responses: Responses, method: Method, order: np.ndarray, keys: np.ndarray
+) -> Sharing | None:
+    """One seed's Gram matrix, of the responses that its shuffled scores are likely to draw."""
+    ends = np.cumsum(pool.lengths[order])
+    shares = np.unique(responses.scores, return_counts=True)[1] / len(order)
+    reach = np.minimum(1.3 * (max(method.budgets) + 2 * ends[-1] / len(ends)) / shares, ends[-1])
+    if method.draws == "fresh":
+        reach = ends[-1:]
+    if reach.min() > SHARED_TOKENS:
+        return None
+    members = order[ends <= reach[reach <= SHARED_TOKENS].max()]
+    held = np.zeros(len(order), bool)
+    held[members] = True
+
+    def holding(drawn: np.ndarray) -> Shared | None:
+        key = members.tobytes(), keys.tobytes()
+        whole = held[drawn].all()
+        return remembered(pool, key, lambda: Shared.of(pool, members, keys)) if whole else None
+
+    return holding
+
+
 def draw(
     pool: Segments,
     responses: Responses,
@@ -70,12 +97,17 @@ def draw(
         stream = streams.stream(*responses.identity, control, seed, *budget)
         return np.lexsort((streams.numbers(stream, count), responses.augmented))
 
+    sharing = None
+    if keys is not None and (permutation or method.draws == "fresh"):
+        sharing = _sharing(pool, responses, method, order(), keys)
+
     def search(level: float, method: Method) -> Search | FreshSearch:
         own = scores == level
         if method.draws == "prefix":
-            return Search(pool, order()[own[order()]], method, keys)
+            return Search(pool, order()[own[order()]], method, keys, sharing)
         budgets = method.within(int(pool.lengths[own].sum()))
-        return FreshSearch(pool, {b: order(b)[own[order(b)]] for b in budgets}, method, keys)
+        orders = {budget: order(budget)[own[order(budget)]] for budget in budgets}
+        return FreshSearch(pool, orders, method, keys, sharing)
 
     if method.length == "searched":
         return [choose([search(level, method)])[0] for level in responses.levels]

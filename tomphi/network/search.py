@@ -1,18 +1,18 @@
 """The search for a series that fits IIT's assumptions (2.2.5), under either control (2.2.8)."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from tomphi.jit import kernel
 from tomphi.network import pca
 from tomphi.network.method import REASONS, Method
+from tomphi.network.scrambling import Shared, scrambled
 from tomphi.network.segments import Segments
-from tomphi.network.streams import permutation
 from tomphi.network.transitions import Assumptions, assumptions, binarize, count_transitions
 
 __all__ = ["REASONS", "Method", "Network", "Search", "choose", "span_representation"]
+Sharing = Callable[[np.ndarray], Shared | None]  # what holds these segments already, if anything
 
 
 @dataclass(frozen=True)
@@ -40,22 +40,6 @@ def span_representation(components: np.ndarray) -> np.ndarray:
     return np.concatenate([first, last, first * last, first - last])
 
 
-@kernel
-def _scramble(series: np.ndarray, ends: np.ndarray, keys: np.ndarray) -> None:
-    """Permute the dimensions of each response, in place, by its own key."""
-    width, start = series.shape[1], 0
-    copy = np.empty(width)
-    for response in range(len(ends)):
-        order = permutation(keys[response], width)
-        for time in range(start, min(ends[response], len(series))):
-            row = series[time]
-            for dimension in range(width):
-                copy[dimension] = row[dimension]
-            for dimension in range(width):
-                row[dimension] = copy[np.uint64(order[dimension])]
-        start = ends[response]
-
-
 class Search:
     """The candidates of one sample: for each budget, a prefix of one draw of segments.
 
@@ -63,7 +47,12 @@ class Search:
     """
 
     def __init__(
-        self, pool: Segments, order: np.ndarray, method: Method, keys: np.ndarray | None = None
+        self,
+        pool: Segments,
+        order: np.ndarray,
+        method: Method,
+        keys: np.ndarray | None = None,
+        sharing: Sharing | None = None,
     ) -> None:
         self.method, self.order = method, order
         self.joins = np.cumsum(pool.lengths[order])
@@ -77,6 +66,7 @@ class Search:
         drawn = order[: last[-1] + 1]
         joined = pool.join(drawn)
         narrow, self._rows, self._basis = joined.coordinates, joined.rows, joined.basis
+        self._chosen: np.ndarray | None = None  # its rows of a shared series
         if keys is None:
             found = dict(zip(budgets, pca.by_scatter(narrow, ends, method.nodes), strict=True))
         else:
@@ -84,27 +74,31 @@ class Search:
             kept = {b: end for b, end, gone in zip(budgets, ends, flat, strict=True) if not gone}
             if not kept:
                 return
-            if self._basis is not None:
-                self._rows, self._basis = self._rows @ self._basis, None
-            _scramble(self._rows, self.joins[: len(drawn)], keys[drawn])
-            wide = pca.by_gram(self._rows, list(kept.values()), method.nodes)
+            self._basis, gram, lengths = None, None, pool.lengths[drawn]
+            if shared := sharing and sharing(drawn):
+                self._rows, gram = shared.series, shared.gram
+                self._chosen = shared.rows(drawn, lengths)
+            else:
+                self._rows = scrambled(joined, lengths, keys[drawn])
+            wide = pca.by_gram(self._rows, list(kept.values()), method.nodes, gram, self._chosen)
             found = dict(zip(kept, wide, strict=True))
         for budget, components in found.items():
             if components is not None:
                 self.failure = "assumptions"
-                tests = assumptions(binarize(components), method.nodes, method.markov_df)
+                states = binarize(components, method.threshold)
+                tests = assumptions(states, method.nodes, method.markov_df)
                 if tests.hold:
                     self.candidates[budget] = Candidate(components, tests)
 
     def network(self, budget: int) -> Network | str:
         candidate = self.candidates[budget]
-        rows = self._rows[: len(candidate.components)]
         if self._basis is not None:  # less one row, since the weights may barely vary
-            loadings = candidate.components.T @ (rows - rows[0]) @ self._basis
+            rows = self._rows[: len(candidate.components)]
+            loadings = pca.combined((rows - rows[0]).T @ candidate.components, self._basis)
         else:
-            loadings = candidate.components.T @ rows
-        components = pca.signed(candidate.components, loadings)
-        states = binarize(components)
+            loadings = pca.combined(candidate.components, self._rows, self._chosen)
+        components = self.method.sign * pca.signed(candidate.components, loadings)
+        states = binarize(components, self.method.threshold)
         counts = count_transitions(states, self.method.nodes)
         if self.method.unvisited == "exclude" and not counts.any(axis=1).all():
             return "unvisited_states"
@@ -122,11 +116,10 @@ class FreshSearch:
         orders: dict[int, np.ndarray],
         method: Method,
         keys: np.ndarray | None = None,
+        sharing: Sharing | None = None,
     ) -> None:
-        self._searches = {
-            budget: Search(pool, order, replace(method, budgets=(budget,), min_tokens=None), keys)
-            for budget, order in orders.items()
-        }
+        alone = {budget: replace(method, budgets=(budget,), min_tokens=None) for budget in orders}
+        self._searches = {b: Search(pool, orders[b], alone[b], keys, sharing) for b in orders}
         searches = self._searches.values()
         self.candidates = {b: one for search in searches for b, one in search.candidates.items()}
         failures = [search.failure for search in searches]

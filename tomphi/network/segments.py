@@ -34,3 +34,18 @@ class Arrays:
         series = np.concatenate([self._segments[one] for one in chosen], dtype=np.float64)
         series = np.ascontiguousarray(series)
         return Joined(series, series)
+
+
+class Part:
+    """Some of another's segments."""
+
+    def __init__(self, whole: Segments, members: np.ndarray) -> None:
+        self._whole, self._members, self.lengths = whole, members, whole.lengths[members]
+
+    def join(self, chosen: np.ndarray) -> Joined:
+        return self._whole.join(self._members[chosen])
+
+
+def rows_of(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """The time points of segments that begin at `starts`, end to end."""
+    return np.repeat(starts - (np.cumsum(lengths) - lengths), lengths) + np.arange(lengths.sum())

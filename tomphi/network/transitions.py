@@ -24,8 +24,26 @@ def _above_mean(series: np.ndarray) -> np.ndarray:
     return states
 
 
-def binarize(series: np.ndarray) -> np.ndarray:
-    """The state at each time, little-endian: node i adds 2^i when it is above its mean."""
+def _median_cut(values: np.ndarray) -> float:
+    """Between the two distinct values that divide the rest most evenly; of two such, the wider.
+
+    No value lies on it, so equal tokens stay together and a change of sign only renames states.
+    """
+    ordered = np.sort(values)
+    gaps = np.diff(ordered)
+    if not (ordered[-1] > ordered[0]):
+        return float(ordered[0])
+    gaps /= ordered[-1] - ordered[0]
+    uneven = np.abs(2 * np.arange(1, len(values)) - len(values))
+    at = np.where(gaps > 1e-9, uneven - gaps, np.inf).argmin()
+    return float(ordered[at : at + 2].mean())
+
+
+def binarize(series: np.ndarray, threshold: str = "mean") -> np.ndarray:
+    """The state at each time, little-endian: node i adds 2^i when it is above its threshold."""
+    if threshold == "median":
+        above = series > [_median_cut(values) for values in series.T]
+        return np.asarray(above @ (1 << np.arange(series.shape[1])))
     return np.asarray(_above_mean(np.ascontiguousarray(series, dtype=np.float64)))
 
 
