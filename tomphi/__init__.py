@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from tomphi.cluster.jobs import submit
     from tomphi.cluster.planning import plan
     from tomphi.cluster.prefetch import prefetch
-    from tomphi.commands import aggregate, check, prune, run, status, wait
+    from tomphi.commands import aggregate, check, power, prune, robustness, run, status, wait
     from tomphi.registry import load_study
     from tomphi.runs.finish import load_results
     from tomphi.runs.results import Results
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     __version__: str
 
 _HOMES = {
-    "commands": ["aggregate", "check", "prune", "run", "status", "wait"],
+    "commands": ["aggregate", "check", "power", "prune", "robustness", "run", "status", "wait"],
     "cluster.cancelling": ["cancel"],
     "cluster.jobs": ["submit"],
     "cluster.planning": ["plan"],
@@ -51,8 +51,10 @@ __all__ = [
     "load_results",
     "load_study",
     "plan",
+    "power",
     "prefetch",
     "prune",
+    "robustness",
     "run",
     "series",
     "status",

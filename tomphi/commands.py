@@ -1,7 +1,9 @@
 """The front door's functions that join a study, the runner and the cluster."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from os import PathLike
+from typing import TYPE_CHECKING
 
 from tomphi.cluster import progress, sbatch
 from tomphi.errors import RunError
@@ -12,6 +14,10 @@ from tomphi.runs.planning import planned
 from tomphi.runs.protocol import Summary
 from tomphi.runs.results import Results
 from tomphi.runs.status import Status
+
+if TYPE_CHECKING:
+    from tomphi.studies.phi.forecast import Forecast
+    from tomphi.studies.phi.robustness import Robustness
 
 LOCAL_SHARD_SECONDS = 10.0
 
@@ -72,3 +78,37 @@ def prune(run: str | PathLike[str] | Run, dry_run: bool = False) -> pruning.Prun
     from tomphi.cluster.planning import refuse_while_queued
 
     return pruning.prune(run, dry_run, refuse_while_queued)
+
+
+def power(
+    run: str | PathLike[str],
+    effect: float | None = None,
+    case: int | None = None,
+    wanted: float = 0.8,
+    stimuli: int | None = None,
+    workers: int | None = None,
+    progress: bool = True,
+) -> "Forecast":
+    """From a pilot run of a Φ study: the stimuli and responses that it takes to find an effect.
+
+    `effect` is the change in Φ for one step of score, and `case` a row of criteria.csv.
+    """
+    from tomphi.studies.phi.forecast import forecast
+
+    return forecast(run, effect, case, wanted, stimuli, workers, progress)
+
+
+def robustness(
+    run: str | PathLike[str],
+    case: int | None = None,
+    out: str | PathLike[str] | None = None,
+    vary: Sequence[str] | None = None,
+    nodes: Sequence[int] | None = None,
+    permutations: int | None = None,
+    workers: int | None = None,
+    progress: bool = True,
+) -> "Robustness":
+    """Redo one case of a Φ study under every combination of the method's arbitrary choices."""
+    from tomphi.studies.phi.robustness import robustness
+
+    return robustness(run, case, out, vary, nodes, permutations, workers, progress)

@@ -26,7 +26,9 @@ def _halve(lower: Array, rows: Array, half: Array) -> None:
             half[i, j] = 0.0
         if i < len(rows):
             for j in range(i + 1):
-                half[i, j] = lower[np.uint64(max(rows[i], rows[j])), np.uint64(min(rows[i], rows[j]))]
+                half[i, j] = lower[
+                    np.uint64(max(rows[i], rows[j])), np.uint64(min(rows[i], rows[j]))
+                ]
             half[i, i] /= 2
         else:
             for j in range(i):

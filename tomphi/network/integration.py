@@ -7,7 +7,7 @@ import numpy as np
 from tomphi import iit
 from tomphi.jit import kernel
 from tomphi.network import streams
-from tomphi.network.transitions import count_transitions, state_by_node
+from tomphi.network.transitions import count_transitions, state_by_node, with_prior
 
 
 @dataclass(frozen=True)
@@ -67,11 +67,18 @@ def surrogate(states: np.ndarray, nodes: int, key: np.uint64) -> np.ndarray:
 
 
 def surrogate_phi(
-    states: np.ndarray, nodes: int, version: str, count: int, key: np.uint64, engine: str = "native"
+    states: np.ndarray,
+    nodes: int,
+    version: str,
+    count: int,
+    key: np.uint64,
+    engine: str = "native",
+    counted: np.ndarray | None = None,
+    prior: float = 0.0,
 ) -> float:
     """Mean Φ of `count` surrogates. Excess Φ is the series' own, less this."""
     states = np.ascontiguousarray(states, dtype=np.int64)
     series = [surrogate(states, nodes, own) for own in streams.numbers(key, count)]
-    counts = np.array([count_transitions(one, nodes) for one in series])
+    counts = with_prior(np.array([count_transitions(s, nodes, counted) for s in series]), prior)
     occupancy = np.array([np.bincount(one, minlength=2**nodes) for one in series])
     return float(mean_phi(counts, occupancy, version, engine).phi.mean())

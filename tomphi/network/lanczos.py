@@ -36,7 +36,7 @@ def workspace(sizes: list[int]) -> tuple[np.ndarray, ...]:
 
 @bare_kernel
 def _four_rows(half: Array, i: int, basis: Array, x: int, y: int) -> None:
-    """What rows i to i + 3, and their mirror image, add to the product at `y` of the vector at `x`."""
+    """What rows i to i + 3, and their mirror image, add at `y` for the vector at `x`."""
     flat, stride = basis.flat, half.shape[1]
     xa, xb, xc, xd = flat[x + i], flat[x + i + 1], flat[x + i + 2], flat[x + i + 3]
     sa = sb = sc = sd = filled(0.0)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+SHARED_TOKENS = 4096  # of one Gram matrix for all shuffles, which then takes 128 MiB
 # Why a sample can be invalid. Files store the position in this table, so it only grows.
 REASONS = {
     "": "valid",
@@ -15,6 +16,17 @@ REASONS = {
 
 
 @dataclass(frozen=True)
+class Pooling:
+    """The settings of the pooled method. Stored samples rest on the defaults."""
+
+    fitted: int = 1000  # the tokens of a cell that give the components
+    counted: int = 400  # the transitions that give the TPM, if every score has as many
+    least: int = 50  # a cell with fewer has no network, unless `min_tokens` allows it
+    joins: bool = False
+    prior: float = 1.0  # pseudo-counts for each state, as a share of the mean state's counts
+
+
+@dataclass(frozen=True)
 class Method:
     nodes: int = 4
     budgets: tuple[int, ...] = tuple(range(50, 1001, 50))
@@ -25,6 +37,16 @@ class Method:
     min_tokens: int | None = None
     threshold: str = "mean"
     signs: str = "loadings"
+    pooling: Pooling | None = None  # None is the paper's search
+
+    @property
+    def prior(self) -> float:
+        return self.pooling.prior if self.pooling else 0.0
+
+    @property
+    def longest(self) -> int:
+        """About the most tokens that a sample reads."""
+        return self.pooling.fitted if self.pooling else max(self.budgets)
 
     @property
     def sign(self) -> int:

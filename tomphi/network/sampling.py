@@ -1,19 +1,19 @@
 """The samples of one stimulus: which responses have which score, and the order of their draw."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from math import comb, prod
 
 import numpy as np
 
-from tomphi.network import streams
+from tomphi.network import pooled, streams
 from tomphi.network.memo import remembered
-from tomphi.network.method import Method
+from tomphi.network.method import SHARED_TOKENS, Method
+from tomphi.network.reduction import Reducer, Reduction, Sharing
 from tomphi.network.scrambling import Shared
-from tomphi.network.search import FreshSearch, Network, Search, Sharing, choose
-from tomphi.network.segments import Segments
-
-SHARED_TOKENS = 4096  # of one Gram matrix for all shuffles, which then takes 128 MiB
+from tomphi.network.search import FreshSearch, Network, Search, choose
+from tomphi.network.segments import Part, Segments
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,21 @@ class Responses:
         scores[originals] = self.scores[originals[streams.permutation(key, len(originals))]]
         return scores[self.origin]
 
+    def half(self, number: int) -> np.ndarray:
+        """Halves 2k and 2k + 1 divide each score's originals at random. Paraphrases follow."""
+        originals = np.flatnonzero(~self.augmented)
+        key = streams.stream(*self.identity, "halves", number // 2)
+        dealt = originals[
+            np.lexsort((streams.numbers(key, len(originals)), self.scores[originals]))
+        ]
+        return np.flatnonzero(np.isin(self.origin, dealt[number % 2 :: 2]))
+
+    def among(self, members: np.ndarray, name: str) -> "Responses":
+        """Some of them, in rising order and with their sources. `name` gives them new draws."""
+        identity = self.identity[0], f"{self.identity[1]}: {name}"
+        origin = np.searchsorted(members, self.origin[members])
+        return Responses(identity, self.scores[members], origin)
+
     @property
     def labellings(self) -> int:
         """In how many distinct ways the scores can be dealt to the originals."""
@@ -62,8 +77,8 @@ def _sharing(
     """One seed's Gram matrix, of the responses that its shuffled scores are likely to draw."""
     ends = np.cumsum(pool.lengths[order])
     shares = np.unique(responses.scores, return_counts=True)[1] / len(order)
-    reach = np.minimum(1.3 * (max(method.budgets) + 2 * ends[-1] / len(ends)) / shares, ends[-1])
-    if method.draws == "fresh":
+    reach = np.minimum(1.3 * (method.longest + 2 * ends[-1] / len(ends)) / shares, ends[-1])
+    if method.draws == "fresh" and not method.pooling:
         reach = ends[-1:]
     if reach.min() > SHARED_TOKENS:
         return None
@@ -86,8 +101,12 @@ def draw(
     control: str,
     seed: int,
     permutation: int = 0,
+    kept: dict[Hashable, Reduction] | None = None,
 ) -> list[Network | str]:
-    """One sample for each of the stimulus's scores, in rising order of score."""
+    """One sample for each of the stimulus's scores, in rising order of score.
+
+    The shuffles of one seed share work, so draw them one after another. `kept` is a `Reducer`'s.
+    """
     count, scores, keys = len(responses.scores), responses.shuffled(permutation), None
     if control == "spatial":
         keys = streams.numbers(streams.stream(*responses.identity, "dimensions", seed), count)
@@ -100,14 +119,18 @@ def draw(
     sharing = None
     if keys is not None and (permutation or method.draws == "fresh"):
         sharing = _sharing(pool, responses, method, order(), keys)
+    reducer = Reducer(pool, keys, sharing, kept)
+    if method.pooling:
+        groups = [order()[scores[order()] == level] for level in responses.levels]
+        return pooled.networks(reducer, groups, method, method.pooling)
 
     def search(level: float, method: Method) -> Search | FreshSearch:
         own = scores == level
         if method.draws == "prefix":
-            return Search(pool, order()[own[order()]], method, keys, sharing)
+            return Search(pool, order()[own[order()]], method, keys, reducer)
         budgets = method.within(int(pool.lengths[own].sum()))
         orders = {budget: order(budget)[own[order(budget)]] for budget in budgets}
-        return FreshSearch(pool, orders, method, keys, sharing)
+        return FreshSearch(pool, orders, method, keys, reducer)
 
     if method.length == "searched":
         return [choose([search(level, method)])[0] for level in responses.levels]
@@ -116,3 +139,15 @@ def draw(
     budgets = method.within(max(responses.assured_tokens(pool.lengths), least))
     method = replace(method, budgets=budgets, min_tokens=None)
     return choose([search(level, method) for level in responses.levels])
+
+
+def draw_half(
+    pool: Segments, responses: Responses, method: Method, control: str, seed: int, half: int
+) -> list[Network | str]:
+    """The same from half of each score's responses, as if the others had never been given."""
+    members = responses.half(half)
+    own = responses.among(members, f"half {half}")
+    found = draw(Part(pool, members), own, method, control, seed) if len(members) else []
+    found = [n if isinstance(n, str) else replace(n, responses=members[n.responses]) for n in found]
+    by_level = dict(zip(own.levels.tolist(), found, strict=True))
+    return [by_level.get(level, "too_few_tokens") for level in responses.levels.tolist()]

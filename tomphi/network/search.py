@@ -1,18 +1,16 @@
 """The search for a series that fits IIT's assumptions (2.2.5), under either control (2.2.8)."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from tomphi.network import pca
 from tomphi.network.method import REASONS, Method
-from tomphi.network.scrambling import Shared, scrambled
+from tomphi.network.reduction import Reducer
 from tomphi.network.segments import Segments
 from tomphi.network.transitions import Assumptions, assumptions, binarize, count_transitions
 
 __all__ = ["REASONS", "Method", "Network", "Search", "choose", "span_representation"]
-Sharing = Callable[[np.ndarray], Shared | None]  # what holds these segments already, if anything
 
 
 @dataclass(frozen=True)
@@ -32,6 +30,7 @@ class Network:
     counts: np.ndarray
     span_representation: np.ndarray
     components: np.ndarray = field(default_factory=lambda: np.empty((0, 0)))  # (time, nodes)
+    counted: np.ndarray | None = None  # the times whose transition is counted, if not all
 
 
 def span_representation(components: np.ndarray) -> np.ndarray:
@@ -52,7 +51,7 @@ class Search:
         order: np.ndarray,
         method: Method,
         keys: np.ndarray | None = None,
-        sharing: Sharing | None = None,
+        reducer: Reducer | None = None,
     ) -> None:
         self.method, self.order = method, order
         self.joins = np.cumsum(pool.lengths[order])
@@ -63,26 +62,8 @@ class Search:
             return
         last = np.searchsorted(self.joins, budgets)
         ends = budgets if method.length == "matched" else self.joins[last].tolist()
-        drawn = order[: last[-1] + 1]
-        joined = pool.join(drawn)
-        narrow, self._rows, self._basis = joined.coordinates, joined.rows, joined.basis
-        self._chosen: np.ndarray | None = None  # its rows of a shared series
-        if keys is None:
-            found = dict(zip(budgets, pca.by_scatter(narrow, ends, method.nodes), strict=True))
-        else:
-            flat = pca.collapsed(narrow, ends, method.nodes)
-            kept = {b: end for b, end, gone in zip(budgets, ends, flat, strict=True) if not gone}
-            if not kept:
-                return
-            self._basis, gram, lengths = None, None, pool.lengths[drawn]
-            if shared := sharing and sharing(drawn):
-                self._rows, gram = shared.series, shared.gram
-                self._chosen = shared.rows(drawn, lengths)
-            else:
-                self._rows = scrambled(joined, lengths, keys[drawn])
-            wide = pca.by_gram(self._rows, list(kept.values()), method.nodes, gram, self._chosen)
-            found = dict(zip(kept, wide, strict=True))
-        for budget, components in found.items():
+        self._reduced = (reducer or Reducer(pool, keys))(order[: last[-1] + 1], ends, method.nodes)
+        for budget, components in zip(budgets, self._reduced.components, strict=True):
             if components is not None:
                 self.failure = "assumptions"
                 states = binarize(components, method.threshold)
@@ -92,12 +73,7 @@ class Search:
 
     def network(self, budget: int) -> Network | str:
         candidate = self.candidates[budget]
-        if self._basis is not None:  # less one row, since the weights may barely vary
-            rows = self._rows[: len(candidate.components)]
-            loadings = pca.combined((rows - rows[0]).T @ candidate.components, self._basis)
-        else:
-            loadings = pca.combined(candidate.components, self._rows, self._chosen)
-        components = self.method.sign * pca.signed(candidate.components, loadings)
+        components = self.method.sign * self._reduced.signed(candidate.components)
         states = binarize(components, self.method.threshold)
         counts = count_transitions(states, self.method.nodes)
         if self.method.unvisited == "exclude" and not counts.any(axis=1).all():
@@ -116,10 +92,10 @@ class FreshSearch:
         orders: dict[int, np.ndarray],
         method: Method,
         keys: np.ndarray | None = None,
-        sharing: Sharing | None = None,
+        reducer: Reducer | None = None,
     ) -> None:
         alone = {budget: replace(method, budgets=(budget,), min_tokens=None) for budget in orders}
-        self._searches = {b: Search(pool, orders[b], alone[b], keys, sharing) for b in orders}
+        self._searches = {b: Search(pool, orders[b], alone[b], keys, reducer) for b in orders}
         searches = self._searches.values()
         self.candidates = {b: one for search in searches for b, one in search.candidates.items()}
         failures = [search.failure for search in searches]

@@ -47,10 +47,19 @@ def binarize(series: np.ndarray, threshold: str = "mean") -> np.ndarray:
     return np.asarray(_above_mean(np.ascontiguousarray(series, dtype=np.float64)))
 
 
-def count_transitions(states: np.ndarray, nodes: int) -> np.ndarray:
-    """From-state by to-state."""
+def count_transitions(
+    states: np.ndarray, nodes: int, counted: np.ndarray | None = None
+) -> np.ndarray:
+    """From-state by to-state; only from the times in `counted`, if given."""
     size = 2**nodes
-    return np.bincount(states[:-1] * size + states[1:], minlength=size**2).reshape(size, size)
+    pairs = states[:-1] * size + states[1:]
+    pairs = pairs if counted is None else pairs[counted]
+    return np.bincount(pairs, minlength=size**2).reshape(size, size)
+
+
+def with_prior(counts: np.ndarray, prior: float) -> np.ndarray:
+    """Counts (..., 2^n, 2^n), and `prior` times as many more, spread evenly."""
+    return counts + prior * counts.mean(axis=(-2, -1), keepdims=True) if prior else counts
 
 
 def state_by_node(counts: np.ndarray) -> np.ndarray:

@@ -30,7 +30,8 @@ def outputs_of(run: Run, study: Study[Any, Any], settings: object) -> Outputs:
         not run.copy_path.exists() and (run.folder / study.results_file).exists()
     )
     if not outputs.listed and run.exists and merged:
-        outputs.adopt(TABLES, output_names(study, settings)[:-1])
+        later = () if run.copy_path.exists() else study.later_tables
+        outputs.adopt(TABLES, set(output_names(study, settings)[:-1]) - set(later))
         outputs.adopt(REPORT, page_and_figures(run.folder / PAGE))
         if not outputs.groups[REPORT]:  # format 1 left a report's figures when its page went
             figures = run.folder.glob("figures/*.svg")

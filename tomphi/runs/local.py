@@ -3,9 +3,11 @@
 import os
 import threading
 import time
+from collections.abc import Callable, Sequence
 from concurrent.futures import as_completed
 from functools import lru_cache
 from pathlib import Path
+from typing import TypeVar
 
 from loky import BrokenProcessPool, ProcessPoolExecutor, cpu_count, process_executor
 from tqdm import tqdm
@@ -24,6 +26,7 @@ ONE_THREAD = {
     "VECLIB_MAXIMUM_THREADS": "1",
     "TOKENIZERS_PARALLELISM": "false",
 }
+Result = TypeVar("Result")
 
 
 def _start_worker(parent: int) -> None:
@@ -48,14 +51,40 @@ def _work(folder: Path, stage: str, index: int, device: str, threads: int) -> No
     run_shard(_opened(folder), stage, index, device, threads)
 
 
+def _pool(processes: int) -> ProcessPoolExecutor:
+    return ProcessPoolExecutor(
+        processes, initializer=_start_worker, initargs=(os.getpid(),), env=ONE_THREAD
+    )
+
+
+def count_workers(workers: int | None) -> int:
+    if workers is not None and workers < 1:
+        raise InputError(f"workers must be 1 or more, not {workers}")
+    return workers or cpu_count()
+
+
+def in_parallel(
+    calls: Sequence[Callable[[], Result]], workers: int | None, name: str, progress: bool
+) -> list[Result]:
+    """Each call's result, from a pool of processes with one thread each."""
+    pool = _pool(max(1, min(count_workers(workers), len(calls))))
+    try:
+        futures = [pool.submit(call) for call in calls]
+        return [one.result() for one in tqdm(futures, name, disable=not progress, mininterval=1)]
+    except BrokenProcessPool as error:
+        raise RunError(
+            "a worker was killed, most often for lack of memory; try fewer --workers"
+        ) from error
+    finally:
+        pool.shutdown(kill_workers=True)
+
+
 def _run_stage(
     run: Run, stage: Stage, indices: list[int], workers: int, device: str, progress: bool
 ) -> None:
     # A model is loaded once, in one process, whose threads take a batch each.
     processes, threads = (1, workers) if stage.uses_model else (min(workers, len(indices)), 1)
-    pool = ProcessPoolExecutor(
-        processes, initializer=_start_worker, initargs=(os.getpid(),), env=ONE_THREAD
-    )
+    pool = _pool(processes)
     try:
         futures = [pool.submit(_work, run.folder, stage.name, i, device, threads) for i in indices]
         with tqdm(
@@ -81,9 +110,7 @@ def _run_stage(
 def run_locally(
     run: Run, workers: int | None = None, device: str = "auto", progress: bool = True
 ) -> None:
-    workers = cpu_count() if workers is None else workers
-    if workers < 1:
-        raise InputError(f"workers must be 1 or more, not {workers}")
+    workers = count_workers(workers)
     atomic.sweep(run.folder)
     if missing := missing_shards(run):
         study = study_of(run.manifest.kind)

@@ -97,6 +97,7 @@ class Study(ABC, Generic[OwnSettings, OwnResults]):
     settings: type[OwnSettings]
     stages: Sequence[StageCode[OwnSettings]]
     results_file: str  # what `load` reads
+    later_tables: Sequence[str] = ()  # format 1 wrote none of these, so there they are the user's
 
     @abstractmethod
     def check(self, settings: OwnSettings) -> Summary:

@@ -11,6 +11,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import stdtrit
 
+from tomphi.stats import power
 from tomphi.stats.criteria import NOT_TESTABLE, seed_means
 from tomphi.stats.limits import ALPHA, LEAST_PERMUTATIONS
 
@@ -36,8 +37,17 @@ class Effect:
 
 def effect(phi: np.ndarray) -> Effect:
     """`phi` is (1 + permutations, stimuli, scores, seeds), the observed scores first."""
-    steps = np.arange(phi.shape[2]) - (phi.shape[2] - 1) / 2
-    slopes = (seed_means(phi) * steps).sum(axis=2) / (steps**2).sum()
+    return effect_of(rises(seed_means(phi)))
+
+
+def rises(means: np.ndarray) -> np.ndarray:
+    """The slope over the scores, which are on axis 2."""
+    steps = np.arange(means.shape[2]) - (means.shape[2] - 1) / 2
+    return np.asarray((np.moveaxis(means, 2, -1) * steps).sum(axis=-1) / (steps**2).sum())
+
+
+def effect_of(slopes: np.ndarray) -> Effect:
+    """The same from each stimulus's slope, (1 + permutations, stimuli)."""
     net = slopes - seed_means(slopes.T)
     net[np.abs(net) <= 1e-12 * np.abs(slopes)] = 0.0  # rounding is no effect
     observed = net[0][~np.isnan(net[0])]
@@ -60,11 +70,15 @@ def p_values(net: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
     A permutation that leaves a case with no valid stimulus does not count in that case's p.
     """
-    size = np.abs(standardized(net))
+    return upper_tail(np.abs(standardized(net)))
+
+
+def upper_tail(size: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The same for standardized statistics that only a large value speaks against."""
     counted = ~np.isnan(size)
     reach = size[:, :1] - 1e-9
     p = (size >= reach).sum(axis=1) / np.maximum(counted.sum(axis=1), 1)
-    largest = np.where(counted, size, 0.0).max(axis=0)
+    largest = np.where(counted, size, -np.inf).max(axis=0)
     familywise = np.maximum((largest >= reach).mean(axis=1), p)
     return np.where(counted[:, 0], p, np.nan), np.where(counted[:, 0], familywise, np.nan)
 
@@ -91,6 +105,7 @@ def table(
     p, familywise = p_values(net)
     permutations = (~np.isnan(net[:, 1:])).sum(axis=1)
     labellings = np.broadcast_to(np.asarray(labellings, float), p.shape)
+    detectable = power.detectable(net, standardized(net))
     return criteria.assign(
         verdict=list(map(conclusion, p, familywise, permutations, labellings)),
         p=p,
@@ -104,4 +119,6 @@ def table(
         permutations=permutations,
         chance_of_all_three=met.mean(axis=1),
         labellings=labellings,
+        detectable=detectable[0],
+        detectable_familywise=detectable[1],
     )

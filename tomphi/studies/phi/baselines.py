@@ -1,13 +1,18 @@
 """Baselines: a study's models without their training, or its responses without their order.
 
-Each is one more model of the grid. It has a family of tests to itself, so it changes no verdict.
+Each is one more model of the grid. Their tests are a family apart, so they change no verdict.
 """
 
 import hashlib
 import json
 from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any
 
 from tomphi.settings.models import Baseline, ModelSpec
+
+if TYPE_CHECKING:
+    import numpy as np
+    import pandas as pd
 
 NONE = "none"  # in the tables' `baseline` column, for a model itself
 
@@ -16,8 +21,14 @@ def derived(model: ModelSpec, kinds: Sequence[str], seeds: Sequence[int]) -> Ite
     for kind in kinds:
         for seed in seeds:
             words = kind.replace("_", " ") + (f", seed {seed}" if list(seeds) != [0] else "")
-            own = {"label": f"{model.label} ({words})", "baseline": kind, "baseline_seed": seed}
+            own: dict[str, Any] = {"label": f"{model.label} ({words})", "baseline": kind, "baseline_seed": seed}
             yield Baseline.model_construct(**(dict(model) | own))
+
+
+def families(table: "pd.DataFrame") -> list["np.ndarray"]:
+    """The rows of the models themselves, and those of their baselines, if there are any."""
+    own = (table["baseline"] == NONE).to_numpy()
+    return [rows for rows in (own, ~own) if rows.any()]
 
 
 def shuffle_words(text: str, seed: int | None) -> str:

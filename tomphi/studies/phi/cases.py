@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from tomphi.stats import criteria
 from tomphi.stats.criteria import MET
@@ -63,6 +64,20 @@ def ordered(columns: Iterable[str]) -> list[str]:
     pairwise = sorted(name for name in names if re.search(r"_\dv\d$", name))
     rest = [name for name in names if name not in pairwise]
     return [n for name in rest for n in [name, *(p for p in pairwise if p[:-4] == name)]]
+
+
+def ranked(cases: pd.DataFrame) -> pd.DataFrame:
+    """The strongest first."""
+    order = {"p_familywise": True, "criteria_met": False, "p": True, "p_rank_sum": True}
+    order = {name: rising for name, rising in order.items() if name in cases}
+    return cases.sort_values(list(order), ascending=list(order.values()), kind="stable")
+
+
+def joined(criteria: pd.DataFrame, calibrated: pd.DataFrame | None) -> pd.DataFrame:
+    """Both tables of cases as one."""
+    if calibrated is None:
+        return criteria
+    return criteria.join(calibrated.drop(columns=criteria.columns, errors="ignore"))
 
 
 def _auc(metrics: Metrics, name: str, valid: np.ndarray, grouped: bool) -> tuple[float, float]:

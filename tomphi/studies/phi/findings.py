@@ -6,8 +6,10 @@ import pandas as pd
 from tomphi.stats import calibration
 from tomphi.stats.criteria import MET, NOT_TESTABLE, enough
 from tomphi.stats.limits import LEAST_PERMUTATIONS
+from tomphi.studies.phi import sensitivity
 from tomphi.studies.phi.cases import CRITERIA
 from tomphi.studies.phi.corpus.check import thin_cells
+from tomphi.studies.phi.ladder import reading
 from tomphi.studies.phi.results import Results
 
 
@@ -152,14 +154,22 @@ def spatial(criteria: pd.DataFrame) -> list[str]:
 def cautions(results: Results) -> list[str]:
     """What may make a result mean something else than it seems to."""
     corpus = results.provenance["corpus"]
-    return [*collapses(results.samples), *thin_cells(corpus), *spatial(results.criteria)]
+    found = [*collapses(results.samples), *thin_cells(corpus), *spatial(results.criteria)]
+    return found + sensitivity.unreliable(results)
 
 
 def findings(results: Results) -> list[str]:
+    """Of the models themselves; their baselines count only in the comparisons."""
+    compared, results = sensitivity.compared(results.comparisons), results.without_baselines()
+    signal = results.signal
     return [
         validity(results.samples),
         *cautions(results),
         *dependence(results.samples),
         *paper_verdict(results.criteria),
         *calibrated_verdict(results),
+        *([] if signal is None else [reading.headline(signal), *reading.details(signal)]),
+        *sensitivity.reliability(results),
+        *sensitivity.detectable(results),
+        *compared,
     ]

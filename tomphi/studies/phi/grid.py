@@ -1,12 +1,12 @@
 """The grid of a Φ study as a run stores it, and the identity of each point on it."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from itertools import product
 from typing import Any, TypedDict
 
 from tomphi.models.catalog import ModelInfo
-from tomphi.network.method import Method
+from tomphi.network.method import Method, Pooling
 from tomphi.runs.manifest import Versions
 from tomphi.runs.stored import digest
 from tomphi.studies.phi.settings import PhiStudy
@@ -71,16 +71,23 @@ class Recipe(Method):
             length=study.length,
             draws=study.draws,
             min_tokens=study.min_tokens,
+            threshold=study.threshold,
+            signs=study.signs,
+            pooling=Pooling() if study.method == "pooled" else None,
             versions=tuple(sorted(study.versions)),
             engine=study.engine,
             surrogates=study.surrogates,
         )
 
+    @classmethod
+    def read(cls, stored: dict[str, Any]) -> "Recipe":
+        pooling = Pooling(**stored["pooling"]) if "pooling" in stored else None
+        return replace(cls(**stored), pooling=pooling)
+
     def stored(self) -> dict[str, Any]:
         """A key that format 1 lacks is left out at its default, so that series keep their ids."""
-        later = {
-            key for key in ("draws", "min_tokens") if getattr(self, key) == getattr(Method, key)
-        }
+        added = "draws", "min_tokens", "threshold", "signs", "pooling"
+        later = {key for key in added if getattr(self, key) == getattr(Method, key)}
         return {key: value for key, value in asdict(self).items() if key not in later}
 
 

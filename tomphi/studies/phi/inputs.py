@@ -74,13 +74,18 @@ def _token_counts(corpus: "Corpus", model: ModelInfo, stimuli_file: object) -> d
 
 def _warnings(study: PhiStudy, summary: Summary) -> list[str]:
     found = [*summary["notes"], *thin_cells(summary)]
-    if summary["short_cells"]:
+    if summary["short_cells"] and study.method == "paper":
         found.append(
             f"{summary['short_cells']} of {len(summary['cells'])} cells hold under "
             f"{summary['target_words']:,} words; the search skips budgets that a cell cannot fill."
         )
     enough = TRANSITIONS_A_STATE * 2**study.nodes
     lengths = sorted({*study.budgets, study.min_tokens or enough})
+    if study.method == "pooled":
+        fields, lengths = PhiStudy.model_fields, []
+        keys = [k for k in ("budgets", "draws", "length") if getattr(study, k) != fields[k].default]
+        if keys:
+            found.append(f'method = "pooled" has no search, so it ignores {", ".join(keys)}.')
     if short := [budget for budget in lengths if budget < enough]:
         found.append(
             f"Budgets of {', '.join(map(str, short))} tokens are too short to fill the "

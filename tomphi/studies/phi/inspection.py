@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 from tomphi import iit
 from tomphi.errors import InputError, RunError
 from tomphi.network.method import REASONS
-from tomphi.network.transitions import state_by_node
+from tomphi.network.transitions import state_by_node, with_prior
 from tomphi.runs.manifest import Run
 from tomphi.studies.phi.extract.states import stored_attention
 from tomphi.studies.phi.grid import Data, Recipe, series_at
@@ -31,7 +31,7 @@ class SampleView:
     stimulus: str
     responses: pd.DataFrame | None = None  # in the order joined
     components: pd.DataFrame | None = None  # a row a token, a column a node
-    binary: pd.DataFrame | None = None  # 1 where a component is above its mean
+    binary: pd.DataFrame | None = None  # 1 where a component is above its threshold
     tpm: pd.DataFrame | None = None  # from each state, the chance that each node is on next
     phi_by_state: pd.DataFrame | None = None  # with the tokens in each state
     notes: list[str] = field(default_factory=list)
@@ -92,9 +92,12 @@ def _redrawn(run: Run, data: Data, position: int, values: pd.Series) -> Sample |
     return each[stimulus["scores"].index(values["score"])]
 
 
-def _stored(results: Results, row: int, shown: SampleView) -> SampleView:
+def _stored(results: Results, row: int, shown: SampleView, prior: float) -> SampleView:
     counts, occupancy = (results.array(name, [row])[0] for name in ("counts", "occupancy"))
-    tpm, start = state_by_node(counts), int(results.samples["responses"][:row].sum())
+    tpm, start = (
+        state_by_node(with_prior(counts, prior)),
+        int(results.samples["responses"][:row].sum()),
+    )
     order = results.array("order", np.arange(start, start + shown.values["responses"]))
     nodes = range(tpm.shape[1])
     names = ["".join(str(state >> node & 1) for node in nodes) for state in range(len(tpm))]
@@ -122,7 +125,7 @@ def view(results: Results, row: int) -> SampleView:
     shown = SampleView(values, run.input(data["stimuli"][position]["texts"])["stimulus"])
     if not values["valid"]:
         return replace(shown, notes=[f"It is invalid: {REASONS[values['reason']]}."])
-    shown = _stored(results, row, shown)
+    shown = _stored(results, row, shown, Recipe.of(STUDY.settings_of(run)).prior)
     try:
         again = _redrawn(run, data, position, values)
     except RunError as error:

@@ -1,8 +1,5 @@
-"""Aggregation: one model and layer at a time, into results.h5 and the three tables."""
+"""Aggregation: one model and layer at a time, into results.h5 and the tables."""
 
-from collections.abc import Iterable
-from itertools import product
-from math import prod
 from pathlib import Path
 from typing import Any
 
@@ -15,17 +12,12 @@ from tomphi.network.method import REASONS
 from tomphi.runs import hdf5
 from tomphi.runs.manifest import Run, package_versions
 from tomphi.runs.protocol import Missing
-from tomphi.stats import calibration
-from tomphi.stats.criteria import seed_means
-from tomphi.studies.phi import cases, stored
+from tomphi.studies.phi import cases, comparisons, stored
 from tomphi.studies.phi.grid import PHI
-from tomphi.studies.phi.samples.columns import Table
-from tomphi.studies.phi.samples.compute import responses_of
 from tomphi.studies.phi.samples.gather import Gatherer, Layer
 from tomphi.studies.phi.settings import PhiStudy
+from tomphi.studies.phi.tested import Tested
 from tomphi.tables import write_csv
-
-MANY_LABELLINGS = 10**9  # where their count stops
 
 
 def _labels(gatherer: Gatherer) -> dict[str, list[Any]]:
@@ -57,67 +49,6 @@ def _rows(gatherer: Gatherer, layer: Layer, model: int, depth: int) -> dict[str,
         **{name: values[layer.planned] for name, values in layer.samples.items()},
         "order": np.concatenate([np.empty(0, int), *orders]).astype(np.int32),
     }
-
-
-class _Case:
-    """One setting and one comparison of scores. Of each shuffle it keeps only a few means."""
-
-    def __init__(self, at: tuple[int, ...], analysis: cases.Analysis, versions: list[str]) -> None:
-        self.at, self.analysis = at, analysis
-        self.means: dict[str, list[np.ndarray]] = {version: [] for version in versions}
-        self.met: dict[str, list[bool]] = {version: [] for version in versions}
-
-    def metrics(self, table: Table, *permutation: int) -> cases.Metrics:
-        place = (*permutation, *self.at)
-        return {name: self.analysis.select(values[place]) for name, values in table.items()}
-
-    def add(self, draws: list[cases.Metrics], shuffled: bool) -> None:
-        for version, means in self.means.items():
-            means.append(seed_means(np.array([one[cases.scalar(version)] for one in draws])))
-            self.met[version] += [cases.meets_all(one, version) for one in draws if shuffled]
-
-    def effects(self) -> list[calibration.Effect]:
-        return [calibration.effect(np.concatenate(own)[..., None]) for own in self.means.values()]
-
-    def labellings(self, of_cells: np.ndarray) -> list[float]:
-        """The distinct shuffles of the stimuli that are valid with the real scores."""
-        valid = [~np.isnan(own[0][0]).any(axis=1) for own in self.means.values()]
-        counts = (prod(of_cells[self.analysis.cells[own, 0]].tolist()) for own in valid)
-        return [min(count, MANY_LABELLINGS) for count in counts]
-
-
-class _Cases:
-    """The criteria of each case, and its effect under every permutation."""
-
-    def __init__(self, gatherer: Gatherer) -> None:
-        self.axes, self.versions = [*gatherer.axes.values()], list(gatherer.recipe.versions)
-        self.analyses = list(cases.analyses(gatherer.cells))
-        self.rows: list[dict[str, Any]] = []
-        self.effects: list[calibration.Effect] = []
-        self.met: list[np.ndarray] = []
-        self.labellings: list[float] = []
-        pools = map(responses_of, gatherer.pools)
-        self._ways = np.array([one.labellings for one in pools for _ in one.levels], dtype=object)
-
-    def add(self, layer: Layer, depth: int, shuffles: Iterable[Table]) -> None:
-        own = [
-            _Case(at, analysis, self.versions)
-            for at, analysis in product(np.ndindex(*map(len, self.axes)), self.analyses)
-            if layer.planned[at][0, analysis.task_cells].any()
-        ]
-        for case in own:
-            setting = [axis[i] for axis, i in zip(self.axes, case.at, strict=True)]
-            names = [layer.model.label, depth, *setting, case.analysis.task, case.analysis.name]
-            observed = case.metrics(layer.samples)
-            for row in cases.evaluate(observed, case.analysis.scores, self.versions):
-                self.rows.append(dict(zip(cases.CASE, names, strict=False)) | row)
-            case.add([observed], shuffled=False)
-        for block, case in ((block, case) for block in shuffles for case in own):
-            case.add([case.metrics(block, k) for k in range(len(block["reason"]))], shuffled=True)
-        for case in own:
-            self.effects += case.effects()
-            self.labellings += case.labellings(self._ways)
-            self.met += [np.array(met, dtype=bool) for met in case.met.values()]
 
 
 def _responses(gatherer: Gatherer) -> pd.DataFrame:
@@ -152,27 +83,24 @@ def _provenance(gatherer: Gatherer, missing: Missing) -> dict[str, Any]:
 
 
 def _write(gatherer: Gatherer, missing: Missing, file: h5py.File) -> None:
-    found = _Cases(gatherer)
-    # A permutation test on whichever shuffles happened to finish would not be one.
-    calibrate = bool(gatherer.study.permutations) and gatherer.whole
+    found = Tested(gatherer)
     for number, (label, model) in enumerate(gatherer.run.manifest.models.items()):
         for depth in gatherer.data["layers"][label]:
             layer = gatherer.gather(model, depth)
             stored.append_samples(file, _rows(gatherer, layer, number, depth))
-            found.add(layer, depth, gatherer.shuffles(layer) if calibrate else [])
+            found.add(layer, depth)
     stored.write_labels(file, _labels(gatherer))
     criteria = pd.DataFrame(found.rows).assign(partial=bool(missing))
     stored.write_table(file, "criteria", criteria[cases.ordered(criteria.columns)])
     stored.write_table(file, "responses", _responses(gatherer))
-    if calibrate:
-        met, named = (
-            np.array(found.met),
-            criteria[[*cases.CASE, "criteria_met", "criterion3_grouped"]],
-        )
-        table = calibration.table(named, found.effects, met, found.labellings)
-        stored.write_table(file, "calibrated", table)
+    if found.calibrate:
+        stored.write_table(file, "calibrated", found.calibrated())
+        stored.write_table(file, "signal", found.signal())
         file["null/effect"] = np.array([effect.net for effect in found.effects])
-        file["null/meets_criteria"] = met
+        file["null/meets_criteria"] = np.array(found.met)
+    compared = comparisons.table(gatherer.study, gatherer.run.manifest.models, found.by_stimulus)
+    if len(compared):
+        stored.write_table(file, "comparisons", compared)
     stored.write_provenance(file, _provenance(gatherer, missing))
 
 

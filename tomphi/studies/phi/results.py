@@ -1,8 +1,8 @@
 """The merged results of a Φ study, in memory."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -22,16 +22,30 @@ class Results(results.Results):
     null_meets_criteria: np.ndarray | None  # (cases, permutations)
     responses: pd.DataFrame
     array: Callable[..., np.ndarray]  # array(name, rows=None): a column of vectors or counts
+    signal: pd.DataFrame | None = None  # the ladder; None without permutations
+    comparisons: pd.DataFrame | None = None  # None with one model and no baseline
 
     @property
     def tables(self) -> dict[str, pd.DataFrame]:
-        found = {n: getattr(self, n) for n in ("samples", "criteria", "calibrated", "responses")}
+        names = "samples", "criteria", "calibrated", "signal", "comparisons", "responses"
+        found = {name: getattr(self, name) for name in names}
         return {name: table for name, table in found.items() if table is not None}
 
     def sentences(self) -> list[str]:
         from tomphi.studies.phi.findings import findings
 
         return findings(self)
+
+    def without_baselines(self) -> "Results":
+        """The same for the models themselves. Rows keep their numbers."""
+        labels = [name for name, one in self.provenance["models"].items() if one.get("baseline")]
+        if not labels:
+            return self
+        kept = {n: t[~t["model"].isin(labels)] for n, t in self.tables.items() if "model" in t}
+        rows, changes = kept["criteria"].index, dict[str, Any](kept)
+        for name in ("null_effect", "null_meets_criteria") if self.calibrated is not None else ():
+            changes[name] = getattr(self, name)[rows]
+        return replace(self, **changes)
 
     def sample(self, row: int | None = None, **columns: object) -> "SampleView":
         """One sample whole, by its row of `samples`, or by values that only that row has."""

@@ -68,6 +68,10 @@ class PhiStudy(CorpusSettings):
     length: Literal["searched", "matched"] = "searched"
     permutations: Annotated[Whole, Field(ge=0, le=9999)] = 0
     surrogates: Annotated[Whole, Field(ge=0, le=1000)] = 0
+    method: Literal["paper", "pooled"] = "paper"
+    threshold: Literal["mean", "median"] = "mean"
+    signs: Literal["loadings", "flipped"] = "loadings"
+    splits: Annotated[Whole, Field(ge=0, le=100)] | None = None
     baselines: Annotated[
         list[Literal["random_weights", "shuffled_words"]],
         BeforeValidator(listed),
@@ -95,6 +99,11 @@ class PhiStudy(CorpusSettings):
         except ValueError as error:
             raise ValueError(f"models: {error}, once as a baseline; change that `label`") from None
         return self
+
+    @property
+    def halves(self) -> int:
+        """Two for each split. By default they add about a tenth to the shuffles' cost at most."""
+        return 2 * (min(10, 1 + self.permutations // 25) if self.splits is None else self.splits)
 
     def baselines_of(self, model: ModelSpec) -> list[ModelSpec]:
         return list(derived(model, self.baselines, self.baseline_seeds))

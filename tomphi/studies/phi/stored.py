@@ -138,6 +138,8 @@ def load_results(run: str | PathLike[str]) -> Results:
             null_effect=file["null/effect"][()] if calibrated else None,
             null_meets_criteria=file["null/meets_criteria"][()] if calibrated else None,
             responses=_table(file["responses"]),
+            signal=_table(file["signal"]) if "signal" in file else None,
+            comparisons=_table(file["comparisons"]) if "comparisons" in file else None,
             array=partial(_array, path, file["provenance"][()]),
         )
 

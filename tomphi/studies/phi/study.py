@@ -19,6 +19,7 @@ class Phi(Study[PhiStudy, "Results"]):
     settings = PhiStudy
     stages = (extract.STAGE, samples.STAGE)
     results_file = "results.h5"
+    later_tables = ("signal.csv", "comparisons.csv")
 
     def models(self, settings: PhiStudy) -> list[ModelSpec]:
         return settings.with_baselines()
@@ -51,7 +52,9 @@ class Phi(Study[PhiStudy, "Results"]):
             iit.phi([[0.5, 0.5]] * 4, "4.0", [False] * 4, "pyphi")
 
     def tables(self, settings: PhiStudy) -> list[str]:
-        return ["samples.csv", "criteria.csv", *["calibrated.csv"] * bool(settings.permutations)]
+        shuffled = ["calibrated.csv", "signal.csv"] * bool(settings.permutations)
+        compared = ["comparisons.csv"] * (len(settings.with_baselines()) > 1)
+        return ["samples.csv", "criteria.csv", *shuffled, *compared]
 
     def aggregate(self, run: Run, missing: Missing, into: Path) -> None:
         from tomphi.studies.phi.merge import merge

@@ -31,7 +31,9 @@ def verify(
     from tomphi import iit
     from tomphi.iit.limits import agree
     from tomphi.network.integration import mean_phi
-    from tomphi.network.transitions import state_by_node
+    from tomphi.network.transitions import state_by_node, with_prior
+    from tomphi.studies.phi.grid import Recipe
+    from tomphi.studies.phi.study import STUDY
 
     run = Run(run)
     if run.manifest.kind != "phi":
@@ -45,9 +47,10 @@ def verify(
     random, checks = np.random.default_rng(seed), []
     for row in sorted(random.permutation(valid)[:samples].tolist()):
         counts, occupancy = (results.array(n, np.array([row])) for n in ("counts", "occupancy"))
-        tpm = state_by_node(counts[0])
-        mask = np.zeros(len(tpm), dtype=bool)
+        mask = np.zeros(len(counts[0]), dtype=bool)
         mask[random.permutation(np.flatnonzero(counts[0].any(axis=0)))[: states or None]] = True
+        counts = with_prior(counts, Recipe.of(STUDY.settings_of(run)).prior)
+        tpm = state_by_node(counts[0])
         for version in run.manifest.study["versions"]:
             stored = results.samples[f"phi{version[0]}"].iloc[row]
             theirs, ours = (iit.phi(tpm, version, mask, engine) for engine in ("pyphi", "native"))

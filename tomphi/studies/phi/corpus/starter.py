@@ -48,7 +48,13 @@ models = ["HuggingFaceTB/SmolLM2-135M"]
 # controls = ["temporal", "spatial"]
 # seeds = [42, 43, 44, 45, 46, 47, 48, 49, 50, 51]
 # versions = ["3.0", "4.0"]
-# permutations = 0"""
+# permutations = 0
+
+# Recommended, unless you are repeating the paper: its own estimate of Φ is the less reliable.
+# method = "pooled"
+
+# What a model with no training finds, and what it finds with no word order.
+# baselines = ["random_weights", "shuffled_words"]"""
 
 
 @each_notice(times=1)

@@ -1,6 +1,7 @@
 """Put a Φ study's findings, figures and tables on one page."""
 
 from collections.abc import Iterator
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +14,11 @@ from tomphi.report.style import shorten, styled
 from tomphi.stats import calibration
 from tomphi.stats.criteria import MET, NOT_TESTABLE
 from tomphi.stats.limits import LEAST_PERMUTATIONS
-from tomphi.studies.phi import findings
+from tomphi.studies.phi import findings, sensitivity
+from tomphi.studies.phi.cases import joined, ranked
 from tomphi.studies.phi.corpus.check import cell_flag
-from tomphi.studies.phi.report import chance, overview, paper, pooled
+from tomphi.studies.phi.ladder import reading
+from tomphi.studies.phi.report import chance, ladder, models, overview, paper, pooled
 from tomphi.studies.phi.report.view import KEYS, View, views
 from tomphi.studies.phi.results import Results
 
@@ -77,19 +80,12 @@ def _figures(view: View) -> Iterator[tuple[str, Figure, str]]:
 
 def _cases(results: Results) -> tuple[pd.DataFrame, dict[str, list[str]]]:
     """Both tables of cases as one, with the key of each case's view; and the pickers' options."""
-    cases = results.criteria.assign(total_stimuli=findings.denominators(results.criteria))
-    if results.calibrated is not None:
-        cases = cases.join(results.calibrated.drop(columns=cases.columns, errors="ignore"))
+    criteria = results.criteria.assign(total_stimuli=findings.denominators(results.criteria))
+    cases = joined(criteria.assign(row=criteria.index), results.calibrated)
     named = cases[KEYS].assign(task=cases["task"] + " (" + cases["analysis"] + ")")
     coded = {name: pd.factorize(values) for name, values in named.items()}
     keys = ["-".join(map(str, row)) for row in zip(*(c for c, _ in coded.values()), strict=True)]
     return cases.assign(view=keys), {name: list(options) for name, (_, options) in coded.items()}
-
-
-def _ranked(cases: pd.DataFrame) -> pd.DataFrame:
-    order = {"p_familywise": True, "criteria_met": False, "p": True, "p_rank_sum": True}
-    order = {name: rising for name, rising in order.items() if name in cases}
-    return cases.sort_values(list(order), ascending=list(order.values()), kind="stable")
 
 
 def _calibrated_headline(results: Results) -> str:
@@ -122,7 +118,8 @@ def _augmented(results: Results) -> str:
 
 
 def _pictures(results: Results, cases: pd.DataFrame, gallery: Gallery) -> dict[str, Any]:
-    samples, effects, met = results.samples, results.null_effect, results.null_meets_criteria
+    samples, own = results.samples, results.without_baselines()
+    effects, met = own.null_effect, own.null_meets_criteria
     pictures: dict[str, Any] = {"views": [], "pooled": {}, "quality": None, "chance": None}
     alike: dict[str, list[View]] = {}  # views that differ only in model and span
     for view in views(results, cases):
@@ -134,30 +131,59 @@ def _pictures(results: Results, cases: pd.DataFrame, gallery: Gallery) -> dict[s
         ]
         rows = view.cases.to_dict("records")
         pictures["views"].append({"key": first["view"], "figures": figures, "rows": rows})
-    for key, own in alike.items():
-        name = own[0].cases.iloc[0][[*KEYS[2:], "analysis"]]
-        pictures["pooled"][key] = gallery.add(pooled.distributions(own), *name, "last-layer")
+    for key, same in alike.items():
+        name = same[0].cases.iloc[0][[*KEYS[2:], "analysis"]]
+        pictures["pooled"][key] = gallery.add(pooled.distributions(same), *name, "last-layer")
     pictures["maps"] = [
-        (model, gallery.add(overview.criteria_map(own), model, "map"))
-        for model, own in cases.groupby("model", sort=False)
+        (model, gallery.add(overview.criteria_map(rows), model, "map"))
+        for model, rows in cases.groupby("model", sort=False)
     ]
     pictures["invalid"] = gallery.add(overview.invalid(samples), "invalid")
-    if samples["valid"].any():
+    if own.samples["valid"].any():
         versions = sorted(set(cases["version"]))
-        pictures["quality"] = gallery.add(overview.quality(samples, versions), "quality")
+        pictures["quality"] = gallery.add(overview.quality(own.samples, versions), "quality")
     if effects is not None and met is not None:
-        observed = int((cases["criteria_met"] == 3).sum())
+        observed = int((own.criteria["criteria_met"] == 3).sum())
         pictures["chance"] = gallery.add(chance.whole_grid(effects, met, observed), "chance")
     return pictures
+
+
+def _ladder(results: Results, gallery: Gallery) -> dict[str, Any] | None:
+    if (signal := results.signal) is None:
+        return None
+    leading, every = reading.ladders(signal)[0], results.provenance["models"]
+    labels = list(every)  # a model's baselines follow it
+    after = labels[labels.index(leading["model"].iloc[0]) + 1 :]
+    beside = list(takewhile(lambda label: every[label]["baseline"], after))
+    return {
+        "headline": reading.headline(signal),
+        "details": reading.details(signal),
+        "place": reading.place(leading),
+        "picture": gallery.add(ladder.figure(signal, beside), "ladder"),
+    }
+
+
+def _compared(results: Results, cases: pd.DataFrame, gallery: Gallery) -> dict[str, Any] | None:
+    if (table := results.comparisons) is None:
+        return None
+    strongest = table.dropna(subset="p").sort_values(["p_familywise", "p"], kind="stable")
+    return {
+        "sentences": sensitivity.compared(table),
+        "rows": strongest.groupby("comparison").head(LEADING_CASES).to_dict("records"),
+        "picture": gallery.add(models.side_by_side(results, cases), "models"),
+    }
 
 
 def write_report(results: Results, folder: Path) -> Path:
     """Write report.html in `folder`, and its figures as SVG in `folder`/figures."""
     cases, pickers = _cases(results)
-    ranked, run = _ranked(cases), results.provenance
-    reasons = results.samples["reason"].value_counts()
+    run, reasons = results.provenance, results.samples["reason"].value_counts()
     with styled():
-        pictures = _pictures(results, cases, Gallery(folder, "phi"))
+        pictures = _pictures(results, cases, gallery := Gallery(folder, "phi"))
+        pictures["ladder"] = _ladder(results, gallery)
+        pictures["compared"] = _compared(results, cases, gallery)
+    results = results.without_baselines()
+    cases = ranked(cases.loc[results.criteria.index])
     return write_page(
         Path(__file__).with_name("phi.html"),
         folder / "report.html",
@@ -172,11 +198,12 @@ def write_report(results: Results, folder: Path) -> Path:
         calibrated_headline=_calibrated_headline(results),
         calibration=findings.calibrated_verdict(results),
         validity=findings.validity(results.samples),
+        sensitivity=sensitivity.reliability(results) + sensitivity.detectable(results),
         cautions=findings.cautions(results),
         dependence=findings.dependence(results.samples),
-        leading=ranked[ranked["stimuli"] > 0].head(LEADING_CASES).to_dict("records"),
+        leading=cases[cases["stimuli"] > 0].head(LEADING_CASES).to_dict("records"),
         pickers=pickers,
-        first_view=[int(index) for index in ranked["view"].iloc[0].split("-")],
+        first_view=[int(index) for index in cases["view"].iloc[0].split("-")],
         reasons=[(name or "–", f"{n:,}", REASONS[name]) for name, n in reasons.items() if n],
         augmented=_augmented(results),
         cells=[

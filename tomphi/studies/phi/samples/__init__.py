@@ -18,7 +18,11 @@ CHANGES: list[Change] = [
         "the default Markov test rejected far too many series, so the search chose wrong ones. "
         "Every search and Φ is redone, with no forward pass, and gains independence_p. A study "
         'file that sets markov_df = "observed" keeps the old test',
-    )
+    ),
+    Change(
+        3,
+        "it now gives the ladder of signal.csv and the reliability of Φ, with no forward pass",
+    ),
 ]
 
 

@@ -29,7 +29,7 @@ class Column:
     integrate: "Callable[[Integrated], ArrayLike] | None" = None
     dtype: type[np.generic] = np.float64
     shape: Callable[[int], tuple[int, ...]] = lambda nodes: ()  # an array stays in results.h5
-    shuffled: bool = False  # kept for shuffled scores too, because a criterion reads it
+    shuffled: bool = False  # kept for shuffled scores and halves too, because a test reads it
     when: Callable[[Recipe, str], bool] = lambda recipe, version: True
     since: int = 1  # the version of the Φ stage that added it; earlier shards are redone
 
@@ -40,9 +40,9 @@ def _states(nodes: int) -> tuple[int, ...]:
 
 COLUMNS = [
     Column("budget", lambda s: s.network.budget, dtype=np.int32),
-    Column("tokens", lambda s: len(s.network.states), dtype=np.int32),
+    Column("tokens", lambda s: len(s.network.states), dtype=np.int32, shuffled=True),
     Column("responses", lambda s: len(s.lengths), dtype=np.int32),
-    Column("response_length", lambda s: s.lengths.sum() / len(s.lengths)),
+    Column("response_length", lambda s: s.lengths.sum() / len(s.lengths), shuffled=True),
     Column("augmented_tokens", lambda s: s.augmented.sum(), dtype=np.int32),
     Column("markov_p", lambda s: s.network.tests.p),
     Column("independence_d", lambda s: s.network.tests.d),

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import compress, groupby, islice, product
+from itertools import groupby, product
 
 import h5py
 import numpy as np
@@ -12,13 +12,15 @@ from tomphi.network import independence, streams
 from tomphi.network.attention import Pool
 from tomphi.network.integration import MeanPhi, mean_phi, surrogate_phi
 from tomphi.network.method import REASONS
-from tomphi.network.sampling import Responses, draw
+from tomphi.network.sampling import Responses, draw, draw_half
 from tomphi.network.search import Network
+from tomphi.network.transitions import with_prior
 from tomphi.runs.manifest import Run, Shard
-from tomphi.studies.phi.extract.states import stored_attention
+from tomphi.studies.phi.extract.states import StoredAttention, stored_attention
 from tomphi.studies.phi.grid import Recipe, ScoredResponses, SeriesFields
+from tomphi.studies.phi.ladder import probes
 from tomphi.studies.phi.samples import columns, shards
-from tomphi.studies.phi.samples.plan import PhiTask
+from tomphi.studies.phi.samples.plan import HALVES, LADDER, SAMPLES, PhiTask, group_of
 
 NETWORKS_A_CALL = 2048
 
@@ -58,17 +60,16 @@ class Integrated:
     def mean(self) -> MeanPhi:
         counts = np.array([one.network.counts for one in self.samples], np.uint32)
         occupancy = np.array([one.occupancy for one in self.samples], np.uint32)
-        return mean_phi(counts, occupancy, self.version, self.recipe.engine)
+        return mean_phi(
+            with_prior(counts, self.recipe.prior), occupancy, self.version, self.recipe.engine
+        )
 
     def surrogate_phi(self) -> np.ndarray:
         recipe, found = self.recipe, []
         for one in self.samples:
-            key, states = streams.stream(*one.identity, "surrogates"), one.network.states
-            found.append(
-                surrogate_phi(
-                    states, recipe.nodes, self.version, recipe.surrogates, key, recipe.engine
-                )
-            )
+            key, own = streams.stream(*one.identity, "surrogates"), one.network
+            how = recipe.surrogates, key, recipe.engine, own.counted, recipe.prior
+            found.append(surrogate_phi(own.states, recipe.nodes, self.version, *how))
         return np.array(found)
 
 
@@ -84,9 +85,12 @@ def drawn(
     series: SeriesFields,
     seed: int,
     permutation: int = 0,
+    half: bool = False,
 ) -> Iterator[Sample | str]:
-    """For each score, a sample or the reason that there is none."""
-    networks = draw(pool, responses, recipe, series["control"], seed, permutation)
+    """For each score, a sample or the reason that there is none. With `half`, of that half."""
+    networks = (draw_half if half else draw)(
+        pool, responses, recipe, series["control"], seed, permutation
+    )
     for level, network in zip(responses.levels.tolist(), networks, strict=True):
         if isinstance(network, str):
             yield network
@@ -95,16 +99,16 @@ def drawn(
             yield Sample(network, identity, pool.lengths[own], responses.augmented[own])
 
 
-def _draw_tasks(run: Run, tasks: list[PhiTask], recipe: Recipe) -> Iterator[Sample | str]:
+def _opened(
+    run: Run, tasks: list[PhiTask]
+) -> Iterator[tuple[PhiTask, StoredAttention, ScoredResponses, Pool]]:
     for source, sharing in groupby(tasks, lambda t: (t["states"], t["layer"], t["attention"])):
         with stored_attention(run, *source) as stored:
             for _, alike in groupby(sharing, lambda task: (task["pool"], task["span"])):
                 same = list(alike)
                 scored: ScoredResponses = run.input(same[0]["pool"])
-                pool, responses = stored.pool(same[0], scored["responses"]), responses_of(scored)
-                for task in same:
-                    for permutation, seed in product(range(*task["permutations"]), task["seeds"]):
-                        yield from drawn(pool, responses, recipe, task, seed, permutation)
+                pool = stored.pool(same[0], scored["responses"])
+                yield from ((task, stored, scored, pool) for task in same)
 
 
 def _table(batch: list[Sample | str], recipe: Recipe, observed: bool) -> columns.Table:
@@ -124,19 +128,51 @@ def _table(batch: list[Sample | str], recipe: Recipe, observed: bool) -> columns
     return table
 
 
+class _Rows:
+    """One group's samples, whose Φ is computed a batch at a time."""
+
+    def __init__(self, recipe: Recipe, observed: bool, tasks: int) -> None:
+        self.recipe, self.observed, self.sizes = recipe, observed, [0] * tasks
+        self._waiting: list[Sample | str] = []
+        self._parts: list[columns.Table] = []
+        self._order: list[np.ndarray] = []
+
+    def _flush(self) -> None:
+        if self._waiting:
+            self._parts.append(_table(self._waiting, self.recipe, self.observed))
+            self._waiting = []
+
+    def add(self, position: int, task: PhiTask, pool: Pool, responses: Responses) -> None:
+        """A seed's permutations are drawn together, and stored apart."""
+        numbers, half = range(*task["permutations"]), group_of(task) == HALVES
+        for seed, number in product(task["seeds"], numbers):
+            self._waiting += drawn(pool, responses, self.recipe, task, seed, number, half)
+            if len(self._waiting) >= NETWORKS_A_CALL:
+                self._flush()
+        shape = len(task["seeds"]), len(numbers), len(responses.levels)
+        rows = np.arange(np.prod(shape)).reshape(shape).swapaxes(0, 1).ravel()
+        self._order.append(sum(self.sizes) + rows)
+        self.sizes[position] = len(rows)
+
+    def table(self) -> columns.Table:
+        self._flush()
+        whole = {name: np.concatenate([p[name] for p in self._parts]) for name in self._parts[0]}
+        order = np.concatenate(self._order)
+        return whole if self.observed else {name: own[order] for name, own in whole.items()}
+
+
 def compute_samples(run: Run, shard: Shard[PhiTask], out: h5py.File) -> None:
-    recipe = Recipe(**run.input(shard.tasks[0]["method"]))
-    levels = {key: len(set(run.input(key)["scores"])) for key in {t["pool"] for t in shard.tasks}}
-    for observed in shards.GROUPS:
-        own = [(task["permutations"][0] == 0) == observed for task in shard.tasks]
-        samples = _draw_tasks(run, list(compress(shard.tasks, own)), recipe)
-        parts = []
-        while batch := list(islice(samples, NETWORKS_A_CALL)):
-            parts.append(_table(batch, recipe, observed))
-        if parts:
-            table = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-            sizes = [
-                mine * len(range(*task["permutations"])) * len(task["seeds"]) * levels[task["pool"]]
-                for task, mine in zip(shard.tasks, own, strict=True)
-            ]
-            shards.write(out, observed, table, sizes)
+    recipe = Recipe.read(run.input(shard.tasks[0]["method"]))
+    groups = {name: _Rows(recipe, name == SAMPLES, len(shard.tasks)) for name in shards.TABLES}
+    for position, (task, stored, scored, pool) in enumerate(_opened(run, shard.tasks)):
+        if group_of(task) == LADDER:
+            means, labellings = stored.means(scored["responses"]), task["permutations"][1]
+            found = probes.probe(
+                pool, responses_of(scored), means, recipe, task["control"], labellings
+            )
+            found.write(out.create_group(task["key"]))
+        else:
+            groups[group_of(task)].add(position, task, pool, responses_of(scored))
+    for name, rows in groups.items():
+        if any(rows.sizes):
+            shards.write(out, rows.observed, rows.table(), rows.sizes, name)

@@ -15,8 +15,17 @@ from tomphi.models.catalog import ModelInfo
 from tomphi.runs import shardfile
 from tomphi.runs.manifest import Run, Shard
 from tomphi.studies.phi.grid import EXTRACT, PHI, Data, Recipe, ScoredResponses, series_at
+from tomphi.studies.phi.ladder.probes import Probed
 from tomphi.studies.phi.samples import columns, shards
-from tomphi.studies.phi.samples.plan import PhiTask
+from tomphi.studies.phi.samples.plan import (
+    HALVES,
+    LADDER,
+    SAMPLES,
+    SHUFFLED,
+    PhiTask,
+    group_of,
+    wanted,
+)
 from tomphi.studies.phi.settings import PhiStudy
 
 BLOCK_BYTES = 2**27  # of shuffled samples, in memory at once
@@ -82,40 +91,41 @@ class Gatherer:
     def _cells(self, stimulus: int) -> np.ndarray:
         return np.arange(*self._first_cell[stimulus : stimulus + 2])
 
-    def _rows(self, place: _Place, first_row: int, wanted: range) -> tuple[np.ndarray, Any]:
+    def _rows(self, place: _Place, first_row: int, numbers: range) -> tuple[np.ndarray, Any]:
         """A task's rows of the wanted permutations and seeds, and their index in the target."""
         start, stop = place.task["permutations"]
         seeds, cells = place.task["seeds"], self._cells(place.stimulus)
-        permutations = np.arange(max(start, wanted.start), min(stop, wanted.stop))[:, None, None]
+        permutations = np.arange(max(start, numbers.start), min(stop, numbers.stop))[:, None, None]
         own = [at for at, seed in enumerate(seeds) if seed in self._seeds]
         draws = (permutations - start) * len(seeds) + np.array(own, int)[:, None]
         targets = np.array([self._seeds[seeds[at]] for at in own], int)[:, None]
         rows = first_row + draws * len(cells) + np.arange(len(cells))
-        return rows, (permutations - wanted.start, *place.setting, targets, cells)
+        return rows, (permutations - numbers.start, *place.setting, targets, cells)
 
-    def _fill(self, layer: Layer, table: columns.Table, wanted: range) -> None:
+    def _fill(self, layer: Layer, table: columns.Table, numbers: range, name: str) -> None:
         """Copy some permutations' samples into `table`, whose first axis they are."""
-        observed = wanted.start == 0
-        for index, places in layer.places.items():
+        for index, held in layer.places.items():
+            places = [place for place in held if group_of(place.task) == name]
             bounds = [place.task["permutations"] for place in places]
-            overlap = [start < wanted.stop and wanted.start < stop for start, stop in bounds]
+            overlap = [start < numbers.stop and numbers.start < stop for start, stop in bounds]
             if not any(overlap):
                 continue
             with shardfile.reading(self.run, PHI, shard := self._shards[index]) as file:
                 if shard.id not in self.cpu_seconds:
                     self.cpu_seconds[shard.id] = float(file.attrs["cpu_seconds"])
                     self.packages |= _packages(file)
-                group = file[shards.GROUPS[observed]]
+                group = file[name]
                 first, own = group["task_rows"][()], list(compress(places, overlap))
-                copies = [self._rows(place, first[place.position], wanted) for place in own]
+                copies = [self._rows(place, first[place.position], numbers) for place in own]
                 needed = np.concatenate([rows.ravel() for rows, _ in copies])
-                for name, target in table.items() if len(needed) else ():
-                    values = group[name][(low := needed.min()) : needed.max() + 1]
+                for column, target in table.items() if len(needed) else ():
+                    values = group[column][(low := needed.min()) : needed.max() + 1]
                     for rows, where in copies:
                         target[where] = values[rows - low]
-                if observed:
+                if name == SAMPLES:
                     self._place_orders(layer, shards.orders(group), own, copies)
-        if self.whole and (table["reason"][:, layer.planned] == columns.NOT_COMPUTED).any():
+        lacking = (table["reason"][:, layer.planned] == columns.NOT_COMPUTED).any()
+        if self.whole and lacking and name != HALVES:  # without which there is no reliability
             raise RunError(
                 f"{self.run.manifest_path}: no shard holds some samples of {layer.model.label}"
             )
@@ -147,7 +157,7 @@ class Gatherer:
                 task = self._shards[index].tasks[position]
                 place = _Place(task, position, setting, series.stimulus)
                 layer.places.setdefault(index, []).append(place)
-        self._fill(layer, table, range(1))
+        self._fill(layer, table, range(1), SAMPLES)
         return layer
 
     def shuffles(self, layer: Layer) -> Iterator[columns.Table]:
@@ -155,7 +165,28 @@ class Gatherer:
         each = layer.planned.size * columns.row_bytes(self.recipe, observed=False)
         step, end = max(1, BLOCK_BYTES // each), self.study.permutations + 1
         for start in range(1, end, step):
-            wanted = range(start, min(start + step, end))
-            table = columns.blank((len(wanted), *layer.planned.shape), self.recipe, observed=False)
-            self._fill(layer, table, wanted)
+            numbers = range(start, min(start + step, end))
+            table = columns.blank((len(numbers), *layer.planned.shape), self.recipe, observed=False)
+            self._fill(layer, table, numbers, SHUFFLED)
             yield table
+
+    def halves(self, layer: Layer) -> columns.Table:
+        """The samples of each half of the responses, which comes first."""
+        count = self.study.halves
+        table = columns.blank((count, *layer.planned.shape), self.recipe, observed=False)
+        table = {name: own for name, own in table.items() if own.ndim == 1 + layer.planned.ndim}
+        self._fill(layer, table, range(count), HALVES)
+        return table
+
+    def probes(self, layer: Layer) -> dict[tuple[int, ...], Probed]:
+        """The ladder's, by span, attention, control and stimulus."""
+        found: dict[tuple[int, ...], Probed] = {}
+        for index, held in layer.places.items():
+            if own := [
+                p for p in held if group_of(p.task) == LADDER and wanted(p.task, self.study)
+            ]:
+                with shardfile.reading(self.run, PHI, self._shards[index]) as file:
+                    found |= {
+                        (*p.setting, p.stimulus): Probed.read(file[p.task["key"]]) for p in own
+                    }
+        return found

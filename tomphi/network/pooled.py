@@ -1,0 +1,57 @@
+"""The pooled method: no search, one length for every score, and no transition across a join.
+
+docs/estimators.md says how its settings were chosen, and how reliable it is.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from tomphi.network.method import Method, Pooling
+from tomphi.network.reduction import Reducer
+from tomphi.network.search import Network, span_representation
+from tomphi.network.transitions import assumptions, binarize, count_transitions
+
+
+def network(
+    components: np.ndarray, order: np.ndarray, lengths: np.ndarray, count: int, method: Method
+) -> Network | str:
+    """From the first `count` transitions of segments that were joined in this order."""
+    joins, starts = np.cumsum(lengths[order]), np.ones(len(components) - 1, bool)
+    if not (method.pooling or Pooling()).joins:
+        starts[joins[joins < len(components)] - 1] = False
+    counted = np.flatnonzero(starts)[:count]
+    end = counted[-1] + 2
+    states = binarize(components, method.threshold)[:end]
+    counts = count_transitions(states, method.nodes, counted)
+    if method.unvisited == "exclude" and not counts.any(axis=1).all():
+        return "unvisited_states"
+    tests, own = assumptions(states, method.nodes, method.markov_df), components[:end]
+    responses = order[: np.searchsorted(joins, end) + 1]
+    return Network(count, responses, tests, states, counts, span_representation(own), own, counted)
+
+
+def supplies(lengths: np.ndarray, groups: Sequence[np.ndarray], pooling: Pooling) -> list[int]:
+    """The transitions that each group of segments holds."""
+    return [int(lengths[own].sum()) - (1 if pooling.joins else len(own)) for own in groups]
+
+
+def networks(
+    reducer: Reducer, groups: Sequence[np.ndarray], method: Method, pooling: Pooling
+) -> list[Network | str]:
+    """One for each group of segments. A group that is too short has none, and limits no other."""
+    lengths, least = reducer.pool.lengths, method.min_tokens or pooling.least
+    held = supplies(lengths, groups, pooling)
+    count = min([pooling.counted, *(one for one in held if one >= least)])
+
+    def own(order: np.ndarray) -> Network | str:
+        joins = np.cumsum(lengths[order])
+        enough = (joins >= pooling.fitted) & (joins - np.arange(1, len(order) + 1) >= count)
+        last = int(enough.argmax()) if enough.any() else len(order) - 1
+        reduced = reducer(order[: last + 1], [int(joins[last])], method.nodes)
+        if (components := reduced.components[0]) is None:
+            return "collapsed"
+        return network(method.sign * reduced.signed(components), order, lengths, count, method)
+
+    pairs = zip(groups, held, strict=True)
+    return [own(order) if supply >= least else "too_few_tokens" for order, supply in pairs]

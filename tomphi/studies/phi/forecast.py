@@ -1,0 +1,159 @@
+"""`tomphi power`: the stimuli and responses that an effect needs, from a pilot run.
+
+The noise of the effect is measured by shuffling subsamples of the pilot's own responses.
+"""
+
+from dataclasses import dataclass
+from functools import partial
+from math import isfinite
+from os import PathLike
+
+import numpy as np
+import pandas as pd
+
+from tomphi.errors import InputError
+from tomphi.network import streams
+from tomphi.network.method import Method
+from tomphi.network.sampling import Responses
+from tomphi.runs.local import in_parallel
+from tomphi.stats import calibration, power
+from tomphi.stats.criteria import seed_means
+from tomphi.stats.limits import LEAST_PERMUTATIONS
+from tomphi.studies.phi import replay
+from tomphi.studies.phi.replay import Case, Source
+
+SIZES = (5, 10, 25, 50, 100, 200, 400)  # responses for each score
+SLOPES = 200  # measured at each size, over all stimuli
+SHUFFLES = 10  # of one subsample
+USUAL_PERMUTATIONS = 99
+BEYOND = (2, 4)  # times the largest size that is measured
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Forecast:
+    case: str
+    effect: float  # the rise in Φ for one step of score
+    wanted: float
+    permutations: int
+    table: pd.DataFrame  # a row for each number of responses a score
+    notes: list[str]
+
+    def __repr__(self) -> str:
+        shown = self.table.assign(
+            source=np.where(self.table["measured"], "measured", "extrapolated")
+        )
+        shown = shown.drop(columns="measured").rename(columns={"responses": "responses a score"})
+        forms = {"valid": "{:.0%}".format, "power": "{:.0%}".format, "stimuli": "{:,.0f}".format}
+        heading = (
+            f"To find a change in Φ of {self.effect:.3g} for each step of score, with "
+            f"{self.wanted:.0%} power, in this one case, with {self.permutations:,} permutations:"
+        )
+        table = shown.to_string(
+            index=False, formatters=forms, float_format="{:.3g}".format, na_rep="-"
+        )
+        return "\n".join([self.case, heading, "", table, "", *self.notes])
+
+
+def _subsample(source: Source, scores: int, size: int, number: int) -> tuple[np.ndarray, Responses]:
+    """Some of a stimulus's original responses, dealt to the scores at random."""
+    originals, name = np.flatnonzero(~source.responses.augmented), f"power {size} {number}"
+    order = streams.permutation(streams.stream(*source.responses.identity, name), len(originals))
+    members = np.sort(originals[order[: scores * size]])
+    own = source.responses.among(members, name)
+    return members, Responses(own.identity, np.arange(len(members)) % scores, own.origin)
+
+
+def _noise(source: Source, method: Method, scores: int, size: int, repeats: int) -> np.ndarray:
+    """Sums for one stimulus: squared deviations of the slope, their freedom, valid slopes, Φ."""
+    sums = np.zeros(4)
+    for number in range(repeats):
+        part = _subsample(source, scores, size, number)
+        means = seed_means(source.phi([method], range(1, SHUFFLES + 1), part))
+        slopes = calibration.rises(means)[0]
+        if (valid := ~np.isnan(slopes)).any():
+            squares = slopes[valid].var() * valid.sum()
+            sums += squares, valid.sum() - 1, valid.sum(), means[0, valid].mean(axis=1).sum()
+    return np.r_[sums, repeats * SHUFFLES]
+
+
+def _sizes(case: Case) -> dict[int, list[Source]]:
+    """Each size that half of the stimuli can fill, and those stimuli."""
+    held = [int((~one.responses.augmented).sum()) // len(case.scores) for one in case.sources]
+    most = min(sorted(held)[len(held) // 2], SIZES[-1])
+    sizes = [*(size for size in SIZES if 1.25 * size <= most), most][-5:]
+    return {n: [s for s, own in zip(case.sources, held, strict=True) if own >= n] for n in sizes}
+
+
+def measure(case: Case, workers: int | None = None, progress: bool = True) -> pd.DataFrame:
+    """For each size: one stimulus's noise, the share of stimuli with a network, and mean Φ."""
+    jobs = [
+        (n, one, -(-SLOPES // (SHUFFLES * len(own))))
+        for n, own in _sizes(case).items()
+        for one in own
+    ]
+    calls = [
+        partial(_noise, one, case.recipe, len(case.scores), n, times) for n, one, times in jobs
+    ]
+    each = pd.DataFrame(in_parallel(calls, workers, "power", progress), [job[0] for job in jobs])
+    squares, freedom, valid, phi, tried = (own for _, own in each.groupby(level=0).sum().items())
+    table = pd.DataFrame(
+        {"mean_phi": phi / valid, "noise": np.sqrt(squares / freedom), "valid": valid / tried}
+    )
+    table = table.assign(measured=True).rename_axis("responses").reset_index()
+    usable = table[(table["valid"] >= 0.5) & (table["noise"] > 0)].tail(3)
+    if len(usable) > 1 and usable.index[-1] == table.index[-1]:
+        logs = np.log(usable[["responses", "noise"]].to_numpy())
+        fall = np.clip(np.polyfit(logs[:, 0], logs[:, 1], 1)[0], -0.5, 0)
+        last = usable.iloc[-1]
+        further = [
+            {"responses": times * last["responses"], "noise": last["noise"] * times**fall}
+            for times in BEYOND
+        ]
+        table = pd.concat(
+            [table, pd.DataFrame(further).assign(valid=last["valid"], measured=False)]
+        )
+    return table.reset_index(drop=True)
+
+
+def predicted(table: pd.DataFrame, effect: float, stimuli: int, permutations: int) -> pd.Series:
+    """The power at each size."""
+    sizes = abs(effect) * np.sqrt(stimuli * table["valid"]) / table["noise"]
+    return sizes.map(lambda size: power.power(size, permutations))
+
+
+def forecast(
+    run: str | PathLike[str],
+    effect: float | None = None,
+    case: int | None = None,
+    wanted: float = power.WANTED,
+    stimuli: int | None = None,
+    workers: int | None = None,
+    progress: bool = True,
+) -> Forecast:
+    if effect is not None and not (isfinite(effect) and effect):
+        raise InputError(f"effect: give a change in Φ other than 0, not {effect}")
+    if not 0.1 <= wanted <= 0.99:
+        raise InputError(f"power: give a share from 0.1 to 0.99, such as 0.8, not {wanted}")
+    if stimuli is not None and stimuli < 1:
+        raise InputError(f"stimuli: must be 1 or more, not {stimuli}")
+    found, notes = replay.find(run, case), []
+    if effect is None:
+        if not abs(effect := float(found.row.get("effect", np.nan))) > 0:
+            raise InputError(
+                f"{found}, has no effect of its own to look for; name one with --effect"
+            )
+        notes.append(
+            "That is the pilot's own effect, which chance is likely to have enlarged. "
+            "Name the least that would interest you with --effect."
+        )
+    count = found.study.permutations
+    count = count if count >= LEAST_PERMUTATIONS else USUAL_PERMUTATIONS
+    table, stimuli = measure(found, workers, progress), stimuli or len(found.sources)
+    needed = (power.least_effect(count, wanted) * table["noise"] / effect) ** 2 / table["valid"]
+    table = table.assign(stimuli=np.ceil(needed), power=predicted(table, effect, stimuli, count))
+    notes.append(
+        f"`stimuli` is how many are needed, and `power` is what {stimuli:,} would give. `noise` is "
+        "the standard deviation of one stimulus's effect. The scores are taken to have equally "
+        "many responses, with no paraphrases, and Φ itself changes with their number."
+    )
+    return Forecast(str(found), effect, wanted, count, table, notes)

@@ -1,0 +1,19 @@
+"""The ladder: at which steps from a response to Φ can its score still be read?"""
+
+PROBED = ["length", "hidden", "attended", "components", "states", "transitions"]  # by response
+NAMES = {
+    "length": "length",
+    "hidden": "the hidden states",
+    "attended": "the attended states",
+    "components": "the components",
+    "states": "the binary states",
+    "transitions": "the transitions",
+    "vector": "Φ's vector",
+    "phi": "Φ",
+}
+FOUND, NOT_STORED = "found", "not stored"
+
+
+def rung(step: str) -> str:
+    """A step's name without its version of IIT."""
+    return step.rstrip("34")

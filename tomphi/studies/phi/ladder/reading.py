@@ -1,0 +1,71 @@
+"""What signal.csv says: how far up the ladder the score gets."""
+
+import pandas as pd
+
+from tomphi.stats import calibration
+from tomphi.stats.criteria import NOT_TESTABLE
+from tomphi.studies.phi.baselines import NONE
+from tomphi.studies.phi.cases import CASE
+from tomphi.studies.phi.ladder import FOUND, NAMES, NOT_STORED, rung
+
+KEYS = CASE[:-1]
+RUNGS = list(NAMES)
+
+
+def _found(steps: pd.DataFrame, column: str = "verdict") -> list[str]:
+    found = set(steps.loc[steps[column] == FOUND, "step"].map(rung))
+    return [name for name in RUNGS if name in found]
+
+
+def _height(steps: pd.DataFrame) -> int:
+    return max(map(RUNGS.index, _found(steps)), default=-1)
+
+
+def ladders(signal: pd.DataFrame) -> list[pd.DataFrame]:
+    """Those of the models themselves: first the one in which the score gets furthest."""
+    own = [steps for _, steps in signal[signal["baseline"] == NONE].groupby(KEYS, sort=False)]
+    return sorted(own, key=lambda one: (-_height(one), -len(_found(one)), -one["z"].sum()))
+
+
+def place(steps: pd.DataFrame) -> str:
+    return "{}, layer {}, {}, {}, {}, {} ({})".format(*steps.iloc[0][KEYS])
+
+
+def _listed(names: list[str]) -> str:
+    *first, last = (NAMES[name] for name in names)
+    return f"{', '.join(first)} and {last}" if first else last
+
+
+def headline(signal: pd.DataFrame) -> str:
+    steps = ladders(signal)[0]
+    top, verdicts = _height(steps), set(signal.loc[signal["baseline"] == NONE, "verdict"])
+    if top < 0:
+        if not verdicts & {calibration.NONE, calibration.ALONE}:
+            return "There are too few answers or shuffles to tell where the score is present."
+        return "The score is not found at any step, so this run says nothing about Φ."
+    if top == 0:
+        return "The score is found in the length of the answers, and at no later step."
+    if RUNGS[top] == "phi":
+        return "The score is present in Φ itself."
+    after = set(steps.loc[steps["step"].map(rung) == RUNGS[top + 1], "verdict"])
+    fate = "cannot be tested at" if after <= {NOT_TESTABLE, NOT_STORED} else "lost at"
+    return f"The score is present up to {NAMES[RUNGS[top]]}, and {fate} {NAMES[RUNGS[top + 1]]}."
+
+
+def details(signal: pd.DataFrame) -> list[str]:
+    each = ladders(signal)
+    steps, sentences = each[0], []
+    if found := _found(steps):
+        net = _found(steps, "net_verdict")
+        alike = sum(_height(one) == _height(steps) for one in each)
+        sentences.append(
+            f"It gets that far in {alike:,} of {len(each):,} settings and tasks, such as "
+            f"{place(steps)}. There it is found at {_listed(found)}; net of length, "
+            f"at {_listed(net) if net else 'no step'}."
+        )
+    if (signal["verdict"] == NOT_STORED).any():
+        sentences.append(
+            "The ladder lacks the step of the hidden states: this run was extracted before tomphi "
+            "kept them. Run the study into a new folder to have it."
+        )
+    return sentences

@@ -1,0 +1,72 @@
+"""The figure of the ladder: one setting's, with its baselines beside it."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from tomphi.report.style import COLORS, GREY, MARKERS, shorten
+from tomphi.studies.phi.baselines import NONE
+from tomphi.studies.phi.ladder import FOUND, NOT_STORED, PROBED, reading
+
+LABELS = {"states": "binary\nstates", "vector3": "vector\n3.0", "vector4": "vector\n4.0"}
+LABELS |= {
+    "phi3": "Φ\n3.0",
+    "phi4": "Φ\n4.0",
+    "components": "compo-\nnents",
+    "transitions": "transi-\ntions",
+}
+STYLES = {NONE: 0, "random_weights": 1, "shuffled_words": 2}
+MOST_OTHERS = 60
+
+
+def _line(axes: Axes, steps: pd.DataFrame, prefix: str) -> None:
+    style = STYLES[steps["baseline"].iloc[0]]
+    x, auc = np.arange(len(steps)) + (0, -0.12, 0.12)[style], steps[f"{prefix}auc"].to_numpy()
+    found, color = (steps[f"{prefix}verdict"] == FOUND).to_numpy(), COLORS[style]
+    order = 3 if style else 4
+    for part in (slice(len(PROBED)), slice(len(PROBED), None)):
+        axes.plot(x[part], auc[part], color=color, linewidth=1 if style else 2, zorder=order)
+    for own, face in ((found, color), (~found, "white")):
+        axes.plot(x[own], auc[own], MARKERS[style], color=color, mfc=face, ms=6.5, zorder=order)
+
+
+def figure(signal: pd.DataFrame, baselines: list[str]) -> Figure:
+    """`baselines` are the labels of those of the leading setting's model."""
+    leading, *others = reading.ladders(signal)
+    first, names = leading.iloc[0], leading["step"].tolist()
+    alike = signal[(signal[reading.KEYS[1:]] == first[reading.KEYS[1:]]).all(axis=1)]
+    shown = [*(alike[alike["model"] == label] for label in baselines), leading]
+    made = Figure((11.5, 3.5))
+    made.subplots_adjust(left=0.055, right=0.995, top=0.82, bottom=0.13, wspace=0.04)
+    panels = made.subplots(1, 2, sharey=True)
+    for axes, prefix, title in zip(
+        panels, ("", "net_"), ("As it is", "Net of length"), strict=True
+    ):
+        for steps in others[:: 1 + len(others) // MOST_OTHERS]:
+            for part in np.split(np.arange(len(names)), [len(PROBED)]):
+                axes.plot(part, steps[f"{prefix}auc"].iloc[part], color="#d5d5d5", linewidth=0.7)
+        for steps in shown:
+            _line(axes, steps, prefix)
+        axes.axhline(0.5, color="k", linestyle=":", linewidth=0.8)
+        axes.axvspan(len(PROBED) - 0.5, len(names) - 0.5, color="#f3f3f3", zorder=0)
+        axes.set_xticks(range(len(names)), [LABELS.get(name, name) for name in names], size=8.5)
+        axes.set(xlim=(-0.5, len(names) - 0.5), title=title)
+        where = axes.get_xaxis_transform()
+        for x, text in ((2.5, "one answer at a time"), ((5 + len(names)) / 2, "by network")):
+            axes.text(x, 0.02, text, transform=where, ha="center", size=8, color="#555")
+        for x in np.flatnonzero(leading["verdict"] == NOT_STORED).tolist():
+            axes.text(x, 0.5, "not\nstored", transform=where, ha="center", size=8, color="#555")
+    lowest = min(0.45, *(own[["auc", "net_auc"]].min().fillna(0.5).min() for own in shown))
+    panels[0].set(ylim=(lowest - 0.07, 1.02), ylabel="how well it tells the score (AUC)")
+    kinds = dict.fromkeys([NONE, *(steps["baseline"].iloc[0] for steps in shown)])
+    labels = [shorten(first["model"]) if one == NONE else one.replace("_", " ") for one in kinds]
+    handles = [Line2D([], [], color=COLORS[STYLES[k]], marker=MARKERS[STYLES[k]]) for k in kinds]
+    handles += [Line2D([], [], color=GREY, marker="o", mfc=face, ls="") for face in (GREY, "white")]
+    labels += ["found", "not found"]
+    if others:
+        handles.append(Line2D([], [], color="#d5d5d5"))
+        labels.append("other settings and tasks")
+    made.legend(handles, labels, loc="upper right", ncols=len(labels))
+    return made
