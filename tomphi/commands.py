@@ -41,11 +41,11 @@ def run(
     `study` is a study file or, to go on without the study's own files, the run folder.
     """
     from tomphi.cluster.planning import refuse_while_queued
-    from tomphi.runs.local import run_locally
+    from tomphi.runs.local import count_workers, run_locally
 
     with planned(study, out, shard_seconds, LOCAL_SHARD_SECONDS, refuse_while_queued) as folder:
         run_locally(folder, workers, device, progress)
-        results = finish.merge(folder)
+        results = finish.merge(folder, workers=count_workers(workers))
     if results.provenance["fingerprint"] != folder.manifest.fingerprint:  # where nothing locks
         raise RunError(f"another command planned {folder.folder} anew meanwhile; run again")
     return results

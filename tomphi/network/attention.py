@@ -36,9 +36,18 @@ class Stimulus:
         return standard @ self.states.T / np.sqrt(self.states.shape[1])
 
     @cached_property
+    def _factors(self) -> list[np.ndarray]:
+        return [np.ascontiguousarray(one.T) for one in np.linalg.qr(self.states.T)]
+
+    @property
+    def basis(self) -> np.ndarray:
+        """Orthonormal rows that span the states."""
+        return self._factors[0]
+
+    @cached_property
     def coordinates(self) -> np.ndarray:
-        """The states in an orthonormal basis of their row space: same lengths, same angles."""
-        return np.ascontiguousarray(np.transpose(np.linalg.qr(self.states.T, mode="r")))
+        """The states in that basis: same lengths, same angles."""
+        return self._factors[1]
 
 
 def softmax(scores: np.ndarray) -> np.ndarray:
@@ -64,18 +73,19 @@ class Pool:
     ) -> None:
         self.stimulus, self.lengths = stimulus, lengths
         self._scores, self._mask = scores, 1.0 if mask is None else mask
-        self._attended: dict[int, tuple[np.ndarray, np.ndarray]] = {}
+        self._attended: dict[int, np.ndarray] = {}
+
+    def _weights(self, response: int) -> np.ndarray:
+        return softmax(self._scores(response) * self._mask)
 
     def attend(self, responses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The joined responses' attention weights, and their ARR in row-space coordinates."""
-        parts = []
-        for response in responses.tolist():
-            if response not in self._attended:
-                weights = softmax(self._scores(response) * self._mask)
-                self._attended[response] = weights, weights @ self.stimulus.coordinates
-            parts.append(self._attended[response])
-        return np.concatenate([p[0] for p in parts]), np.concatenate([p[1] for p in parts])
+        weights = np.concatenate([self._weights(one) for one in responses.tolist()])
+        return weights, self.join(responses).coordinates
 
     def join(self, chosen: np.ndarray) -> Joined:
-        weights, coordinates = self.attend(chosen)
-        return Joined(coordinates, weights, self.stimulus.states)
+        own = chosen.tolist()
+        for response in (one for one in own if one not in self._attended):
+            self._attended[response] = self._weights(response) @ self.stimulus.coordinates
+        coordinates = np.concatenate([self._attended[response] for response in own])
+        return Joined(coordinates, coordinates, self.stimulus.basis)

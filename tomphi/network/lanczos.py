@@ -4,9 +4,11 @@ The matrix is held as `half`: its lower triangle, with half of its diagonal and 
 that it equals half + halfᵀ. Every length is padded with zeros to whole lanes.
 """
 
+from math import prod
+
 import numpy as np
 
-from tomphi.iit.compiled import Array, allocate, bare_kernel, entry_kernel
+from tomphi.iit.compiled import Array, bare_kernel, entry_kernel
 from tomphi.iit.lanes import LANES, filled, fused, load_at, store_at, summed
 from tomphi.network.tridiagonal import ritz
 
@@ -15,6 +17,9 @@ RESIDUAL = 1e-11  # as a share of the least eigenvalue asked for
 LEAD = 4  # rows of the basis before the first vector: zeros, and the constant if it is centred
 STRIDE = 4  # steps between two tests of convergence
 RUNNING, SOLVED, FAILED = 0, 1, 2
+# glibc gives freed memory back to the system, and pays to get it again, until one larger block has
+# been freed (mallopt(3), M_MMAP_THRESHOLD). That would be a quarter of a search's time.
+np.empty(30 * 2**20, np.uint8)
 
 
 def padded(size: int) -> int:
@@ -23,7 +28,9 @@ def padded(size: int) -> int:
 
 def aligned(*shape: int) -> np.ndarray:
     """Uninitialised floats that start a cache line."""
-    return np.asarray(allocate(np.dtype(np.float64), *shape))
+    memory = np.empty(prod(shape) + LANES)
+    start = -memory.__array_interface__["data"][0] // 8 % LANES
+    return memory[start : start - LANES].reshape(shape)
 
 
 def workspace(sizes: list[int]) -> tuple[np.ndarray, ...]:

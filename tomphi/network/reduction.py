@@ -25,8 +25,10 @@ class Reduction:
         """A row a component, in the direction of its axis."""
         if self.basis is None:
             return pca.combined(components, self.series, self.rows)
-        own = self.series[: len(components)]  # less one row, since the weights may barely vary
-        return pca.combined((own - own[0]).T @ components, self.basis)
+        # The components sum to zero but for rounding, which a series that barely varies would show.
+        along = pca.combined(components, self.series)
+        along -= np.outer(components.sum(axis=0), self.series[0])
+        return pca.combined(along.T, self.basis)
 
     def signed(self, components: np.ndarray) -> np.ndarray:
         return pca.signed(components, self.loadings(components))

@@ -12,7 +12,7 @@ BLOCK = 64  # rows that stay in the cache while their products are summed
 def shift(series: Array, first: int, shifted: Array, energy: Array) -> None:
     """The series less the mean of its `first` rows, and its running sum of squares.
 
-    The last row of `shifted` is scratch.
+    The last row of `shifted` is scratch, here and in `project`.
     """
     width, mean, total = series.shape[1], shifted[len(series)], 0.0
     for j in range(len(mean)):
@@ -74,27 +74,36 @@ def extend(
 @entry_kernel
 def project(shifted: Array, total: Array, vectors: Array, out: Array) -> None:
     """The first rows, less their mean, along each row of `vectors`."""
-    width = shifted.shape[1]
+    width, last, means = shifted.shape[1], len(out) - 1, shifted[len(shifted) - 1]
     for node in range(len(vectors)):
         mean = filled(0.0)
         for j in range(0, width, LANES):
             mean = fused(load_at(total, j), load_at(vectors, node * width + j), mean)
-        out[0, node] = summed(mean) / len(out)
-    for time in range(len(out) - 1, -1, -1):  # the first row holds the means until last
+        means[node] = summed(mean) / len(out)
+    for p in range(0, len(out), 4):  # past the end, the last row is done again
+        q, r, s = min(p + 1, last), min(p + 2, last), min(p + 3, last)
         for node in range(len(vectors)):
-            along = filled(0.0)
+            offset = means[node]
+            a = b = c = d = filled(0.0)
             for j in range(0, width, LANES):
-                own = load_at(shifted, time * width + j)
-                along = fused(own, load_at(vectors, node * width + j), along)
-            out[time, node] = summed(along) - out[0, node]
+                own = load_at(vectors, node * width + j)
+                a = fused(load_at(shifted, p * width + j), own, a)
+                b = fused(load_at(shifted, q * width + j), own, b)
+                c = fused(load_at(shifted, r * width + j), own, c)
+                d = fused(load_at(shifted, s * width + j), own, d)
+            out[p, node], out[q, node] = summed(a) - offset, summed(b) - offset
+            out[r, node], out[s, node] = summed(c) - offset, summed(d) - offset
 
 
 @entry_kernel
 def combine(weights: Array, series: Array, rows: Array, out: Array) -> None:
     """Add weightsᵀ series[rows] to `out`, with no copy of the rows."""
-    for time in range(len(weights)):
-        row = series[rows[time]]
+    last = len(weights) - 1
+    for p in range(0, len(weights), 4):
+        q, r, s = min(p + 1, last), min(p + 2, last), min(p + 3, last)
+        a, b, c, d = series[rows[p]], series[rows[q]], series[rows[r]], series[rows[s]]
         for node in range(len(out)):
-            weight, own = weights[time, node], out[node]
-            for j in range(len(row)):
-                own[j] += weight * row[j]
+            wa, wb = weights[p, node], weights[q, node] * (q > p)
+            wc, wd, own = weights[r, node] * (r > q), weights[s, node] * (s > r), out[node]
+            for j in range(len(own)):
+                own[j] += wa * a[j] + wb * b[j] + wc * c[j] + wd * d[j]

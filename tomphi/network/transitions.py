@@ -19,8 +19,9 @@ def _above_mean(series: np.ndarray) -> np.ndarray:
         total = 0.0
         for time in range(len(series)):
             total += series[time, node]
+        mean = total / max(len(series), 1)
         for time in range(len(series)):
-            states[time] |= (series[time, node] > total / len(series)) << node
+            states[time] |= (series[time, node] > mean) << node
     return states
 
 

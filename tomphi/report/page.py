@@ -38,12 +38,13 @@ class Gallery:
         self._folder, self._prefix = run_folder / "figures", prefix
         self._names: set[str] = set()
 
-    def add(self, figure: Figure, *name: object) -> Picture:
+    def add(self, figure: Figure | str, *name: object) -> Picture:
+        """A figure, or its SVG."""
         words = [re.sub(r"[^a-z0-9.]+", "_", str(part).lower()).strip("_.")[-32:] for part in name]
         stem = "-".join([self._prefix, *words])[:200]
         stem += f"-{len(self._names)}" if stem in self._names else ""
         self._names.add(stem)
-        text = svg(figure)
+        text = figure if isinstance(figure, str) else svg(figure)
         atomic.write_text(self._folder / f"{stem}.svg", text)
         return Picture(f"{stem}.svg", text.encode())
 

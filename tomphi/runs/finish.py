@@ -49,7 +49,10 @@ def outputs_in(folder: Path | Run) -> Outputs:
 
 
 def merge(
-    run: str | PathLike[str] | Run, partial: bool = False, with_report: bool = True
+    run: str | PathLike[str] | Run,
+    partial: bool = False,
+    with_report: bool = True,
+    workers: int = 1,
 ) -> Results:
     """Merge the shards into the run's tables, and write the report."""
     run = Run.existing(run)
@@ -70,7 +73,7 @@ def merge(
         results = load_results(run)
         if with_report:
             with outputs.replacing(REPORT) as draft:
-                study.report(results, draft)
+                study.report_in_parallel(results, draft, workers)
     return results
 
 

@@ -3,8 +3,9 @@
 import os
 import threading
 import time
-from collections.abc import Callable, Sequence
-from concurrent.futures import as_completed
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import as_completed, wait
+from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
 from typing import TypeVar
@@ -19,6 +20,7 @@ from tomphi.models.loading import require_libraries
 from tomphi.registry import study_of
 from tomphi.runs.execute import run_shard
 from tomphi.runs.manifest import Run, Stage
+from tomphi.runs.protocol import Missing, Resources
 from tomphi.runs.status import missing_shards
 
 ONE_THREAD = {
@@ -51,10 +53,15 @@ def _work(folder: Path, stage: str, index: int, device: str, threads: int) -> No
     run_shard(_opened(folder), stage, index, device, threads)
 
 
-def _pool(processes: int) -> ProcessPoolExecutor:
-    return ProcessPoolExecutor(
+@contextmanager
+def _pool(processes: int) -> Iterator[ProcessPoolExecutor]:
+    pool = ProcessPoolExecutor(
         processes, initializer=_start_worker, initargs=(os.getpid(),), env=ONE_THREAD
     )
+    try:
+        yield pool
+    finally:
+        pool.shutdown(kill_workers=True)
 
 
 def count_workers(workers: int | None) -> int:
@@ -67,44 +74,67 @@ def in_parallel(
     calls: Sequence[Callable[[], Result]], workers: int | None, name: str, progress: bool
 ) -> list[Result]:
     """Each call's result, from a pool of processes with one thread each."""
-    pool = _pool(max(1, min(count_workers(workers), len(calls))))
     try:
-        futures = [pool.submit(call) for call in calls]
-        return [one.result() for one in tqdm(futures, name, disable=not progress, mininterval=1)]
+        with _pool(max(1, min(count_workers(workers), len(calls)))) as pool:
+            futures = tqdm([pool.submit(call) for call in calls], name, disable=not progress)
+            return [one.result() for one in futures]
     except BrokenProcessPool as error:
         raise RunError(
             "a worker was killed, most often for lack of memory; try fewer --workers"
         ) from error
-    finally:
-        pool.shutdown(kill_workers=True)
 
 
 def _run_stage(
-    run: Run, stage: Stage, indices: list[int], workers: int, device: str, progress: bool
+    pool: ProcessPoolExecutor,
+    run: Run,
+    stage: Stage,
+    indices: list[int],
+    resources: Resources,
+    progress: bool,
 ) -> None:
-    # A model is loaded once, in one process, whose threads take a batch each.
-    processes, threads = (1, workers) if stage.uses_model else (min(workers, len(indices)), 1)
-    pool = _pool(processes)
+    how = resources.device, resources.threads
+    futures = [pool.submit(_work, run.folder, stage.name, index, *how) for index in indices]
+    with tqdm(
+        desc=stage.name,
+        unit="shard",
+        total=len(stage.shards),
+        initial=len(stage.shards) - len(indices),
+        disable=not progress,
+        mininterval=1,
+    ) as bar:
+        for future in as_completed(futures):
+            future.result()
+            bar.update()
+
+
+def _run_stages(run: Run, missing: Missing, workers: int, device: str, progress: bool) -> None:
+    stages = [stage for stage in run.manifest.stages if stage.name in missing]
+    processes = min(
+        workers, max((len(missing[s.name]) for s in stages if not s.uses_model), default=1)
+    )
+    study, name = study_of(run.manifest.kind), stages[0].name
+    # Each worker would compile the same kernels. They share them out, while the model runs.
+    warmups = study.warmups(study.settings_of(run)) if processes > 1 else []
     try:
-        futures = [pool.submit(_work, run.folder, stage.name, i, device, threads) for i in indices]
-        with tqdm(
-            desc=stage.name,
-            unit="shard",
-            total=len(stage.shards),
-            initial=len(stage.shards) - len(indices),
-            disable=not progress,
-            mininterval=1,
-        ) as bar:
-            for future in as_completed(futures):
-                future.result()
-                bar.update()
+        with _pool(processes) as plain:
+            compiling = [plain.submit(warmup) for warmup in warmups]
+            for stage in stages:
+                name = stage.name
+                if (
+                    stage.uses_model
+                ):  # it is loaded once, in one process, whose threads take a batch each
+                    with _pool(1) as own:
+                        _run_stage(
+                            own, run, stage, missing[name], Resources(device, workers), progress
+                        )
+                else:
+                    wait(compiling)
+                    _run_stage(plain, run, stage, missing[name], Resources(device), progress)
     except BrokenProcessPool as error:
         raise RunError(
-            f"a worker of the {stage.name} stage was killed, most often for lack of memory. "
+            f"a worker of the {name} stage was killed, most often for lack of memory. "
             "Finished shards are kept: run again, with fewer --workers if need be"
         ) from error
-    finally:
-        pool.shutdown(kill_workers=True)
 
 
 def run_locally(
@@ -126,6 +156,5 @@ def run_locally(
         if label in needed:
             require_libraries(model)
             fetch(model)
-    for stage in run.manifest.stages:
-        if stage.name in missing:
-            _run_stage(run, stage, missing[stage.name], workers, device, progress)
+    if missing:
+        _run_stages(run, missing, workers, device, progress)

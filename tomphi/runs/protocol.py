@@ -143,6 +143,14 @@ class Study(ABC, Generic[OwnSettings, OwnResults]):
         """Import what the stages without a model and the report need, as a test of an image."""
         return
 
+    def warmups(self, settings: OwnSettings) -> list[Callable[[], None]]:
+        """Parts of what later work compiles, the longest first. Local workers share them out."""
+        return []
+
+    def report_in_parallel(self, results: OwnResults, into: Path, workers: int) -> None:
+        """`report`, where it may use more cores than one."""
+        self.report(results, into)
+
     def settings_of(self, run: Run) -> OwnSettings:
         # Against the working folder, a model's name on the hub could turn into a path.
         context = {"folder": run.manifest_path}

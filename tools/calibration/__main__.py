@@ -1,11 +1,13 @@
 """Measure the error rates and power of the tests. The number of draws of each is fixed here."""
 
 import argparse
+from functools import partial
 from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
-from tools.calibration import chains, excess, null, planted
+from tomphi.network.method import Pooling
+from tools.calibration import chains, estimators, excess, forecasts, ladder, null, planted
 
 SIMULATED = {
     "assumptions-size": (chains.size, 1000),
@@ -14,17 +16,28 @@ SIMULATED = {
     "length": (planted.length_alone, 200),
     "excess": (excess.excess, 1000),
 }
+ON_A_RUN = {  # with the baseline of shuffled words, for `estimators`
+    "ladder": (ladder.null, 500),
+    "ladder-length": (ladder.length_alone, 500),
+    "choose-estimator": (estimators.choose, 20),
+    "estimators": (estimators.report, 20),
+    "forecast-paper": (partial(forecasts.check, None), 200),
+    "forecast-pooled": (partial(forecasts.check, Pooling()), 200),
+}
 NULL_DRAWS = 400
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m tools.calibration", description=__doc__)
-    parser.add_argument("experiment", choices=["false-positives", *SIMULATED])
-    parser.add_argument("--run", type=Path, help="for false positives: an extracted Φ run")
+    parser.add_argument("experiment", choices=["false-positives", *ON_A_RUN, *SIMULATED])
+    parser.add_argument("--run", type=Path, help="for those on real states: a finished Φ run")
     args = parser.parse_args()
     if args.experiment in SIMULATED:
         experiment, draws = SIMULATED[args.experiment]
         lines = experiment(draws)
+    elif args.run and args.experiment in ON_A_RUN:
+        experiment, draws = ON_A_RUN[args.experiment]
+        lines = experiment(args.run, draws)
     elif args.run:
         tables = (
             null.false_positives(args.run, s, range(NULL_DRAWS)) for s in null.SPLITS.values()

@@ -60,7 +60,7 @@ def stories(folder: Path, baseline: str | None = None) -> list[Story]:
                     stored.pool(fields, scored["responses"]),
                     stored.means(scored["responses"]),
                 )
-                pool.attend(np.arange(len(pool.lengths)))  # while the file is open
+                pool.join(np.arange(len(pool.lengths)))  # while the file is open
             assert means is not None
             found[series.stimulus] = Story(pool, responses_of(scored), means)
     return list(found.values())

@@ -105,7 +105,7 @@ REPORTED = {"paper": PAPER, "pooled": POOLED}
 def split_half(
     estimator: Estimator, own: Sequence[Story], splits: int, sizes: tuple[int, int]
 ) -> str:
-    """Over the cells of `sizes[0]` answers or more, of which each split takes `sizes[1]` at most."""
+    """Over cells of `sizes[0]` answers or more; a split takes `sizes[1]` of each at most."""
     found = []
     for split in range(splits):
         random, halves = np.random.default_rng(split), []
@@ -148,7 +148,8 @@ def _told(phi: np.ndarray) -> str:
 def choose(folder: Path, splits: int) -> Iterator[str]:
     yield "| estimator | r, IIT 3.0 (net of length) | r, IIT 4.0 | cells |"
     for name, estimator in CANDIDATES.items():
-        yield f"| {name} | {split_half(estimator, stories(folder)[:CHOOSING], splits, (100, 400))} |"
+        r = split_half(estimator, stories(folder)[:CHOOSING], splits, (100, 400))
+        yield f"| {name} | {r} |"
 
 
 def report(folder: Path, draws: int) -> Iterator[str]:
@@ -157,8 +158,10 @@ def report(folder: Path, draws: int) -> Iterator[str]:
     few = len(pairs) <= 5
     held = slice(CHOOSING if few else 0, None)
     own = [intact for intact, _ in pairs[held]]
-    large = pairs if few else [one for one in pairs if len(one[0].pool.lengths) >= 2 * GROUP][:5]
-    yield f"| method | r, 3.0 (net) | r, 4.0 | cells | of {draws}, five stimuli: 3.0 | 4.0 | two | |"
+    large = (
+        pairs if few else [one for one in pairs if len(one[0].pool.lengths) >= 2 * GROUP - 2][:5]
+    )
+    yield f"| method | r, 3.0 (net) | r, 4.0 | cells | of {draws}, all: 3.0 | 4.0 | last two | |"
     for name, estimator in REPORTED.items():
         r = split_half(estimator, own, draws if few else 4, (100 if few else 20, 400))
         phi = shuffled_words(estimator, large, draws)

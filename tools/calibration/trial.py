@@ -6,16 +6,17 @@ from itertools import product
 import numpy as np
 from scipy.stats import binomtest
 
-from tomphi.network.attention import Pool
 from tomphi.network.integration import mean_phi
 from tomphi.network.sampling import Responses, draw
 from tomphi.network.search import Method, Network
+from tomphi.network.segments import Segments
+from tomphi.network.transitions import with_prior
 from tomphi.stats.limits import LEAST_PERMUTATIONS
-from tomphi.studies.phi.cases import Metrics
+from tomphi.studies.phi.cases import Metrics, scalar, vector
 
 VERSION = "4.0"
 SEEDS = range(42, 52)
-Case = list[tuple[Pool, Responses]]  # one entry a stimulus
+Case = list[tuple[Segments, Responses]]  # one entry a stimulus
 
 
 def two_scores(name: str, low: int, high: int) -> Responses:
@@ -29,27 +30,32 @@ def metrics(
     seeds: Sequence[int],
     permutations: range = range(LEAST_PERMUTATIONS + 1),
     control: str = "temporal",
+    versions: Sequence[str] = (VERSION,),
 ) -> Metrics:
     """Arrays (permutations, stimuli, scores, seeds[, features])."""
     shape = len(permutations), len(case), 2, len(seeds)
     networks: dict[tuple[int, ...], Network] = {}
-    for (k, permutation), (s, stimulus), (i, seed) in product(
-        enumerate(permutations), enumerate(case), enumerate(seeds)
+    for (s, stimulus), (i, seed), (k, permutation) in product(
+        enumerate(case), enumerate(seeds), enumerate(permutations)
     ):
         for score, network in enumerate(draw(*stimulus, method, control, seed, permutation)):
             if isinstance(network, Network):
                 networks[k, s, score, i] = network
     states = 2**method.nodes
     found = {
-        **{name: np.full(shape, np.nan) for name in ("phi4", "tokens", "response_length")},
-        "vector4": np.full((*shape, states), np.nan),
+        **{name: np.full(shape, np.nan) for name in ("tokens", "response_length")},
+        **{scalar(version): np.full(shape, np.nan) for version in versions},
+        **{vector(version): np.full((*shape, states), np.nan) for version in versions},
         "span_representation": np.full((*shape, 4 * method.nodes), np.nan),
     }
     if networks:
         places, own = tuple(np.array(list(networks)).T), networks.values()
         occupancy = np.array([np.bincount(one.states, minlength=states) for one in own])
-        mean = mean_phi(np.array([one.counts for one in own]), occupancy, VERSION)
-        found["phi4"][places], found["vector4"][places] = mean.phi, mean.by_mechanism
+        counts = with_prior(np.array([one.counts for one in own]), method.prior)
+        for version in versions:
+            mean = mean_phi(counts, occupancy, version)
+            found[scalar(version)][places] = mean.phi
+            found[vector(version)][places] = mean.by_mechanism
         found["span_representation"][places] = [one.span_representation for one in own]
         found["tokens"][places] = occupancy.sum(axis=1)
         lengths = (case[s][0].lengths[one.responses] for (_, s, *_), one in networks.items())

@@ -21,7 +21,11 @@ def derived(model: ModelSpec, kinds: Sequence[str], seeds: Sequence[int]) -> Ite
     for kind in kinds:
         for seed in seeds:
             words = kind.replace("_", " ") + (f", seed {seed}" if list(seeds) != [0] else "")
-            own: dict[str, Any] = {"label": f"{model.label} ({words})", "baseline": kind, "baseline_seed": seed}
+            own: dict[str, Any] = {
+                "label": f"{model.label} ({words})",
+                "baseline": kind,
+                "baseline_seed": seed,
+            }
             yield Baseline.model_construct(**(dict(model) | own))
 
 

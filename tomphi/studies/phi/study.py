@@ -1,5 +1,7 @@
 """The Φ study, as the runner knows it."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -7,7 +9,7 @@ from tomphi.models.catalog import ModelInfo
 from tomphi.runs.manifest import Run
 from tomphi.runs.protocol import Inputs, Missing, Study, Summary
 from tomphi.settings.models import ModelSpec
-from tomphi.studies.phi import extract, inputs, samples
+from tomphi.studies.phi import extract, inputs, samples, warmup
 from tomphi.studies.phi.grid import PHI, Recipe
 from tomphi.studies.phi.settings import PhiStudy
 
@@ -67,9 +69,17 @@ class Phi(Study[PhiStudy, "Results"]):
         return load_results(run.folder)
 
     def report(self, results: "Results", into: Path) -> None:
+        self.report_in_parallel(results, into, 1)
+
+    def report_in_parallel(self, results: "Results", into: Path, workers: int) -> None:
         from tomphi.studies.phi.report import write_report
 
-        write_report(results, into)
+        write_report(results, into, workers)
+
+    def warmups(self, settings: PhiStudy) -> list[Callable[[], None]]:
+        versions = sorted(settings.versions) if settings.engine == "native" else []
+        engines = [partial(warmup.engine, version) for version in versions]
+        return [*engines[:1], warmup.search, *engines[1:], warmup.regression]
 
     def preload(self) -> None:
         from tomphi.studies.phi import merge, report  # noqa: F401

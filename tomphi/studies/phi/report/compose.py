@@ -1,16 +1,14 @@
 """Put a Φ study's findings, figures and tables on one page."""
 
-from collections.abc import Iterator
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from matplotlib.figure import Figure
 
 from tomphi.network.method import REASONS
 from tomphi.report.page import Gallery, write_page
-from tomphi.report.style import shorten, styled
+from tomphi.report.style import styled
 from tomphi.stats import calibration
 from tomphi.stats.criteria import MET, NOT_TESTABLE
 from tomphi.stats.limits import LEAST_PERMUTATIONS
@@ -18,64 +16,12 @@ from tomphi.studies.phi import findings, sensitivity
 from tomphi.studies.phi.cases import joined, ranked
 from tomphi.studies.phi.corpus.check import cell_flag
 from tomphi.studies.phi.ladder import reading
-from tomphi.studies.phi.report import chance, ladder, models, overview, paper, pooled
+from tomphi.studies.phi.report import chance, drawing, ladder, models, overview, pooled
 from tomphi.studies.phi.report.view import KEYS, View, views
 from tomphi.studies.phi.results import Results
 
 LEADING_CASES = 8
 CELL = ["task", "stimulus", "score", "responses", "words", "augmented_words"]
-
-
-def _figures(view: View) -> Iterator[tuple[str, Figure, str]]:
-    if view.samples.empty:
-        return
-    holm = ", Holm-corrected over the pairs of scores" if len(view.scores) > 2 else ""
-    yield (
-        "violins",
-        paper.distributions(view),
-        f"Criterion 2. Φ of every sample by score and layer, with two-sided rank-sum p{holm}.",
-    )
-    names = paper.stimulus_order(view)
-    listed = ", ".join(shorten(name) for name in names[:30]) + (", …" if names[30:] else "")
-    yield (
-        "stimuli",
-        paper.by_stimulus(view),
-        "Each stimulus's mean over seeds, in a ribbon from its lowest seed to its highest, with "
-        f"one-sided signed-rank p over stimuli{holm}. Within a layer, left to right: {listed}.",
-    )
-    yield (
-        "good",
-        paper.good_and_bad(view),
-        "Criterion 1. The share of all stimuli in which Φ rises with the score must pass the 80% "
-        "line. A stimulus with no valid sample at some score counts against it.",
-    )
-    yield (
-        "scatter",
-        paper.scatter(view),
-        "The metrics of each sample: a vector on its two principal components, a scalar up the "
-        f"page and jittered across it. Each panel has its own scale and at most {paper.MAX_POINTS} "
-        "points.",
-    )
-    yield (
-        "auc",
-        paper.aucs(view),
-        "Criterion 3. Cross-validated AUC for predicting the score, ± 1 SD over folds. The paper's "
-        "folds put seeds of one stimulus on both sides of a split; grouped folds do not.",
-    )
-    if view.results.null_effect is not None:
-        yield (
-            "null",
-            chance.nulls(view, view.results.null_effect),
-            "Each case against its null distribution: the rise in Φ for one step of score, "
-            "averaged over stimuli, less its mean over all shuffles.",
-        )
-    if view.results.provenance["study"]["surrogates"]:
-        yield (
-            "excess",
-            paper.distributions(view, "excess"),
-            "Excess Φ: each sample's Φ, less that of surrogates of the same length whose nodes "
-            "keep their own dynamics and lose their coupling.",
-        )
 
 
 def _cases(results: Results) -> tuple[pd.DataFrame, dict[str, list[str]]]:
@@ -117,17 +63,20 @@ def _augmented(results: Results) -> str:
     )
 
 
-def _pictures(results: Results, cases: pd.DataFrame, gallery: Gallery) -> dict[str, Any]:
+def _pictures(
+    results: Results, cases: pd.DataFrame, gallery: Gallery, workers: int
+) -> dict[str, Any]:
     samples, own = results.samples, results.without_baselines()
     effects, met = own.null_effect, own.null_meets_criteria
     pictures: dict[str, Any] = {"views": [], "pooled": {}, "quality": None, "chance": None}
     alike: dict[str, list[View]] = {}  # views that differ only in model and span
-    for view in views(results, cases):
+    every = list(views(results, cases))
+    for view, drawn in zip(every, drawing.drawn(every, workers), strict=True):
         first = view.cases.iloc[0]
         alike.setdefault(first["view"].split("-", 2)[2], []).append(view)
         figures = [
             (gallery.add(figure, *first[[*KEYS, "analysis"]], kind), caption)
-            for kind, figure, caption in _figures(view)
+            for kind, figure, caption in drawn
         ]
         rows = view.cases.to_dict("records")
         pictures["views"].append({"key": first["view"], "figures": figures, "rows": rows})
@@ -174,12 +123,12 @@ def _compared(results: Results, cases: pd.DataFrame, gallery: Gallery) -> dict[s
     }
 
 
-def write_report(results: Results, folder: Path) -> Path:
+def write_report(results: Results, folder: Path, workers: int = 1) -> Path:
     """Write report.html in `folder`, and its figures as SVG in `folder`/figures."""
     cases, pickers = _cases(results)
     run, reasons = results.provenance, results.samples["reason"].value_counts()
     with styled():
-        pictures = _pictures(results, cases, gallery := Gallery(folder, "phi"))
+        pictures = _pictures(results, cases, gallery := Gallery(folder, "phi"), workers)
         pictures["ladder"] = _ladder(results, gallery)
         pictures["compared"] = _compared(results, cases, gallery)
     results = results.without_baselines()

@@ -28,6 +28,9 @@ def strips(count: int, layers: list[Any], height: float = 2.3, foot: float = 0.0
         axes.set_xticks(range(len(layers)), map(str, layers))
         axes.tick_params(axis="x", length=0)
         axes.yaxis.set_major_locator(MaxNLocator(5))
+        # A label with a place of its own saves measuring every tick's.
+        axes.yaxis.set_label_coords(-0.6 / (width - 1), 0.5)
+        axes.xaxis.set_label_coords(0.5, -(0.26 + foot) / height)
         bands = [box(x - 0.5, x + 0.5, 0, 1) for x in range(1, len(layers), 2)]
         shade = PolyCollection(bands, color="#f3f3f3", zorder=0)
         shade.set_transform(axes.get_xaxis_transform())

@@ -1,0 +1,80 @@
+"""The figures of each view. They are most of a report's time, so workers may share them out."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from matplotlib.figure import Figure
+
+from tomphi.report.style import shorten, styled, svg
+from tomphi.runs.local import in_parallel
+from tomphi.studies.phi.report import chance, paper
+from tomphi.studies.phi.report.view import View
+
+VIEWS_A_WORKER = 8  # fewer do not pay for its start
+MOST_WORKERS = 8  # each holds the results
+Drawn = list[tuple[str, str, str]]  # each figure's kind, SVG and caption
+
+
+def _figures(view: View) -> Iterator[tuple[str, Figure, str]]:
+    if view.samples.empty:
+        return
+    holm = ", Holm-corrected over the pairs of scores" if len(view.scores) > 2 else ""
+    yield (
+        "violins",
+        paper.distributions(view),
+        f"Criterion 2. Φ of every sample by score and layer, with two-sided rank-sum p{holm}.",
+    )
+    names = paper.stimulus_order(view)
+    listed = ", ".join(shorten(name) for name in names[:30]) + (", …" if names[30:] else "")
+    yield (
+        "stimuli",
+        paper.by_stimulus(view),
+        "Each stimulus's mean over seeds, in a ribbon from its lowest seed to its highest, with "
+        f"one-sided signed-rank p over stimuli{holm}. Within a layer, left to right: {listed}.",
+    )
+    yield (
+        "good",
+        paper.good_and_bad(view),
+        "Criterion 1. The share of all stimuli in which Φ rises with the score must pass the 80% "
+        "line. A stimulus with no valid sample at some score counts against it.",
+    )
+    yield (
+        "scatter",
+        paper.scatter(view),
+        "The metrics of each sample: a vector on its two principal components, a scalar up the "
+        f"page and jittered across it. Each panel has its own scale and at most {paper.MAX_POINTS} "
+        "points.",
+    )
+    yield (
+        "auc",
+        paper.aucs(view),
+        "Criterion 3. Cross-validated AUC for predicting the score, ± 1 SD over folds. The paper's "
+        "folds put seeds of one stimulus on both sides of a split; grouped folds do not.",
+    )
+    if view.results.null_effect is not None:
+        yield (
+            "null",
+            chance.nulls(view, view.results.null_effect),
+            "Each case against its null distribution: the rise in Φ for one step of score, "
+            "averaged over stimuli, less its mean over all shuffles.",
+        )
+    if view.results.provenance["study"]["surrogates"]:
+        yield (
+            "excess",
+            paper.distributions(view, "excess"),
+            "Excess Φ: each sample's Φ, less that of surrogates of the same length whose nodes "
+            "keep their own dynamics and lose their coupling.",
+        )
+
+
+def _draw(views: list[View]) -> list[Drawn]:
+    with styled():
+        return [[(kind, svg(one), text) for kind, one, text in _figures(view)] for view in views]
+
+
+def drawn(views: list[View], workers: int) -> Iterator[Drawn]:
+    if (count := min(workers, MOST_WORKERS, len(views) // VIEWS_A_WORKER)) < 2:
+        return (_draw([view])[0] for view in views)
+    calls = [partial(_draw, views[first::count]) for first in range(count)]
+    parts = in_parallel(calls, count, "report", progress=False)
+    return (parts[at % count][at // count] for at in range(len(views)))

@@ -1,0 +1,124 @@
+"""What `tomphi power` predicts from a small pilot, against the power on subsamples of a run.
+
+The subsamples keep their real scores, the two highest. A shift is planted on top of their real
+effect, so that the whole is one for which the pilot predicts a given power.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from tqdm import tqdm
+
+from tomphi.network.method import Method, Pooling
+from tomphi.network.sampling import Responses
+from tomphi.stats import calibration, power
+from tomphi.stats.criteria import seed_means
+from tomphi.stats.limits import ALPHA, LEAST_PERMUTATIONS
+from tomphi.studies.phi import cases, forecast, replay
+from tomphi.studies.phi.grid import Recipe
+from tools.calibration import trial
+from tools.calibration.corpus import stories
+
+PILOT, SIZES, STIMULI, POWERS = 50, (25, 50, 100), (5, 3), (0.5, 0.8)
+VERSIONS, SEEDS = ("3.0", "4.0"), [42, 43]
+
+
+def _subsample(random: np.random.Generator, responses: Responses, size: int) -> np.ndarray:
+    cells = [np.flatnonzero(responses.scores == level) for level in responses.levels[-2:]]
+    return np.sort(np.concatenate([random.permutation(cell)[:size] for cell in cells]))
+
+
+@dataclass(frozen=True)
+class _PilotSource(replay.Source):
+    members: np.ndarray
+
+    def phi(
+        self,
+        methods: Sequence[Method],
+        permutations: range,
+        part: tuple[np.ndarray, Responses] | None = None,
+    ) -> np.ndarray:
+        assert part
+        return super().phi(methods, permutations, (self.members[part[0]], part[1]))
+
+
+@dataclass(frozen=True)
+class _Pilot(replay.Case):
+    """The case, as if only some of its answers had been collected."""
+
+    pooling: Pooling | None
+
+    @property
+    def recipe(self) -> Recipe:
+        return replace(super().recipe, pooling=self.pooling)
+
+    @cached_property
+    def sources(self) -> list[replay.Source]:
+        random, found = np.random.default_rng(PILOT), []
+        for one in replay.Case(self.run, self.row).sources:
+            members = _subsample(random, one.responses, PILOT)
+            few = one.responses.among(members, "pilot")
+            found.append(_PilotSource(one.folder, one.fields, few, one.version, SEEDS, members))
+        return list(found)
+
+
+def _draw(folder: Path, method: Method, size: int, number: int) -> np.ndarray:
+    """(3, labellings, stimuli): the slope of Φ in each version, and that of a planted shift of 1."""
+    random, case = np.random.default_rng([size, number]), []
+    for story in stories(folder):
+        members = _subsample(random, story.responses, size)
+        case.append((story.part(members), story.responses.among(members, f"{size} {number}")))
+    metrics = trial.metrics(case, method, SEEDS, versions=VERSIONS)
+    planted = [
+        [np.corrcoef(own.scores, own.shuffled(k))[0, 1] for _, own in case]
+        for k in range(LEAST_PERMUTATIONS + 1)
+    ]
+    slopes = [calibration.rises(seed_means(metrics[cases.scalar(one)])) for one in VERSIONS]
+    return np.array([*slopes, planted])
+
+
+def _found(slopes: np.ndarray, count: int) -> float:
+    """The share of draws with p ≤ 0.05. Each takes `count` stimuli, in turn."""
+    own = (np.roll(one, number, axis=1)[:, :count] for number, one in enumerate(slopes))
+    nets = np.array([calibration.effect_of(one).net for one in own])
+    return float((calibration.p_values(nets)[0] <= ALPHA).mean())
+
+
+def _rows(folder: Path, pooling: Pooling | None, draws: int) -> Iterator[dict[str, object]]:
+    cases_ = [replay.find(folder, row) for row in range(len(VERSIONS))]
+    pilots = [_Pilot(one.run, one.row, pooling) for one in cases_]
+    tables = [forecast.measure(one, 1, False).set_index("responses") for one in pilots]
+    for size in SIZES:
+        numbers = tqdm(range(draws), mininterval=60)
+        found = np.array([_draw(folder, pilots[0].recipe, size, number) for number in numbers])
+        for (at, table), count in product(enumerate(tables), STIMULI):
+            real = np.nanmean(found[:, at, 0] - np.nanmean(found[:, at, 1:], axis=1))
+            noise = table["noise"][size] / np.sqrt(count * table["valid"][size])
+            aims = [
+                np.sign(real) * noise * power.least_effect(LEAST_PERMUTATIONS, p) for p in POWERS
+            ]
+            for effect in (real, *aims):
+                yield {
+                    "version": VERSIONS[at],
+                    "responses": size,
+                    "stimuli": count,
+                    "planted": effect != real,
+                    "effect": effect,
+                    "predicted": forecast.predicted(table, effect, count, LEAST_PERMUTATIONS)[size],
+                    "found": _found(found[:, at] + (effect - real) * found[:, -1], count),
+                }
+
+
+def check(pooling: Pooling | None, folder: Path, draws: int) -> Iterator[str]:
+    table = pd.DataFrame(_rows(folder, pooling, draws))
+    gaps = 100 * (table["found"] - table["predicted"])
+    yield table.assign(gap=gaps).round(3).to_string(index=False)
+    yield (
+        f"{(gaps.abs() <= 10).sum()} of {len(gaps)} are within 10 points; the gaps run from "
+        f"{gaps.min():.1f} to {gaps.max():.1f}, with a mean of {gaps.mean():.1f}"
+    )
