@@ -18,7 +18,7 @@ SIMULATED = {
 }
 ON_A_RUN = {  # with the baseline of shuffled words, for `estimators`
     "ladder": (ladder.null, 500),
-    "ladder-length": (ladder.length_alone, 500),
+    "ladder-length": (ladder.length_alone, 300),
     "choose-estimator": (estimators.choose, 20),
     "estimators": (estimators.report, 20),
     "forecast-paper": (partial(forecasts.check, None), 200),

@@ -68,7 +68,7 @@ class _Pilot(replay.Case):
 
 
 def _draw(folder: Path, method: Method, size: int, number: int) -> np.ndarray:
-    """(3, labellings, stimuli): the slope of Φ in each version, and that of a planted shift of 1."""
+    """(3, labellings, stimuli): the slope of Φ in each version, and of a planted shift of 1."""
     random, case = np.random.default_rng([size, number]), []
     for story in stories(folder):
         members = _subsample(random, story.responses, size)
