@@ -18,6 +18,7 @@ MODULES = [
     "solvers",
     "extraction",
     "study",
+    "released",
     "aggregation",
     "cluster",
     "mindreading",

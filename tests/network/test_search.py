@@ -1,10 +1,12 @@
 from dataclasses import replace
+from itertools import chain
+from unittest.mock import patch
 
 import numpy as np
 import pytest
 from sklearn.decomposition import PCA
 
-from tomphi.network import streams
+from tomphi.network import pca, streams
 from tomphi.network.attention import Pool, Stimulus, first_token
 from tomphi.network.pca import principal_components
 from tomphi.network.sampling import Responses, draw
@@ -203,3 +205,16 @@ def test_labellings_counts_the_distinct_shuffles_and_paraphrases_add_none(scores
     origin = np.r_[np.arange(len(scores)), np.zeros(9, int)]
     labels = Responses(("t", "s"), np.array(scores)[origin], origin)
     assert labels.labellings == len({tuple(labels.shuffled(k)) for k in range(500)})
+
+
+@pytest.mark.parametrize("draws", ["prefix", "fresh"])
+def test_a_seeds_spatial_shuffles_share_one_gram_matrix_and_no_other_seeds(draws, monkeypatch):
+    labels = Responses(("t", "s"), np.arange(24) % 2, np.arange(24))
+    method, pool = replace(METHOD, budgets=(40, 80), draws=draws), pool_of(*made_up(count=24))
+    with patch.object(pca, "gram_of", wraps=pca.gram_of) as gram:
+        shared = [draw(pool, labels, method, "spatial", s, k) for s in (1, 2) for k in (1, 2, 3)]
+    assert gram.call_count == 2
+    monkeypatch.setattr("tomphi.network.sampling.SHARED_TOKENS", 0)
+    alone = [draw(pool, labels, method, "spatial", s, k) for s in (1, 2) for k in (1, 2, 3)]
+    for one, other in zip(chain(*shared), chain(*alone), strict=True):
+        np.testing.assert_allclose(one.components, other.components, atol=1e-9)

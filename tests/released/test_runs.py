@@ -56,7 +56,7 @@ def test_merged_results_open_whole_and_reading_changes_nothing(old, name):
     before, results, status = contents(run), tomphi.load_results(run), tomphi.status(run)
     corrected = name.startswith("phi")
     assert status.results == ("outdated" if corrected else state)
-    assert bool(status.missing) == (state == "partial") and len(results.notices) == corrected
+    assert bool(status.missing) == (state == "partial") and len(results.notices) == 2 * corrected
     assert [one for one in results.findings if one not in results.notices] == findings(old, name)
     for table, wanted in tables(run).items():
         found = pd.read_csv(io.StringIO(results.tables[table].to_csv(index=False)))
@@ -195,3 +195,24 @@ def test_a_study_that_grows_keeps_its_old_shards_and_can_be_pruned(old, kind):
     assert tomphi.prune(run).files and shards(run) == before
     tomphi.aggregate(run, with_report=False)
     assert_same_tables(tables(run), wanted)
+
+
+def test_an_older_run_says_which_steps_of_the_ladder_it_lacks(old):
+    run = old / "phi/finished"
+    assert tomphi.load_results(run).signal is None
+    assert "lacks every step of the ladder" in api.report(run).read_text()
+    with planned(run, None, None, 10) as again:
+        assert compute(again) == ["phi"]
+    results = tomphi.aggregate(run)
+    lacking = results.signal[results.signal["verdict"] == "not stored"]
+    assert set(lacking["step"]) == {"hidden"} and lacking["p"].isna().all()
+    assert results.signal.query("step == 'attended'")["p"].notna().any()
+    assert "lacks the step of the hidden states" in " ".join(results.findings)
+    assert "lacks the step of the hidden states" in (run / "report.html").read_text()
+
+
+def test_a_users_file_with_a_later_tables_name_is_not_taken_for_the_runs(old):
+    (mine := old / "phi/finished/signal.csv").write_text("mine")
+    with pytest.raises(tomphi.InputError, match=r"did not make .*signal\.csv"):
+        tomphi.run(mine.parent)
+    assert mine.read_text() == "mine"

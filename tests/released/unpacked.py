@@ -17,6 +17,9 @@ from tomphi import api
 from tomphi.runs.manifest import Run, Versions
 
 ADDED = ["independence_p", "total_stimuli", "labellings"]  # columns that the release lacks
+ADDED += ["mean_phi", "baseline", "detectable", "detectable_familywise"]
+ADDED += ["reliability", "reliability_net", "reliability_cells"]
+ADDED_TABLES = ["signal", "comparisons"]
 
 
 @cache
@@ -63,9 +66,9 @@ def tables(run):
 
 
 def spare(run):
-    """Mark a Φ run as one that the Markov test's correction does not concern: it goes on."""
+    """Mark a Φ run as one that the Φ stage's changes do not concern: it goes on."""
     manifest = Run(run).manifest
-    Run(run).save(replace(manifest, versions=Versions({"phi": 2})))
+    Run(run).save(replace(manifest, versions=Versions({"phi": 3})))
     return run
 
 
@@ -89,5 +92,6 @@ def agreeing(found, wanted):
 
 
 def assert_same_tables(found, wanted):
+    found = {name: one for name, one in found.items() if name in wanted or name not in ADDED_TABLES}
     assert list(found) == list(wanted) and len(found) >= 2
     assert [name for name in found if not agreeing(found[name], wanted[name]).all()] == []

@@ -85,10 +85,10 @@ def in_parallel(
 
 
 def _run_stage(
-    pool: ProcessPoolExecutor,
     run: Run,
     stage: Stage,
     indices: list[int],
+    pool: ProcessPoolExecutor,
     resources: Resources,
     progress: bool,
 ) -> None:
@@ -119,17 +119,14 @@ def _run_stages(run: Run, missing: Missing, workers: int, device: str, progress:
         with _pool(processes) as plain:
             compiling = [plain.submit(warmup) for warmup in warmups]
             for stage in stages:
-                name = stage.name
-                if (
-                    stage.uses_model
-                ):  # it is loaded once, in one process, whose threads take a batch each
+                work = run, stage, missing[name := stage.name]
+                if stage.uses_model:
+                    # A model is loaded once, in one process, whose threads take a batch each.
                     with _pool(1) as own:
-                        _run_stage(
-                            own, run, stage, missing[name], Resources(device, workers), progress
-                        )
+                        _run_stage(*work, own, Resources(device, workers), progress)
                 else:
                     wait(compiling)
-                    _run_stage(plain, run, stage, missing[name], Resources(device), progress)
+                    _run_stage(*work, plain, Resources(device), progress)
     except BrokenProcessPool as error:
         raise RunError(
             f"a worker of the {name} stage was killed, most often for lack of memory. "

@@ -13,6 +13,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from functools import partial
+from math import comb
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +26,10 @@ from tomphi.resources import resource
 from tomphi.runs import shardfile
 from tomphi.runs.manifest import Run
 from tomphi.runs.planning import plan_run
+from tomphi.studies.phi.ladder import PROBED
+from tomphi.studies.phi.ladder.probes import Probed
 from tomphi.studies.phi.samples import shards
+from tomphi.studies.phi.samples.plan import LADDER, SHUFFLED, group_of
 from tools.benchmarks import generated
 
 TASKS = {"first": (7, 2), "second": (7, 2), "third": (7, 2), "fourth": (4, 3)}
@@ -41,7 +45,7 @@ print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss)
 
 
 def _real_rows(folder: Path, model: str) -> dict[str, np.ndarray]:
-    settings = {"models": [model], "layers": [1], "attention": ["standardized"]}
+    settings = {"models": [model], "layers": [1], "attention": ["standardized"], "splits": 0}
     study = generated.write_study(folder, {"real": (8, 2)}, POOL_TOKENS, **settings)
     run = plan_run(study, folder / "real", 1e6)
     for stage in ("extract", "phi"):
@@ -73,7 +77,7 @@ def build(folder: Path, seeds: int) -> tuple[Run, int]:
     models = [str(generated.write_model(folder / str(n), WIDTH, DEPTH, n)) for n in range(MODELS)]
     real = _real_rows(folder, models[0])
     study = generated.write_study(
-        folder, TASKS, POOL_TOKENS, models=models, seeds=list(range(seeds))
+        folder, TASKS, POOL_TOKENS, models=models, seeds=list(range(seeds)), splits=0
     )
     run = plan_run(study, folder / "run", 10)
     return run, _fill(run, real)
@@ -89,22 +93,30 @@ def build_shuffled(folder: Path) -> tuple[Run, int]:
         with shardfile.reading(real, "phi", shard) as file:
             table = {name: column[()] for name, column in file.get("shuffled", {}).items()}
         for position, task in enumerate(shard.tasks):
-            if count := len(range(*task["permutations"])) * (task["permutations"][0] > 0):
+            if group_of(task) == SHUFFLED:
                 own = np.arange(*table["task_rows"][position : position + 2])
-                known[task["series"]] = table, own.reshape(count, -1)
-    text = re.sub(r"permutations = \d+", f"permutations = {SHUFFLES}", study.read_text())
-    study.write_text(text)
+                own = own.reshape(len(range(*task["permutations"])), len(task["seeds"]), -1)
+                known[task["series"]] = table, own.reshape(-1, own.shape[-1])
+    more = f"permutations = {SHUFFLES}\nsplits = 1"
+    study.write_text(re.sub(r"permutations = \d+", more, study.read_text()))
     run, random = plan_run(study, real.folder, 300), np.random.default_rng(0)
     for index in api.status(run).missing["phi"]:
         shard, parts = run.manifest.stage("phi").shards[index], []
         for task in shard.tasks:
             table, rows = known[task["series"]]
-            drawn = random.choice(rows, len(range(*task["permutations"]))).ravel()
+            drawn = random.choice(
+                rows, len(range(*task["permutations"])) * len(task["seeds"])
+            ).ravel()
             parts.append({name: v[drawn] for name, v in table.items() if name != "task_rows"})
         with shardfile.writing(run, "phi", shard) as out:
             joined = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
             shards.write(out, False, joined, [len(part["reason"]) for part in parts])
             out.attrs["cpu_seconds"] = 0.0
+            for task in (task for task in shard.tasks if group_of(task) == LADDER):
+                pairs = comb(len(set(run.input(task["pool"])["scores"])), 2)
+                statistics = random.normal(size=(len(PROBED), 2, pairs, 1 + SHUFFLES))
+                made_up = statistics.astype(np.float32), statistics[..., 0], np.ones(pairs)
+                Probed(*made_up, np.ones(len(PROBED), bool)).write(out.create_group(task["key"]))
     return run, len(pd.read_csv(run.folder / "samples.csv")) * (1 + SHUFFLES)
 
 

@@ -29,10 +29,13 @@ CONTROLS = ("temporal", "spatial")
 
 
 @cache
-def stored_states() -> tuple[np.ndarray, list[np.ndarray]]:
+def stored_states(tokens: int = generated.POOL_TOKENS) -> tuple[np.ndarray, list[np.ndarray]]:
     """R, and each response's S under standardized attention, as a shard would read them."""
     random = np.random.default_rng(0)
-    texts = [generated.text(random, generated.STIMULUS_TOKENS), *generated.responses(random)]
+    texts = [
+        generated.text(random, generated.STIMULUS_TOKENS),
+        *generated.responses(random, tokens),
+    ]
     with tempfile.TemporaryDirectory() as folder:
         name = str(generated.write_model(Path(folder), WIDTH, depth=1))
         decoder = load_model(describe(ModelSpec(name=name, label=name)), head=False, device="cpu")

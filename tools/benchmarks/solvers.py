@@ -18,6 +18,7 @@ from tomphi.network import eigen, pca
 from tomphi.network.search import Method
 from tomphi.stats import criteria, logistic
 from tools.benchmarks import search
+from tools.benchmarks.generated import STIMULUS_TOKENS
 
 # Stimuli, scores and seeds of the paper's two kinds of task; Φ alone, and a vector of 16.
 CASES = [(*task, features) for task in ((7, 2, 10), (4, 3, 10)) for features in (1, 16)]
@@ -93,15 +94,34 @@ def _scipy_pairs(lower: np.ndarray, count: int, centred: bool) -> tuple[float, e
     return min(dense, arpack), (values[::-1], vectors[:, ::-1])
 
 
+def _problems(control: str) -> list[tuple[np.ndarray, list[int], int]]:
+    if control == "spatial":
+        with patch.object(pca, "leading", wraps=eigen.leading) as asked:
+            search.ours(control, range(42, 44))
+        return [one.args for one in asked.call_args_list]
+    found, solve = [], eigen.Solver.solve
+
+    def noted(solver: eigen.Solver) -> float:
+        half = np.tril(solver.half)[:STIMULUS_TOKENS, :STIMULUS_TOKENS]
+        found.append((half + np.diag(half.diagonal()), [len(half)], len(solver.vectors)))
+        return solve(solver)
+
+    with patch.object(eigen.Solver, "solve", noted):
+        search.ours(control, range(42, 44))
+    return found
+
+
 def eigen_row(control: str, args: argparse.Namespace) -> Row:
     """On the very matrices that the rows of the search solve."""
-    with patch.object(pca, "leading", wraps=eigen.leading) as asked:
-        search.ours(control, range(42, 44))
-    centred = control == "spatial"
-    problems = [one.args for one in asked.call_args_list if bool(one.kwargs) == centred]
+    centred, problems = control == "spatial", _problems(control)
     baseline = ours = gap = 0.0
     for lower, sizes, count in problems:
         seconds, found = _timed(partial(eigen.leading, lower, sizes, count, centred))
+        if not centred:  # the search keeps one solver, and writes each matrix into it
+            solver = eigen.Solver(len(lower), count)
+            solver.half[:] = 0
+            solver.half[: len(lower), : len(lower)] = lower - np.diag(lower.diagonal()) / 2
+            seconds = _timed(solver.solve)[0]
         ours += seconds
         for size, (values, vectors) in zip(sizes, found, strict=True):
             seconds, (exact, theirs) = _scipy_pairs(lower[:size, :size], count, centred)

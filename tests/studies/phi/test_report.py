@@ -3,6 +3,7 @@ import pytest
 
 from tests.runs.small import fresh
 from tomphi import api
+from tomphi.studies.phi.ladder import reading
 
 pytestmark = pytest.mark.xdist_group("report")
 MARKUP = '</template><img src=x onerror="window.hit=1"> $x^$ & \''
@@ -53,10 +54,13 @@ def test_every_view_draws_offline_and_names_stay_text(study, chromium_page):
     assert [url for url in requests if not url.startswith(("data:", "blob:"))] == [page.url]
 
 
-def test_the_page_opens_with_both_verdicts_as_the_tables_have_them(study, chromium_page):
+def test_the_page_opens_with_the_ladder_and_both_verdicts_as_the_tables_have_them(
+    study, chromium_page
+):
     chromium_page.goto((study.out / "report.html").as_uri())
     cases = study.table("calibrated")
     assert chromium_page.locator(".big").all_inner_texts() == [
+        reading.headline(study.table("signal")),
         f"{(cases['criteria_met'] == 3).sum()} of 12 cases meet all three",
         f"{(cases['p_familywise'] <= 0.05).sum()} of 12 cases differ beyond chance",
     ]

@@ -49,6 +49,7 @@ def headline(signal: pd.DataFrame) -> str:
         return "The score is present in Φ itself."
     after = set(steps.loc[steps["step"].map(rung) == RUNGS[top + 1], "verdict"])
     fate = "cannot be tested at" if after <= {NOT_TESTABLE, NOT_STORED} else "lost at"
+    fate = "too weak to be sure of at" if calibration.ALONE in after else fate
     return f"The score is present up to {NAMES[RUNGS[top]]}, and {fate} {NAMES[RUNGS[top + 1]]}."
 
 
