@@ -30,7 +30,8 @@ def init(
     from tomphi.studies.phi.corpus.starter import write_starter
 
     left_to_do = write_starter(responses, stimuli, out, encoding)
-    print(f"Wrote {out}.", *left_to_do, f"Next: tomphi check {out}", sep="\n")
+    advice = 'Unless you are repeating the paper, method = "pooled" is recommended: see the file.'
+    print(f"Wrote {out}.", *left_to_do, advice, f"Next: tomphi check {out}", sep="\n")
 
 
 def check(

@@ -165,6 +165,7 @@ def test_the_pooled_method_runs_and_a_sample_shows_the_tpm_that_gave_its_phi(cop
     assert list(copy.compute(**KEYS, method="pooled", surrogates=1)) == ["phi"]
     assert "ignores budgets" in caplog.text
     results = tomphi.load_results(copy.out)
+    assert "could not tell shuffled words" in " ".join(results.findings)
     shown = results.sample(0)
     states = shown.phi_by_state.dropna()
     assert np.average(states["phi4"], weights=states["tokens"]) == pytest.approx(

@@ -155,7 +155,7 @@ def cautions(results: Results) -> list[str]:
     """What may make a result mean something else than it seems to."""
     corpus = results.provenance["corpus"]
     found = [*collapses(results.samples), *thin_cells(corpus), *spatial(results.criteria)]
-    return found + sensitivity.unreliable(results)
+    return found + sensitivity.unreliable(results) + sensitivity.blind(results)
 
 
 def findings(results: Results) -> list[str]:

@@ -39,6 +39,20 @@ def reliability(results: Results) -> list[str]:
     ]
 
 
+def _is_pooled(results: Results) -> bool:
+    return bool(results.provenance["study"].get("method") == "pooled")
+
+
+def blind(results: Results) -> list[str]:
+    """docs/estimators.md has the experiment behind this."""
+    if not (_is_pooled(results) and "4.0" in results.provenance["study"]["versions"]):
+        return []
+    return [
+        "Under IIT 4.0 the pooled method could not tell shuffled words from intact ones when it "
+        "was tried on real answers, so its null results say little. Read those of IIT 3.0."
+    ]
+
+
 def unreliable(results: Results) -> list[str]:
     table = results.criteria
     if "reliability" not in table:
@@ -46,12 +60,14 @@ def unreliable(results: Results) -> list[str]:
     least = _medians(table, table[["reliability", "reliability_net"]].min(axis=1))
     if not (low := least.index[least < RELIABLE].tolist()):
         return []
-    advice = 'method = "pooled" is more reliable, though on real answers it too falls short.'
-    if results.provenance["study"].get("method") == "pooled":
-        advice = "No estimator that was tried reaches that on real answers."
+    advice = ""
+    if "3.0" in low and not _is_pooled(results):
+        advice += ' Under IIT 3.0, method = "pooled" does better.'
+    if "4.0" in low:
+        advice += " Under IIT 4.0, no method that was tried comes near it on real answers."
     return [
         f"Unreliable: under IIT {' and '.join(low)}, the split-half r of Φ is below {RELIABLE}, so "
-        f"other answers would give a cell another Φ, and a null result is weak evidence. {advice}"
+        f"other answers would give a cell another Φ, and a null result is weak evidence.{advice}"
     ]
 
 

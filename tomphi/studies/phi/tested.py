@@ -42,7 +42,8 @@ class _Case:
         block = self.metrics(table)
         draws = [{name: own[k] for name, own in block.items()} for k in range(len(block["reason"]))]
         for version, means in self.means.items():
-            means.append(seed_means(block[cases.scalar(version)]))
+            # In one layout, so that sums run in one order whatever the size of the block.
+            means.append(seed_means(np.ascontiguousarray(block[cases.scalar(version)])))
             self.met[version] += [cases.meets_all(one, version) for one in draws if shuffled]
             self.networks[version].add(block)
 

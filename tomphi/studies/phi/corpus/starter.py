@@ -50,7 +50,8 @@ models = ["HuggingFaceTB/SmolLM2-135M"]
 # versions = ["3.0", "4.0"]
 # permutations = 0
 
-# Recommended, unless you are repeating the paper: its own estimate of Φ is the less reliable.
+# Recommended, unless you are repeating the paper: this estimate of Φ is the more reliable under
+# IIT 3.0, so set `versions` to "3.0" with it. Under IIT 4.0 neither is reliable.
 # method = "pooled"
 
 # What a model with no training finds, and what it finds with no word order.

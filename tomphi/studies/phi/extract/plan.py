@@ -33,7 +33,7 @@ def _task(model: ModelInfo, stimulus: StimulusEntry, states: str, layers: list[i
             "responses, or add the layers over several runs into the same folder"
         )
     return ExtractTask(
-        key=digest({"states": states, "layers": layers, "texts": stimulus["texts"], "means": True}),
+        key=digest({"states": states, "layers": layers, "texts": stimulus["texts"]}),
         model=model.label,
         states=states,
         layers=layers,
