@@ -95,8 +95,8 @@ def build_shuffled(folder: Path) -> tuple[Run, int]:
         for position, task in enumerate(shard.tasks):
             if group_of(task) == SHUFFLED:
                 own = np.arange(*table["task_rows"][position : position + 2])
-                own = own.reshape(len(range(*task["permutations"])), len(task["seeds"]), -1)
-                known[task["series"]] = table, own.reshape(-1, own.shape[-1])
+                count = len(range(*task["permutations"])) * len(task["seeds"])
+                known[task["series"]] = table, own.reshape(count, -1)
     more = f"permutations = {SHUFFLES}\nsplits = 1"
     study.write_text(re.sub(r"permutations = \d+", more, study.read_text()))
     run, random = plan_run(study, real.folder, 300), np.random.default_rng(0)

@@ -118,7 +118,7 @@ def shuffled_study(args: argparse.Namespace) -> dict[str, Any]:
             [pd.read_csv(tree / "run" / name) for tree in trees]
             for name in ("samples.csv", "calibrated.csv")
         )
-    if not np.allclose(*(table[["effect", "p"]] for table in tests), equal_nan=True):
+    if not np.allclose(tests[0][["effect", "p"]], tests[1][["effect", "p"]], equal_nan=True):
         raise RuntimeError("the two give other results")
     old, new = (one * PAPERS_SAMPLES / len(samples[0]) for one in seconds)
     note = (

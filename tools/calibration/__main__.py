@@ -1,6 +1,7 @@
 """Measure the error rates and power of the tests. The number of draws of each is fixed here."""
 
 import argparse
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
@@ -16,7 +17,8 @@ SIMULATED = {
     "length": (planted.length_alone, 200),
     "excess": (excess.excess, 1000),
 }
-ON_A_RUN = {  # with the baseline of shuffled words, for `estimators`
+# `estimators` needs a run with the baseline of shuffled words.
+ON_A_RUN: dict[str, tuple[Callable[[Path, int], Iterator[str]], int]] = {
     "ladder": (ladder.null, 500),
     "ladder-length": (ladder.length_alone, 300),
     "choose-estimator": (estimators.choose, 20),
@@ -36,8 +38,8 @@ def main() -> None:
         experiment, draws = SIMULATED[args.experiment]
         lines = experiment(draws)
     elif args.run and args.experiment in ON_A_RUN:
-        experiment, draws = ON_A_RUN[args.experiment]
-        lines = experiment(args.run, draws)
+        on_a_run, draws = ON_A_RUN[args.experiment]
+        lines = on_a_run(args.run, draws)
     elif args.run:
         tables = (
             null.false_positives(args.run, s, range(NULL_DRAWS)) for s in null.SPLITS.values()

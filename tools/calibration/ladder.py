@@ -56,7 +56,8 @@ def _draw(own: list[Story], scoring: Scoring, number: int) -> tuple[pd.DataFrame
         scores = (scoring(random, pool.lengths) >= LOWER[number % 2]).astype(int)
         case.append((pool, Responses(("null", f"{number} {at}"), scores, np.arange(RESPONSES))))
         means.append(story.means[members])
-    rows, steps, values = [], [], {}
+    rows, values = [], {}
+    steps: list[tuple[table.Step, table.Step]] = []
     for control in CONTROLS:
         each = zip(case, means, strict=True)
         probed = [

@@ -1,6 +1,6 @@
 """False positives, on a run's real states: responses of one score, split at random in two."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -46,7 +46,7 @@ def _paper(case: trial.Case) -> list[bool]:
     return [verdict == criteria.MET for verdict in verdicts]
 
 
-def _draw(family: list[trial.Case]) -> dict[str, np.ndarray]:
+def _draw(family: Sequence[trial.Case]) -> dict[str, np.ndarray]:
     """Which tests fire in which cases."""
     phi = [trial.metrics(case, METHOD, CALIBRATED_SEEDS)["phi4"] for case in family]
     p, familywise = calibration.p_values(np.array([calibration.effect(one).net for one in phi]))

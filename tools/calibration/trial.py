@@ -16,7 +16,7 @@ from tomphi.studies.phi.cases import Metrics, scalar, vector
 
 VERSION = "4.0"
 SEEDS = range(42, 52)
-Case = list[tuple[Segments, Responses]]  # one entry a stimulus
+Case = Sequence[tuple[Segments, Responses]]  # one entry a stimulus
 
 
 def two_scores(name: str, low: int, high: int) -> Responses:

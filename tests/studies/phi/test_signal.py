@@ -241,3 +241,20 @@ def test_the_headline_names_the_last_step_found_and_counts_no_baseline(study, ve
     own = study.alone.signal.head(10).assign(verdict=[words[one] for one in verdicts])
     baseline = own.assign(model="other", baseline="random_weights", verdict="found")
     assert re.search(sentence, reading.headline(pd.concat([own, baseline])))
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_few_answers_and_an_analysis_with_no_stimulus_give_rows_that_say_so(tmp_path, tiny_model):
+    own = Small(tmp_path, tiny_model)
+    write_corpus(tmp_path)
+    table = pd.read_csv(tmp_path / "responses.csv").groupby(["task", "stimulus", "score"]).head(2)
+    table.loc[table["stimulus"] == "s0", "score"] += 1
+    table.to_csv(tmp_path / "responses.csv", index=False)
+    own.compute(**KEYS, baselines="shuffled_words")
+    results = tomphi.aggregate(own.out)
+    assert (
+        set(results.signal["verdict"]) == {"not testable"} and results.comparisons["p"].isna().all()
+    )
+    assert "too few answers or shuffles" in " ".join(results.findings)
+    with pytest.raises(tomphi.InputError, match="no stimulus with a network"):
+        tomphi.power(own.out, 1.0)

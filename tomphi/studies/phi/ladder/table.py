@@ -65,15 +65,16 @@ def probed_steps(
 def _tests(table: pd.DataFrame, steps: list[Step], labellings: np.ndarray) -> dict[str, Any]:
     size = np.array([step.size for step in steps])
     p, familywise, within = np.full((3, len(steps)), np.nan)
-    rungs = table["step"].map(rung).to_numpy()
+    rungs = np.array([rung(step) for step in table["step"]])
     for family in families(table):
         p[family], familywise[family] = calibration.upper_tail(size[family])
         for name in set(rungs[family]):
             own = family & (rungs == name)
             within[own] = calibration.upper_tail(size[own])[1]
     # Φ is what the study set out to test, so it has the verdict of calibrated.csv.
-    deciding, shuffles = np.where(rungs == "phi", within, familywise), ~np.isnan(size[:, 1:])
-    verdicts = map(calibration.conclusion, p, deciding.tolist(), shuffles.sum(axis=1), labellings)
+    deciding: np.ndarray = np.where(rungs == "phi", within, familywise)
+    shuffles = ~np.isnan(size[:, 1:])
+    verdicts = map(calibration.conclusion, p, deciding, shuffles.sum(axis=1), labellings)
     return {
         "verdict": [
             NOT_STORED if not step.stored else FOUND if verdict == calibration.REAL else verdict

@@ -26,7 +26,9 @@ def figure(table: pd.DataFrame, choices: dict[str, list[Any]], title: str) -> Fi
         top.plot(x[kinds == kind], share[kinds == kind], "o", color=color, ms=3.5, label=label)
     own = shown["as_run"].to_numpy()
     top.plot(x[own], share[own], "D", color="k", mfc="none", ms=9, label="as it was run")
+    reach = 2 * np.abs(share).max(initial=0.5)  # an interval from two stimuli would dwarf the rest
     top.axhline(0, color="k", linestyle=":", linewidth=0.8)
+    top.set_ylim(*np.clip(top.get_ylim(), -reach, reach))
     top.set(title=shorten(title, 140), ylabel="Φ gained a score step,\n% of mean Φ (95% interval)")
     made.legend(*top.get_legend_handles_labels(), loc="outside upper right", ncols=4)
     for y, (name, value) in enumerate(options):
