@@ -93,3 +93,17 @@ def test_no_p_is_given_without_three_stimuli_that_vary():
     np.testing.assert_allclose(
         paired.corrected(np.array([0.01, np.nan, 0.04])), [0.02, np.nan, 0.04]
     )
+
+
+@pytest.mark.parametrize(("stimuli", "permutations"), [(1, 19), (5, 19), (5, 99), (60, 19)])
+def test_resampled_power_holds_for_noise_with_long_tails(stimuli, permutations):
+    random = np.random.default_rng(0)
+    noise = random.normal(size=2000) * random.lognormal(size=2000)
+    model = power.Resampled(noise, permutations)
+    size = model.least_size(stimuli, 0.8)
+    values = random.choice(np.r_[noise, -noise] / noise.std(), (3000, 1 + permutations, stimuli))
+    values[:, 0] += size
+    p, _ = calibration.p_values(np.array([calibration.effect_of(one).net for one in values]))
+    assert (p <= 0.05).mean() == pytest.approx(0.8, abs=0.035)
+    assert model.power(size, stimuli) == pytest.approx(0.8, abs=0.005)
+    assert model.stimuli(size * 1.001, 0.8) == stimuli

@@ -1,4 +1,4 @@
-"""The power of the permutation test, where an effect shifts noise that is about normal.
+"""The power of the permutation test, where an effect shifts the noise that shuffles show.
 
 Effects are in units of that noise: the standard deviation of the effect over shuffles.
 """
@@ -14,6 +14,7 @@ from tomphi.stats.limits import ALPHA, LEAST_PERMUTATIONS
 WANTED = 0.8
 _TRIALS = 4000
 _MOST_SHUFFLES = 399  # more change the power by under a point
+_MOST_STIMULI = 40  # a mean over more keeps the shape that it has here
 
 
 @cache
@@ -22,14 +23,12 @@ def _shuffles(permutations: int) -> np.ndarray:
     return np.random.RandomState(0).normal(size=(_TRIALS, min(permutations, _MOST_SHUFFLES)))
 
 
-@cache
-def _critical(permutations: int) -> tuple[np.ndarray, np.ndarray]:
+def _critical(null: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """In each trial, the values below and above which an observed effect has p ≤ 0.05.
 
     All effects are centred on a mean that includes the observed one, x. So x is further out than
     a shuffle s once it is beyond both s and its mirror image.
     """
-    null = _shuffles(permutations)
     count = null.shape[1]
     mirrored = (2 * null.sum(axis=1, keepdims=True) - (count + 1) * null) / (count - 1)
     rank = int(ALPHA * (count + 1) + 1e-9)
@@ -37,19 +36,54 @@ def _critical(permutations: int) -> tuple[np.ndarray, np.ndarray]:
     return low[:, rank - 1], high[:, -rank]
 
 
-def power(effect: float, permutations: int) -> float:
-    """The chance of p ≤ 0.05 for one case."""
-    if permutations < LEAST_PERMUTATIONS:
-        return 0.0
-    low, high = _critical(permutations)
+def _normal_power(effect: float, low: np.ndarray, high: np.ndarray) -> float:
     return float((ndtr(low - effect) + ndtr(effect - high)).mean())
 
 
+def power(effect: float, permutations: int) -> float:
+    """The chance of p ≤ 0.05 for one case, if its noise is normal."""
+    if permutations < LEAST_PERMUTATIONS:
+        return 0.0
+    return _normal_power(effect, *_critical(_shuffles(permutations)))
+
+
 @cache
-def least_effect(permutations: int, wanted: float = WANTED) -> float:
+def least_effect(permutations: int) -> float:
     if permutations < LEAST_PERMUTATIONS:
         return np.nan
-    return float(brentq(lambda effect: power(effect, permutations) - wanted, 0, 50))
+    edges = _critical(_shuffles(permutations))
+    return float(brentq(lambda effect: _normal_power(effect, *edges) - WANTED, 0, 50))
+
+
+class Resampled:
+    """The same for a mean over stimuli whose noise is drawn from what was measured.
+
+    Φ has long tails, and a shuffle that lands far out in one can hide a real effect.
+    """
+
+    def __init__(self, deviations: np.ndarray, permutations: int) -> None:
+        random, own = np.random.RandomState(0), np.r_[deviations, -deviations]
+        sums, self._margins = np.zeros((_TRIALS, 1 + min(permutations, _MOST_SHUFFLES))), []
+        for count in range(1, _MOST_STIMULI + 1):
+            sums += random.choice(own, sums.shape) / own.std()
+            low, high = _critical(sums[:, 1:])
+            self._margins.append((np.array([low, high]) - sums[:, 0]) / np.sqrt(count))
+
+    def _at(self, stimuli: float) -> np.ndarray:
+        return np.asarray(self._margins[min(max(round(stimuli), 1), _MOST_STIMULI) - 1])
+
+    def power(self, size: float, stimuli: float) -> float:
+        """`size` is the effect in units of one stimulus's noise."""
+        (low, high), effect = self._at(stimuli), size * np.sqrt(stimuli)
+        return float(((effect > high) | (effect < low)).mean())
+
+    def least_size(self, stimuli: float, wanted: float) -> float:
+        return float(np.quantile(self._at(stimuli)[1], wanted) / np.sqrt(stimuli))
+
+    def stimuli(self, size: float, wanted: float) -> float:
+        counts = range(1, _MOST_STIMULI + 1)
+        beyond = np.ceil(_MOST_STIMULI * (self.least_size(_MOST_STIMULI, wanted) / size) ** 2)
+        return float(next((n for n in counts if size >= self.least_size(n, wanted)), beyond))
 
 
 @cache

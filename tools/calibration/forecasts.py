@@ -26,6 +26,7 @@ from tools.calibration.corpus import stories
 
 PILOT, SIZES, STIMULI, POWERS = 50, (25, 50, 100), (5, 3), (0.5, 0.8)
 VERSIONS, SEEDS = ("3.0", "4.0"), [42, 43]
+FIRST_DRAW = 1000  # those before it had a part in the design of the forecast
 
 
 def _subsample(random: np.random.Generator, responses: Responses, size: int) -> np.ndarray:
@@ -92,24 +93,25 @@ def _found(slopes: np.ndarray, count: int) -> float:
 def _rows(folder: Path, pooling: Pooling | None, draws: int) -> Iterator[dict[str, object]]:
     cases_ = [replay.find(folder, row) for row in range(len(VERSIONS))]
     pilots = [_Pilot(one.run, one.row, pooling) for one in cases_]
-    tables = [forecast.measure(one, 1, False).set_index("responses") for one in pilots]
+    measured = [forecast.measure(one, 1, False) for one in pilots]
+    models = [power.Resampled(shape, LEAST_PERMUTATIONS) for _, shape in measured]
     for size in SIZES:
-        numbers = tqdm(range(draws), mininterval=60)
+        numbers = tqdm(range(FIRST_DRAW, FIRST_DRAW + draws), mininterval=60)
         found = np.array([_draw(folder, pilots[0].recipe, size, number) for number in numbers])
-        for (at, table), count in product(enumerate(tables), STIMULI):
+        for (at, model), count in product(enumerate(models), STIMULI):
             real = np.nanmean(found[:, at, 0] - np.nanmean(found[:, at, 1:], axis=1))
-            noise = table["noise"][size] / np.sqrt(count * table["valid"][size])
-            aims = [
-                np.sign(real) * noise * power.least_effect(LEAST_PERMUTATIONS, p) for p in POWERS
-            ]
+            noise, valid = measured[at][0].set_index("responses").loc[size, ["noise", "valid"]]
+            aims = [np.sign(real) * noise * model.least_size(count * valid, p) for p in POWERS]
             for effect in (real, *aims):
+                normal = abs(effect) / noise * np.sqrt(count * valid), LEAST_PERMUTATIONS
                 yield {
                     "version": VERSIONS[at],
                     "responses": size,
                     "stimuli": count,
                     "planted": effect != real,
                     "effect": effect,
-                    "predicted": forecast.predicted(table, effect, count, LEAST_PERMUTATIONS)[size],
+                    "if_normal": power.power(*normal),
+                    "predicted": model.power(abs(effect) / noise, count * valid),
                     "found": _found(found[:, at] + (effect - real) * found[:, -1], count),
                 }
 
@@ -119,6 +121,6 @@ def check(pooling: Pooling | None, folder: Path, draws: int) -> Iterator[str]:
     gaps = 100 * (table["found"] - table["predicted"])
     yield table.assign(gap=gaps).round(3).to_string(index=False)
     yield (
-        f"{(gaps.abs() <= 10).sum()} of {len(gaps)} are within 10 points; the gaps run from "
+        f"{(gaps.abs() <= 10 + 1e-9).sum()} of {len(gaps)} are within 10 points; the gaps run from "
         f"{gaps.min():.1f} to {gaps.max():.1f}, with a mean of {gaps.mean():.1f}"
     )

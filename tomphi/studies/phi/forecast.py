@@ -5,7 +5,7 @@ The noise of the effect is measured by shuffling subsamples of the pilot's own r
 
 from dataclasses import dataclass
 from functools import partial
-from math import isfinite
+from math import ceil, isfinite
 from os import PathLike
 
 import numpy as np
@@ -23,7 +23,7 @@ from tomphi.studies.phi import replay
 from tomphi.studies.phi.replay import Case, Source
 
 SIZES = (5, 10, 25, 50, 100, 200, 400)  # responses for each score
-SLOPES = 200  # measured at each size, over all stimuli
+SLOPES = 400  # measured at each size, over all stimuli
 SHUFFLES = 10  # of one subsample
 USUAL_PERMUTATIONS = 99
 BEYOND = (2, 4)  # times the largest size that is measured
@@ -63,17 +63,18 @@ def _subsample(source: Source, scores: int, size: int, number: int) -> tuple[np.
     return members, Responses(own.identity, np.arange(len(members)) % scores, own.origin)
 
 
-def _noise(source: Source, method: Method, scores: int, size: int, repeats: int) -> np.ndarray:
-    """Sums for one stimulus: squared deviations of the slope, their freedom, valid slopes, Φ."""
-    sums = np.zeros(4)
+def _noise(source: Source, method: Method, scores: int, size: int, repeats: int) -> pd.DataFrame:
+    """A row for each shuffle of some subsamples: how far its slope is from their mean, and Φ."""
+    parts = []
     for number in range(repeats):
         part = _subsample(source, scores, size, number)
         means = seed_means(source.phi([method], range(1, SHUFFLES + 1), part))
         slopes = calibration.rises(means)[0]
-        if (valid := ~np.isnan(slopes)).any():
-            squares = slopes[valid].var() * valid.sum()
-            sums += squares, valid.sum() - 1, valid.sum(), means[0, valid].mean(axis=1).sum()
-    return np.r_[sums, repeats * SHUFFLES]
+        count = np.count_nonzero(~np.isnan(slopes))
+        unbiased = np.sqrt(count / (count - 1)) if count > 1 else np.nan
+        deviation = (slopes - seed_means(slopes)) * unbiased
+        parts.append(pd.DataFrame({"deviation": deviation, "phi": means[0].mean(axis=1)}))
+    return pd.concat(parts).assign(responses=size)
 
 
 def _sizes(case: Case) -> dict[int, list[Source]]:
@@ -84,22 +85,30 @@ def _sizes(case: Case) -> dict[int, list[Source]]:
     return {n: [s for s, own in zip(case.sources, held, strict=True) if own >= n] for n in sizes}
 
 
-def measure(case: Case, workers: int | None = None, progress: bool = True) -> pd.DataFrame:
-    """For each size: one stimulus's noise, the share of stimuli with a network, and mean Φ."""
-    jobs = [
-        (n, one, -(-SLOPES // (SHUFFLES * len(own))))
-        for n, own in _sizes(case).items()
+def measure(
+    case: Case, workers: int | None = None, progress: bool = True
+) -> tuple[pd.DataFrame, np.ndarray]:
+    """For each size: mean Φ, one stimulus's noise, and the share of stimuli with a network.
+
+    With it come the deviations of all sizes, each in units of its own size's noise.
+    """
+    calls = [
+        partial(
+            _noise, one, case.recipe, len(case.scores), size, ceil(SLOPES / SHUFFLES / len(own))
+        )
+        for size, own in _sizes(case).items()
         for one in own
     ]
-    calls = [
-        partial(_noise, one, case.recipe, len(case.scores), n, times) for n, one, times in jobs
-    ]
-    each = pd.DataFrame(in_parallel(calls, workers, "power", progress), [job[0] for job in jobs])
-    squares, freedom, valid, phi, tried = (own for _, own in each.groupby(level=0).sum().items())
-    table = pd.DataFrame(
-        {"mean_phi": phi / valid, "noise": np.sqrt(squares / freedom), "valid": valid / tried}
+    rows = pd.concat(in_parallel(calls, workers, "power", progress), ignore_index=True)
+    by_size = rows.assign(square=rows["deviation"] ** 2, valid=rows["phi"].notna()).groupby(
+        "responses"
     )
-    table = table.assign(measured=True).rename_axis("responses").reset_index()
+    noise = by_size["square"].mean() ** 0.5
+    shape = (rows["deviation"] / rows["responses"].map(noise)).dropna().to_numpy()
+    if not len(shape):
+        raise InputError(f"{case}, has too few responses to measure its noise; run a larger pilot")
+    columns = {"mean_phi": by_size["phi"].mean(), "noise": noise, "valid": by_size["valid"].mean()}
+    table = pd.DataFrame(columns).assign(measured=True).reset_index()
     usable = table[(table["valid"] >= 0.5) & (table["noise"] > 0)].tail(3)
     if len(usable) > 1 and usable.index[-1] == table.index[-1]:
         logs = np.log(usable[["responses", "noise"]].to_numpy())
@@ -112,13 +121,7 @@ def measure(case: Case, workers: int | None = None, progress: bool = True) -> pd
         table = pd.concat(
             [table, pd.DataFrame(further).assign(valid=last["valid"], measured=False)]
         )
-    return table.reset_index(drop=True)
-
-
-def predicted(table: pd.DataFrame, effect: float, stimuli: int, permutations: int) -> pd.Series:
-    """The power at each size."""
-    sizes = abs(effect) * np.sqrt(stimuli * table["valid"]) / table["noise"]
-    return sizes.map(lambda size: power.power(size, permutations))
+    return table.astype({"responses": int}).reset_index(drop=True), shape
 
 
 def forecast(
@@ -130,7 +133,7 @@ def forecast(
     workers: int | None = None,
     progress: bool = True,
 ) -> Forecast:
-    if effect is not None and not (isfinite(effect) and effect):
+    if effect is not None and not (isfinite(effect) and abs(effect) > 1e-12):
         raise InputError(f"effect: give a change in Φ other than 0, not {effect}")
     if not 0.1 <= wanted <= 0.99:
         raise InputError(f"power: give a share from 0.1 to 0.99, such as 0.8, not {wanted}")
@@ -148,9 +151,12 @@ def forecast(
         )
     count = found.study.permutations
     count = count if count >= LEAST_PERMUTATIONS else USUAL_PERMUTATIONS
-    table, stimuli = measure(found, workers, progress), stimuli or len(found.sources)
-    needed = (power.least_effect(count, wanted) * table["noise"] / effect) ** 2 / table["valid"]
-    table = table.assign(stimuli=np.ceil(needed), power=predicted(table, effect, stimuli, count))
+    (table, shape), stimuli = measure(found, workers, progress), stimuli or len(found.sources)
+    model = power.Resampled(shape, count)
+    for row in table[table["noise"] > 0].itertuples():
+        size = abs(effect) / row.noise
+        table.loc[row.Index, "stimuli"] = ceil(model.stimuli(size, wanted) / row.valid)
+        table.loc[row.Index, "power"] = model.power(size, stimuli * row.valid)
     notes.append(
         f"`stimuli` is how many are needed, and `power` is what {stimuli:,} would give. `noise` is "
         "the standard deviation of one stimulus's effect. The scores are taken to have equally "
