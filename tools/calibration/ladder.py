@@ -29,6 +29,7 @@ LOWER = (25, 40)  # the answers that get the lower score, in even and odd draws
 METHOD = Method(budgets=(50, 100, 150, 200))
 VERSIONS, CONTROLS, SEEDS = ("3.0", "4.0"), ("temporal", "spatial"), trial.SEEDS[:2]
 LABELLINGS = LEAST_PERMUTATIONS + 1
+FURTHER = 10_000  # the first draw of `probes_alone`, past those of `null`
 SHIFTS = (0, 1, 2)  # planted between models, in standard deviations of a stimulus's difference
 Scoring = Callable[[np.random.Generator, np.ndarray], np.ndarray]  # a rank for each length
 
@@ -48,8 +49,10 @@ def _chosen(random: np.random.Generator, story: Story) -> np.ndarray:
     return random.permutation(large[random.integers(len(large))])[:RESPONSES]
 
 
-def _draw(own: list[Story], scoring: Scoring, number: int) -> tuple[pd.DataFrame, dict[str, Any]]:
-    """signal.csv of one draw, and each control's values by stimulus."""
+def _draw(
+    own: list[Story], scoring: Scoring, number: int, whole: bool = True
+) -> tuple[pd.DataFrame, dict[str, Any]]:
+    """signal.csv of one draw, and each control's values by stimulus; or the probes alone."""
     random, case, means = np.random.default_rng(number), [], []
     for at, story in enumerate(own):
         pool = story.part(members := _chosen(random, story))
@@ -58,19 +61,20 @@ def _draw(own: list[Story], scoring: Scoring, number: int) -> tuple[pd.DataFrame
         means.append(story.means[members])
     rows, values = [], {}
     steps: list[tuple[table.Step, table.Step]] = []
-    for control in CONTROLS:
+    for control in CONTROLS if whole else CONTROLS[:1]:
         each = zip(case, means, strict=True)
         probed = [
             (probes.probe(*one, m, METHOD, control, LABELLINGS), [0.0, 1.0]) for one, m in each
         ]
         found = table.probed_steps(probed, [0.0, 1.0], LABELLINGS)
-        metrics = trial.metrics(case, METHOD, SEEDS, control=control, versions=VERSIONS)
-        for version in VERSIONS:
-            (networks := Networks(version)).add(metrics)
-            found |= networks.steps(calibration.effect(metrics[cases.scalar(version)]))
+        if whole:
+            metrics = trial.metrics(case, METHOD, SEEDS, control=control, versions=VERSIONS)
+            for version in VERSIONS:
+                (networks := Networks(version)).add(metrics)
+                found |= networks.steps(calibration.effect(metrics[cases.scalar(version)]))
+            values[control] = seed_means(metrics["phi4"]), found["states"][0].aucs
         rows += [{"control": control, "step": name} for name in found]
         steps += found.values()
-        values[control] = seed_means(metrics["phi4"]), found["states"][0].aucs
     named = [row | {"baseline": NONE, "labellings": np.inf} for row in rows]
     return table.table(named, steps), values
 
@@ -82,9 +86,10 @@ def _rates(tables: list[pd.DataFrame], prefix: str) -> Iterator[str]:
     def rate(rows: pd.DataFrame, column: str) -> str:
         return trial.rate(rows.groupby("draw")[prefix + column].min() <= ALPHA)
 
-    yield f"| step | {prefix}p, temporal | {prefix}p, spatial | {prefix}p_step, any |"
+    controls = every["control"].unique()
+    yield f"| step | {' | '.join(f'{prefix}p, {one}' for one in controls)} | {prefix}p_step, any |"
     for step, rows in every.groupby("step", sort=False):
-        alone = " | ".join(rate(rows[rows["control"] == one], "p") for one in CONTROLS)
+        alone = " | ".join(rate(rows[rows["control"] == one], "p") for one in controls)
         yield f"| {step} | {alone} | {rate(every[every['rung'] == rung(str(step))], 'p_step')} |"
     yield f"{prefix}p_familywise, any row: {rate(every, 'p_familywise')}"
 
@@ -126,6 +131,14 @@ def null(folder: Path, draws: int) -> Iterator[str]:
     yield from _rates(tables, "")
     yield from _rates(tables, "net_")
     yield from _paired(values)
+
+
+def probes_alone(folder: Path, draws: int) -> Iterator[str]:
+    """Further draws of `null`, for the steps that need no network."""
+    numbers = tqdm(range(FURTHER, FURTHER + draws), mininterval=60)
+    tables = [_draw(stories(folder), at_random, number, whole=False)[0] for number in numbers]
+    yield from _rates(tables, "")
+    yield from _rates(tables, "net_")
 
 
 def length_alone(folder: Path, draws: int) -> Iterator[str]:
