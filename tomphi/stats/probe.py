@@ -14,6 +14,7 @@ RESPONSES_A_TERM = 10  # of the polynomial in length
 MOST_TERMS = 4
 LEAST_RESPONSES = 6
 ALIKE = 1.25  # the most by which two lengths that count as alike differ, as a ratio
+TIED = 1e-9  # predictions that are nearer than this, where the two scores are 1 apart or less
 
 
 def constant(count: int) -> np.ndarray:
@@ -60,9 +61,40 @@ class Probe:
         left = targets - self.removed @ (self.removed.T @ targets)
         return np.asarray(left * ((left**2).sum(axis=0) > 1e-18 * (targets**2).sum(axis=0)))
 
-    def held_out(self, target: np.ndarray) -> np.ndarray:
-        """Each response's prediction by the regression that leaves it out."""
-        return np.asarray(self.hat @ self._left(target) / (1 - self.leverage))
+    def gaps(self, target: np.ndarray) -> np.ndarray:
+        """For each high and each low response, how much higher the features put the first.
+
+        Both are left out of the regression, which so cannot know which is which. What `removed`
+        alone would predict is taken off. NaN where the rest cannot fit `removed`.
+        """
+        high, low, basis = np.flatnonzero(target > 0), np.flatnonzero(target < 0), self.removed
+        left, own = self._left(target), (basis**2).sum(axis=1)
+        across = basis[high] @ basis[low].T
+
+        def errors(
+            residual: np.ndarray, diagonal: np.ndarray, off: np.ndarray
+        ) -> tuple[np.ndarray, np.ndarray]:
+            """A pair's held-out errors are (I - its block of the hat)⁻¹ times its residuals."""
+            first, second = 1 - diagonal[high, None], 1 - diagonal[low]
+            apart = (second - off) * residual[high, None] - (first - off) * residual[low]
+            return apart, first * second - off**2
+
+        without, room = errors(left, own, across)
+        residual = left - self.hat @ left - self.leverage * left
+        whole, scale = errors(residual, own + self.leverage, across + self.hat[np.ix_(high, low)])
+        fitted = np.where(room > 1e-9, 1.0, np.nan)
+        return np.asarray(without / (room * fitted) - whole / (scale * fitted))
+
+    def auc(self, target: np.ndarray, lengths: np.ndarray | None = None) -> float:
+        """The share of pairs put in the right order; with `lengths`, of pairs alike in it."""
+        high, low = target > 0, target < 0
+        if min(high.sum(), low.sum()) < 2:  # none would be left to learn from
+            return np.nan
+        counted = ~np.isnan(gaps := self.gaps(target))
+        if lengths is not None:
+            counted &= np.abs(np.log(lengths[high, None] / lengths[low])) <= np.log(ALIKE) + 1e-9
+        signs = np.sign(gaps[counted]) * (np.abs(gaps[counted]) > TIED)
+        return float((1 + signs.mean()) / 2) if counted.any() else np.nan
 
     def statistics(self, targets: np.ndarray) -> np.ndarray:
         """For each column, how well responses predict each other, in its own standard errors.
@@ -73,13 +105,3 @@ class Probe:
         agreement = (left * (self.hat @ left)).sum(axis=0)
         variance = 2 * (left**2 * (self.hat**2 @ left**2)).sum(axis=0)
         return np.asarray(agreement / np.sqrt(np.where(variance > 0, variance, np.inf)))
-
-
-def auc(predictions: np.ndarray, target: np.ndarray, lengths: np.ndarray | None = None) -> float:
-    """The share of pairs that are put in the right order; with `lengths`, of pairs alike in it."""
-    high, low = target > 0, target < 0
-    right = (1 + np.sign(predictions[high, None] - predictions[low])) / 2
-    alike = np.ones(right.shape, bool)
-    if lengths is not None:
-        alike = np.abs(np.log(lengths[high, None] / lengths[low])) <= np.log(ALIKE) + 1e-9
-    return float(right[alike].mean()) if alike.any() else np.nan

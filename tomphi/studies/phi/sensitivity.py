@@ -19,6 +19,10 @@ def _medians(table: pd.DataFrame, values: pd.Series) -> pd.Series:
     return values.dropna().groupby(table["version"]).median()
 
 
+def _joined(values: pd.Series, form: str) -> str:
+    return " and ".join(f"{value:{form}}" for value in values)
+
+
 def _by_version(values: pd.Series, form: str) -> str:
     return " and ".join(f"{value:{form}} under IIT {name}" for name, value in values.items())
 
@@ -29,13 +33,13 @@ def reliability(results: Results) -> list[str]:
         return []
     if (medians := _medians(table, table["reliability"])).empty:
         return [
-            "The reliability of Φ is not known: it takes `splits`, and four cells that give a "
-            "network from each half of their answers."
+            "The reliability of Φ is not known: it takes splits above 0, and four cells that "
+            "give a network from each half of their answers."
         ]
     net = _medians(table, table["reliability_net"])
     return [
         f"In the median case, two halves of a cell's answers agree on its Φ at r = "
-        f"{_by_version(medians, '.2f')}; net of length, {' and '.join(f'{r:.2f}' for r in net)}."
+        f"{_by_version(medians, 'z.2f')}; net of length, {_joined(net, 'z.2f')}."
     ]
 
 
@@ -82,8 +86,8 @@ def detectable(results: Results) -> list[str]:
     return [
         "Four times in five, the median case would find a rise or fall for each step of score of "
         f"{_by_version(alone, '.0%')}, as shares of its mean Φ; corrected for the number of "
-        f"cases, {' and '.join(f'{share:.0%}' for share in corrected)}. Smaller effects are not "
-        "ruled out; `tomphi power` says what they would take."
+        f"cases, {_joined(corrected, '.0%')}. Smaller effects are not "
+        "ruled out; the command tomphi power says what they would take."
     ]
 
 

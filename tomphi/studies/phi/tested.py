@@ -134,9 +134,7 @@ class Tested:
             case.analysis.scores,
             1 + self._gatherer.study.permutations,
         )
-        ways = {
-            name: self._ways_of(stimuli[~np.isnan(own[0].aucs)]) for name, own in probed.items()
-        }
+        ways = {name: self._ways_of(stimuli[own[0].read]) for name, own in probed.items()}
         networks: dict[str, tuple[ladder.Step, ladder.Step]] = {}
         for version in self._versions:
             self.effects.append(calibration.effect_of(case.slopes(version)))

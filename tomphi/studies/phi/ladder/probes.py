@@ -10,7 +10,7 @@ from tomphi.network import readings, streams
 from tomphi.network.method import Method
 from tomphi.network.sampling import Responses
 from tomphi.network.segments import Part, Segments
-from tomphi.stats.probe import LEAST_RESPONSES, Probe, auc, constant, contrasts, length_terms
+from tomphi.stats.probe import LEAST_RESPONSES, Probe, constant, contrasts, length_terms
 from tomphi.studies.phi.ladder import PROBED
 
 if TYPE_CHECKING:
@@ -92,7 +92,5 @@ def probe(
                     targets = contrasts(labels[:, start : start + BLOCK], *pair)
                     found.statistics[place][start : start + BLOCK] = fitted.statistics(targets)
                 target = contrasts(labels[:, 0], *pair)
-                found.aucs[place] = auc(
-                    fitted.held_out(target), target, part.lengths if net else None
-                )
+                found.aucs[place] = fitted.auc(target, part.lengths if net else None)
     return found

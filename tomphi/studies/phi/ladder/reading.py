@@ -46,7 +46,15 @@ def headline(signal: pd.DataFrame) -> str:
     if top == 0:
         return "The score is found in the length of the answers, and at no later step."
     if RUNGS[top] == "phi":
-        return "The score is present in Φ itself."
+        each = ladders(signal)
+        plain, net = (
+            sum("phi" in _found(one, column) for one in each) or "none"
+            for column in ("verdict", "net_verdict")
+        )
+        return (
+            f"The score is present in Φ itself in {plain} of {len(each):,} settings and tasks; "
+            f"net of length, in {net}."
+        )
     after = set(steps.loc[steps["step"].map(rung) == RUNGS[top + 1], "verdict"])
     fate = "cannot be tested at" if after <= {NOT_TESTABLE, NOT_STORED} else "lost at"
     fate = "too weak to be sure of at" if calibration.ALONE in after else fate

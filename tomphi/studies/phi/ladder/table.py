@@ -22,6 +22,7 @@ class Step:
     two_sided: bool = False
     stored: bool = True
     aucs: np.ndarray = field(default_factory=lambda: np.empty(0))  # of each stimulus
+    read: np.ndarray = field(default_factory=lambda: np.empty(0, bool))  # those in the statistic
 
     @property
     def size(self) -> np.ndarray:
@@ -51,12 +52,14 @@ def probed_steps(
     statistics[~stored], aucs[~stored] = np.nan, np.nan
 
     def step(at: int, net: int) -> Step:
+        read = ~np.isnan(statistics[at, net, :, 0, 0])
         return Step(
             _weighted(statistics[at, net], weights[..., None], (0, 1)),
             float(_weighted(aucs[at, net], weights, (0, 1))),
-            int((~np.isnan(statistics[at, net, :, 0, 0])).sum()),
+            int(read.sum()),
             stored=bool(stored[at]),
             aucs=_weighted(aucs[at, net], weights, (1,)),
+            read=read,
         )
 
     return {name: (step(at, 0), step(at, 1)) for at, name in enumerate(PROBED)}
