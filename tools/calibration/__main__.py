@@ -20,7 +20,7 @@ SIMULATED = {
 # `estimators` needs a run with the baseline of shuffled words.
 ON_A_RUN: dict[str, tuple[Callable[[Path, int], Iterator[str]], int]] = {
     "ladder": (ladder.null, 500),
-    "ladder-probes": (ladder.probes_alone, 1500),
+    "ladder-probes": (ladder.probes_alone, 10_000),
     "ladder-length": (ladder.length_alone, 300),
     "choose-estimator": (estimators.choose, 20),
     "estimators": (estimators.report, 20),

@@ -29,7 +29,7 @@ LOWER = (25, 40)  # the answers that get the lower score, in even and odd draws
 METHOD = Method(budgets=(50, 100, 150, 200))
 VERSIONS, CONTROLS, SEEDS = ("3.0", "4.0"), ("temporal", "spatial"), trial.SEEDS[:2]
 LABELLINGS = LEAST_PERMUTATIONS + 1
-FURTHER = 10_000  # the first draw of `probes_alone`, past those of `null`
+FURTHER = 20_000  # the first draw of `probes_alone`, past those of `null`
 SHIFTS = (0, 1, 2)  # planted between models, in standard deviations of a stimulus's difference
 Scoring = Callable[[np.random.Generator, np.ndarray], np.ndarray]  # a rank for each length
 
