@@ -107,3 +107,11 @@ def test_resampled_power_holds_for_noise_with_long_tails(stimuli, permutations):
     assert (p <= 0.05).mean() == pytest.approx(0.8, abs=0.035)
     assert model.power(size, stimuli) == pytest.approx(0.8, abs=0.005)
     assert model.stimuli(size * 1.001, 0.8) == stimuli
+
+
+@pytest.mark.parametrize(("responses", "used", "seeds"), [(40, 10, 3), (40, 10, 1), (8, 10, 3)])
+def test_the_least_variance_is_that_of_seeds_that_each_take_a_few(responses, used, seeds):
+    random = np.random.default_rng(0)
+    cells = np.repeat(random.normal(size=(20_000, 1, responses)), seeds, axis=1)
+    means = random.permuted(cells, axis=2)[..., :used].mean(axis=(1, 2))
+    assert power.least_variance(responses, used, seeds) == pytest.approx(means.var(), rel=0.04)

@@ -55,6 +55,14 @@ def least_effect(permutations: int) -> float:
     return float(brentq(lambda effect: _normal_power(effect, *edges) - WANTED, 0, 50))
 
 
+def least_variance(responses: float, used: float, seeds: int) -> float:
+    """Of a mean over seeds that each take at most `used` of a cell's responses, at random.
+
+    The unit is one response's variance. More responses help only as far as some seed takes them.
+    """
+    return 1 / responses + (1 / min(responses, used) - 1 / responses) / seeds
+
+
 class Resampled:
     """The same for a mean over stimuli whose noise is drawn from what was measured.
 

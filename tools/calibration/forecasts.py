@@ -26,7 +26,7 @@ from tools.calibration.corpus import stories
 
 PILOT, SIZES, STIMULI, POWERS = 50, (25, 50, 100), (5, 3), (0.5, 0.8)
 VERSIONS, SEEDS = ("3.0", "4.0"), [42, 43]
-FIRST_DRAW = 1000  # those before it had a part in the design of the forecast
+FIRST_DRAW = 2000  # those before it had a part in the design of the forecast
 
 
 def _subsample(random: np.random.Generator, responses: Responses, size: int) -> np.ndarray:

@@ -205,6 +205,13 @@ def test_power_measures_the_noise_that_the_runs_own_shuffles_have(copy):
     assert table.loc[5, "valid"] < 0.5 and "extrapolated" in str(found)
 
 
+def test_more_responses_are_not_promised_to_help_one_seed_that_cannot_use_them(copy):
+    copy.compute(**KEYS | {"seeds": [42], "budgets": [50]})
+    table = tomphi.power(copy.out, 1, case=0, workers=1, progress=False).table
+    assert list(table["measured"])[-3:] == [1, 0, 0]
+    np.testing.assert_allclose(table["noise"][-2:], table["noise"].iloc[-3])
+
+
 @pytest.mark.parametrize(
     ("function", "arguments", "message"),
     [

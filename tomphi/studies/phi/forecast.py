@@ -85,6 +85,19 @@ def _sizes(case: Case) -> dict[int, list[Source]]:
     return {n: [s for s, own in zip(case.sources, held, strict=True) if own >= n] for n in sizes}
 
 
+def _extrapolated(case: Case, measured: pd.DataFrame) -> pd.DataFrame:
+    """Larger sizes. The noise follows its trend, but no faster than the method can use them."""
+    method, last = case.recipe, measured.iloc[-1]
+    tokens = method.pooling.counted if method.pooling else method.longest
+    used = tokens / np.concatenate([one.lengths() for one in case.sources]).mean()
+    variance = partial(power.least_variance, used=used, seeds=len(case.sources[0].seeds))
+    logs = np.log(measured[["responses", "noise"]].to_numpy())
+    fall, size = min(np.polyfit(logs[:, 0], logs[:, 1], 1)[0], 0), last["responses"]
+    shares = [max(k**fall, np.sqrt(variance(k * size) / variance(size))) for k in BEYOND]
+    columns = {"responses": size * np.array(BEYOND), "noise": last["noise"] * np.array(shares)}
+    return pd.DataFrame(columns).assign(valid=last["valid"], measured=False)
+
+
 def measure(
     case: Case, workers: int | None = None, progress: bool = True
 ) -> tuple[pd.DataFrame, np.ndarray]:
@@ -111,16 +124,7 @@ def measure(
     table = pd.DataFrame(columns).assign(measured=True).reset_index()
     usable = table[(table["valid"] >= 0.5) & (table["noise"] > 0)].tail(3)
     if len(usable) > 1 and usable.index[-1] == table.index[-1]:
-        logs = np.log(usable[["responses", "noise"]].to_numpy())
-        fall = np.clip(np.polyfit(logs[:, 0], logs[:, 1], 1)[0], -0.5, 0)
-        last = usable.iloc[-1]
-        further = [
-            {"responses": times * last["responses"], "noise": last["noise"] * times**fall}
-            for times in BEYOND
-        ]
-        table = pd.concat(
-            [table, pd.DataFrame(further).assign(valid=last["valid"], measured=False)]
-        )
+        table = pd.concat([table, _extrapolated(case, usable)])
     return table.astype({"responses": int}).reset_index(drop=True), shape
 
 

@@ -1,6 +1,7 @@
 """One case of a finished run, drawn again from its stored states: no forward pass, no shard."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
@@ -17,7 +18,7 @@ from tomphi.network.method import Method
 from tomphi.network.reduction import Reduction
 from tomphi.network.sampling import Responses, draw
 from tomphi.network.search import Network
-from tomphi.network.segments import Part
+from tomphi.network.segments import Part, Segments
 from tomphi.network.transitions import with_prior
 from tomphi.runs import versions
 from tomphi.runs.finish import load_results
@@ -43,6 +44,17 @@ class Source:
     version: str
     seeds: list[int]
 
+    @contextmanager
+    def _pool(self) -> Iterator[Segments]:
+        run, own = Run(self.folder), self.fields
+        with stored_attention(run, own["states"], own["layer"], own["attention"]) as stored:
+            yield stored.pool(own, run.input(own["pool"])["responses"])
+
+    def lengths(self) -> np.ndarray:
+        """The tokens of each response."""
+        with self._pool() as pool:
+            return pool.lengths
+
     def phi(
         self,
         methods: Sequence[Method],
@@ -50,7 +62,7 @@ class Source:
         part: tuple[np.ndarray, Responses] | None = None,
     ) -> np.ndarray:
         """(methods, permutations, scores, seeds). `part` is some responses, and their scores."""
-        run, fields = Run(self.folder), self.fields
+        control = self.fields["control"]
         members, responses = part or (np.arange(len(self.responses.scores)), self.responses)
         found = np.full(
             (len(methods), len(permutations), len(responses.levels), len(self.seeds)), np.nan
@@ -70,14 +82,12 @@ class Source:
             for waiting in counted:
                 waiting.clear()
 
-        with stored_attention(
-            run, fields["states"], fields["layer"], fields["attention"]
-        ) as stored:
-            pool = Part(stored.pool(fields, run.input(fields["pool"])["responses"]), members)
+        with self._pool() as whole:
+            pool = Part(whole, members)
             for (s, seed), (k, number) in product(enumerate(self.seeds), enumerate(permutations)):
                 kept: dict[Hashable, Reduction] = {}
                 for m, method in enumerate(methods):
-                    drawn = draw(pool, responses, method, fields["control"], seed, number, kept)
+                    drawn = draw(pool, responses, method, control, seed, number, kept)
                     for score, one in enumerate(drawn):
                         if isinstance(one, Network):
                             occupancy = np.bincount(one.states, minlength=len(one.counts))
