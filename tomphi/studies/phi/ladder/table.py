@@ -75,7 +75,8 @@ def _tests(table: pd.DataFrame, steps: list[Step], labellings: np.ndarray) -> di
             own = family & (rungs == name)
             within[own] = calibration.upper_tail(size[own])[1]
     # Φ is what the study set out to test, so it has the verdict of calibrated.csv.
-    deciding: np.ndarray = np.where(rungs == "phi", within, familywise)
+    deciding = familywise.copy()
+    deciding[rungs == "phi"] = within[rungs == "phi"]
     shuffles = ~np.isnan(size[:, 1:])
     verdicts = map(calibration.conclusion, p, deciding, shuffles.sum(axis=1), labellings)
     return {
