@@ -88,7 +88,8 @@ def _sizes(case: Case) -> dict[int, list[Source]]:
 def _extrapolated(case: Case, measured: pd.DataFrame) -> pd.DataFrame:
     """Larger sizes. The noise follows its trend, but no faster than the method can use them."""
     method, last = case.recipe, measured.iloc[-1]
-    tokens = method.pooling.counted if method.pooling else method.longest
+    # The search mostly keeps a short series, however much it is offered.
+    tokens = method.pooling.counted if method.pooling else min(method.budgets)
     used = tokens / np.concatenate([one.lengths() for one in case.sources]).mean()
     variance = partial(power.least_variance, used=used, seeds=len(case.sources[0].seeds))
     logs = np.log(measured[["responses", "noise"]].to_numpy())
