@@ -78,6 +78,7 @@ def write_study(folder, model, **changes):
         "versions": ["4.0"],
         "budgets": [50, 100, 150],
         "markov_df": "full",
+        "splits": 0,
     }
     return write_toml(folder / "study.toml", keys | changes)
 

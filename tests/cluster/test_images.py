@@ -55,7 +55,7 @@ def test_three_ways_in_give_one_result(images, tiny_model, tmp_path, monkeypatch
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     grid = {"versions": ["3.0", "4.0"], "controls": ["temporal", "spatial"], "seeds": [42, 43]}
     grid |= {"attention": ["literal", "standardized"], "permutations": 1, "surrogates": 1}
-    study = write_study(work, "some/model", **grid)
+    study = write_study(work, "some/model", splits=1, **grid)
     pinned = f'[{{name = "some/model", revision = "{"0" * 40}"}}]'
     study.write_text(study.read_text().replace('["some/model"]', pinned))
     (tmp_path / "leak").mkdir()

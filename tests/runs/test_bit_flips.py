@@ -172,6 +172,20 @@ def test_a_wrong_bit_in_the_version_does_not_pass_for_a_later_format(cases, kind
     assert case.outcome(path) in ("harmless", "refused")
 
 
+@pytest.mark.parametrize("part", ["header", "values"])
+def test_damaged_mean_states_are_not_taken_for_an_older_runs(cases, part):
+    case = cases["phi"]
+    case.restore()
+    path = min(case.run.glob("shards/extract/*"))
+    with h5py.File(path) as file:
+        layers = next(iter(file.values())).values()
+        means = next(one["means"] for one in layers if isinstance(one, h5py.Group))
+        header = file.userblock_size + h5py.h5o.get_info(means.id).addr
+        values = path.read_bytes().index(means.id.read_direct_chunk((0, 0))[1])
+    flip(path, (header if part == "header" else values) + 12, 0)
+    assert case.outcome(path) == "refused"
+
+
 def test_without_the_shards_checksum_a_flip_changes_a_result(cases, monkeypatch):
     case = cases["mindreading"]
     case.restore()

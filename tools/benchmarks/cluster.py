@@ -46,6 +46,7 @@ def _write_study(folder: Path) -> Path:
         "seeds": list(range(50)),
         "attention": "standardized",
         "controls": "temporal",
+        "splits": 0,
     }
     study = folder / "study.toml"
     study.write_text("".join(f"{key} = {json.dumps(value)}\n" for key, value in keys.items()))

@@ -87,7 +87,8 @@ def test_every_line_that_init_offers_is_a_setting_at_its_default(tomphi, tmp_pat
     study.write_text(re.sub(r"(?m)^# (\w+ = )", r"\1", study.read_text()))
     assert len(tomllib.loads(study.read_text())) > 10
     changed = {key for key, value in load_study(study) if value != getattr(default, key)}
-    assert changed == {"tasks", "span_labels", "augmented"}
+    assert changed == {"tasks", "span_labels", "augmented", "method", "baselines"}
+    assert (default.method, load_study(study).method) == ("paper", "pooled")
 
 
 def test_the_stimuli_that_init_lists_are_found_again(tomphi, tmp_path):
