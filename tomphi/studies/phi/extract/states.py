@@ -21,7 +21,7 @@ import numpy as np
 
 from tomphi.errors import InputError, RunError
 from tomphi.network.attention import MODES, Pool, Stimulus, first_token
-from tomphi.runs import hdf5, shardfile
+from tomphi.runs import shardfile
 from tomphi.runs.manifest import Run, Shard
 from tomphi.studies.phi.corpus.spans import Span, token_weights
 from tomphi.studies.phi.extract.plan import ExtractTask
@@ -83,7 +83,7 @@ class StoredAttention:
     """One stimulus at one layer, in one mode of attention."""
 
     def __init__(self, run: Run, group: h5py.Group, layer: int, mode: str, path: Path) -> None:
-        self.run, self.mode, self._path = run, mode, path
+        self.run, self.mode = run, mode
         # `get` would take a damaged array for an absent one.
         self._means = group[f"{layer}/means"] if "means" in group[str(layer)] else None
         self.stimulus = Stimulus(group[f"{layer}/stimulus"][()], mode)
@@ -116,12 +116,7 @@ class StoredAttention:
 
     def means(self, responses: list[str]) -> np.ndarray | None:
         """Each response's mean hidden state, if the shard kept them."""
-        try:
-            return None if self._means is None else self._means[()][_rows(responses)]
-        except OSError as error:
-            if hdf5.intact(self._path):
-                raise
-            raise shardfile.set_aside(self._path) from error
+        return None if self._means is None else self._means[()][_rows(responses)]
 
     def pool(self, series: SeriesFields, responses: list[str]) -> Pool:
         """The pool for a series' span."""

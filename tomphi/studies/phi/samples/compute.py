@@ -1,9 +1,10 @@
 """Search for each sample's network, then compute Φ of many of them together."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import groupby, product
+from itertools import count, groupby, product
+from operator import itemgetter
 
 import h5py
 import numpy as np
@@ -99,16 +100,14 @@ def drawn(
             yield Sample(network, identity, pool.lengths[own], responses.augmented[own])
 
 
-def _opened(
-    run: Run, tasks: list[PhiTask]
-) -> Iterator[tuple[PhiTask, StoredAttention, ScoredResponses, Pool]]:
-    for source, sharing in groupby(tasks, lambda t: (t["states"], t["layer"], t["attention"])):
-        with stored_attention(run, *source) as stored:
-            for _, alike in groupby(sharing, lambda task: (task["pool"], task["span"])):
-                same = list(alike)
-                scored: ScoredResponses = run.input(same[0]["pool"])
-                pool = stored.pool(same[0], scored["responses"])
-                yield from ((task, stored, scored, pool) for task in same)
+def _pools(
+    run: Run, stored: StoredAttention, tasks: Iterable[PhiTask]
+) -> Iterator[tuple[PhiTask, ScoredResponses, Pool]]:
+    for _, alike in groupby(tasks, lambda task: (task["pool"], task["span"])):
+        same = list(alike)
+        scored: ScoredResponses = run.input(same[0]["pool"])
+        pool = stored.pool(same[0], scored["responses"])
+        yield from ((task, scored, pool) for task in same)
 
 
 def _table(batch: list[Sample | str], recipe: Recipe, observed: bool) -> columns.Table:
@@ -164,15 +163,17 @@ class _Rows:
 def compute_samples(run: Run, shard: Shard[PhiTask], out: h5py.File) -> None:
     recipe = Recipe.read(run.input(shard.tasks[0]["method"]))
     groups = {name: _Rows(recipe, name == SAMPLES, len(shard.tasks)) for name in shards.TABLES}
-    for position, (task, stored, scored, pool) in enumerate(_opened(run, shard.tasks)):
-        if group_of(task) == LADDER:
-            means, labellings = stored.means(scored["responses"]), task["permutations"][1]
-            found = probes.probe(
-                pool, responses_of(scored), means, recipe, task["control"], labellings
-            )
-            found.write(out.create_group(task["key"]))
-        else:
-            groups[group_of(task)].add(position, task, pool, responses_of(scored))
+    positions = count()
+    for source, sharing in groupby(shard.tasks, itemgetter("states", "layer", "attention")):
+        with stored_attention(run, *source) as stored:  # around every read, to catch damage
+            for task, scored, pool in _pools(run, stored, sharing):
+                position, responses = next(positions), responses_of(scored)
+                if group_of(task) == LADDER:
+                    means, labellings = stored.means(scored["responses"]), task["permutations"][1]
+                    how = recipe, task["control"], labellings
+                    probes.probe(pool, responses, means, *how).write(out.create_group(task["key"]))
+                else:
+                    groups[group_of(task)].add(position, task, pool, responses)
     for name, rows in groups.items():
         if any(rows.sizes):
             shards.write(out, rows.observed, rows.table(), rows.sizes, name)
