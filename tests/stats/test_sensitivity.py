@@ -109,6 +109,26 @@ def test_resampled_power_holds_for_noise_with_long_tails(stimuli, permutations):
     assert model.stimuli(size * 1.001, 0.8) == stimuli
 
 
+@pytest.mark.parametrize(("responses", "stimuli"), [(10, 2), (10, 4), (20, 2), (100, 3)])
+def test_power_holds_where_shuffles_of_few_responses_keep_some_of_the_effect(responses, stimuli):
+    random = np.random.default_rng(0)
+    model = power.Resampled(random.normal(size=20_000), 99)
+    size, scores = model.least_size(stimuli, 0.8, responses), np.arange(responses) % 2
+    values = random.normal(size=(1500, 1, stimuli, responses)) * responses**0.5 / 2 + size * scores
+    signs = np.broadcast_to(np.int8(2 * scores - 1), (1500, 100, stimuli, responses)).copy()
+    signs[:, 1:] = random.permuted(signs[:, 1:], axis=3)
+    slopes = np.einsum("tsr,tlsr->tls", values[:, 0], signs) * 2 / responses
+    p, _ = calibration.p_values(np.array([calibration.effect_of(one).net for one in slopes]))
+    assert (p <= 0.05).mean() == pytest.approx(0.8, abs=0.035)
+    assert model.stimuli(size * 1.001, 0.8, responses) == stimuli
+
+
+def test_stimuli_past_those_that_are_simulated_follow_the_normal_formula():
+    model = power.Resampled(np.random.default_rng(0).normal(size=20_000), 399)
+    wanted = (stats.norm.ppf(0.975) + stats.norm.ppf(0.8)) ** 2 / 0.1**2
+    assert model.stimuli(0.1, 0.8, 50) == pytest.approx(wanted, rel=0.05)
+
+
 @pytest.mark.parametrize(("responses", "used", "seeds"), [(40, 10, 3), (40, 10, 1), (8, 10, 3)])
 def test_the_least_variance_is_that_of_seeds_that_each_take_a_few(responses, used, seeds):
     random = np.random.default_rng(0)

@@ -7,7 +7,7 @@ from functools import cache
 
 import numpy as np
 from scipy.optimize import brentq
-from scipy.special import ndtr, ndtri
+from scipy.special import ndtr, ndtri, stdtrit
 
 from tomphi.stats.limits import ALPHA, LEAST_PERMUTATIONS
 
@@ -66,32 +66,37 @@ def least_variance(responses: float, used: float, seeds: int) -> float:
 class Resampled:
     """The same for a mean over stimuli whose noise is drawn from what was measured.
 
-    Φ has long tails, and a shuffle that lands far out in one can hide a real effect.
+    Φ has long tails, and a shuffle that lands far out in one can hide a real effect. A `size` is
+    an effect in units of one stimulus's noise, and `responses` are one stimulus's, of all scores.
     """
 
     def __init__(self, deviations: np.ndarray, permutations: int) -> None:
         random, own = np.random.RandomState(0), np.r_[deviations, -deviations]
-        sums, self._margins = np.zeros((_TRIALS, 1 + min(permutations, _MOST_SHUFFLES))), []
+        sums, self._trials = np.zeros((_TRIALS, 1 + min(permutations, _MOST_SHUFFLES))), []
         for count in range(1, _MOST_STIMULI + 1):
             sums += random.choice(own, sums.shape) / own.std()
-            low, high = _critical(sums[:, 1:])
-            self._margins.append((np.array([low, high]) - sums[:, 0]) / np.sqrt(count))
+            self._trials.append(np.array([*_critical(sums[:, 1:]), sums[:, 0]]) / np.sqrt(count))
 
-    def _at(self, stimuli: float) -> np.ndarray:
-        return np.asarray(self._margins[min(max(round(stimuli), 1), _MOST_STIMULI) - 1])
+    def _margins(self, stimuli: float, responses: float) -> np.ndarray:
+        """In each trial, the effects below and above which p ≤ 0.05, in standard errors.
 
-    def power(self, size: float, stimuli: float) -> float:
-        """`size` is the effect in units of one stimulus's noise."""
-        (low, high), effect = self._at(stimuli), size * np.sqrt(stimuli)
+        Shuffles of few responses keep some of a real effect. That costs what Student's t does.
+        """
+        count = min(max(round(stimuli), 1), _MOST_STIMULI)
+        widening = stdtrit(count * max(responses - 2, 1), 1 - ALPHA / 2) / ndtri(1 - ALPHA / 2)
+        return np.asarray(self._trials[count - 1][:2] * widening - self._trials[count - 1][2])
+
+    def power(self, size: float, stimuli: float, responses: float = np.inf) -> float:
+        (low, high), effect = self._margins(stimuli, responses), size * np.sqrt(stimuli)
         return float(((effect > high) | (effect < low)).mean())
 
-    def least_size(self, stimuli: float, wanted: float) -> float:
-        return float(np.quantile(self._at(stimuli)[1], wanted) / np.sqrt(stimuli))
+    def least_size(self, stimuli: float, wanted: float, responses: float = np.inf) -> float:
+        return float(np.quantile(self._margins(stimuli, responses)[1], wanted) / np.sqrt(stimuli))
 
-    def stimuli(self, size: float, wanted: float) -> float:
-        counts = range(1, _MOST_STIMULI + 1)
-        beyond = np.ceil(_MOST_STIMULI * (self.least_size(_MOST_STIMULI, wanted) / size) ** 2)
-        return float(next((n for n in counts if size >= self.least_size(n, wanted)), beyond))
+    def stimuli(self, size: float, wanted: float, responses: float = np.inf) -> float:
+        least = [self.least_size(n, wanted, responses) for n in range(1, _MOST_STIMULI + 1)]
+        beyond = np.ceil(_MOST_STIMULI * (least[-1] / size) ** 2)
+        return float(next((n for n, own in enumerate(least, 1) if size >= own), beyond))
 
 
 @cache
