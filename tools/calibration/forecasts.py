@@ -26,7 +26,7 @@ from tools.calibration.corpus import stories
 
 PILOT, SIZES, STIMULI, POWERS = 50, (25, 50, 100), (5, 3), (0.5, 0.8)
 VERSIONS, SEEDS = ("3.0", "4.0"), [42, 43]
-FIRST_DRAW = 2000  # those before it had a part in the design of the forecast
+FIRST_DRAW = 3000  # those before it had a part in the design of the forecast
 
 
 def _subsample(random: np.random.Generator, responses: Responses, size: int) -> np.ndarray:
@@ -101,8 +101,8 @@ def _rows(folder: Path, pooling: Pooling | None, draws: int) -> Iterator[dict[st
         for (at, model), count in product(enumerate(models), STIMULI):
             real = np.nanmean(found[:, at, 0] - np.nanmean(found[:, at, 1:], axis=1))
             noise, valid = measured[at][0].set_index("responses").loc[size, ["noise", "valid"]]
-            aims = [np.sign(real) * noise * model.least_size(count * valid, p) for p in POWERS]
-            for effect in (real, *aims):
+            least = [model.least_size(count * valid, wanted, 2 * size) for wanted in POWERS]
+            for effect in (real, *np.sign(real) * noise * np.array(least)):
                 normal = abs(effect) / noise * np.sqrt(count * valid), LEAST_PERMUTATIONS
                 yield {
                     "version": VERSIONS[at],
@@ -111,7 +111,7 @@ def _rows(folder: Path, pooling: Pooling | None, draws: int) -> Iterator[dict[st
                     "planted": effect != real,
                     "effect": effect,
                     "if_normal": power.power(*normal),
-                    "predicted": model.power(abs(effect) / noise, count * valid),
+                    "predicted": model.power(abs(effect) / noise, count * valid, 2 * size),
                     "found": _found(found[:, at] + (effect - real) * found[:, -1], count),
                 }
 

@@ -23,7 +23,7 @@ from tomphi.studies.phi import replay
 from tomphi.studies.phi.replay import Case, Source
 
 SIZES = (5, 10, 25, 50, 100, 200, 400)  # responses for each score
-SLOPES = 400  # measured at each size, over all stimuli
+SLOPES = 1600  # measured at each size, over all stimuli
 SHUFFLES = 10  # of one subsample
 USUAL_PERMUTATIONS = 99
 BEYOND = (2, 4)  # times the largest size that is measured
@@ -159,9 +159,9 @@ def forecast(
     (table, shape), stimuli = measure(found, workers, progress), stimuli or len(found.sources)
     model = power.Resampled(shape, count)
     for row in table[table["noise"] > 0].itertuples():
-        size = abs(effect) / row.noise
-        table.loc[row.Index, "stimuli"] = ceil(model.stimuli(size, wanted) / row.valid)
-        table.loc[row.Index, "power"] = model.power(size, stimuli * row.valid)
+        size, responses = abs(effect) / row.noise, row.responses * len(found.scores)
+        table.loc[row.Index, "stimuli"] = ceil(model.stimuli(size, wanted, responses) / row.valid)
+        table.loc[row.Index, "power"] = model.power(size, stimuli * row.valid, responses)
     notes.append(
         f"`stimuli` is how many are needed, and `power` is what {stimuli:,} would give. `noise` is "
         "the standard deviation of one stimulus's effect. The scores are taken to have equally "
