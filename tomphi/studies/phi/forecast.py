@@ -166,6 +166,6 @@ def forecast(
         f"`stimuli` is how many are needed, and `power` is what {stimuli:,} would give. `noise` is "
         "the standard deviation of one stimulus's effect. The scores are taken to have equally "
         "many responses, with no paraphrases, and Φ itself changes with their number. The noise "
-        "is an estimate, and forecasts tend to be hopeful by a few points, so leave a margin."
+        "is an estimate, and a forecast can be ten points too hopeful, so leave a margin."
     )
     return Forecast(str(found), effect, wanted, count, table, notes)
