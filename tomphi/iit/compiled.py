@@ -7,7 +7,10 @@ pointer. With reference counting off, a call costs what it does in C.
 from typing import Any
 
 import numpy as np
-from numba.extending import register_jitable
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, register_jitable
 
 from tomphi.jit import kernel
 
@@ -24,6 +27,27 @@ entry_kernel = kernel(nogil=True, **_BARE)
 bare_kernel = register_jitable(**_BARE)
 """A kernel that only other kernels call."""
 inline_kernel = register_jitable(forceinline=True, **_BARE)
+
+
+@intrinsic
+def check_signals(typing: Any) -> Any:
+    """Run Python's signal handlers, and raise what they raise: Ctrl-C's KeyboardInterrupt.
+
+    It takes the interpreter's lock, so call it between steps of a millisecond or more.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        python = context.get_python_api(builder)
+        kind = ir.FunctionType(ir.IntType(32), [])
+        check = cgutils.get_or_insert_function(builder.module, kind, "PyErr_CheckSignals")
+        lock = python.gil_ensure()
+        raised = cgutils.is_not_null(builder, builder.call(check, []))
+        python.gil_release(lock)
+        with cgutils.if_unlikely(builder, raised):
+            context.call_conv.return_exc(builder)
+        return context.get_dummy_value()
+
+    return types.void(), generate
 
 
 def record(fields: list[tuple[Any, ...]]) -> np.dtype[Any]:

@@ -32,21 +32,20 @@ def set_partitions(nodes: int) -> Iterator[tuple[int, ...]]:
                 yield (block, *rest)
 
 
-_PAIRS = [(nodes, state) for nodes in range(SETS) for state in range(SETS) if not state & ~nodes]
-_INDEX = {pair: slot for slot, pair in enumerate(_PAIRS)}
-_LAST = [max(nodes.bit_length() - 1, 0) for nodes, _ in _PAIRS]
+_EACH = np.arange(SETS)
+_WITHIN = _EACH & ~_EACH[:, None] == 0
 
 SIZE = np.array([nodes.bit_count() for nodes in range(SETS)])
-SLOT = np.array([[_INDEX[n, s & n] for s in range(SETS)] for n in range(SETS)], dtype=np.uint16)
+SET, STATE = np.argwhere(_WITHIN).T.copy()
+"""A slot's set and state. The states of a set, in order, are also its subsets."""
+_INDEX = np.cumsum(_WITHIN).reshape(SETS, SETS) - 1
+SLOT = _INDEX[_EACH[:, None], _EACH[:, None] & _EACH].astype(np.uint16)
 """SLOT[nodes, state] ignores the state's other bits."""
 FIRST = np.array([*SLOT[:, 0].tolist(), SLOTS])
 """A set's slots are FIRST[nodes] up to FIRST[nodes + 1]."""
-SET, STATE = np.array(_PAIRS).T.copy()
-"""A slot's set and state. The states of a set, in order, are also its subsets."""
-PARENT = np.array([SLOT[n & ~(1 << last), s] for (n, s), last in zip(_PAIRS, _LAST, strict=True)])
-LAST_UNIT = np.array(
-    [2 * last + (s >> last) for (_, s), last in zip(_PAIRS, _LAST, strict=True)], dtype=np.uint8
-)
+_LAST = np.array([max(nodes.bit_length() - 1, 0) for nodes in range(SETS)])[SET]
+PARENT = SLOT[SET & ~(1 << _LAST), STATE]
+LAST_UNIT = (2 * _LAST + (STATE >> _LAST)).astype(np.uint8)
 """Slot k is slot PARENT[k] with unit state LAST_UNIT[k] added."""
 
 
