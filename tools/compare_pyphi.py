@@ -17,7 +17,8 @@ NUMBERS = ("phi", "system_phi", "mechanism_phi", "by_mechanism")
 
 def native(row: Record) -> Record:
     """The native engine's values for a recorded state."""
-    result = iit.phi(row["tpm"], row["version"], np.arange(len(row["tpm"])) == row["state"])
+    wanted = np.arange(len(row["tpm"])) == row["state"]
+    result = iit.phi(row["tpm"], row["version"], wanted, cm=row.get("cm"))
     return {name: values[row["state"]] for name, values in vars(result).items()}
 
 

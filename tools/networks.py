@@ -21,6 +21,7 @@ class Case(NamedTuple):
     name: str
     tpm: Tpm
     state: int
+    cm: NDArray[np.bool_] | None = None
 
 
 def unit_states(nodes: int) -> NDArray[np.int64]:
@@ -102,10 +103,27 @@ def families(nodes: int, seed: int) -> dict[str, Tpm]:
     return {name: np.array(tpm, dtype=float) for name, tpm in networks.items()}
 
 
-def family_cases(nodes: int, seeds: int, states: int) -> Iterator[Case]:
+def sparse_families(nodes: int, seed: int) -> dict[str, tuple[Tpm, NDArray[np.bool_]]]:
+    """Networks in which a node has about two and a half inputs, with their connectivity."""
+    rng = np.random.default_rng([nodes, seed, 1])
+    shape, found = (2**nodes, nodes), {}
+    tables = {
+        "sparse logic": rng.integers(0, 2, shape),
+        "sparse quarters": rng.integers(0, 5, shape) / 4,
+        "sparse generic": rng.random(shape),
+    }
+    for name, table in tables.items():
+        cm = rng.random((nodes, nodes)) < min(2.5 / nodes, 0.7)
+        seen = np.arange(2**nodes)[:, None] & (1 << np.arange(nodes)) @ cm
+        found[name] = np.take_along_axis(table, seen, axis=0).astype(float), cm
+    return found
+
+
+def family_cases(nodes: int, seeds: int, states: int, sparse: bool = False) -> Iterator[Case]:
     """Up to `states` reachable states of each family's network for each seed."""
     for seed in range(seeds):
         rng = np.random.default_rng(seed)
-        for name, tpm in families(nodes, seed).items():
+        dense = {name: (tpm, None) for name, tpm in families(nodes, seed).items()}
+        for name, (tpm, cm) in (sparse_families(nodes, seed) if sparse else dense).items():
             for state in rng.permutation(np.flatnonzero(reachable(tpm)))[:states]:
-                yield Case(f"{name}, {nodes} nodes, seed {seed}", tpm, int(state))
+                yield Case(f"{name}, {nodes} nodes, seed {seed}", tpm, int(state), cm)

@@ -8,13 +8,14 @@ import argparse
 import itertools
 import json
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from tomphi.iit import reference
+from tomphi.iit import limits, reference
+from tomphi.iit.connections import inputs_of
 from tools import networks
 
 FORMAT = 1
@@ -27,33 +28,42 @@ def read(path: Path) -> list[Record]:
     return [json.loads(line) for line in lines if line.endswith("\n")]
 
 
-def record(path: Path, version: str, cases: Iterable[networks.Case]) -> None:
-    """Append the cases that `path` does not hold yet, each with the CPU seconds that it took."""
-    reference.analyse(networks.families(2, 0)["generic"], 0, version)  # imports are not timed
+def record(version: str, case: networks.Case) -> Record:
+    """One state's values, and the CPU seconds that they took."""
+    inputs, start = None if case.cm is None else inputs_of(case.cm), time.process_time()
+    found = reference.analyse(case.tpm, case.state, version, inputs)
+    seconds = round(time.process_time() - start, 4)
+    if found is None:
+        raise SystemExit(f"{case.name}: PyPhi finds state {case.state} unreachable")
+    return {"seconds": seconds, **found._asdict(), "tpm": case.tpm, "cm": case.cm}
+
+
+def append(
+    path: Path,
+    version: str,
+    cases: Iterable[networks.Case],
+    analyse: Callable[[networks.Case], Record],
+) -> None:
+    """Append the cases that `path` does not hold yet."""
+    analyse(networks.Case("", networks.families(2, 0)["generic"], 0))  # imports are not timed
     with path.open("a+") as file:
         file.truncate(path.read_bytes().rfind(b"\n") + 1)
         done = {(row["version"], row["name"], row["state"]) for row in read(path)}
-        for name, tpm, state in cases:
-            if (version, name, state) in done:
-                continue
-            start = time.process_time()
-            found = reference.analyse(tpm, state, version)
-            seconds = round(time.process_time() - start, 4)
-            if found is None:
-                raise SystemExit(f"{name}: PyPhi finds state {state} unreachable")
-            row = {"format": FORMAT, "version": version, "name": name, "state": state}
-            row |= {"seconds": seconds, **found._asdict(), "tpm": tpm}
-            print(json.dumps(row, separators=(",", ":"), default=_plain), file=file, flush=True)
+        for case in cases:
+            if (version, case.name, case.state) not in done:
+                row = {"format": FORMAT, "version": version, "name": case.name, "state": case.state}
+                line = json.dumps(row | analyse(case), separators=(",", ":"), default=_plain)
+                print(line, file=file, flush=True)
 
 
 def _plain(value: Any) -> Any:
     return np.asarray(value).tolist()
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+def arguments(doc: str) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=doc.splitlines()[0])
     parser.add_argument("out", type=Path)
-    parser.add_argument("version", choices=["3.0", "4.0"])
+    parser.add_argument("version", choices=list(limits.MAX_NODES))
     source = parser.add_mutually_exclusive_group()
     source.add_argument(
         "--counts",
@@ -66,17 +76,26 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=1, help="networks of each family")
     parser.add_argument("--family", action="append", help="keep to these families")
     parser.add_argument("--only", action="append", metavar="NAME:STATE", help="keep to these cases")
-    args = parser.parse_args()
+    parser.add_argument("--sparse", action="store_true", help="families with missing connections")
+    return parser
+
+
+def chosen_cases(args: argparse.Namespace) -> Iterable[networks.Case]:
     cases: Iterable[networks.Case]
     if args.nodes is None:
         cases = itertools.islice(networks.counted_cases(args.counts, seed=0), args.states)
     else:
-        cases = networks.family_cases(args.nodes, args.seeds, args.states)
+        cases = networks.family_cases(args.nodes, args.seeds, args.states, args.sparse)
     if args.family:
         cases = (case for case in cases if case.name.partition(",")[0] in args.family)
     if args.only:
         cases = (case for case in cases if f"{case.name}:{case.state}" in args.only)
-    record(args.out, args.version, cases)
+    return cases
+
+
+def main() -> None:
+    args = arguments(__doc__).parse_args()
+    append(args.out, args.version, chosen_cases(args), lambda case: record(args.version, case))
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ Kernels allocate nothing: they work in records of fixed-size arrays, which numba
 pointer. With reference counting off, a call costs what it does in C.
 """
 
+import threading
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,8 @@ int64: Any = np.int64
 
 _BARE: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 _CACHE_LINE = 64
+_UNINTERRUPTED = 50_000_000
+_own = threading.local()
 
 entry_kernel = kernel(nogil=True, **_BARE)
 """A kernel that Python calls. It is cached, with all that it calls."""
@@ -30,11 +33,8 @@ inline_kernel = register_jitable(forceinline=True, **_BARE)
 
 
 @intrinsic
-def check_signals(typing: Any) -> Any:
-    """Run Python's signal handlers, and raise what they raise: Ctrl-C's KeyboardInterrupt.
-
-    It takes the interpreter's lock, so call it between steps of a millisecond or more.
-    """
+def _check_signals(typing: Any) -> Any:
+    """Run Python's signal handlers, and raise what they raise."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         python = context.get_python_api(builder)
@@ -50,12 +50,21 @@ def check_signals(typing: Any) -> Any:
     return types.void(), generate
 
 
+@inline_kernel
+def spend(w: Workspace, nanoseconds: int) -> None:
+    """Count work, roughly, and now and then let Ctrl-C in. That takes the interpreter's lock."""
+    w.spent += nanoseconds
+    if w.spent > _UNINTERRUPTED:
+        w.spent = 0
+        _check_signals()
+
+
 def record(fields: list[tuple[Any, ...]]) -> np.dtype[Any]:
-    """A record type whose arrays each start a cache line."""
+    """A record type whose arrays, from that size up, each start a cache line."""
     plain = np.dtype(fields)
     offsets, end = [], 0
     for name, *_ in fields:
-        end += -end % (_CACHE_LINE if plain[name].shape else 8)
+        end += -end % (_CACHE_LINE if plain[name].itemsize >= _CACHE_LINE else 8)
         offsets.append(end)
         end += plain[name].itemsize
     layout: Any = {
@@ -68,6 +77,13 @@ def record(fields: list[tuple[Any, ...]]) -> np.dtype[Any]:
 
 
 def allocate(dtype: np.dtype[Any], *shape: int) -> Array:
-    """Uninitialised records that start a cache line."""
-    memory = np.empty(int(np.prod(shape)) * dtype.itemsize + _CACHE_LINE, dtype=np.uint8)
+    """Zeroed records that start a cache line."""
+    memory = np.zeros(int(np.prod(shape)) * dtype.itemsize + _CACHE_LINE, dtype=np.uint8)
     return np.ndarray(shape, dtype, memory, offset=-memory.ctypes.data % _CACHE_LINE)
+
+
+def scratch(name: str, dtype: np.dtype[Any]) -> Array:
+    """This thread's own record. It is kept, as fresh pages cost more than a small network's Φ."""
+    if not hasattr(_own, name):
+        setattr(_own, name, allocate(dtype, 1))
+    return getattr(_own, name)

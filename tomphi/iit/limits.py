@@ -6,9 +6,14 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from tomphi.errors import InputError
+from tomphi.iit.connections import Inputs, influence, inputs_of, loops, members
 
 MIN_NODES = 2
-MAX_NODES = {"3.0": 5, "4.0": 6}
+REVISED = "4.0-2026"
+MAX_NODES = {"3.0": 6, "4.0": 8, REVISED: 8}
+"""Of a system."""
+MAX_NETWORK = 16
+"""Of a network in which systems are sought."""
 ENGINES = ("native", "pyphi")
 
 # Seconds for the visited states of a counted network of 2, 3, ... nodes, on one core of an
@@ -29,6 +34,7 @@ class Tolerance(NamedTuple):
 
 
 TOLERANCE = {"3.0": Tolerance(2e-6, 0.0), "4.0": Tolerance(1e-12, 1e-9)}
+TOLERANCE[REVISED] = TOLERANCE["4.0"]
 
 
 def check_names(version: str, engine: str = "native") -> None:
@@ -41,18 +47,43 @@ def check_names(version: str, engine: str = "native") -> None:
 def seconds_per_network(version: str, nodes: int, engine: str = "native") -> float:
     """Estimate the CPU seconds that Φ takes for the visited states of one network."""
     check_names(version, engine)
-    measured = _SECONDS[engine, version]
+    measured = _SECONDS[engine, version[:3]]
     beyond = nodes - MIN_NODES - len(measured) + 1
     if beyond <= 0:
         return measured[max(nodes - MIN_NODES, 0)]
     return measured[-1] * (measured[-1] / measured[-2]) ** min(beyond, 100)
 
 
+def check_network(nodes: int) -> None:
+    """Refuse a network size that no version takes."""
+    if nodes < MIN_NODES:
+        raise InputError(f"nodes: Φ needs at least {MIN_NODES} nodes, got {nodes}")
+    if nodes > MAX_NETWORK:
+        raise InputError(f"nodes: a network is limited to {MAX_NETWORK} nodes, got {nodes}")
+
+
+def checked_connections(version: str, tpms: NDArray[np.float64], inputs: Inputs) -> tuple[int, ...]:
+    """The connections along which complexes are sought. Refuse a loop that is too large a system.
+
+    If none are given for a network that is itself too large, they are read from its TPM.
+    """
+    n, limit = tpms.shape[-1], MAX_NODES[version]
+    if n <= limit:
+        return inputs or (2**n - 1,) * n
+    found = inputs or inputs_of(influence(tpms) > 0)
+    for loop in loops(found):
+        if loop.bit_count() > limit:
+            raise InputError(
+                f"nodes: IIT {version} is limited to {limit} nodes, and the {loop.bit_count()} "
+                f"nodes {list(members(loop))} all reach each other, so they are a candidate system"
+            )
+    return found
+
+
 def check_nodes(version: str, nodes: int) -> None:
     """Refuse a network size that `version` is not computed for."""
     check_names(version)
-    if nodes < MIN_NODES:
-        raise InputError(f"nodes: Φ needs at least {MIN_NODES} nodes, got {nodes}")
+    check_network(min(nodes, MIN_NODES))
     limit = MAX_NODES[version]
     if nodes > limit:
         cost, at_limit = (seconds_per_network(version, size) for size in (nodes, limit))

@@ -4,11 +4,12 @@
 here from its concepts and distinctions, with none of the native engine's code.
 """
 
+import contextlib
 import importlib
 import math
 import os
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from types import ModuleType
 from typing import Any, NamedTuple
 
@@ -16,10 +17,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tomphi.errors import InputError
-from tomphi.iit.result import PhiResult
+from tomphi.iit.connections import Inputs, members
+from tomphi.iit.limits import MAX_NODES
+from tomphi.iit.result import ComplexResult, PhiResult
 
 PYPHI_VERSION = "2.0.0rc4"
-_PRESETS = {"3.0": "iit3", "4.0": "iit4_2023"}
+_PRESETS = {"3.0": "iit3", "4.0": "iit4_2023", "4.0-2026": "iit4_2026"}
 
 
 class StateResult(NamedTuple):
@@ -47,30 +50,74 @@ def load_pyphi() -> ModuleType:
     return pyphi
 
 
-def compute(tpms: NDArray[np.float64], wanted: NDArray[np.bool_], version: str) -> PhiResult:
+def compute(
+    tpms: NDArray[np.float64], wanted: NDArray[np.bool_], version: str, inputs: Inputs = None
+) -> PhiResult:
     """Analyse the wanted states (networks, states) of `tpms` (networks, states, nodes)."""
     load_pyphi()
     result = PhiResult.blank(*wanted.shape)
     for network, state in np.argwhere(wanted):
-        found = analyse(tpms[network], int(state), version)
-        if found is not None:
-            for name, value in found._asdict().items():
-                getattr(result, name)[network, state] = value
+        _store(result, (network, state), analyse(tpms[network], int(state), version, inputs))
     return result
 
 
-def analyse(tpm: NDArray[np.float64], state: int, version: str) -> StateResult | None:
-    """Analyse one state of one network; None if the network cannot reach it."""
-    pyphi = load_pyphi()
-    units = tuple(state >> node & 1 for node in range(tpm.shape[1]))
+def maximal(
+    tpms: NDArray[np.float64], wanted: NDArray[np.bool_], version: str, inputs: Inputs = None
+) -> ComplexResult:
+    """The same of each state's maximal complex. `tied` is that of the complex alone."""
+    load_pyphi()
+    size = wanted.shape[1]
+    nodes = np.zeros(wanted.shape, np.int64)
+    result = PhiResult.empty(wanted.shape, size if size <= 2 ** MAX_NODES["4.0"] else 0)
+    for network, state in np.argwhere(wanted).tolist():
+        found = complexes(tpms[network], state, version, inputs)
+        if found:
+            mask = nodes[network, state] = _mask(found[0].node_indices)
+            _store(result, (network, state), analyse(tpms[network], state, version, inputs, mask))
+        elif found is not None:
+            nothing = StateResult(0.0, np.zeros(size), np.zeros(size), 0.0, False)
+            _store(result, (network, state), nothing)
+    return ComplexResult.of(nodes, result)
+
+
+def _store(result: PhiResult, place: tuple[int, int], found: StateResult | None) -> None:
+    for name, value in found._asdict().items() if found else ():
+        if (values := getattr(result, name)).size:
+            values[place] = value
+
+
+@contextlib.contextmanager
+def system_of(
+    tpm: NDArray[np.float64], state: int, version: str, inputs: Inputs = None, nodes: int = -1
+) -> Iterator[Any]:
+    """PyPhi's `System`, under a version's settings; None if it cannot reach the state."""
+    pyphi, each = load_pyphi(), range(tpm.shape[1])
+    cm = inputs and [[own >> sender & 1 for own in inputs] for sender in each]
+    units, subset = tuple(state >> node & 1 for node in each), members(nodes & len(tpm) - 1)
     settings = {**getattr(pyphi, _PRESETS[version]), "progress_bars": False, "parallel": False}
     with pyphi.config.override(**settings), warnings.catch_warnings():
         warnings.filterwarnings("ignore", message=".*tied reading combinations")
         try:
-            system = pyphi.System(pyphi.Substrate(tpm), units)
+            system = pyphi.System(pyphi.Substrate(tpm, cm), units, subset=subset)
         except pyphi.exceptions.StateUnreachableError:
-            return None
-        return (_iit3 if version == "3.0" else _iit4)(system, len(tpm))
+            system = None
+        yield system
+
+
+def analyse(
+    tpm: NDArray[np.float64], state: int, version: str, inputs: Inputs = None, nodes: int = -1
+) -> StateResult | None:
+    """Analyse one state of one network, or of the nodes in a mask; None if it cannot be reached."""
+    with system_of(tpm, state, version, inputs, nodes) as system:
+        return None if system is None else (_iit3 if version == "3.0" else _iit4)(system, len(tpm))
+
+
+def complexes(
+    tpm: NDArray[np.float64], state: int, version: str, inputs: Inputs = None
+) -> tuple[Any, ...] | None:
+    """PyPhi's complexes in one state; None if the network cannot reach it."""
+    with system_of(tpm, state, version, inputs) as system:
+        return None if system is None else system.substrate.complexes(system.state)
 
 
 def _mask(nodes: Iterable[int]) -> int:
@@ -88,7 +135,7 @@ def _iit3(system: Any, size: int) -> StateResult:
     from pyphi import numerics
 
     sia = system.sia()
-    whole = list(sia.distinctions or ())
+    whole = list(sia.distinctions or system.distinctions())
     phi = float(sia.phi)
     shares = np.zeros(size)
     concepts, tied = whole, False
@@ -136,11 +183,19 @@ def _transport_shares(system: Any, whole: list[Any], cut: list[Any], size: int) 
     return np.bincount(owner.ravel(), (plan * cost).ravel(), minlength=size)
 
 
+def specified_states(system: Any) -> tuple[Any, Any]:
+    """A system's cause and effect of most intrinsic information, each with its `ties`."""
+    from pyphi.formalism.iit4 import system_intrinsic_specification as specification
+    from pyphi.measures.distribution import generalized_intrinsic_difference as measure
+
+    found = specification(system, specification_measure=measure)
+    return found.cause, found.effect
+
+
 def _iit4(system: Any, size: int) -> StateResult:
     candidates = system.distinctions()
     structure = system.ces(distinctions=candidates)
-    specified = structure.sia.system_state
-    tied = len(specified.cause.ties) > 1 or len(specified.effect.ties) > 1
+    tied = any(len(side.ties) > 1 for side in specified_states(system))
     tied = tied or any(_side_tied(system, side) for d in candidates for side in (d.cause, d.effect))
 
     own = _own_phi(structure.distinctions, size)

@@ -1,10 +1,34 @@
-"""What an engine returns."""
+"""What an engine is asked, and what it returns."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+
+
+class Systems(NamedTuple):
+    """Candidate systems of one size: of each its network's index, its nodes' mask and the state."""
+
+    network: NDArray[np.int64]
+    nodes: NDArray[np.int64]
+    state: NDArray[np.int64]
+    size: int
+
+    @classmethod
+    def whole(cls, wanted: NDArray[np.bool_]) -> "Systems":
+        """Whole networks, in the states of a mask (networks, states)."""
+        network, state = np.divmod(np.flatnonzero(wanted), wanted.shape[1])
+        everything = wanted.shape[1] - 1
+        return cls(network, np.full(len(state), everything), state, everything.bit_length())
+
+    @classmethod
+    def one(cls, nodes: int, state: int) -> "Systems":
+        return cls(np.array([0]), np.array([nodes]), np.array([state]), nodes.bit_count())
+
+
+def _unknown() -> NDArray[np.float64]:
+    return np.array(np.nan)
 
 
 @dataclass(frozen=True)
@@ -24,18 +48,70 @@ class PhiResult:
     """(..., states). The system's irreducibility: φ_s in IIT 4.0, Φ again in IIT 3.0."""
     tied: NDArray[np.bool_]
     """(..., states). Whether a tie rule chose a purview, specified state, partition or cut."""
+    phi_min: NDArray[np.float64] = field(default_factory=_unknown)
+    """(..., states). The least Φ over tied system states and purviews. Native IIT 4.0 only."""
+    phi_max: NDArray[np.float64] = field(default_factory=_unknown)
+    """(..., states). The greatest."""
 
     @classmethod
     def blank(cls, networks: int, states: int) -> "PhiResult":
         """A result with nothing computed yet."""
-        return cls(
-            phi=np.full((networks, states), np.nan),
-            by_mechanism=np.full((networks, states, states), np.nan),
-            mechanism_phi=np.full((networks, states, states), np.nan),
-            system_phi=np.full((networks, states), np.nan),
-            tied=np.zeros((networks, states), dtype=bool),
-        )
+        return cls.empty((networks, states), states)
 
-    def row(self, network: int) -> tuple[NDArray[Any], ...]:
-        """Views of one network's entries, in the order of the fields, for a kernel to fill."""
-        return tuple(values[network] for values in vars(self).values())
+    @classmethod
+    def empty(cls, shape: tuple[int, ...], mechanisms: int) -> "PhiResult":
+        """The same, of any shape."""
+        numbers, vectors = np.full((4, *shape), np.nan), np.full((2, *shape, mechanisms), np.nan)
+        tied = np.zeros(shape, dtype=bool)
+        return cls(numbers[0], vectors[0], vectors[1], numbers[1], tied, numbers[2], numbers[3])
+
+    def row(self, network: int | slice) -> tuple[NDArray[Any], ...]:
+        """Views of one network's entries, in the order of the fields, up to `tied`."""
+        return tuple(values[network] for values in list(vars(self).values())[:5])
+
+    def take(self, index: Any) -> "PhiResult":
+        return PhiResult(*(values[index] for values in vars(self).values()))
+
+    def put(self, index: Any, rows: "PhiResult") -> None:
+        for values, own in zip(vars(self).values(), vars(rows).values(), strict=True):
+            values[index] = own
+
+
+@dataclass(frozen=True)
+class ComplexResult:
+    """Each state's maximal complex. The fields are that system's, as in a `PhiResult`.
+
+    Where there is no complex, the numbers are 0. Where a state was not asked for or is
+    unreachable, `nodes` is 0 and the numbers are NaN.
+    """
+
+    nodes: NDArray[np.int64]
+    """(..., states). The complex as a bit mask."""
+    phi: NDArray[np.float64]
+    by_mechanism: NDArray[np.float64] | None
+    """By the network's masks; None for a network of over eight nodes."""
+    mechanism_phi: NDArray[np.float64] | None
+    system_phi: NDArray[np.float64]
+    tied: NDArray[np.bool_]
+    """Also where candidates tie for the greatest `system_phi`."""
+    phi_min: NDArray[np.float64]
+    """Also over the candidates that tie with the complex in φ_s."""
+    phi_max: NDArray[np.float64]
+
+    @classmethod
+    def of(cls, nodes: NDArray[np.int64], values: PhiResult) -> "ComplexResult":
+        vectors = (
+            {} if values.by_mechanism.shape[-1] else {"by_mechanism": None, "mechanism_phi": None}
+        )
+        return cls(nodes, **vars(values) | vectors)
+
+
+class Details(NamedTuple):
+    """What one system's Φ is made of. Masks number the system's own nodes from 0."""
+
+    mechanisms: NDArray[np.int64]
+    purviews: NDArray[np.int64]  # (mechanisms, direction), as is `phis`
+    phis: NDArray[np.float64]
+    kept_inputs: NDArray[Any] | None  # of each node, at the minimum partition
+    specified: NDArray[np.int64] | None = None  # IIT 4.0: the system's cause and effect states
+    repertoires: NDArray[np.float64] | None = None  # IIT 3.0: (mechanisms, direction, states)

@@ -9,17 +9,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from tomphi.iit.compiled import Array, bare_kernel
+from tomphi.iit.compiled import Array, bare_kernel, entry_kernel, record, scratch, spend
+from tomphi.iit.connections import members as members
 
 CAUSE, EFFECT = 0, 1
-NODES = 6
+NODES = 8
 SETS = 2**NODES
 SLOTS = 3**NODES
-
-
-def members(nodes: int) -> tuple[int, ...]:
-    """The nodes in a mask."""
-    return tuple(node for node in range(nodes.bit_length()) if nodes >> node & 1)
+_CLOCK = record([("spent", "i8")])
 
 
 def set_partitions(nodes: int) -> Iterator[tuple[int, ...]]:
@@ -57,7 +54,13 @@ def marginalise(tpm: Array, probability: Array) -> None:
         for state in range(size):
             probability[2 * node, SLOT[size - 1, state]] = 1.0 - tpm[state, node]
             probability[2 * node + 1, SLOT[size - 1, state]] = tpm[state, node]
-    for slot in range(FIRST[size - 1] - 1, -1, -1):
+    average_inputs(probability, n)
+
+
+@bare_kernel
+def average_inputs(probability: Array, n: int) -> None:
+    """The same, from the slots of all `n` nodes."""
+    for slot in range(FIRST[(1 << n) - 1] - 1, -1, -1):
         nodes, state = SET[slot], STATE[slot]
         absent = ~nodes & (nodes + 1)
         off, on = SLOT[nodes | absent, state], SLOT[nodes | absent, state | absent]
@@ -75,6 +78,23 @@ def is_reachable(tpm: Array, state: int) -> bool:
         if chance > 0:
             return True
     return False
+
+
+def reachable(tpms: Array, wanted: Array) -> Array:
+    """Those of the wanted states (networks, states) that their networks can reach."""
+    found = wanted.copy()
+    _keep_reachable(scratch("reachable", _CLOCK), tpms, found)
+    return found
+
+
+@entry_kernel
+def _keep_reachable(clock: Array, tpms: Array, wanted: Array) -> None:
+    clock[0].spent = 0
+    for network in range(len(tpms)):
+        for state in range(wanted.shape[1]):
+            if wanted[network, state]:
+                spend(clock[0], tpms[network].size)
+                wanted[network, state] = is_reachable(tpms[network], state)
 
 
 @bare_kernel

@@ -1,28 +1,18 @@
 """Concepts: each mechanism's maximally irreducible cause and effect (Oizumi et al. 2014)."""
 
-import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from tomphi.iit.compiled import Array, Workspace, bare_kernel, int64
+from tomphi.iit.compiled import Array, Workspace, bare_kernel, int64, spend
 from tomphi.iit.iit3.partitions import load_effect_shifts, purview_phi
+from tomphi.iit.iit3.preference import set_order
 from tomphi.iit.iit3.repertoires import apply_cuts, record_concept
 from tomphi.iit.iit3.rounding import POSITIVE, tie_margin, ties_with
-from tomphi.iit.iit3.workspace import NODES, SETS
+from tomphi.iit.iit3.workspace import NODES
 from tomphi.iit.lanes import LANES, filled, maximum, store
-from tomphi.iit.subsets import CAUSE, EFFECT, FIRST, SET, SIZE
+from tomphi.iit.subsets import CAUSE, EFFECT, FIRST, SET
 
-# Of tied purviews PyPhi takes the largest, and of those the first that it finds in a Python set of
-# tuples of nodes. This is that order, by the number of nodes, in 64-bit CPython.
-SET_ORDER = {
-    2: (1, 2, 3),
-    3: (3, 4, 6, 7, 2, 5, 1),
-    4: (3, 10, 4, 6, 7, 11, 9, 13, 14, 12, 2, 5, 15, 1, 8),
-    5: (27, 4, 24, 11, 30, 5, 10, 21, 23, 16, 2, 29, 7, 22, 3, 20,
-        6, 17, 13, 15, 1, 8, 19, 25, 9, 14, 18, 26, 12, 28, 31),
-}  # fmt: skip
-_PREFERENCE = np.zeros((NODES + 1, SETS), dtype=np.uint8)
-for _nodes, _order in SET_ORDER.items():
-    _PREFERENCE[_nodes, : len(_order)] = sorted(_order, key=lambda purview: -SIZE[purview])
+SET_ORDER = {n: tuple(set_order((2**n - 1,)).tolist()) for n in range(2, NODES + 1)}
+"""The order of purviews in fully connected networks."""
 
 
 @bare_kernel
@@ -39,6 +29,7 @@ def find_concepts(w: Workspace, concepts: Array) -> None:
         for slot in range(1, FIRST[everything + 1]):
             if not w.needed[slot]:
                 continue
+            spend(w, 1 << 4 * w.nodes)
             load_effect_shifts(w, slot)
             for direction in range(2):
                 _measure_purviews(w, direction, slot)
@@ -47,11 +38,13 @@ def find_concepts(w: Workspace, concepts: Array) -> None:
                 concept.phi, concept.tied = 0.0, False
                 # Only a cut through a mechanism can make a concept of it.
                 if cut == 0 or (SET[slot] & cut and SET[slot] & ~cut) or concepts[0, slot].phi:
-                    cause_phi, past, cause_tied = _core(w, CAUSE, lane)
-                    effect_phi, future, effect_tied = _core(w, EFFECT, lane)
+                    cause_phi, past, cause_tied = _core(w, CAUSE, SET[slot], lane)
+                    effect_phi, future, effect_tied = _core(w, EFFECT, SET[slot], lane)
                     if min(cause_phi, effect_phi) >= POSITIVE:
                         concept.phi = min(cause_phi, effect_phi)
                         concept.tied = cause_tied or effect_tied
+                        concept.purview[CAUSE], concept.purview[EFFECT] = past, future
+                        concept.phis[CAUSE], concept.phis[EFFECT] = cause_phi, effect_phi
                         record_concept(w, concept, lane, slot, past, future)
 
 
@@ -59,23 +52,26 @@ def find_concepts(w: Workspace, concepts: Array) -> None:
 def _measure_purviews(w: Workspace, direction: int, slot: int) -> None:
     best = filled(0.0)
     for rank in range((1 << w.nodes) - 2, -1, -1):  # small ones first: they are cheap
-        purview = int64(_PREFERENCE[w.nodes, rank])
-        best = maximum(best, purview_phi(w, direction, slot, purview, best - tie_margin(best)))
+        purview = int64(w.preference[direction, SET[slot], rank])
+        if purview:
+            best = maximum(best, purview_phi(w, direction, slot, purview, best - tie_margin(best)))
     store(w.best_phi[direction], best)
 
 
 @bare_kernel
-def _core(w: Workspace, direction: int, lane: int) -> tuple[float, int, bool]:
+def _core(w: Workspace, direction: int, mechanism: int, lane: int) -> tuple[float, int, bool]:
     """The greatest φ over purviews, its purview, and whether another ties with it."""
     best = w.best_phi[direction, lane]
     if best < POSITIVE:
         return 0.0, 0, False
     floor, near = best - tie_margin(best), 0
+    purviews = w.preference[direction, mechanism]
+    w.purview_phi[direction, 0, lane] = floor
     for rank in range((1 << w.nodes) - 1):
-        near |= (w.purview_phi[direction, _PREFERENCE[w.nodes, rank], lane] > floor) << rank
+        near |= (w.purview_phi[direction, purviews[rank], lane] > floor) << rank
     winner = 0
     while near:
-        purview = int64(_PREFERENCE[w.nodes, trailing_zeros(near)])
+        purview = int64(purviews[trailing_zeros(near)])
         near &= near - 1
         if ties_with(w.purview_phi[direction, purview, lane], best):
             if winner:

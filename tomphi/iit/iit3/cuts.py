@@ -7,7 +7,7 @@ at least as far apart as their nodes' marginals, which gives a bound that rules 
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from tomphi.iit.compiled import Array, Workspace, bare_kernel
+from tomphi.iit.compiled import Array, Workspace, bare_kernel, spend
 from tomphi.iit.iit3.emd import hypercube_emd
 from tomphi.iit.iit3.rounding import MILLION, POSITIVE, cut_key, millionths, tie_margin, ties_with
 from tomphi.iit.iit3.transport import tight_legs, transport
@@ -34,8 +34,13 @@ _LANE = np.arange(float(LANES))
 def minimum_cut(
     w: Workspace, concepts: Array, problems: Array, state: int
 ) -> tuple[float, int, bool]:
-    """Return Φ in millionths, its cut (0 if Φ is), and whether another cut ties with it."""
-    everything = (1 << w.nodes) - 1
+    """Return Φ in millionths, its cut (0 if Φ is), and whether another cut ties with it.
+
+    The cut is left in w.cut, also if it makes no difference. A lone node has none.
+    """
+    everything, w.cut = (1 << w.nodes) - 1, 0
+    if w.nodes == 1:
+        return 0.0, 0, False
     for cut in range(1, everything):
         w.cut_bound[cut], w.cut_phi[cut] = _moment_bound(w, concepts, state, cut), np.inf
     least = np.inf
@@ -47,6 +52,7 @@ def minimum_cut(
         if w.cut_bound[cut] > limit:
             break
         w.cut_bound[cut] = np.inf
+        spend(w, 1 << 4 * w.nodes)
         p = problems[cut]
         _load_masses(w, p, concepts, state, cut)
         if w.nodes > 4 and least < np.inf:  # exact costs take flows here, so try bounds first
@@ -57,6 +63,7 @@ def minimum_cut(
         w.cut_phi[cut] = np.rint(transport(w, p, limit * MILLION) / MILLION)
         least = min(least, w.cut_phi[cut])
         if least < POSITIVE:
+            w.cut = cut
             return 0.0, 0, False
 
     first_key, winner, ties = 1 << 62, 0, 0
@@ -66,6 +73,7 @@ def minimum_cut(
             key = cut_key(w.nodes, cut, everything ^ cut, 0, 0)
             if key < first_key:
                 first_key, winner = key, cut
+    w.cut = winner
     return w.cut_phi[winner], winner, ties > 1
 
 

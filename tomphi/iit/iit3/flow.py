@@ -7,7 +7,7 @@ from tomphi.iit.compiled import Workspace, bare_kernel
 from tomphi.iit.iit3.workspace import NODES, SETS
 
 _DUST = 1e-15
-_NEIGHBOURS = np.array([sum(1 << (x ^ 1 << axis) for axis in range(NODES)) for x in range(SETS)])
+_NEIGHBOURS = (1 << (np.arange(SETS)[:, None] ^ 1 << np.arange(NODES))).sum(axis=1)
 
 
 @bare_kernel
@@ -56,7 +56,7 @@ def flow_emd(w: Workspace, dimensions: int, limit: float) -> float:
             sinks ^= (w.earth[sink] >= -_DUST) << sink
             continue
         for x in range(size):
-            around = _NEIGHBOURS[x] & (1 << size) - 1
+            around = _NEIGHBOURS[x] & (2 << size - 1) - 1
             if seen >> x & 1:
                 distance += 2 * w.earth[x]
                 w.downhill[x] |= around & ~seen

@@ -11,7 +11,7 @@ from tomphi.iit.compiled import Workspace, bare_kernel, inline_kernel
 from tomphi.iit.iit3.emd import hypercube_emd
 from tomphi.iit.iit3.halves import effect_millionths
 from tomphi.iit.iit3.rounding import MILLION, POSITIVE, cut_key, millionths, tie_margin, ties_with
-from tomphi.iit.iit3.workspace import NODES, SETS, SLOTS
+from tomphi.iit.iit3.workspace import SETS, SLOTS
 from tomphi.iit.lanes import Lanes, absolute, below, filled, if_below, load, maximum, minimum, store
 from tomphi.iit.subsets import EFFECT, FIRST, SET, SIZE, SLOT, STATE
 
@@ -57,7 +57,7 @@ def purview_phi(w: Workspace, direction: int, slot: int, purview: int, floor: La
     elif SIZE[purview] == 4:
         least, count = _cause_distances(w, slot, purview, 4, cutoff)
     else:
-        least, count = _cause_distances(w, slot, purview, NODES, cutoff)
+        least, count = _cause_distances(w, slot, purview, SIZE[purview], cutoff)
 
     phi = millionths(least)
     store(w.purview_phi[direction, purview], phi)

@@ -6,11 +6,12 @@ A cut is the mask of the nodes whose outputs to all the others are replaced by n
 import numpy as np
 
 from tomphi.iit.compiled import Workspace, bare_kernel
+from tomphi.iit.iit3.workspace import SLOTS
 from tomphi.iit.lanes import LANES, filled, load, maximum, store
 from tomphi.iit.subsets import CAUSE, EFFECT, FIRST, LAST_UNIT, PARENT, SET, SIZE, SLOT, STATE
 
-_IS_ON = (STATE[:, None] >> np.arange(LANES) & 1).astype(float)
-_HALF_IF_ABSENT = 0.5 - 0.5 * (SET[:, None] >> np.arange(LANES) & 1)
+_IS_ON = (STATE[:SLOTS, None] >> np.arange(LANES) & 1).astype(float)
+_HALF_IF_ABSENT = 0.5 - 0.5 * (SET[:SLOTS, None] >> np.arange(LANES) & 1)
 
 
 @bare_kernel

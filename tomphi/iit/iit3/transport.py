@@ -36,7 +36,7 @@ def transport(w: Workspace, p: Workspace, limit: float) -> float:
     if total > limit:
         return total
 
-    w.lacking = (1 << p.targets) - 1
+    w.lacking = (2 << p.targets - 1) - 1 if p.targets else 0
     for i in range(p.sources):
         free = tight_legs(p, i) & w.lacking
         while free and w.unsent[i]:

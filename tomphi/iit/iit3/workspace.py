@@ -3,7 +3,7 @@
 from tomphi.iit.compiled import record
 from tomphi.iit.lanes import LANES
 
-NODES = 5
+NODES = 6
 SETS = 2**NODES
 SLOTS = 3**NODES
 
@@ -11,6 +11,8 @@ CONCEPT = record(
     [
         ("phi", "f8"),  # 0 where the mechanism is no concept
         ("tied", "?"),
+        ("purview", "u1", (2,)),
+        ("phis", "f8", (2,)),
         # Expanded over the whole network: each node's probability of being on, by direction, and
         # the cause repertoire. The effect repertoire is the product of its marginals.
         ("on", "f8", (2, LANES)),
@@ -23,8 +25,8 @@ PROBLEM = record(
     [
         ("sources", "i8"),
         ("targets", "i8"),
-        ("source", "u1", (SETS,)),  # a mechanism slot; 0 is the null concept
-        ("target", "u1", (SETS,)),
+        ("source", "u2", (SETS,)),  # a mechanism slot; 0 is the null concept
+        ("target", "u2", (SETS,)),
         ("supply", "f8", (SETS,)),
         ("demand", "f8", (SETS,)),
         ("source_price", "f8", (SETS,)),
@@ -36,6 +38,8 @@ PROBLEM = record(
 WORKSPACE = record(
     [
         ("nodes", "i8"),
+        ("spent", "i8"),
+        ("preference", "u1", (2, SETS, SETS)),
         ("probability", "f8", (2 * NODES, SLOTS)),
         ("needed", "u1", (SLOTS,)),
         # The network under the cuts in hand. Cause repertoires are by mechanism and purview slot.
@@ -59,6 +63,7 @@ WORKSPACE = record(
         ("carrying", "i8", (SETS,)),
         ("layer", "i8", (SETS + 1,)),
         # The state in hand. Here a lane is a target concept.
+        ("cut", "i8"),
         ("cut_bound", "f8", (SETS,)),
         ("cut_phi", "f8", (SETS,)),
         ("target_cause", "f8", (SETS, LANES)),

@@ -1,4 +1,4 @@
-"""IIT 4.0 (Albantakis et al. 2023), with PyPhi's tie rules."""
+"""IIT 4.0 (Albantakis et al. 2023) and its 2026 formalism, with PyPhi's tie rules."""
 
 import functools
 import itertools
@@ -6,24 +6,69 @@ import itertools
 import numpy as np
 from numpy.typing import NDArray
 
-from tomphi.iit.compiled import Array, allocate, entry_kernel, int64
-from tomphi.iit.iit4.mechanisms import analyse_mechanism
+from tomphi.iit.compiled import Array, entry_kernel, scratch, spend
+from tomphi.iit.connections import Inputs, subsets_of
+from tomphi.iit.iit4.background import load_system, packed
 from tomphi.iit.iit4.structure import share_out, unfold
-from tomphi.iit.iit4.system import specify_system, system_partitions
-from tomphi.iit.iit4.workspace import WORKSPACE, log2
-from tomphi.iit.result import PhiResult
-from tomphi.iit.subsets import FIRST, SLOT, is_reachable, marginalise
+from tomphi.iit.iit4.system import (
+    NO_PARTITION,
+    analyse_mechanisms,
+    specify_system,
+    system_partitions,
+)
+from tomphi.iit.iit4.workspace import WORKSPACE
+from tomphi.iit.result import Details, PhiResult, Systems
+from tomphi.iit.subsets import CAUSE, EFFECT, SLOT, reachable
 
 
-def compute(tpms: NDArray[np.float64], wanted: NDArray[np.bool_]) -> PhiResult:
+def compute(
+    tpms: NDArray[np.float64],
+    wanted: NDArray[np.bool_],
+    inputs: Inputs = None,
+    revised: bool = False,
+) -> PhiResult:
     """Analyse the wanted states (networks, states) of `tpms` (networks, states, nodes)."""
+    systems = Systems.whole(reachable(tpms, wanted))
     result = PhiResult.blank(*wanted.shape)
-    nodes = tpms.shape[-1]
-    tables = system_partitions(nodes), _node_orders(nodes)
-    workspace = allocate(WORKSPACE, 1)
-    for index, tpm in enumerate(tpms):
-        _analyse_network(workspace, *tables, tpm, wanted[index], *result.row(index))
+    result.put((systems.network, systems.state), analyse(tpms, systems, inputs, revised))
     return result
+
+
+def analyse(
+    tpms: NDArray[np.float64],
+    systems: Systems,
+    inputs: Inputs,
+    revised: bool = False,
+    unfolded: bool = True,
+) -> PhiResult:
+    """A row for each of some systems of one size, in states that their networks can reach.
+
+    `revised` is the 2026 formalism. Unless `unfolded`, only `system_phi` is filled.
+    """
+    result = PhiResult.empty((len(systems.nodes),), 2**systems.size if unfolded else 0)
+    workspace = scratch("iit4", WORKSPACE)
+    links = np.full(tpms.shape[-1], -1) if inputs is None else np.array(inputs)
+    tables = system_partitions(systems.size), _node_orders(systems.size)
+    asked = tpms, links, revised, unfolded, systems.network, systems.nodes, systems.state
+    _analyse(workspace, *tables, *asked, *vars(result).values())
+    return result
+
+
+def describe(
+    tpm: NDArray[np.float64], nodes: int, state: int, inputs: Inputs, revised: bool
+) -> tuple[PhiResult, Details]:
+    """One system's values, and the structure that the kernel leaves behind."""
+    system = Systems.one(nodes, state)
+    result = analyse(tpm[None], system, inputs, revised)
+    w = scratch("iit4", WORKSPACE)[0]
+    mechanisms, row = w["mechanism"][: w["distinctions"]].copy(), w["pair_partition"][0]
+    return result, Details(
+        mechanisms=mechanisms,
+        purviews=w["purview"][: len(mechanisms)].copy(),
+        phis=w["phi"][SLOT[mechanisms, np.searchsorted(subsets_of(nodes), state & nodes)]],
+        kept_inputs=None if row == NO_PARTITION else system_partitions(system.size)[row, :-1],
+        specified=w["pair"][0].copy(),
+    )
 
 
 @functools.cache
@@ -32,41 +77,43 @@ def _node_orders(nodes: int) -> NDArray[np.int64]:
 
 
 @entry_kernel
-def _analyse_network(
+def _analyse(
     workspace: Array,
     partitions: Array,
     orders: Array,
-    tpm: Array,
-    wanted: Array,
+    tpms: Array,
+    inputs: Array,
+    revised: bool,
+    unfolded: bool,
+    networks: Array,
+    nodes: Array,
+    states: Array,
     phi: Array,
     by_mechanism: Array,
     mechanism_phi: Array,
     system_phi: Array,
     tied: Array,
+    phi_min: Array,
+    phi_max: Array,
 ) -> None:
     w = workspace[0]
-    size, w.nodes = tpm.shape
-    marginalise(tpm, w.probability)
-    for unit in range(2 * w.nodes):
-        for slot in range(FIRST[size]):
-            w.log_probability[unit, slot] = log2(w.probability[unit, slot])
-    for slot in range(FIRST[size]):
-        w.analysed[slot] = False
-    for mechanism in range(size):
-        w.has_unconstrained[mechanism] = False
-    w.has_rank = False
-
-    for state in range(size):
-        if not (wanted[state] and is_reachable(tpm, state)):
-            continue
+    w.nodes, w.revised, w.unfolded, w.spent = orders.shape[1], revised, unfolded, 0
+    for job in range(len(states)):
+        spend(w, 1000)
         # A mechanism's result depends on its own nodes' state alone, so states share it.
-        for mechanism in range(1, size):
-            slot = int64(SLOT[mechanism, state])
-            if not w.analysed[slot]:
-                analyse_mechanism(w, slot)
-            tied[state] |= w.tied[slot] != 0
-        cause, effect, phi_s, states_tied = specify_system(w, partitions, orders, state)
-        system_phi[state] = phi_s
-        tied[state] |= states_tied
-        phi[state] = unfold(w, state, cause, effect)
-        share_out(w, by_mechanism[state], mechanism_phi[state])
+        if not (job and w.whole and networks[job] == networks[job - 1]):
+            load_system(w, tpms[networks[job]], inputs, nodes[job], states[job])
+        state = packed(states[job], nodes[job])
+        w.least, w.greatest = np.inf, 0.0
+        cause, effect, system_phi[job], tied[job] = specify_system(w, partitions, orders, state)
+        if not unfolded:
+            continue
+        tied[job] |= analyse_mechanisms(w, state)
+        for other_cause in w.specified[CAUSE, : w.specifies[CAUSE]]:
+            for other_effect in w.specified[EFFECT, : w.specifies[EFFECT]]:
+                if other_cause != cause or other_effect != effect:
+                    unfold(w, state, other_cause, other_effect)
+        phi[job] = unfold(w, state, cause, effect)
+        phi_min[job], phi_max[job] = w.least, w.greatest
+        w.pair[0, CAUSE], w.pair[0, EFFECT] = cause, effect
+        share_out(w, by_mechanism[job], mechanism_phi[job])

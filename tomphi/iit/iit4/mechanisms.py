@@ -1,31 +1,16 @@
 """A mechanism's maximally irreducible cause and effect (Albantakis et al. 2023)."""
 
-import numpy as np
-
-from tomphi.iit.compiled import Workspace, bare_kernel, inline_kernel
+from tomphi.iit.compiled import Workspace, bare_kernel, inline_kernel, spend
+from tomphi.iit.iit4.background import is_linked
 from tomphi.iit.iit4.partitions import load_losses, minimum_loss
 from tomphi.iit.iit4.workspace import TOLERANCE, log2
-from tomphi.iit.subsets import (
-    CAUSE,
-    EFFECT,
-    FIRST,
-    LAST_UNIT,
-    PARENT,
-    SET,
-    SETS,
-    SIZE,
-    STATE,
-    is_close,
-    members,
-)
-
-# Tied purviews are listed as PyPhi sorts them: as tuples of nodes.
-_PURVIEW_ORDER = np.array(sorted(range(1, SETS), key=members))
+from tomphi.iit.subsets import CAUSE, EFFECT, FIRST, LAST_UNIT, PARENT, SET, SIZE, STATE, is_close
 
 
 @bare_kernel
 def analyse_mechanism(w: Workspace, slot: int) -> None:
     """Find φ, the maximal purviews and their states, for a mechanism in a state."""
+    spend(w, 1 << 3 * w.nodes)
     w.analysed[slot] = True
     w.phi[slot, EFFECT] = 0.0
     tied = False
@@ -45,13 +30,14 @@ def specify(w: Workspace, direction: int, slot: int) -> None:
     ii = selectivity * log2(forward probability / unconstrained probability).
     """
     mechanism, slots = SET[slot], FIRST[1 << w.nodes]
+    probability, log_probability = w.probability[direction], w.log_probability[direction]
     if direction == EFFECT:
         if not w.has_unconstrained[mechanism]:
             _fill_unconstrained(w, mechanism)
         w.selectivity[0], w.information[0] = 1.0, 0.0
         for t in range(1, slots):
-            w.selectivity[t] = w.selectivity[PARENT[t]] * w.probability[LAST_UNIT[t], slot]
-            w.information[t] = w.information[PARENT[t]] + w.log_probability[LAST_UNIT[t], slot]
+            w.selectivity[t] = w.selectivity[PARENT[t]] * probability[LAST_UNIT[t], slot]
+            w.information[t] = w.information[PARENT[t]] + log_probability[LAST_UNIT[t], slot]
         for t in range(slots):
             gain = w.information[t] - w.log_unconstrained[mechanism, t]
             w.information[t] = w.selectivity[t] * gain
@@ -62,8 +48,8 @@ def specify(w: Workspace, direction: int, slot: int) -> None:
     while slot:
         unit = LAST_UNIT[slot]
         for t in range(slots):
-            w.selectivity[t] *= w.probability[unit, t]
-            w.information[t] += w.log_probability[unit, t]
+            w.selectivity[t] *= probability[unit, t]
+            w.information[t] += log_probability[unit, t]
         slot = PARENT[slot]
     for purview in range(1, 1 << w.nodes):
         total = 0.0
@@ -85,7 +71,7 @@ def _fill_unconstrained(w: Workspace, mechanism: int) -> None:
         w.information[t] = 0.0
     for slot in range(FIRST[mechanism], FIRST[mechanism + 1]):
         for t in range(1, slots):
-            w.selectivity[t] = w.selectivity[PARENT[t]] * w.probability[LAST_UNIT[t], slot]
+            w.selectivity[t] = w.selectivity[PARENT[t]] * w.probability[EFFECT, LAST_UNIT[t], slot]
             w.information[t] += w.selectivity[t]
     share = 1.0 / (1 << SIZE[mechanism])
     for t in range(slots):
@@ -106,33 +92,34 @@ def _maximise(w: Workspace, direction: int, slot: int) -> bool:
     """Record the purviews of greatest φ. Return whether a tie bears on the result."""
     best, best_slot, best_has_rivals = 0.0, 0, False
     for purview in range(1, 1 << w.nodes):
+        w.purview_phi[purview] = 0.0
+        if w.sparse and not is_linked(w, direction, SET[slot], purview):
+            continue
         most = most_information(w, purview)
         phi, specified, top = 0.0, 0, 0
         for t in range(FIRST[purview], FIRST[purview + 1]):
-            w.state_phi[STATE[t]] = 0.0
+            w.state_phi[t] = 0.0
             if is_close(w.information[t], most, TOLERANCE):
                 specified += 1
-                w.state_phi[STATE[t]] = _phi(w, direction, slot, t, best - 1e3 * TOLERANCE, 1)
-                if w.state_phi[STATE[t]] > phi:
-                    phi, top = w.state_phi[STATE[t]], t
-        w.purview_phi[purview], w.purview_states[purview] = phi, 0
-        if phi > 0:
-            for t in range(FIRST[purview], FIRST[purview + 1]):
-                if is_close(w.state_phi[STATE[t]], phi, TOLERANCE):
-                    w.purview_states[purview] |= 1 << STATE[t]
+                w.state_phi[t] = _phi(w, direction, slot, t, best - 1e3 * TOLERANCE, 1)
+                if w.state_phi[t] > phi:
+                    phi, top = w.state_phi[t], t
+        w.purview_phi[purview] = phi
         if phi > best:
             best, best_slot, best_has_rivals = phi, top, specified > 1
 
     w.phi[slot, direction] = best
     if best == 0:
         return False
-    count = 0
-    for purview in _PURVIEW_ORDER:
-        if purview >> w.nodes == 0 and is_close(w.purview_phi[purview], best, TOLERANCE):
-            w.maximal_purview[slot, direction, count] = purview
-            w.maximal_states[slot, direction, count] = w.purview_states[purview]
+    count, row = 0, (2 * slot + direction) * w.words
+    for word in range(w.words):
+        w.maximal[row + word] = 0
+    for purview in range(1, 1 << w.nodes):
+        if is_close(w.purview_phi[purview], best, TOLERANCE):
             count += 1
-    w.maxima[slot, direction] = count
+            for t in range(FIRST[purview], FIRST[purview + 1]):
+                reaches = is_close(w.state_phi[t], w.purview_phi[purview], TOLERANCE)
+                w.maximal[row + (t >> 6)] |= reaches << (t & 63)
     if count > 1 or best_has_rivals:
         return True
     return not is_close(_phi(w, direction, slot, best_slot, 0.0, -1), best, TOLERANCE)
@@ -149,10 +136,12 @@ def _phi(w: Workspace, direction: int, slot: int, target: int, floor: float, lea
     everything, rest = 0.0, outputs
     while rest:
         unit = LAST_UNIT[rest]
-        everything += w.log_probability[unit, inputs] - w.log_probability[unit, 0]
+        everything += (
+            w.log_probability[direction, unit, inputs] - w.log_probability[direction, unit, 0]
+        )
         rest = PARENT[rest]
     if selectivity * everything < floor:
         return 0.0
-    load_losses(w, SET[outputs], STATE[outputs], SET[inputs], STATE[inputs])
+    load_losses(w, SET[outputs], STATE[outputs], SET[inputs], STATE[inputs], direction)
     factors = SIZE[SET[outputs]]
     return minimum_loss(w, direction, factors, SIZE[SET[inputs]], selectivity, floor, lean)

@@ -24,16 +24,18 @@ _BLOCK = np.array([block for division in _DIVISIONS for block in division], dtyp
 
 
 @bare_kernel
-def load_losses(w: Workspace, outputs: int, output_state: int, inputs: int, state: int) -> None:
+def load_losses(
+    w: Workspace, outputs: int, output_state: int, inputs: int, state: int, direction: int = CAUSE
+) -> None:
     """Fill loss[factor, subset]: the bits that a factor loses if left that subset of the inputs."""
     factor = 0
     for node in range(w.nodes):
         if outputs >> node & 1:
             unit = 2 * node + (output_state >> node & 1)
-            intact = w.log_probability[unit, SLOT[inputs, state]]
+            intact = w.log_probability[direction, unit, SLOT[inputs, state]]
             for subset in range(1 << SIZE[inputs]):
                 kept = SLOT[STATE[FIRST[inputs] + subset], state]
-                w.loss[factor, subset] = intact - w.log_probability[unit, kept]
+                w.loss[factor, subset] = intact - w.log_probability[direction, unit, kept]
             factor += 1
 
 

@@ -7,14 +7,24 @@ of its own, where k denser distinctions hold it too. So no relation is ever list
 """
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
-from tomphi.iit.compiled import Array, Workspace, bare_kernel, int64
+from tomphi.iit.compiled import Array, Workspace, bare_kernel, inline_kernel, int64, spend
 from tomphi.iit.iit4.workspace import TOLERANCE
-from tomphi.iit.subsets import CAUSE, EFFECT, NODES, SETS, SIZE, SLOT, is_close, members
+from tomphi.iit.lanes import LANES, filled, load, summed
+from tomphi.iit.subsets import CAUSE, EFFECT, NODES, SET, SETS, SIZE, SLOT, STATE, is_close, members
 
 # With more combinations of tied purviews than this, PyPhi settles one distinction at a time.
 _EXHAUSTIVE = 4096
-_MECHANISM_ORDER = np.array(sorted(range(1, SETS), key=lambda m: (m.bit_count(), members(m))))
+# PyPhi's order of mechanisms, for each size of system, and of tied purviews: as tuples of nodes.
+_MECHANISM_ORDER = np.array(
+    [
+        sorted(range(1, SETS), key=lambda m: (m >> n > 0, m.bit_count(), members(m)))
+        for n in range(NODES + 1)
+    ]
+)
+_PURVIEW_RANK = np.argsort(sorted(range(SETS), key=members))
+_BITS = (np.arange(SETS)[:, None] >> np.arange(LANES) & 1).astype(float)
 
 # Equal shares, summed over the relations of a distinction with any of k denser ones: its own,
 # and that of each of the k.
@@ -26,23 +36,17 @@ _OTHER_SHARE = np.array([0.0, *(((k - 1) * 2**k + 1) / (k * (k + 1)) for k in ra
 def unfold(w: Workspace, state: int, cause: int, effect: int) -> float:
     """Build the structure for the system's specified states, and return its Φ = Σφ_d + Σφ_r.
 
-    A distinction with several congruent purviews takes those that make Φ greatest.
+    A distinction with several congruent purviews takes those that make Φ greatest. w.least and
+    w.greatest are widened to hold the Φ of every choice.
     """
     count, combinations, phi = 0, 1, 0.0
-    for mechanism in _MECHANISM_ORDER:
-        slot = SLOT[mechanism, state]
-        if mechanism >> w.nodes or w.phi[slot, EFFECT] == 0:
-            continue
-        for direction in range(2):
-            specified = cause if direction == CAUSE else effect
-            readings = 0
-            for index in range(w.maxima[slot, direction]):
-                purview = w.maximal_purview[slot, direction, index]
-                if w.maximal_states[slot, direction, index] >> (specified & purview) & 1:
-                    w.reading[count, direction, readings] = purview
-                    readings += 1
-            w.readings[count, direction] = readings
-        if _options(w, count):
+    for mechanism in _MECHANISM_ORDER[w.nodes, : (1 << w.nodes) - 1]:
+        slot = int64(SLOT[mechanism, state])
+        if (
+            w.phi[slot, EFFECT] > 0
+            and _read(w, count, slot, CAUSE, cause)
+            and _read(w, count, slot, EFFECT, effect)
+        ):
             w.mechanism[count], w.by_density[count] = mechanism, count
             w.distinction_phi[count] = min(w.phi[slot, CAUSE], w.phi[slot, EFFECT])
             phi += w.distinction_phi[count]
@@ -50,11 +54,37 @@ def unfold(w: Workspace, state: int, cause: int, effect: int) -> float:
             combinations = min(combinations * _options(w, count), _EXHAUSTIVE + 1)
             count += 1
     w.distinctions = count
+    spend(w, 20 * w.words << w.nodes)
+    least, greatest = np.inf, 0.0
     if combinations > _EXHAUSTIVE:
+        least, greatest = _bound(w, cause, effect, False), _bound(w, cause, effect, True)
         _settle_in_turn(w, cause, effect)
     elif combinations > 1:
-        _settle_jointly(w, combinations, cause, effect)
-    return phi + _relation_phi(w)
+        least, greatest = _settle_jointly(w, combinations, cause, effect)
+    relations = _relation_phi(w)
+    w.least = min(w.least, phi + min(least, relations))
+    w.greatest = max(w.greatest, phi + max(greatest, relations))
+    return phi + relations
+
+
+@inline_kernel
+def _read(w: Workspace, d: int, slot: int, direction: int, specified: int) -> int:
+    """List a mechanism's maximal purviews whose states agree with the system's, and count them."""
+    count, reading = 0, w.reading[d, direction]
+    for word in range(w.words):
+        bits = w.maximal[(2 * slot + direction) * w.words + word]
+        while bits:
+            t = word << 6 | trailing_zeros(bits)
+            bits &= bits - 1
+            if specified & SET[t] == STATE[t]:
+                place = count
+                while place and _PURVIEW_RANK[reading[place - 1]] > _PURVIEW_RANK[SET[t]]:
+                    reading[place] = reading[place - 1]
+                    place -= 1
+                reading[place] = SET[t]
+                count += 1
+    w.readings[d, direction] = count
+    return count
 
 
 @bare_kernel
@@ -68,12 +98,13 @@ def share_out(w: Workspace, by_mechanism: Array, mechanism_phi: Array) -> None:
             w.unit_holders[unit] += w.units[d] >> unit & 1
     for rank in range(w.distinctions - 1, -1, -1):
         d = w.by_density[rank]
-        share = w.distinction_phi[d] + w.self_relation[d]
-        for unit in range(2 * NODES):
-            if w.units[d] >> unit & 1:
-                w.unit_holders[unit] -= 1
-                share += w.unit_total[unit] + w.density[d] * _OWN_SHARE[w.unit_holders[unit]]
-                w.unit_total[unit] += w.density[d] * _OTHER_SHARE[w.unit_holders[unit]]
+        share, units = w.distinction_phi[d] + w.self_relation[d], w.units[d]
+        while units:
+            unit = trailing_zeros(units)
+            units &= units - 1
+            w.unit_holders[unit] -= 1
+            share += w.unit_total[unit] + w.density[d] * _OWN_SHARE[w.unit_holders[unit]]
+            w.unit_total[unit] += w.density[d] * _OTHER_SHARE[w.unit_holders[unit]]
         by_mechanism[w.mechanism[d]] = share
         mechanism_phi[w.mechanism[d]] = w.distinction_phi[d]
 
@@ -104,18 +135,34 @@ def _relation_phi(w: Workspace) -> float:
             w.by_density[rank] = w.by_density[rank - 1]
             rank -= 1
         w.by_density[rank] = d
-    for unit in range(2 * NODES):
-        w.unit_total[unit] = 0.0
-    total = 0.0
+    spend(w, 10 * w.distinctions)
+    # A lane is a node: the non-empty sets of denser distinctions that hold it off, and on.
+    off_sets = on_sets = relations = filled(0.0)
+    own = 0.0
     for rank in range(w.distinctions):
         d = w.by_density[rank]
-        relations = 0.0
-        for unit in range(2 * NODES):
-            held = w.unit_total[unit] + 1.0 if w.units[d] >> unit & 1 else 0.0
-            relations += w.unit_total[unit] if held else 0.0
-            w.unit_total[unit] += held
-        total += w.density[d] * relations + w.self_relation[d]
-    return total
+        off, on = load(_BITS[w.units[d] & SETS - 1]), load(_BITS[w.units[d] >> NODES])
+        off_shared, on_shared = off * off_sets, on * on_sets
+        relations += w.density[d] * (off_shared + on_shared)
+        off_sets += off_shared + off
+        on_sets += on_shared + on
+        own += w.self_relation[d]
+    return summed(relations) + own
+
+
+@bare_kernel
+def _bound(w: Workspace, cause: int, effect: int, upper: bool) -> float:
+    """A bound on Σφ_r over all choices, which grows with each distinction's units and density."""
+    for d in range(w.distinctions):
+        _choose(w, d, 0, cause, effect)
+        units, density, own = w.units[d], w.density[d], w.self_relation[d]
+        for choice in range(1, _options(w, d)):
+            _choose(w, d, choice, cause, effect)
+            units = units | w.units[d] if upper else units & w.units[d]
+            density = max(density, w.density[d]) if upper else min(density, w.density[d])
+            own = max(own, w.self_relation[d]) if upper else min(own, w.self_relation[d])
+        w.units[d], w.density[d], w.self_relation[d] = units, density, own
+    return _relation_phi(w)
 
 
 @bare_kernel
@@ -124,11 +171,14 @@ def _exceeds(value: float, best: float) -> bool:
 
 
 @bare_kernel
-def _settle_jointly(w: Workspace, combinations: int, cause: int, effect: int) -> None:
-    """Try every combination of choices, and keep the first of greatest Σφ_r."""
-    best = -1.0
+def _settle_jointly(
+    w: Workspace, combinations: int, cause: int, effect: int
+) -> tuple[float, float]:
+    """Try every combination of choices, keep the first of greatest Σφ_r, and return the range."""
+    least, best = np.inf, -1.0
     for _ in range(combinations):
         value = _relation_phi(w)
+        least = min(least, value)
         if _exceeds(value, best):
             best = value
             for d in range(w.distinctions):
@@ -140,11 +190,14 @@ def _settle_jointly(w: Workspace, combinations: int, cause: int, effect: int) ->
                     break
     for d in range(w.distinctions):
         _choose(w, d, w.best_choice[d], cause, effect)
+    return least, best
 
 
 @bare_kernel
 def _settle_in_turn(w: Workspace, cause: int, effect: int) -> None:
     """Give each distinction in turn its best choice, given the others' so far."""
+    for d in range(w.distinctions):
+        _choose(w, d, 0, cause, effect)
     for d in range(w.distinctions):
         if _options(w, d) > 1:
             best, best_choice = -1.0, 0

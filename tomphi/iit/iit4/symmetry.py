@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tomphi.iit.compiled import Array, Workspace, bare_kernel, int64
+from tomphi.iit.compiled import Array, Workspace, bare_kernel, int64, spend
 from tomphi.iit.iit4.workspace import TOLERANCE
 from tomphi.iit.subsets import CAUSE, EFFECT, SLOT, is_close
 
@@ -26,6 +26,7 @@ def is_relabelling(w: Workspace, orders: Array, state: int, pair: int, kept_pair
     if kept != w.distinctions:
         return False
     for index in range(len(orders)):
+        spend(w, 100)
         order, same = orders[index], True
         for d in range(w.distinctions):
             mechanism = w.mechanism[d]
@@ -49,8 +50,9 @@ def is_relabelling(w: Workspace, orders: Array, state: int, pair: int, kept_pair
 def rank_states(w: Workspace, orders: Array) -> None:
     """Order the states in a way that does not depend on how the nodes are numbered.
 
-    The canonical numberings are those whose TPM comes first. A state's rank is the least that it
-    reads under any of them, with the first node as the highest bit.
+    Of the numberings that leave the connections as they are, the canonical ones are those whose
+    TPM comes first. A state's rank is the least that it reads under any of them, with the first
+    node as the highest bit.
     """
     canonical = 0
     for index in range(1, len(orders)):
@@ -85,14 +87,21 @@ def _state_at(rank: int, order: Array) -> int:
 
 @bare_kernel
 def _compare_tpms(w: Workspace, first: Array, second: Array) -> int:
-    """Compare two numberings of the TPM as PyPhi does: by the bytes of its rounded values."""
+    """Compare two numberings of the TPM as PyPhi does: by the bytes of its rounded values.
+
+    A first one that changes the connections comes later.
+    """
+    for node in range(w.nodes if w.sparse else 0):
+        if _relabel(w.inputs[node], first) != w.inputs[first[node]]:
+            return 1
     everything = (1 << w.nodes) - 1
     for rank in range(everything + 1):
+        spend(w, 100)
         row_a = SLOT[everything, _state_at(rank, first)]
         row_b = SLOT[everything, _state_at(rank, second)]
         for unit in range(2 * w.nodes):
-            a = _rounded_bits(w.probability[2 * first[unit >> 1] + (unit & 1), row_a])
-            b = _rounded_bits(w.probability[2 * second[unit >> 1] + (unit & 1), row_b])
+            a = _rounded_bits(w.probability[CAUSE, 2 * first[unit >> 1] + (unit & 1), row_a])
+            b = _rounded_bits(w.probability[CAUSE, 2 * second[unit >> 1] + (unit & 1), row_b])
             while a != b:
                 if a & 255 != b & 255:
                     return (a & 255) - (b & 255)

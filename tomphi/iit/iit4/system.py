@@ -6,30 +6,54 @@ import itertools
 import numpy as np
 from numpy.typing import NDArray
 
-from tomphi.iit.compiled import Array, Workspace, bare_kernel, int64
-from tomphi.iit.iit4.mechanisms import most_information, specify
+from tomphi.iit.compiled import Array, Workspace, bare_kernel, int64, spend
+from tomphi.iit.iit4.background import is_strong
+from tomphi.iit.iit4.mechanisms import analyse_mechanism, most_information, specify
 from tomphi.iit.iit4.structure import unfold
 from tomphi.iit.iit4.symmetry import is_relabelling, keep_structure, rank_states
-from tomphi.iit.iit4.workspace import TOLERANCE
-from tomphi.iit.subsets import CAUSE, EFFECT, SLOT, is_close, members, set_partitions
+from tomphi.iit.iit4.workspace import TOLERANCE, log2
+from tomphi.iit.subsets import CAUSE, EFFECT, SIZE, SLOT, is_close, set_partitions
+
+NO_PARTITION = -1
 
 
 @functools.cache
 def system_partitions(nodes: int) -> NDArray[np.uint8]:
     """A row a partition: the inputs left to each node, then the number of connections cut.
 
-    Each part of a partition loses its inputs, its outputs or both. Small cuts come first.
+    Each part of a partition loses its inputs, its outputs or both, and a lone node its link to
+    itself. Small cuts come first, and equal ones in PyPhi's order of cut matrices.
     """
-    rows = set()
-    for parts in set_partitions(2**nodes - 1):
-        for keeps in itertools.product(("inputs", "outputs", "neither"), repeat=len(parts)):
-            senders = sum(p for p, kept in zip(parts, keeps, strict=True) if kept == "outputs")
-            inputs = [0] * nodes
-            for part, kept in zip(parts, keeps, strict=True):
-                for node in members(part):
-                    inputs[node] = part | senders if kept == "inputs" else part
-            rows.add((*inputs, nodes**2 - sum(mask.bit_count() for mask in inputs)))
-    return np.array(sorted((row for row in rows if row[-1]), key=lambda r: r[::-1]), dtype=np.uint8)
+    if nodes == 1:
+        return np.array([[0, 1]], dtype=np.uint8)
+    each, found = np.arange(nodes), []
+    divisions = sorted(set_partitions(2**nodes - 1), key=len)[1:]
+    for count, group in itertools.groupby(divisions, key=len):
+        parts = np.array(list(group), dtype=np.uint8)
+        keeps = np.array(list(itertools.product("ion", repeat=count)))  # inputs, outputs, neither
+        senders = (keeps == "o").astype(np.uint8) @ parts.T
+        inputs = parts | (keeps == "i")[:, None] * senders[..., None]
+        part_of = (parts[..., None] >> each & 1).argmax(axis=1)
+        found.append(np.take_along_axis(inputs, part_of[None], axis=2).reshape(-1, nodes))
+    rows = np.concatenate(found)
+    matrix = np.zeros(len(rows), dtype=np.uint64)
+    for sender, receiver in itertools.product(range(nodes), repeat=2):
+        matrix = matrix << 1 | ~rows[:, receiver] >> sender & 1
+    rows = rows[np.unique(matrix, return_index=True)[1]]
+    cut = (nodes**2 - SIZE[rows].sum(axis=1)).astype(np.uint8)
+    return np.column_stack([rows, cut])[np.argsort(cut, kind="stable")]
+
+
+@bare_kernel
+def analyse_mechanisms(w: Workspace, state: int) -> bool:
+    """Analyse those that no earlier state had, and return whether any has a tie."""
+    tied = False
+    for mechanism in range(1, 1 << w.nodes):
+        slot = int64(SLOT[mechanism, state])
+        if not w.analysed[slot]:
+            analyse_mechanism(w, slot)
+        tied |= w.tied[slot] != 0
+    return tied
 
 
 @bare_kernel
@@ -40,33 +64,27 @@ def specify_system(
 
     Tied pairs of states are settled by φ_s, then Φ, then their rank. If pairs that tie in a
     positive φ_s and in Φ have different structures, the system specifies nothing: φ_s is 0, and
-    the first pair stands.
+    the first pair stands. The minimum partition's row is left in w.pair_partition[0].
     """
-    everything = (1 << w.nodes) - 1
-    causes, has_cause = _specified_states(w, CAUSE, state)
-    past_selectivity = w.state_phi
-    for cause in range(everything + 1):
-        past_selectivity[cause] = w.selectivity[SLOT[everything, cause]]
-    effects, has_effect = _specified_states(w, EFFECT, state)
-
-    pairs = 0
-    for cause in range(everything + 1):
-        for effect in range(everything + 1 if causes >> cause & 1 else 0):
-            if effects >> effect & 1:
-                w.pair[pairs, CAUSE], w.pair[pairs, EFFECT] = cause, effect
-                pairs += 1
-    first_cause, first_effect, tied = w.pair[0, CAUSE], w.pair[0, EFFECT], pairs > 1
-    if not (has_cause and has_effect):
+    informative = True
+    for direction in range(2):
+        informative &= _specify_states(w, direction, state)
+    pairs = w.specifies[CAUSE] * w.specifies[EFFECT]
+    first_cause, first_effect, tied = w.specified[CAUSE, 0], w.specified[EFFECT, 0], pairs > 1
+    w.pair_partition[0] = NO_PARTITION
+    if not informative or (w.sparse and not is_strong(w)):
         return first_cause, first_effect, 0.0, tied
 
     for pair in range(pairs):
-        cause, effect = w.pair[pair, CAUSE], w.pair[pair, EFFECT]
-        scales = past_selectivity[cause], w.selectivity[SLOT[everything, effect]]
-        w.pair_phi[pair] = _system_phi(w, partitions, state, cause, effect, scales)
-        w.pair_score[pair] = w.pair_phi[pair]
+        cause = w.pair[pair, CAUSE] = w.specified[CAUSE, pair // w.specifies[EFFECT]]
+        effect = w.pair[pair, EFFECT] = w.specified[EFFECT, pair % w.specifies[EFFECT]]
+        phi, w.pair_partition[pair] = _system_phi(w, partitions, state, cause, effect)
+        phi = min(phi, w.ceiling[CAUSE, cause], w.ceiling[EFFECT, effect])
+        w.pair_score[pair] = w.pair_phi[pair] = phi if phi > TOLERANCE else 0.0
     pairs = _keep_best(w, pairs)
 
     if pairs > 1 and w.pair_phi[0] > 0:
+        analyse_mechanisms(w, state)
         for pair in range(pairs):
             w.pair_score[pair] = unfold(w, state, w.pair[pair, CAUSE], w.pair[pair, EFFECT])
         pairs = _keep_best(w, pairs)
@@ -75,9 +93,10 @@ def specify_system(
             if pair == 0:
                 keep_structure(w)
             elif not is_relabelling(w, orders, state, pair, 0):
+                w.pair_partition[0] = NO_PARTITION
                 return first_cause, first_effect, 0.0, tied
 
-    if pairs > 1:
+    if pairs > 1 and w.whole and w.unfolded:  # in a subsystem, PyPhi takes the first
         if not w.has_rank:
             rank_states(w, orders)
         for pair in range(pairs):
@@ -88,16 +107,25 @@ def specify_system(
 
 
 @bare_kernel
-def _specified_states(w: Workspace, direction: int, state: int) -> tuple[int, bool]:
-    """The set of states of most intrinsic information, and whether that is more than none."""
+def _specify_states(w: Workspace, direction: int, state: int) -> bool:
+    """List the states of most intrinsic information, and return whether that is more than none.
+
+    The 2026 formalism holds φ_s under that information, and under the state's surprisal.
+    """
     everything = (1 << w.nodes) - 1
     specify(w, direction, int64(SLOT[everything, state]))
-    most = most_information(w, everything)
-    states = 0
+    most, count = most_information(w, everything), 0
     for candidate in range(everything + 1):
-        if is_close(w.information[SLOT[everything, candidate]], most, TOLERANCE):
-            states |= 1 << candidate
-    return states, most > TOLERANCE
+        t = SLOT[everything, candidate]
+        if is_close(w.information[t], most, TOLERANCE):
+            w.specified[direction, count] = candidate
+            w.scale[direction, candidate] = w.selectivity[t]
+            w.ceiling[direction, candidate] = (
+                min(w.information[t], -log2(w.selectivity[t])) if w.revised else np.inf
+            )
+            count += 1
+    w.specifies[direction] = count
+    return most > TOLERANCE
 
 
 @bare_kernel
@@ -109,43 +137,39 @@ def _keep_best(w: Workspace, pairs: int) -> int:
     for pair in range(pairs):
         if is_close(w.pair_score[pair], best, TOLERANCE):
             w.pair[kept, CAUSE], w.pair[kept, EFFECT] = w.pair[pair, CAUSE], w.pair[pair, EFFECT]
-            w.pair_phi[kept] = w.pair_phi[pair]
+            w.pair_phi[kept], w.pair_partition[kept] = w.pair_phi[pair], w.pair_partition[pair]
             kept += 1
     return kept
 
 
 @bare_kernel
 def _system_phi(
-    w: Workspace,
-    partitions: Array,
-    state: int,
-    cause: int,
-    effect: int,
-    scales: tuple[float, float],
-) -> float:
-    """φ_s = min(φ_c, φ_e), at the partition where it is least per connection cut."""
+    w: Workspace, partitions: Array, state: int, cause: int, effect: int
+) -> tuple[float, int]:
+    """min(φ_c, φ_e) at the partition where it is least per connection cut, and that one's row."""
     n = w.nodes
     everything = (1 << n) - 1
-    least, phi_s = np.inf, 0.0
+    for node in range(n):
+        now = w.log_probability[CAUSE, 2 * node + (state >> node & 1)]
+        later = w.log_probability[EFFECT, 2 * node + (effect >> node & 1)]
+        for inputs in range(everything + 1):
+            loss = w.node_loss[node, inputs]
+            loss[CAUSE] = now[SLOT[everything, cause]] - now[SLOT[inputs, cause]]
+            loss[EFFECT] = later[SLOT[everything, state]] - later[SLOT[inputs, state]]
+    least, phi_s, minimum = np.inf, 0.0, 0
     for row in range(len(partitions)):
         cause_loss = effect_loss = 0.0
         for node in range(n):
-            inputs = partitions[row, node]
-            now, later = 2 * node + (state >> node & 1), 2 * node + (effect >> node & 1)
-            cause_loss += (
-                w.log_probability[now, SLOT[everything, cause]]
-                - w.log_probability[now, SLOT[inputs, cause]]
-            )
-            effect_loss += (
-                w.log_probability[later, SLOT[everything, state]]
-                - w.log_probability[later, SLOT[inputs, state]]
-            )
-        phi = min(scales[CAUSE] * cause_loss, scales[EFFECT] * effect_loss)
+            cause_loss += w.node_loss[node, partitions[row, node], CAUSE]
+            effect_loss += w.node_loss[node, partitions[row, node], EFFECT]
+        phi = min(w.scale[CAUSE, cause] * cause_loss, w.scale[EFFECT, effect] * effect_loss)
         if phi <= TOLERANCE:
-            return 0.0
+            phi_s, minimum = 0.0, row
+            break
         normalised = phi / partitions[row, n]
         if normalised < least - TOLERANCE:
-            least, phi_s = normalised, phi
-        elif normalised <= least + TOLERANCE:
-            phi_s = max(phi_s, phi)
-    return phi_s
+            least, phi_s, minimum = normalised, phi, row
+        elif normalised <= least + TOLERANCE and phi > phi_s + TOLERANCE:
+            phi_s, minimum = phi, row
+    spend(w, n * (row + 4 * everything))
+    return phi_s, minimum

@@ -11,9 +11,17 @@ TOLERANCE = 1e-13
 WORKSPACE = record(
     [
         ("nodes", "i8"),
-        # The network: P(unit state | slot), and its logarithm.
-        ("probability", "f8", (2 * NODES, SLOTS)),
-        ("log_probability", "f8", (2 * NODES, SLOTS)),
+        ("spent", "i8"),
+        # What is asked: the 2026 formalism, and more than φ_s.
+        ("revised", "?"),
+        ("unfolded", "?"),
+        # The system: whether it is the whole network, each node's inputs, whether any are missing,
+        # and by direction P(unit state | slot) with its logarithm.
+        ("whole", "?"),
+        ("inputs", "i8", (NODES,)),
+        ("sparse", "?"),
+        ("probability", "f8", (2, 2 * NODES, SLOTS)),
+        ("log_probability", "f8", (2, 2 * NODES, SLOTS)),
         # Each mechanism's unconstrained effect probabilities, filled on first use.
         ("has_unconstrained", "u1", (SETS,)),
         ("log_unconstrained", "f8", (SETS, SLOTS)),
@@ -22,17 +30,14 @@ WORKSPACE = record(
         ("information", "f8", (SLOTS,)),
         ("loss", "f8", (NODES, SETS)),
         ("purview_phi", "f8", (SETS,)),
-        ("purview_states", "i8", (SETS,)),
-        ("state_phi", "f8", (SETS,)),
-        # By mechanism slot and direction: φ, and the purviews that reach it, each with the set of
-        # its specified states.
+        ("state_phi", "f8", (SLOTS,)),
+        # By mechanism slot and direction: φ, and the purview slots that reach it, as rows of bits.
         ("analysed", "u1", (SLOTS,)),
         ("tied", "u1", (SLOTS,)),
         ("phi", "f8", (SLOTS, 2)),
-        ("maxima", "i8", (SLOTS, 2)),
-        ("maximal_purview", "u1", (SLOTS, 2, SETS)),
-        ("maximal_states", "i8", (SLOTS, 2, SETS)),
-        # The Φ-structure in hand, by distinction.
+        ("words", "i8"),
+        ("maximal", "i8", (SLOTS * 2 * (SLOTS // 64 + 1),)),
+        # The Φ-structure in hand, by distinction, and the range of Φ so far.
         ("distinctions", "i8"),
         ("mechanism", "i8", (SETS,)),
         ("distinction_phi", "f8", (SETS,)),
@@ -47,9 +52,18 @@ WORKSPACE = record(
         ("by_density", "i8", (SETS,)),
         ("unit_total", "f8", (2 * NODES,)),
         ("unit_holders", "i8", (2 * NODES,)),
-        # Tied pairs of a cause and an effect state of the system.
+        ("least", "f8"),
+        ("greatest", "f8"),
+        # The system's specified states by direction, each with its selectivity and the most that
+        # the formalism lets φ_s be; and the pairs of a cause and an effect that still tie.
+        ("specifies", "i8", (2,)),
+        ("specified", "i8", (2, SETS)),
+        ("scale", "f8", (2, SETS)),
+        ("ceiling", "f8", (2, SETS)),
+        ("node_loss", "f8", (NODES, SETS, 2)),
         ("pair", "i8", (SETS * SETS, 2)),
         ("pair_phi", "f8", (SETS * SETS,)),
+        ("pair_partition", "i8", (SETS * SETS,)),
         ("pair_score", "f8", (SETS * SETS,)),
         ("kept_purview", "i8", (SETS, 2)),
         ("has_rank", "?"),
