@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from tomphi.iit.connections import inputs_of
 from tomphi.network.transitions import state_by_node
 
 Tpm = NDArray[np.float64]
@@ -114,7 +115,7 @@ def sparse_families(nodes: int, seed: int) -> dict[str, tuple[Tpm, NDArray[np.bo
     }
     for name, table in tables.items():
         cm = rng.random((nodes, nodes)) < min(2.5 / nodes, 0.7)
-        seen = np.arange(2**nodes)[:, None] & (1 << np.arange(nodes)) @ cm
+        seen = np.arange(2**nodes)[:, None] & np.array(inputs_of(cm))
         found[name] = np.take_along_axis(table, seen, axis=0).astype(float), cm
     return found
 

@@ -1,15 +1,16 @@
 """The command that computes Φ of one time series or TPM."""
 
 import json
-import math
-from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option
 
+from tomphi import atomic
+from tomphi.errors import InputError
+
 if TYPE_CHECKING:
-    from tomphi.series import SeriesPhi
+    from tomphi.iit import Structure
 
 
 def phi(
@@ -34,7 +35,9 @@ def phi(
     standardize: Annotated[
         bool, Option("--standardize", help="Scale channels alike before taking components.")
     ] = False,
-    version: Annotated[Literal["3.0", "4.0", "both"], Option(help="Of IIT.")] = "both",
+    version: Annotated[
+        Literal["3.0", "4.0", "4.0-2026", "both"], Option(help="Of IIT; both is 3.0 and 4.0.")
+    ] = "both",
     markov_df: Annotated[
         Literal["moments", "observed", "full"],
         Option(help="The Markov test's degrees of freedom; only the default has the right size."),
@@ -47,12 +50,34 @@ def phi(
     encoding: Annotated[
         str | None, Option(metavar="NAME", help="Of text that is not Unicode [default: guessed].")
     ] = None,
+    system: Annotated[
+        Literal["whole", "complex"],
+        Option(help="Φ of the whole network, or of each state's maximal complex."),
+    ] = "whole",
+    cm: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="A TPM's connectivity: 1 where the row's node is an input."),
+    ] = None,
+    structure: Annotated[
+        bool, Option("--structure", help="Unfold one state: the network, or all its complexes.")
+    ] = False,
+    state: Annotated[
+        str | None,
+        Option(metavar="0110", help="To unfold, first node first [default: the commonest]."),
+    ] = None,
+    figure: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Draw the structure, for one version: .png, .svg or .pdf."),
+    ] = None,
 ) -> None:
     """Test a time series for IIT's assumptions, and compute its Φ. A TPM will also do."""
     from tomphi import series
+    from tomphi.series.text import lines
     from tomphi.tables.matrix import read_matrix
     from tomphi.tables.text import printable
 
+    if figure:
+        _check_figure(figure, version)
     chosen = [name.strip() for name in columns.split(",") if name.strip()]
     found = series.phi(
         read_matrix(file, chosen, header, sheet, transpose, encoding),
@@ -63,54 +88,32 @@ def phi(
         markov_df=markov_df,
         surrogates=surrogates,
         engine=engine,
+        encoding=encoding,
+        system=system,
+        cm=cm,
     )
+    unfolded = found.structures(state) if structure or figure or state is not None else None
     if as_json:
-        print(json.dumps(found.plain()))
+        print(json.dumps(found.plain(unfolded)))
     else:
-        print(*map(printable, [*_tests(found), *_values(found)]), sep="\n")
+        print(*map(printable, lines(found, unfolded)), sep="\n")
+    if figure:
+        _draw(unfolded or [], figure)
 
 
-def _tests(found: "SeriesPhi") -> Iterator[str]:
-    what = f"{found.time_points:,} time points" if found.time_points else f"A TPM ({found.form})"
-    yield f"{what}, {len(found.nodes)} nodes: {', '.join(found.nodes)}"
-    yield from (f"note: {note}" for note in found.notes)
-    for name, p in (
-        ("Markov property", found.p),
-        ("Conditional independence", found.independence_p),
-    ):
-        if p is not None:
-            verdict = f"p = {p:.3g}, {'not rejected' if p > 0.05 else 'REJECTED'} at 0.05"
-            yield f"{name}: {'not testable (no degrees of freedom)' if math.isnan(p) else verdict}"
-    if found.d is not None:
-        yield f"Distance from independence: d = {found.d:.3g} (a study ranks by it; it is no test)"
-    if found.p is not None and not found.p > 0.05:
-        yield "A study would not use this series."
+def _check_figure(path: Path, version: str) -> None:
+    if version == "both":
+        raise InputError("--figure draws one structure: name a --version")
+    if path.suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise InputError(f"{path}: a figure's name must end in .png, .svg or .pdf")
+    if path.exists():
+        raise InputError(
+            f"{path} exists already, and nothing is overwritten; name another --figure"
+        )
 
 
-def _values(found: "SeriesPhi") -> Iterator[str]:
-    from tomphi.series import state_label
-
-    versions, size = list(found.versions.values()), len(found.nodes)
-    mechanisms = [
-        " + ".join(name for node, name in enumerate(found.nodes) if mask >> node & 1)
-        for mask in range(2**size)
-    ]
-    width = max(len(mechanisms[-1]), 26)
-
-    def row(label: str, numbers: list[float]) -> str:
-        cells = ("unreachable" if math.isnan(one) else f"{one:.6f}" for one in numbers)
-        return f"{label:<{width}}" + "".join(f"{cell:>13}" for cell in cells)
-
-    yield ""
-    yield " " * width + "".join(f"{'IIT ' + version:>13}" for version in found.versions)
-    yield row("Mean Φ", [one.phi for one in versions])
-    if excess := [one.excess_phi for one in versions if one.excess_phi is not None]:
-        yield row("Excess over surrogates", excess)
-    yield from ("", "Each mechanism's share:")
-    for mask in range(1, 2**size):
-        yield row(mechanisms[mask], [one.by_mechanism[mask] for one in versions])
-    if found.form != "series":
-        yield from ("", "Each state (its weight):")
-        for state, weight in enumerate(found.weights):
-            label = f"{state_label(state, size)} ({weight:.3f})"
-            yield row(label, [one.states.phi[state] for one in versions])
+def _draw(structures: "list[Structure]", path: Path) -> None:
+    if not structures:
+        raise InputError(f"{path} is not written: this state has no complex to draw")
+    with atomic.replacing(path) as temporary:
+        structures[0].figure().savefig(temporary, format=path.suffix[1:].lower(), dpi=150)

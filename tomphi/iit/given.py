@@ -165,7 +165,9 @@ def nodes(given: Any, names: tuple[str, ...]) -> int:
             raise InputError(expected)
         return operator.index(given)
     listed = [given] if isinstance(given, str) or not np.iterable(given) else list(given)
-    chosen = [names.index(one) if isinstance(one, str) and one in names else one for one in listed]
+    chosen: list[Any] = [
+        names.index(one) if isinstance(one, str) and one in names else one for one in listed
+    ]
     known = all(_is_whole_number(one) and 0 <= one < n for one in chosen)
     if not (chosen and known and len(set(chosen)) == len(chosen)):
         raise InputError(expected)

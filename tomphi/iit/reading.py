@@ -95,14 +95,14 @@ def _structure(
         )
         for index, mechanism in enumerate(details.mechanisms)
     ]
-    cut, specified = None, [None, None]
+    cut = cause = effect = None
     if details.kept_inputs is not None:
         kept = [outer[inputs] for inputs in details.kept_inputs]
         cut = tuple(
             (a, b) for a in system for b, own in zip(system, kept, strict=True) if ~own >> a & 1
         )
     if details.specified is not None:
-        specified = [_values(outer[one], system) for one in details.specified]
+        cause, effect = (_values(outer[one], system) for one in details.specified)
     return Structure(
         version=version,
         labels=names,
@@ -113,8 +113,8 @@ def _structure(
         phi_min=float(result.phi_min),
         phi_max=float(result.phi_max),
         tied=bool(result.tied),
-        cause_state=specified[0],
-        effect_state=specified[1],
+        cause_state=cause,
+        effect_state=effect,
         cut=cut,
         distinctions=tuple(sorted(distinctions, key=lambda d: (len(d.mechanism), d.mechanism))),
     )

@@ -27,7 +27,8 @@ class Systems(NamedTuple):
         return cls(np.array([0]), np.array([nodes]), np.array([state]), nodes.bit_count())
 
 
-def _unknown() -> NDArray[np.float64]:
+def unknown() -> NDArray[np.float64]:
+    """For a field that a program written against an earlier release does not give."""
     return np.array(np.nan)
 
 
@@ -48,9 +49,9 @@ class PhiResult:
     """(..., states). The system's irreducibility: φ_s in IIT 4.0, Φ again in IIT 3.0."""
     tied: NDArray[np.bool_]
     """(..., states). Whether a tie rule chose a purview, specified state, partition or cut."""
-    phi_min: NDArray[np.float64] = field(default_factory=_unknown)
+    phi_min: NDArray[np.float64] = field(default_factory=unknown)
     """(..., states). The least Φ over tied system states and purviews. Native IIT 4.0 only."""
-    phi_max: NDArray[np.float64] = field(default_factory=_unknown)
+    phi_max: NDArray[np.float64] = field(default_factory=unknown)
     """(..., states). The greatest."""
 
     @classmethod
@@ -100,10 +101,10 @@ class ComplexResult:
 
     @classmethod
     def of(cls, nodes: NDArray[np.int64], values: PhiResult) -> "ComplexResult":
-        vectors = (
-            {} if values.by_mechanism.shape[-1] else {"by_mechanism": None, "mechanism_phi": None}
-        )
-        return cls(nodes, **vars(values) | vectors)
+        fields = dict(vars(values))
+        if not values.by_mechanism.shape[-1]:
+            fields |= {"by_mechanism": None, "mechanism_phi": None}
+        return cls(nodes, **fields)
 
 
 class Details(NamedTuple):

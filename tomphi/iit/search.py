@@ -53,7 +53,7 @@ class Search:
         winner = self._integration.argmax(axis=0)
         contested = self._level_with(self._integration[winner, each]).sum(axis=0) > 1
         winner[self._integration[winner, each] <= exclusion.PRECISION[self._version]] = 0
-        for case in np.flatnonzero(contested):
+        for case in np.flatnonzero(contested).tolist():
             winner[case] = (0, *self._masks).index(next(self.complexes(case), 0))
         level = self._level_with(self._integration[winner, each])
 

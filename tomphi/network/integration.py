@@ -1,13 +1,18 @@
 """Mean Φ of counted networks (2.2.7), and its excess over networks of uncoupled nodes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from tomphi import iit
+from tomphi.iit.exclusion import PRECISION
+from tomphi.iit.result import unknown
 from tomphi.jit import kernel
 from tomphi.network import streams
 from tomphi.network.transitions import count_transitions, state_by_node, with_prior
+
+States = iit.PhiResult | iit.ComplexResult
+VALUES_A_CALL = 2**22  # of the engine's result: states times mechanisms
 
 
 @dataclass(frozen=True)
@@ -18,23 +23,67 @@ class MeanPhi:
     by_mechanism: np.ndarray
     system_phi: np.ndarray
     tied: np.ndarray  # the number of visited states in which a tie was broken
+    phi_min: np.ndarray = field(default_factory=unknown)
+    phi_max: np.ndarray = field(default_factory=unknown)
+    phi_s_zero: np.ndarray = field(
+        default_factory=unknown
+    )  # the share of the time in which `system_phi` is 0
+    nodes: np.ndarray = field(
+        default_factory=unknown
+    )  # of the system; 0 counts where there is no complex
+
+
+def by_state(
+    tpm: np.ndarray,
+    version: str,
+    wanted: np.ndarray | None,
+    engine: str = "native",
+    system: str = "whole",
+    cm: np.ndarray | None = None,
+) -> States:
+    """Φ of the whole network, or of each state's maximal complex."""
+    compute = iit.maximal_complex if system == "complex" else iit.phi
+    return compute(tpm, version, wanted, engine, cm=cm)
+
+
+def averaged(result: States, occupancy: np.ndarray) -> MeanPhi:
+    """A state that the TPM cannot reach has no weight."""
+    weights = np.where(np.isnan(result.phi), 0.0, occupancy)
+    weights /= weights.sum(axis=-1, keepdims=True)
+    counted, size = weights > 0, weights.shape[-1]
+
+    def mean(values: np.ndarray) -> np.ndarray:
+        return np.asarray((weights * np.where(counted, values, 0.0)).sum(axis=-1))
+
+    assert result.by_mechanism is not None
+    vectors = np.where(counted[..., None], result.by_mechanism, 0.0)
+    sizes = np.array([mask.bit_count() for mask in range(size)])
+    return MeanPhi(
+        phi=mean(result.phi),
+        by_mechanism=(weights[..., None] * vectors).sum(axis=-2),
+        system_phi=mean(result.system_phi),
+        tied=(result.tied & counted).sum(axis=-1),
+        phi_min=mean(result.phi_min),
+        phi_max=mean(result.phi_max),
+        phi_s_zero=mean(result.system_phi <= PRECISION["4.0"]).clip(max=1),
+        nodes=mean(sizes[getattr(result, "nodes", size - 1)]),
+    )
 
 
 def mean_phi(
-    counts: np.ndarray, occupancy: np.ndarray, version: str, engine: str = "native"
+    counts: np.ndarray,
+    occupancy: np.ndarray,
+    version: str,
+    engine: str = "native",
+    system: str = "whole",
 ) -> MeanPhi:
-    """`counts` is (networks, 2^n, 2^n). A state that the TPM cannot reach has no weight."""
-    result = iit.phi(state_by_node(counts), version, occupancy > 0, engine)
-    weights = np.where(np.isnan(result.phi), 0.0, occupancy)
-    weights /= weights.sum(axis=-1, keepdims=True)
-    counted = weights > 0
-    vectors = np.where(counted[..., None], result.by_mechanism, 0.0)
-    return MeanPhi(
-        phi=(weights * np.where(counted, result.phi, 0.0)).sum(axis=-1),
-        by_mechanism=(weights[..., None] * vectors).sum(axis=-2),
-        system_phi=(weights * np.where(counted, result.system_phi, 0.0)).sum(axis=-1),
-        tied=(result.tied & counted).sum(axis=-1),
-    )
+    """`counts` is (networks, 2^n, 2^n)."""
+    if counts.ndim > 2 and len(counts) > 1 and counts.size > VALUES_A_CALL:
+        halves = zip(np.array_split(counts, 2), np.array_split(occupancy, 2), strict=True)
+        first, second = (vars(mean_phi(*half, version, engine, system)) for half in halves)
+        return MeanPhi(*(np.concatenate([first[name], second[name]]) for name in first))
+    tpm = state_by_node(counts)
+    return averaged(by_state(tpm, version, occupancy > 0, engine, system), occupancy)
 
 
 @kernel
@@ -75,10 +124,11 @@ def surrogate_phi(
     engine: str = "native",
     counted: np.ndarray | None = None,
     prior: float = 0.0,
+    system: str = "whole",
 ) -> float:
     """Mean Φ of `count` surrogates. Excess Φ is the series' own, less this."""
     states = np.ascontiguousarray(states, dtype=np.int64)
     series = [surrogate(states, nodes, own) for own in streams.numbers(key, count)]
     counts = with_prior(np.array([count_transitions(s, nodes, counted) for s in series]), prior)
     occupancy = np.array([np.bincount(one, minlength=2**nodes) for one in series])
-    return float(mean_phi(counts, occupancy, version, engine).phi.mean())
+    return float(mean_phi(counts, occupancy, version, engine, system).phi.mean())

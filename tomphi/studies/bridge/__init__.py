@@ -9,6 +9,7 @@ import pandas as pd
 
 from tomphi import atomic
 from tomphi.errors import InputError
+from tomphi.iit.limits import TAGS
 from tomphi.settings.models import ModelSpec
 from tomphi.studies.mindreading.columns import TYPES
 from tomphi.studies.mindreading.folders import START_MODEL, refuse_existing
@@ -19,7 +20,7 @@ from tomphi.tables.write import mark_guards
 TASK = re.compile(rf"^(?P<question_type>{'|'.join(TYPES)}) level (?P<question_level>\d+)$")
 SETTING = ["model", "layer", "span", "attention", "control"]
 DEPTH = ["question_type", "question_level"]
-MEASURES = ["phi3", "phi4", "excess3", "excess4", "tokens"]
+MEASURES = [*(name + tag for name in ("phi", "excess") for tag in TAGS.values()), "tokens"]
 MIN_BUDGET = 10
 SETTINGS = """\
 # A mindreading battery as a Φ study. A task is a question type and level, a stimulus is a story

@@ -9,6 +9,7 @@ from tomphi.runs.manifest import Run
 from tomphi.runs.outputs import page_and_figures
 from tomphi.studies.bridge import by_depth, refuse_other_battery
 from tomphi.studies.bridge.report import write_depth
+from tomphi.studies.phi import integration
 from tomphi.tables import write_csv
 
 GROUP = "depth"
@@ -53,5 +54,6 @@ def compare_runs(phi_run: Path, scores_run: Path, out: Path, layer: int | None =
         with outputs.replacing(GROUP) as draft:
             write_csv(by_depth(samples, scores), draft / "depth.csv")
             table = by_depth(shown, scores, over_layers=True)
-            write_depth(table, layers if layer is None else [layer], partial, draft, notices)
+            own = layers if layer is None else [layer]
+            write_depth(table, own, partial, draft, notices, integration.sentences(shown))
     return out / "depth.html"

@@ -8,6 +8,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from tomphi.iit.limits import TAGS
 from tomphi.report.page import Gallery, write_page
 from tomphi.report.style import GREY, styled
 from tomphi.studies.mindreading.columns import TYPES
@@ -21,8 +22,9 @@ LINES: dict[bool, dict[str, Any]] = {
 
 def figure(table: pd.DataFrame, digit: str) -> Figure:
     """One setting and one version of IIT."""
+    version = next(version for version, tag in TAGS.items() if tag == digit)
     labels = {
-        f"phi{digit}": f"Φ (IIT {digit}.0)",
+        f"phi{digit}": f"Φ (IIT {version})",
         f"excess{digit}": "Φ above its surrogates",
         "tokens": "Tokens in the series",
     }
@@ -49,7 +51,12 @@ def figure(table: pd.DataFrame, digit: str) -> Figure:
 
 
 def write_depth(
-    table: pd.DataFrame, layers: list[int], partial: bool, folder: Path, notices: Sequence[str] = ()
+    table: pd.DataFrame,
+    layers: list[int],
+    partial: bool,
+    folder: Path,
+    notices: Sequence[str] = (),
+    remarks: Sequence[str] = (),
 ) -> Path:
     gallery = Gallery(folder, "depth")
     with styled():
@@ -60,7 +67,7 @@ def write_depth(
                 "samples": int(rows["samples"].sum()),
                 "pictures": [
                     gallery.add(figure(rows, digit), *setting, f"iit{digit}")
-                    for digit in "34"
+                    for digit in TAGS.values()
                     if f"phi{digit}" in rows and rows["valid"].any()
                 ],
             }
@@ -73,4 +80,5 @@ def write_depth(
         layers=layers,
         partial=partial,
         notices=notices,
+        remarks=remarks,
     )

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from tomphi.iit.limits import TAGS
 from tomphi.stats import criteria
 from tomphi.stats.criteria import MET
 
@@ -19,11 +20,11 @@ Metrics = dict[str, np.ndarray]  # each (stimuli, scores, seeds[, features])
 
 
 def scalar(version: str) -> str:
-    return f"phi{version[0]}"
+    return f"phi{TAGS[version]}"
 
 
 def vector(version: str) -> str:
-    return f"vector{version[0]}"
+    return f"vector{TAGS[version]}"
 
 
 @dataclass(frozen=True)
@@ -129,6 +130,18 @@ def evaluate(metrics: Metrics, scores: list[float], versions: list[str]) -> list
                 row |= {f"{prefix}_{name}": mean, f"{prefix}_{name}_sd": deviation}
         rows.append(row)
     return rows
+
+
+def integration(metrics: Metrics, version: str) -> dict[str, float]:
+    """IIT 4.0's range over ties and its share of φ_s = 0, averaged as `mean_phi` is."""
+    names = {"mean_phi_min": "phi_min", "mean_phi_max": "phi_max", "phi_s_zero": "phi_s_zero"}
+    found = {name: metrics.get(column + TAGS[version]) for name, column in names.items()}
+    return {name: np.nan if own is None else level(own) for name, own in found.items()}
+
+
+def level(values: np.ndarray) -> float:
+    """The mean of (stimuli, scores, seeds), over the stimuli that have every score."""
+    return float(criteria.seed_means(criteria.seed_means(values).mean(axis=1)))
 
 
 def prediction(metrics: Metrics, version: str) -> str:

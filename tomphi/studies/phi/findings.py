@@ -6,7 +6,7 @@ import pandas as pd
 from tomphi.stats import calibration
 from tomphi.stats.criteria import MET, NOT_TESTABLE, enough
 from tomphi.stats.limits import LEAST_PERMUTATIONS
-from tomphi.studies.phi import sensitivity
+from tomphi.studies.phi import integration, sensitivity
 from tomphi.studies.phi.cases import CRITERIA
 from tomphi.studies.phi.corpus.check import thin_cells
 from tomphi.studies.phi.ladder import reading
@@ -166,6 +166,7 @@ def findings(results: Results) -> list[str]:
         validity(results.samples),
         *cautions(results),
         *dependence(results.samples),
+        *integration.sentences(results.samples),
         *paper_verdict(results.criteria),
         *calibrated_verdict(results),
         *([] if signal is None else [reading.headline(signal), *reading.details(signal)]),

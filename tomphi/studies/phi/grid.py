@@ -60,6 +60,7 @@ class Recipe(Method):
     versions: tuple[str, ...]
     engine: str
     surrogates: int
+    system: str = "whole"
 
     @classmethod
     def of(cls, study: PhiStudy) -> "Recipe":
@@ -77,6 +78,7 @@ class Recipe(Method):
             versions=tuple(sorted(study.versions)),
             engine=study.engine,
             surrogates=study.surrogates,
+            system=study.system,
         )
 
     @classmethod
@@ -86,8 +88,8 @@ class Recipe(Method):
 
     def stored(self) -> dict[str, Any]:
         """A key that format 1 lacks is left out at its default, so that series keep their ids."""
-        added = "draws", "min_tokens", "threshold", "signs", "pooling"
-        later = {key for key in added if getattr(self, key) == getattr(Method, key)}
+        added = "draws", "min_tokens", "threshold", "signs", "pooling", "system"
+        later = {key for key in added if getattr(self, key) == getattr(Recipe, key)}
         return {key: value for key, value in asdict(self).items() if key not in later}
 
 

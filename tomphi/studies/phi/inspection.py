@@ -7,8 +7,10 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from tomphi import iit
 from tomphi.errors import InputError, RunError
+from tomphi.iit import ComplexResult
+from tomphi.iit.limits import TAGS
+from tomphi.network.integration import States, averaged, by_state
 from tomphi.network.method import REASONS
 from tomphi.network.transitions import state_by_node, with_prior
 from tomphi.runs.manifest import Run
@@ -35,6 +37,7 @@ class SampleView:
     tpm: pd.DataFrame | None = None  # from each state, the chance that each node is on next
     phi_by_state: pd.DataFrame | None = None  # with the tokens in each state
     notes: list[str] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)  # on φ_s, ties and complexes
 
     def __repr__(self) -> str:
         place = ", ".join(f"{name} {self.values[name]}" for name in IDENTITY)
@@ -52,7 +55,7 @@ class SampleView:
             table = self.tpm.join(self.phi_by_state).to_string(float_format="%.3f", na_rep="-")
             means = [f"{name} = {self.values[name]:.6g}" for name in self.phi_by_state.columns[1:]]
             lines += ["", "From each state: the chance that a node is on next; tokens; Φ", table]
-            lines.append(f"Mean over tokens: {', '.join(means)}")
+            lines += [f"Mean over tokens: {', '.join(means)}", *self.remarks]
         text = "\n".join([*lines, *(f"\n{note}" for note in self.notes)])
         return "\n".join(map(printable, text.splitlines()))
 
@@ -92,26 +95,45 @@ def _redrawn(run: Run, data: Data, position: int, values: pd.Series) -> Sample |
     return each[stimulus["scores"].index(values["score"])]
 
 
-def _stored(results: Results, row: int, shown: SampleView, prior: float) -> SampleView:
+def _stored(results: Results, row: int, shown: SampleView, recipe: Recipe) -> SampleView:
     counts, occupancy = (results.array(name, [row])[0] for name in ("counts", "occupancy"))
     tpm, start = (
-        state_by_node(with_prior(counts, prior)),
+        state_by_node(with_prior(counts, recipe.prior)),
         int(results.samples["responses"][:row].sum()),
     )
     order = results.array("order", np.arange(start, start + shown.values["responses"]))
     nodes = range(tpm.shape[1])
     names = ["".join(str(state >> node & 1) for node in nodes) for state in range(len(tpm))]
-    states, versions = (
-        pd.Index(names, name="state"),
-        sorted(results.provenance["study"]["versions"]),
-    )
-    phi = {f"phi{version[0]}": iit.phi(tpm, version, occupancy > 0).phi for version in versions}
+    states, phi, remarks = pd.Index(names, name="state"), {}, []
+    for version in recipe.versions:
+        found = by_state(tpm, version, occupancy > 0, system=recipe.system)
+        phi[f"phi{TAGS[version]}"] = found.phi
+        remarks += _remarks(version, found, names, occupancy)
     return replace(
         shown,
         responses=results.responses.iloc[order],
         tpm=pd.DataFrame(tpm, states, [f"node{node + 1}" for node in nodes]),
         phi_by_state=pd.DataFrame({"tokens": occupancy, **phi}, states),
+        remarks=remarks,
     )
+
+
+def _remarks(version: str, found: States, names: list[str], occupancy: np.ndarray) -> list[str]:
+    """What the table of Φ leaves out: φ_s, ties and complexes."""
+    mean, lines = averaged(found, occupancy), []
+    if version != "3.0":
+        lines.append(f"φ_s is 0 for {mean.phi_s_zero:.0%} of the tokens.")
+    if tied := [name for name, one in zip(names, found.tied, strict=True) if one]:
+        lines.append(f"A tie rule was used in {', '.join(tied)}.")
+    if mean.phi_max > mean.phi_min:
+        lines.append(
+            f"Over the tied choices, the mean is {mean.phi_min:.6g} to {mean.phi_max:.6g}."
+        )
+    if isinstance(found, ComplexResult):
+        own = [(name, names[mask]) for name, mask in zip(names, found.nodes, strict=True) if mask]
+        listed = ", ".join(f"{mask} in {state}" for state, mask in own) or "none"
+        lines.append(f"Complexes, with 1 for a member: {listed}.")
+    return [f"IIT {version}: {' '.join(lines)}"] if lines else []
 
 
 def view(results: Results, row: int) -> SampleView:
@@ -125,7 +147,7 @@ def view(results: Results, row: int) -> SampleView:
     shown = SampleView(values, run.input(data["stimuli"][position]["texts"])["stimulus"])
     if not values["valid"]:
         return replace(shown, notes=[f"It is invalid: {REASONS[values['reason']]}."])
-    shown = _stored(results, row, shown, Recipe.of(STUDY.settings_of(run)).prior)
+    shown = _stored(results, row, shown, Recipe.of(STUDY.settings_of(run)))
     try:
         again = _redrawn(run, data, position, values)
     except RunError as error:

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import product
 from numbers import Integral
@@ -32,6 +32,7 @@ from tomphi.studies.phi.settings import PhiStudy
 from tomphi.studies.phi.study import STUDY
 
 NETWORKS_A_CALL = 1024
+MEASURES = ("phi", "phi_min", "phi_max", "phi_s_zero")
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,7 @@ class Source:
     responses: Responses
     version: str
     seeds: list[int]
+    system: str = field(default="whole", kw_only=True)
 
     @contextmanager
     def _pool(self) -> Iterator[Segments]:
@@ -62,11 +64,19 @@ class Source:
         part: tuple[np.ndarray, Responses] | None = None,
     ) -> np.ndarray:
         """(methods, permutations, scores, seeds). `part` is some responses, and their scores."""
+        return self.measures(methods, permutations, part)[0]
+
+    def measures(
+        self,
+        methods: Sequence[Method],
+        permutations: range,
+        part: tuple[np.ndarray, Responses] | None = None,
+    ) -> np.ndarray:
+        """The same for each of `MEASURES`."""
         control = self.fields["control"]
         members, responses = part or (np.arange(len(self.responses.scores)), self.responses)
-        found = np.full(
-            (len(methods), len(permutations), len(responses.levels), len(self.seeds)), np.nan
-        )
+        shape = len(methods), len(permutations), len(responses.levels), len(self.seeds)
+        found = np.full((len(MEASURES), *shape), np.nan)
         counted: list[dict[tuple[int, ...], tuple[np.ndarray, np.ndarray]]] = [{} for _ in methods]
 
         def integrate() -> None:
@@ -76,9 +86,9 @@ class Source:
                 ]
                 if networks := {place: one for waiting in own for place, one in waiting.items()}:
                     counts, occupancy = map(np.array, zip(*networks.values(), strict=True))
-                    found[tuple(np.array(list(networks)).T)] = mean_phi(
-                        counts, occupancy, self.version
-                    ).phi
+                    mean = mean_phi(counts, occupancy, self.version, system=self.system)
+                    for values, name in zip(found, MEASURES, strict=True):
+                        values[tuple(np.array(list(networks)).T)] = getattr(mean, name)
             for waiting in counted:
                 waiting.clear()
 
@@ -120,6 +130,7 @@ class Case:
 
     def __str__(self) -> str:
         form = "Case {}: {}, layer {}, {}, {}, {}, {} ({}), IIT {}"
+        form += ", maximal complex" * (self.study.system == "complex")
         return form.format(self.row.name, *self.row[cases.CASE])
 
     @cached_property
@@ -134,9 +145,8 @@ class Case:
             )
             if has_scores and setting.items() <= one.fields.items():
                 responses = responses_of(run.input(stimulus["pool"]))
-                found.append(
-                    Source(run.folder, one.fields, responses, row["version"], self.study.seeds)
-                )
+                how = responses, row["version"], self.study.seeds
+                found.append(Source(run.folder, one.fields, *how, system=self.study.system))
         return found
 
 

@@ -57,8 +57,19 @@ class Robustness:
             f"({(found['effect'] > 0).sum():,} rising), where chance gives about "
             f"{ALPHA * len(tested):.1f}; corrected for their number, in "
             f"{(tested['p_familywise'] <= ALPHA).sum():,}.\n"
-            f"Table and curve: {self.folder / 'robustness.csv'}, {self.folder / 'robustness.svg'}"
+            + (_of_ties(own, tested) if "p_at_min" in own else "")
+            + f"Table and curve: {self.folder / 'robustness.csv'}, {self.folder / 'robustness.svg'}"
         )
+
+
+def _of_ties(own: pd.Series, tested: pd.DataFrame) -> str:
+    found = tested[["p", "p_at_min", "p_at_max"]] <= ALPHA
+    return (
+        f"As it was run, φ_s is 0 for {own['phi_s_zero']:.0%} of the tokens, and mean Φ is "
+        f"{own['mean_phi']:.3g}, or {own['mean_phi_min']:.3g} to {own['mean_phi_max']:.3g} over "
+        "tied choices.\nWith the least or the greatest Φ in every tie, p crosses 0.05 in "
+        f"{(found.any(axis=1) != found.all(axis=1)).sum():,} of the combinations.\n"
+    )
 
 
 def _choices(
@@ -107,6 +118,19 @@ def _table(case: Case, rows: pd.DataFrame, phi: np.ndarray) -> pd.DataFrame:
     )
 
 
+def _with_ties(case: Case, rows: pd.DataFrame, measures: np.ndarray) -> pd.DataFrame:
+    """The table of Φ; and in IIT 4.0 the same test of its least and of its greatest value."""
+    phi, least, greatest, zero = measures
+    table = _table(case, rows, phi)
+    if case.row["version"] == "3.0":
+        return table
+    for end, values in (("min", least), ("max", greatest)):
+        own = _table(case, rows, values)
+        table[f"mean_phi_{end}"] = own["mean_phi"]
+        table[f"effect_at_{end}"], table[f"p_at_{end}"] = own["effect"], own["p"]
+    return table.assign(phi_s_zero=[cases.level(one[0]) for one in zero])
+
+
 def robustness(
     run: str | PathLike[str],
     case: int | None = None,
@@ -135,7 +159,7 @@ def robustness(
             f"{found}\n{len(rows):,} combinations, {stop - 1} permutations; --vary takes fewer"
         )
     blocks = [range(start, min(start + BLOCK, stop)) for start in range(0, stop, BLOCK)]
-    calls = [partial(one.phi, methods, block) for one in found.sources for block in blocks]
+    calls = [partial(one.measures, methods, block) for one in found.sources for block in blocks]
     try:
         parts = iter(in_parallel(calls, workers, "robustness", progress))
     except BaseException:
@@ -145,9 +169,9 @@ def robustness(
     by_stimulus = []
     for source in found.sources:
         places = np.searchsorted(source.responses.levels, found.scores)
-        by_stimulus.append(np.concatenate([next(parts) for _ in blocks], axis=1)[:, :, places])
+        by_stimulus.append(np.concatenate([next(parts) for _ in blocks], axis=2)[..., places, :])
     named = pd.DataFrame(rows).assign(as_run=[method == recipe for method in methods])
-    table = _table(found, named, np.stack(by_stimulus, axis=2))
+    table = _with_ties(found, named, np.stack(by_stimulus, axis=3))
     write_csv(table, folder / "robustness.csv")
     with styled():
         atomic.write_text(folder / "robustness.svg", svg(curve.figure(table, choices, str(found))))

@@ -49,7 +49,8 @@ def _is_pooled(results: Results) -> bool:
 
 def blind(results: Results) -> list[str]:
     """docs/estimators.md has the experiment behind this."""
-    if not (_is_pooled(results) and "4.0" in results.provenance["study"]["versions"]):
+    study = results.provenance["study"]
+    if not _is_pooled(results) or study["versions"] == ["3.0"] or study.get("system") == "complex":
         return []
     return [
         "Under IIT 4.0 the pooled method could not tell shuffled words from intact ones when it "
@@ -65,9 +66,10 @@ def unreliable(results: Results) -> list[str]:
     if not (low := least.index[least < RELIABLE].tolist()):
         return []
     advice = ""
-    if "3.0" in low and not _is_pooled(results):
+    whole = results.provenance["study"].get("system") != "complex"  # what was tried
+    if whole and "3.0" in low and not _is_pooled(results):
         advice += ' Under IIT 3.0, method = "pooled" does better.'
-    if "4.0" in low:
+    if whole and low != ["3.0"]:
         advice += " Under IIT 4.0, no method that was tried comes near it on real answers."
     return [
         f"Unreliable: under IIT {' and '.join(low)}, the split-half r of Φ is below {RELIABLE}, so "

@@ -41,7 +41,7 @@ Levels = Annotated[
 Whole = Annotated[int, BeforeValidator(_no_boolean)]
 Seed = Annotated[Whole, Field(ge=0, lt=2**32)]
 Version = Annotated[
-    Literal["3.0", "4.0"],
+    Literal["3.0", "4.0", "4.0-2026"],
     BeforeValidator(lambda value: {"3": "3.0", "4": "4.0"}.get(str(value), str(value))),
 ]
 Layer = Annotated[int | Literal["two-thirds", "last"], BeforeValidator(_layer)]
@@ -59,6 +59,7 @@ class PhiStudy(CorpusSettings):
     seeds: Levels[Seed] = Field(list(range(42, 52)))
     nodes: Annotated[Whole, Field(ge=2)] = 4
     versions: Levels[Version] = Field(["3.0", "4.0"])
+    system: Literal["whole", "complex"] = "whole"
     engine: Literal["native", "pyphi"] = "native"
     budgets: Levels[Annotated[Whole, Field(ge=10, le=5000)]] = Field(list(range(50, 1001, 50)))
     draws: Literal["prefix", "fresh"] = "prefix"

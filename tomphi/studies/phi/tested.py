@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from tomphi.iit.limits import TAGS
 from tomphi.stats import calibration, reliability
 from tomphi.stats.criteria import seed_means
 from tomphi.studies.phi import baselines, cases
@@ -108,6 +109,7 @@ class Tested:
             baseline = {"baseline": layer.model.baseline or baselines.NONE}
             for row in cases.evaluate(metrics, case.analysis.scores, self._versions):
                 level = {"mean_phi": float(seed_means(case.level(row["version"])))}
+                level |= cases.integration(metrics, row["version"])
                 self.rows.append(
                     named | row | level | case.reliability(halves, row["version"]) | baseline
                 )
@@ -116,7 +118,7 @@ class Tested:
                 slopes = case.slopes(version)
                 chance = seed_means(slopes[1:].T) if self.calibrate else 0.0
                 measures[cases.scalar(version)] = case.level(version)
-                measures[f"effect{version[0]}"] = slopes[0] - chance
+                measures[f"effect{TAGS[version]}"] = slopes[0] - chance
             if self.calibrate:
                 measures |= self._calibrate(case, probes, named | baseline)
 

@@ -7,6 +7,8 @@ from tomphi.errors import InputError, RunError
 from tomphi.runs.finish import load_results
 from tomphi.runs.manifest import Run
 
+FIELDS = {"complex": "nodes", "Φ": "phi", "φ": "mechanism_phi", "φ_s": "system_phi"}
+
 
 @dataclass(frozen=True)
 class Check:
@@ -28,9 +30,8 @@ def verify(
     """
     import numpy as np
 
-    from tomphi import iit
-    from tomphi.iit.limits import agree
-    from tomphi.network.integration import mean_phi
+    from tomphi.iit.limits import TAGS, agree
+    from tomphi.network.integration import by_state, mean_phi
     from tomphi.network.transitions import state_by_node, with_prior
     from tomphi.studies.phi.grid import Recipe
     from tomphi.studies.phi.study import STUDY
@@ -44,23 +45,28 @@ def verify(
     valid = np.flatnonzero(results.samples["valid"])
     if not len(valid):
         raise RunError(f"{run.folder} has no valid sample to verify")
+    recipe = Recipe.of(STUDY.settings_of(run))
     random, checks = np.random.default_rng(seed), []
     for row in sorted(random.permutation(valid)[:samples].tolist()):
         counts, occupancy = (results.array(n, np.array([row])) for n in ("counts", "occupancy"))
         mask = np.zeros(len(counts[0]), dtype=bool)
         mask[random.permutation(np.flatnonzero(counts[0].any(axis=0)))[: states or None]] = True
-        counts = with_prior(counts, Recipe.of(STUDY.settings_of(run)).prior)
+        counts = with_prior(counts, recipe.prior)
         tpm = state_by_node(counts[0])
         for version in run.manifest.study["versions"]:
-            stored = results.samples[f"phi{version[0]}"].iloc[row]
-            theirs, ours = (iit.phi(tpm, version, mask, engine) for engine in ("pyphi", "native"))
-            pairs = {
-                "the stored mean Φ": (stored, mean_phi(counts, occupancy, version).phi[0]),
-                "PyPhi's Φ": (theirs.phi[mask], ours.phi[mask]),
-                "PyPhi's φ": (theirs.mechanism_phi[mask], ours.mechanism_phi[mask]),
-            }
+            stored = results.samples[f"phi{TAGS[version]}"].iloc[row]
+            theirs, ours = (
+                by_state(tpm, version, mask, engine, recipe.system)
+                for engine in ("pyphi", "native")
+            )
+            mean = mean_phi(counts, occupancy, version, system=recipe.system)
+            pairs = {"the stored mean Φ": (stored, mean.phi[0])}
+            for what, name in FIELDS.items():
+                if name in vars(ours):
+                    pairs[f"PyPhi's {what}"] = vars(theirs)[name][mask], vars(ours)[name][mask]
             for what, (given, computed) in pairs.items():
-                nodes = tpm.shape[1] if what == "PyPhi's Φ" else None  # a sum of rounded parts
+                summed = what in ("PyPhi's Φ", "PyPhi's φ_s")  # in IIT 3.0, of rounded parts
+                nodes = tpm.shape[1] if summed else None
                 if not np.all(agree(version, given, computed, nodes)):
                     raise RunError(
                         f"sample {row}, IIT {version}, states {np.flatnonzero(mask).tolist()}: "

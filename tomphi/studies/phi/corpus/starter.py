@@ -48,6 +48,7 @@ models = ["HuggingFaceTB/SmolLM2-135M"]
 # controls = ["temporal", "spatial"]
 # seeds = [42, 43, 44, 45, 46, 47, 48, 49, 50, 51]
 # versions = ["3.0", "4.0"]
+# system = "whole"
 # permutations = 0
 
 # Recommended, unless you are repeating the paper: this estimate of Φ is the more reliable under

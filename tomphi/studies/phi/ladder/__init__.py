@@ -16,4 +16,4 @@ FOUND, NOT_STORED = "found", "not stored"
 
 def rung(step: str) -> str:
     """A step's name without its version of IIT."""
-    return step.rstrip("34")
+    return step.removesuffix("_2026").rstrip("34")

@@ -12,11 +12,11 @@ from tomphi.report.style import styled
 from tomphi.stats import calibration
 from tomphi.stats.criteria import MET, NOT_TESTABLE
 from tomphi.stats.limits import LEAST_PERMUTATIONS
-from tomphi.studies.phi import findings, sensitivity
+from tomphi.studies.phi import findings, integration, sensitivity
 from tomphi.studies.phi.cases import joined, ranked
 from tomphi.studies.phi.corpus.check import cell_flag
 from tomphi.studies.phi.ladder import reading
-from tomphi.studies.phi.report import chance, drawing, ladder, models, overview, pooled
+from tomphi.studies.phi.report import chance, drawing, ladder, models, overview, pooled, ties
 from tomphi.studies.phi.report.view import KEYS, View, views
 from tomphi.studies.phi.results import Results
 
@@ -91,6 +91,9 @@ def _pictures(
     if own.samples["valid"].any():
         versions = sorted(set(cases["version"]))
         pictures["quality"] = gallery.add(overview.quality(own.samples, versions), "quality")
+    pictures["ties"] = None
+    if integration.versions_with(own.samples, "phi_s_zero"):
+        pictures["ties"] = gallery.add(ties.figure(own.samples), "ties")
     if effects is not None and met is not None:
         observed = int((own.criteria["criteria_met"] == 3).sum())
         pictures["chance"] = gallery.add(chance.whole_grid(effects, met, observed), "chance")
@@ -150,6 +153,7 @@ def write_report(results: Results, folder: Path, workers: int = 1) -> Path:
         sensitivity=sensitivity.reliability(results) + sensitivity.detectable(results),
         cautions=findings.cautions(results),
         dependence=findings.dependence(results.samples),
+        integration=integration.sentences(results.samples),
         leading=cases[cases["stimuli"] > 0].head(LEADING_CASES).to_dict("records"),
         pickers=pickers,
         first_view=[int(index) for index in cases["view"].iloc[0].split("-")],

@@ -6,16 +6,20 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from tomphi.iit.limits import TAGS
 from tomphi.report.style import COLORS, GREY, MARKERS, shorten
 from tomphi.studies.phi.baselines import NONE
 from tomphi.studies.phi.ladder import FOUND, NOT_STORED, PROBED, reading
 
-LABELS = {"states": "binary\nstates", "vector3": "vector\n3.0", "vector4": "vector\n4.0"}
-LABELS |= {
-    "phi3": "Φ\n3.0",
-    "phi4": "Φ\n4.0",
+LABELS = {
+    "states": "binary\nstates",
     "components": "compo-\nnents",
     "transitions": "transi-\ntions",
+}
+LABELS |= {
+    f"{step}{tag}": f"{name}\n{version.rpartition('-')[2]}"
+    for step, name in (("vector", "vector"), ("phi", "Φ"))
+    for version, tag in TAGS.items()
 }
 STYLES = {NONE: 0, "random_weights": 1, "shuffled_words": 2}
 MOST_OTHERS = 60

@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
+from tomphi.iit.limits import TAGS
 from tomphi.network.method import REASONS
 from tomphi.report.style import COLORS, MARKERS, shorten
 from tomphi.stats import calibration
@@ -100,15 +101,21 @@ def quality(samples: pd.DataFrame, versions: list[str]) -> Figure:
     lengths.set(title="Chosen lengths", xlabel="budget, tokens")
     coverage.set(title="State coverage", xlabel="states visited")
     ties.set(title="Ties", xlabel="visited states with a tie")
-    for axes, version, color in zip(by_length, versions, (COLORS[4], COLORS[7]), strict=False):
+    for axes, version, color in zip(
+        by_length, versions, (COLORS[4], COLORS[7], COLORS[5]), strict=False
+    ):
         _shares(
-            ties, valid[f"tied_states{version[0]}"], color=color, marker="o", label=f"IIT {version}"
+            ties,
+            valid[f"tied_states{TAGS[version]}"],
+            color=color,
+            marker="o",
+            label=f"IIT {version}",
         )
-        phi = valid[f"phi{version[0]}"]
+        phi = valid[f"phi{TAGS[version]}"]
         shown = [("samples", phi, color, "-")]
-        if f"excess{version[0]}" in valid:
+        if f"excess{TAGS[version]}" in valid:
             shown.append(
-                ("their uncoupled surrogates", phi - valid[f"excess{version[0]}"], "#888", "--")
+                ("their uncoupled surrogates", phi - valid[f"excess{TAGS[version]}"], "#888", "--")
             )
         for label, values, ink, line in shown:
             means = values.groupby(valid["budget"].astype(int)).mean()

@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.figure import Figure
 
+from tomphi.iit.limits import TAGS
 from tomphi.report.style import COLORS, GREY, MARKERS, shorten
 from tomphi.stats.criteria import GOOD_SHARE
 from tomphi.stats.limits import ALPHA
@@ -23,7 +24,12 @@ from tomphi.studies.phi.report.strips import (
 )
 from tomphi.studies.phi.report.view import View
 
-VECTORS = {"3.0": "CI", "4.0": "Φ-structure"}
+VECTORS = {"3.0": "CI", "4.0": "Φ-structure", "4.0-2026": "Φ-structure 2026"}
+SHADES = {  # of Φ and of its vector
+    "3.0": (COLORS[0], COLORS[5]),
+    "4.0": (COLORS[3], COLORS[1]),
+    "4.0-2026": ("#7B3294", COLORS[4]),
+}
 MAX_POINTS = 600  # in one scatter panel
 
 
@@ -42,7 +48,7 @@ def distributions(view: View, column: str = "phi") -> Figure:
     for strip, version in zip(axes, view.versions, strict=True):
         groups = [
             (x - 0.42 + width * (place + 0.5), values, SCORE_COLORS[view.scores[place]])
-            for x, place, values in view.groups(f"{column}{version[0]}")
+            for x, place, values in view.groups(f"{column}{TAGS[version]}")
         ]
         violins(strip, groups, 0.92 * width)
         strip.set_title(f"IIT {version}", y=1)
@@ -68,7 +74,7 @@ def by_stimulus(view: View) -> Figure:
     x = np.arange(len(view.layers))[:, None] + offsets
     apart = np.full((len(view.layers), 1), np.nan)  # breaks the line between layers
     for strip, version in zip(axes, view.versions, strict=True):
-        summary = view.samples[f"phi{version[0]}"].groupby(keys).agg(["mean", "min", "max"])
+        summary = view.samples[f"phi{TAGS[version]}"].groupby(keys).agg(["mean", "min", "max"])
         table = summary.reindex(grid).to_numpy().reshape(len(view.scores), *x.shape, 3)
         for score, own in zip(view.scores, table, strict=True):
             xs, mean, low, high = (
@@ -113,7 +119,7 @@ def aucs(view: View) -> Figure:
     axes = strips(2, view.layers, height=1.7)
     metrics = []
     for version in view.versions:
-        dark, light = (COLORS[0], COLORS[5]) if version == "3.0" else (COLORS[3], COLORS[1])
+        dark, light = SHADES[version]
         metrics += [(f"Φ {version}", version, "phi", dark)]
         metrics += [(VECTORS[version], version, "vector", light)]
     metrics += [
@@ -158,7 +164,10 @@ def _plane(values: np.ndarray) -> np.ndarray:
 def scatter(view: View) -> Figure:
     columns: dict[str, str] = {}
     for version in view.versions:
-        columns |= {f"Φ {version}": f"phi{version[0]}", VECTORS[version]: f"vector{version[0]}"}
+        columns |= {
+            f"Φ {version}": f"phi{TAGS[version]}",
+            VECTORS[version]: f"vector{TAGS[version]}",
+        }
     columns["span repr."] = "span_representation"
     axes = strips(1, view.layers, height=len(columns) * (0.85 if len(view.layers) > 6 else 1.2))
     points, scores = [], []

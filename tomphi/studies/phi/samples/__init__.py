@@ -23,6 +23,11 @@ CHANGES: list[Change] = [
         3,
         "it now gives the ladder of signal.csv and the reliability of Φ, with no forward pass",
     ),
+    Change(
+        4,
+        "under IIT 4.0 it now gives the range of Φ over ties and how often φ_s is 0, with no "
+        "forward pass",
+    ),
 ]
 
 

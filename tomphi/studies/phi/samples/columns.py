@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from tomphi.iit.limits import REVISED, TAGS
 from tomphi.network.method import REASONS
 from tomphi.runs.protocol import Change
 from tomphi.studies.phi.grid import Recipe
@@ -20,7 +21,7 @@ NOT_COMPUTED = list(REASONS).index("not_computed")
 
 @dataclass(frozen=True)
 class Column:
-    """`measure` takes one valid `Sample`. If the name has "{}", for the digit of a version of IIT,
+    """`measure` takes one valid `Sample`. If the name has "{}", for the tag of a version of IIT,
     `integrate` takes a batch of them as `Integrated` instead.
     """
 
@@ -36,6 +37,10 @@ class Column:
 
 def _states(nodes: int) -> tuple[int, ...]:
     return (2**nodes,)
+
+
+def _iit4(recipe: Recipe, version: str) -> bool:
+    return version != "3.0"
 
 
 COLUMNS = [
@@ -61,6 +66,15 @@ COLUMNS = [
     Column("vector{}", integrate=lambda i: i.mean.by_mechanism, shape=_states, shuffled=True),
     Column("tied_states{}", integrate=lambda i: i.mean.tied, dtype=np.int32),
     Column("phi_s", integrate=lambda i: i.mean.system_phi, when=lambda _, v: v == "4.0"),
+    Column("phi_s_2026", integrate=lambda i: i.mean.system_phi, when=lambda _, v: v == REVISED),
+    Column("phi_s_zero{}", integrate=lambda i: i.mean.phi_s_zero, when=_iit4, since=4),
+    Column("phi_min{}", integrate=lambda i: i.mean.phi_min, when=_iit4, since=4),
+    Column("phi_max{}", integrate=lambda i: i.mean.phi_max, when=_iit4, since=4),
+    Column(
+        "complex_nodes{}",
+        integrate=lambda i: i.mean.nodes,
+        when=lambda recipe, _: recipe.system == "complex",
+    ),
     Column(
         "excess{}",
         integrate=lambda i: i.mean.phi - i.surrogate_phi(),
@@ -78,7 +92,7 @@ def changes(told: Sequence[Change] = ()) -> list[Change]:
 def chosen(recipe: Recipe, observed: bool) -> dict[str, tuple[Column, str]]:
     """A study's columns by their full names, each with its version of IIT."""
     return {
-        column.name.format(version[0]): (column, version)
+        column.name.format(TAGS[version]): (column, version)
         for column in COLUMNS
         for version in recipe.versions
         if (observed or column.shuffled) and column.when(recipe, version)

@@ -61,15 +61,14 @@ class Integrated:
     def mean(self) -> MeanPhi:
         counts = np.array([one.network.counts for one in self.samples], np.uint32)
         occupancy = np.array([one.occupancy for one in self.samples], np.uint32)
-        return mean_phi(
-            with_prior(counts, self.recipe.prior), occupancy, self.version, self.recipe.engine
-        )
+        how = self.version, self.recipe.engine, self.recipe.system
+        return mean_phi(with_prior(counts, self.recipe.prior), occupancy, *how)
 
     def surrogate_phi(self) -> np.ndarray:
         recipe, found = self.recipe, []
         for one in self.samples:
             key, own = streams.stream(*one.identity, "surrogates"), one.network
-            how = recipe.surrogates, key, recipe.engine, own.counted, recipe.prior
+            how = recipe.surrogates, key, recipe.engine, own.counted, recipe.prior, recipe.system
             found.append(surrogate_phi(own.states, recipe.nodes, self.version, *how))
         return np.array(found)
 

@@ -10,6 +10,7 @@ from tomphi.studies.phi.grid import Recipe, Tokens
 from tomphi.studies.phi.samples.columns import row_bytes
 
 MATRIX_FLOPS = 45e9  # a second, in float64
+COMPLEX_FACTOR = 1.3  # a search for the maximal complex, against the whole network's Φ
 
 
 def _gram(tokens: int, width: int, rank: int) -> float:
@@ -54,6 +55,7 @@ def draw_seconds(recipe: Recipe, width: int, tokens: Tokens, control: str, obser
     from tomphi.iit.limits import seconds_per_network  # which loads the engine
 
     network = sum(seconds_per_network(v, recipe.nodes, recipe.engine) for v in recipe.versions)
+    network *= COMPLEX_FACTOR if recipe.system == "complex" else 1
     networks = 1 + recipe.surrogates * observed
     held, total = _shared_tokens(recipe, tokens, control, observed), sum(tokens["cells"])
     seconds = 0.0

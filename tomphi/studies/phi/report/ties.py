@@ -1,0 +1,41 @@
+"""The figure of IIT 4.0's ties, and of how often φ_s is 0."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from tomphi.report.style import COLORS, GREY
+from tomphi.studies.phi.integration import versions_with
+
+MAX_RANGES = 600
+
+
+def figure(samples: pd.DataFrame) -> Figure:
+    """A row for each formalism."""
+    versions = versions_with(samples, "phi_s_zero")
+    made = Figure((11.5, 2.7 * len(versions)), layout="constrained")
+    grid = made.subplots(len(versions), 2, squeeze=False, width_ratios=[2, 1])
+    for (ranges, zeros), (version, tag) in zip(grid, versions.items(), strict=True):
+        own = samples[samples["valid"]]
+        shares, weights = 100 * own[f"phi_s_zero{tag}"], np.full(len(own), 100 / len(own))
+        zeros.hist(shares, np.linspace(0, 100, 21), weights=weights, color=COLORS[0])
+        zeros.set(
+            title=f"φ_s = 0, IIT {version}", xlabel="% of a sample's tokens", ylabel="% of samples"
+        )
+
+        shown = own.sample(min(len(own), MAX_RANGES), random_state=0).sort_values(f"phi{tag}")
+        phi, least, greatest = (shown[f"{name}{tag}"] for name in ("phi", "phi_min", "phi_max"))
+        x = 100 * (np.arange(len(shown)) + 0.5) / len(shown)
+        ranges.vlines(x, least, greatest, color=COLORS[3], linewidth=1, label="least to greatest")
+        ranges.plot(x, phi, ".", color=GREY, markersize=2.5, label="as computed")
+        if phi.min() > 0:
+            ranges.set_yscale("log")
+            ranges.yaxis.set_major_formatter("{x:g}")
+            ranges.yaxis.set_minor_formatter("{x:g}" if phi.max() < 10 * phi.min() else "")
+        ranges.set(
+            title=f"Φ over the choices in ties, IIT {version}",
+            xlabel=f"percentile of {len(shown):,} samples, by Φ",
+            ylabel="mean Φ",
+        )
+        ranges.legend()
+    return made
