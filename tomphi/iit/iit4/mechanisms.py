@@ -1,10 +1,18 @@
 """A mechanism's maximally irreducible cause and effect (Albantakis et al. 2023)."""
 
-from tomphi.iit.compiled import Workspace, bare_kernel, inline_kernel, spend
+import numpy as np
+
+from tomphi.iit.compiled import Workspace, bare_kernel, inline_kernel, int64, spend
 from tomphi.iit.iit4.background import is_linked
 from tomphi.iit.iit4.partitions import load_losses, minimum_loss
 from tomphi.iit.iit4.workspace import TOLERANCE, log2
 from tomphi.iit.subsets import CAUSE, EFFECT, FIRST, LAST_UNIT, PARENT, SET, SIZE, STATE, is_close
+
+
+@inline_kernel
+def _slots(purview: int) -> range:
+    """Unsigned, so that no index is checked for counting from the end."""
+    return range(np.uint64(FIRST[purview]), np.uint64(FIRST[purview + 1]))
 
 
 @bare_kernel
@@ -53,10 +61,10 @@ def specify(w: Workspace, direction: int, slot: int) -> None:
         slot = PARENT[slot]
     for purview in range(1, 1 << w.nodes):
         total = 0.0
-        for t in range(FIRST[purview], FIRST[purview + 1]):
+        for t in _slots(purview):
             total += w.selectivity[t]
         log_unconstrained = log2(total) - SIZE[purview]
-        for t in range(FIRST[purview], FIRST[purview + 1]):
+        for t in _slots(purview):
             w.selectivity[t] = w.selectivity[t] / total if total > 0 else 0.0
             w.information[t] = w.selectivity[t] * (w.information[t] - log_unconstrained)
 
@@ -82,7 +90,7 @@ def _fill_unconstrained(w: Workspace, mechanism: int) -> None:
 def most_information(w: Workspace, purview: int) -> float:
     """The intrinsic information of a purview's specified state, after `specify`."""
     most = 0.0
-    for t in range(FIRST[purview], FIRST[purview + 1]):
+    for t in _slots(purview):
         most = max(most, w.information[t])
     return most
 
@@ -97,13 +105,13 @@ def _maximise(w: Workspace, direction: int, slot: int) -> bool:
             continue
         most = most_information(w, purview)
         phi, specified, top = 0.0, 0, 0
-        for t in range(FIRST[purview], FIRST[purview + 1]):
+        for t in _slots(purview):
             w.state_phi[t] = 0.0
             if is_close(w.information[t], most, TOLERANCE):
                 specified += 1
-                w.state_phi[t] = _phi(w, direction, slot, t, best - 1e3 * TOLERANCE, 1)
+                w.state_phi[t] = _phi(w, direction, slot, int64(t), best - 1e3 * TOLERANCE, 1)
                 if w.state_phi[t] > phi:
-                    phi, top = w.state_phi[t], t
+                    phi, top = w.state_phi[t], int64(t)
         w.purview_phi[purview] = phi
         if phi > best:
             best, best_slot, best_has_rivals = phi, top, specified > 1
@@ -117,15 +125,15 @@ def _maximise(w: Workspace, direction: int, slot: int) -> bool:
     for purview in range(1, 1 << w.nodes):
         if is_close(w.purview_phi[purview], best, TOLERANCE):
             count += 1
-            for t in range(FIRST[purview], FIRST[purview + 1]):
+            for t in _slots(purview):
                 reaches = is_close(w.state_phi[t], w.purview_phi[purview], TOLERANCE)
-                w.maximal[row + (t >> 6)] |= reaches << (t & 63)
+                w.maximal[row + (int64(t) >> 6)] |= reaches << (int64(t) & 63)
     if count > 1 or best_has_rivals:
         return True
     return not is_close(_phi(w, direction, slot, best_slot, 0.0, -1), best, TOLERANCE)
 
 
-@bare_kernel
+@inline_kernel
 def _phi(w: Workspace, direction: int, slot: int, target: int, floor: float, lean: int) -> float:
     """φ of a mechanism over one state of one purview; 0 if it is under `floor`."""
     selectivity = w.selectivity[target]

@@ -11,13 +11,16 @@ the block that minimises `loss - r * cut`. The picks beat r exactly when these m
 """
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from tomphi.iit.compiled import Workspace, bare_kernel, inline_kernel, int64
 from tomphi.iit.iit4.workspace import TOLERANCE
 from tomphi.iit.subsets import CAUSE, FIRST, NODES, SIZE, SLOT, STATE, set_partitions
 
+_SUBSET = STATE.astype(np.uint8)
 _BY_SIZE = [sorted(set_partitions(2**size - 1), key=len) for size in range(NODES + 1)]
 _DIVISIONS = [division for divisions in _BY_SIZE for division in divisions]
+_BLOCK_SIZE = SIZE.astype(float)
 _FIRST_DIVISION = np.cumsum([0, *map(len, _BY_SIZE)])
 _FIRST_BLOCK = np.cumsum([0, *map(len, _DIVISIONS)]).astype(np.uint16)
 _BLOCK = np.array([block for division in _DIVISIONS for block in division], dtype=np.uint8)
@@ -28,15 +31,17 @@ def load_losses(
     w: Workspace, outputs: int, output_state: int, inputs: int, state: int, direction: int = CAUSE
 ) -> None:
     """Fill loss[factor, subset]: the bits that a factor loses if left that subset of the inputs."""
-    factor = 0
-    for node in range(w.nodes):
-        if outputs >> node & 1:
-            unit = 2 * node + (output_state >> node & 1)
-            intact = w.log_probability[direction, unit, SLOT[inputs, state]]
-            for subset in range(1 << SIZE[inputs]):
-                kept = SLOT[STATE[FIRST[inputs] + subset], state]
-                w.loss[factor, subset] = intact - w.log_probability[direction, unit, kept]
-            factor += 1
+    factor, count, whole = 0, 1 << SIZE[inputs], SLOT[inputs, state]
+    for subset in range(count):
+        w.kept_slot[subset] = SLOT[_SUBSET[np.uint64(FIRST[inputs] + subset)], np.uint64(state)]
+    while outputs:
+        node = trailing_zeros(outputs)
+        outputs &= outputs - 1
+        logarithm = w.log_probability[direction, 2 * node + (output_state >> node & 1)]
+        loss, intact = w.loss[factor], logarithm[whole]
+        for subset in range(count):
+            loss[subset] = intact - logarithm[w.kept_slot[subset]]
+        factor += 1
 
 
 @bare_kernel
@@ -77,16 +82,17 @@ def _pick(
     w: Workspace, direction: int, factors: int, inputs: int, division: int, ratio: float
 ) -> tuple[float, int]:
     """The loss and cut of the partition, within a division, that minimises loss - ratio * cut."""
-    start, stop = _FIRST_BLOCK[division], _FIRST_BLOCK[division + 1]
+    start, stop = _FIRST_BLOCK[np.uint64(division)], _FIRST_BLOCK[np.uint64(division + 1)]
     loss, kept, anywhere, everywhere = 0.0, 0, 0, -1
     for factor in range(factors):
         pick, least = 0, w.loss[factor, 0]
         for index in range(start, stop):
-            value = w.loss[factor, _BLOCK[index]] + ratio * SIZE[_BLOCK[index]]
-            if value < least:
-                pick, least = int64(_BLOCK[index]), value
-        loss += w.loss[factor, pick]
-        kept += SIZE[pick]
+            block = _BLOCK[np.uint64(index)]
+            value = w.loss[factor, block] + ratio * _BLOCK_SIZE[block]
+            pick = int64(block) if value < least else pick
+            least = min(least, value)
+        loss += w.loss[factor, np.uint64(pick)]
+        kept += SIZE[np.uint64(pick)]
         anywhere |= pick
         everywhere &= pick
     if direction == CAUSE and everywhere:
@@ -94,9 +100,9 @@ def _pick(
         least, moved_loss, moved_kept = np.inf, 0.0, 0
         for factor in range(factors):
             for index in range(start, stop):
-                block = 0 if _BLOCK[index] == anywhere else int64(_BLOCK[index])
-                more_loss = w.loss[factor, block] - w.loss[factor, anywhere]
-                more_kept = SIZE[block] - SIZE[anywhere]
+                other = 0 if _BLOCK[index] == anywhere else int64(_BLOCK[index])
+                more_loss = w.loss[factor, other] - w.loss[factor, anywhere]
+                more_kept = SIZE[other] - SIZE[anywhere]
                 if more_loss + ratio * more_kept < least:
                     least = more_loss + ratio * more_kept
                     moved_loss, moved_kept = more_loss, more_kept

@@ -28,6 +28,7 @@ WORKSPACE = record(
         # The mechanism in hand, by purview slot.
         ("selectivity", "f8", (SLOTS,)),
         ("information", "f8", (SLOTS,)),
+        ("kept_slot", "u2", (SETS,)),
         ("loss", "f8", (NODES, SETS)),
         ("purview_phi", "f8", (SETS,)),
         ("state_phi", "f8", (SLOTS,)),
