@@ -152,3 +152,67 @@ def test_rows_labelled_in_another_order_are_refused(tomphi, tmp_path):  # noqa: 
     table.set_axis(sorted(labels)).rename_axis("state").to_csv(tmp_path / "wrong.csv")
     assert "unreachable" in tomphi("phi", tmp_path / "right.csv").out
     assert "line 3: expected the state 100" in tomphi("phi", tmp_path / "wrong.csv").err
+
+
+@pytest.mark.parametrize("version", ["3.0", "4.0", "4.0-2026"])
+def test_a_series_gives_the_mean_of_its_states_complexes(version):
+    values = ring(600, 3)
+    found = series.phi(values, versions=version, system="complex", surrogates=2)
+    states = (values > values.mean(axis=0)) @ [1, 2, 4]
+    each, whole = iit.maximal_complex(found.tpm, version), series.phi(values, versions=version)
+    one = found.versions[version]
+    assert one.phi == pytest.approx(each.phi[states].mean()) and one.excess_phi < one.phi
+    assert one.phi_s_zero == pytest.approx((each.nodes[states] == 0).mean())
+    zero = (iit.phi(found.tpm, version).system_phi[states] == 0).mean()
+    assert whole.versions[version].phi_s_zero == pytest.approx(zero)
+    assert found.structures()[0].nodes == each.nodes[np.bincount(states).argmax()]
+
+
+def test_the_command_marks_ties_and_unfolds_a_state(tomphi, tmp_path):  # noqa: F811
+    pd.DataFrame(GATES, columns=["OR", "AND", "XOR"]).to_csv(tpm := tmp_path / "a.csv", index=False)
+    np.savetxt(cm := tmp_path / "cm.csv", 1 - np.eye(3), "%d", ",")
+    out = tomphi("phi", tpm, "--cm", cm, "--state", "100").out
+    for version in ("3.0", "4.0"):
+        wanted = iit.structure(GATES, 1, version, cm=1 - np.eye(3), labels=["OR", "AND", "XOR"])
+        assert str(wanted) in out
+    assert all(text in out for text in ("1.916666*", "least, over ties", "Time with φ_s = 0"))
+    np.save(noisy := tmp_path / "noisy.npy", NOISY)
+    assert "*" not in tomphi("phi", noisy, "--version", "4.0").out
+
+    words = ["phi", noisy, "--version", "4.0-2026", "--system", "complex", "--state", "011"]
+    listed = json.loads(tomphi(*words, "--json", "--figure", tmp_path / "a.svg").out)
+    wanted = iit.complexes(NOISY, "011", "4.0-2026")
+    assert [one["phi"] for one in listed["structures"]] == [one.phi for one in wanted]
+    assert listed["versions"]["4.0-2026"]["complex_by_state"][6] == wanted[0].nodes
+    assert "<svg" in (tmp_path / "a.svg").read_text()
+    assert f"Complex 1 of {len(wanted)}" in tomphi(*words).out
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("--figure b.png", "name a --version"),
+        ("--version 4.0 --figure b.doc", "must end in .png"),
+        ("--version 4.0 --figure old.png", "nothing is overwritten"),
+        ("--version 4.0-2026 --system complex --figure b.png", "no complex to draw"),
+        ("--state 010", "no state leads to"),
+        ("--state 1", "3 values of 0 and 1"),
+        ("--cm cm.npy", "cm[1, 0] is 0"),
+        ("--cm cm.npy --series", "cm needs a TPM"),
+    ],
+)
+def test_the_command_refuses_what_it_cannot_unfold(tomphi, tmp_path, monkeypatch, words, message):  # noqa: F811
+    monkeypatch.chdir(tmp_path)
+    np.save("a.npy", GATES)
+    np.save("cm.npy", np.triu(np.ones((3, 3))))
+    (tmp_path / "old.png").write_text("kept")
+    assert message in tomphi("phi", "a.npy", *words.split()).err
+    assert (tmp_path / "old.png").read_text() == "kept" and not list(tmp_path.glob("b.*"))
+
+
+def test_a_long_table_is_a_tpm_only_if_nothing_else_explains_it():
+    fractions = np.random.default_rng(0).random((128, 7))
+    assert series.phi(fractions, versions="4.0").form == "state-by-node"
+    assert series.phi(fractions[:100], versions="4.0").form == "series"
+    binary = series.phi(fractions.round(), versions="4.0")
+    assert binary.form == "series" and "If it is a TPM of 7 nodes" in binary.notes[0]

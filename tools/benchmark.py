@@ -14,6 +14,7 @@ from tools.networks import COUNTS
 
 MODULES = [
     "engine",
+    "complexes",
     "search",
     "solvers",
     "extraction",

@@ -36,6 +36,28 @@ def reachable(tpm: Tpm) -> NDArray[np.bool_]:
     return np.asarray(np.where(units, tpm > 0, tpm < 1).min(axis=2).max(axis=1))
 
 
+def renamed(
+    tpm: Tpm, order: NDArray[np.int64], flips: NDArray[np.int64]
+) -> tuple[Tpm, NDArray[np.int64], NDArray[np.int64]]:
+    """The network whose node i is the old order[i], flipped or not; and its masks and states."""
+    places = 1 << np.arange(len(order))
+    masks = unit_states(len(order))[:, order] @ places
+    states, result = masks ^ flips @ places, np.empty_like(tpm)
+    result[states] = np.abs(tpm[:, order] - flips)
+    return result, masks, states
+
+
+def side_by_side(first: Tpm, second: Tpm) -> Tpm:
+    """Two networks with no connection as one, with the first's nodes first."""
+    upper, lower = np.divmod(np.arange(len(first) * len(second)), len(first))
+    return np.hstack([first[lower], second[upper]])
+
+
+def logistic(weights: NDArray[np.float64], k: float = 4) -> Tpm:
+    """Albantakis et al. (2023), equation 60. weights[i, j] leads from i to j."""
+    return np.asarray(1 / (1 + np.exp(-k * (2 * unit_states(len(weights)) - 1) @ weights)))
+
+
 def read_counts(path: Path) -> tuple[Tpm, NDArray[np.bool_]]:
     """The TPMs and visited states of a JSON-lines file of `counts` and `occupancy`."""
     rows = [json.loads(line) for line in Path(path).read_text().splitlines() if line.strip()]

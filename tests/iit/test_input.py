@@ -1,9 +1,11 @@
+import os
 import subprocess
 import sys
 
 import numpy as np
 import pytest
 
+from tests.conftest import ROOT
 from tomphi import iit
 from tomphi.errors import InputError
 from tomphi.iit import limits, subsets
@@ -33,9 +35,17 @@ def with_entry(value):
         ({"tpm": "tpm.csv"}, "expected an array of probabilities"),
         ({"tpm": TPM + 0j}, "complex"),
         ({"tpm": [[0.5], [0.5]]}, "at least 2 nodes"),
-        ({"tpm": np.zeros((64, 6))}, r"3.0 is limited to 5 nodes, got 6.*estimated [\d.]+ seconds"),
-        ({"tpm": np.zeros((128, 7)), "version": "4.0"}, "4.0 is limited to 6 nodes, got 7"),
-        ({"version": 3.0}, "version: expected '3.0' or '4.0', got 3.0"),
+        (
+            {"tpm": np.zeros((128, 7))},
+            r"3.0 is limited to 6 nodes, got 7.*estimated [\d.]+ minutes",
+        ),
+        ({"tpm": np.zeros((512, 9)), "version": "4.0"}, "4.0 is limited to 8 nodes, got 9"),
+        ({"tpm": np.zeros((2**17, 17))}, "a network is limited to 16 nodes, got 17"),
+        ({"tpm": np.full((2, 2, 2, 3, 2), 0.4)}, "pairs that sum to 1"),
+        ({"cm": np.ones((3, 3))}, r"cm: expected a 2 by 2 matrix of 0 and 1, got shape \(3, 3\)"),
+        ({"cm": [[1, 0.5], [1, 1]]}, "matrix of 0 and 1, got other values"),
+        ({"cm": [[1, 0], [1, 1]]}, r"cm\[0, 1\] is 0, but in the TPM node 0 moves .* up to 0.6"),
+        ({"version": 3.0}, "version: expected '3.0' or '4.0' or '4.0-2026', got 3.0"),
         ({"engine": "jax"}, "engine: expected 'native' or 'pyphi'"),
         ({"states": [0, 1, 2, 3]}, "boolean mask"),
         ({"states": [True]}, r"shape \(4,\), got shape \(1,\)"),
@@ -47,15 +57,21 @@ def test_bad_input_is_refused(arguments, message):
         iit.phi(**{"tpm": TPM, **arguments})
 
 
-@pytest.mark.parametrize("nodes", [7, 64, 10**9])
+@pytest.mark.parametrize("nodes", [9, 64, 10**9])
 def test_any_size_past_the_limit_gets_an_estimate(nodes):
     for version in limits.MAX_NODES:
-        with pytest.raises(InputError, match=r"estimated [\d.e+]+ (seconds|minutes|years)"):
+        with pytest.raises(
+            InputError, match=r"estimated [\d.e+]+ (seconds|minutes|hours|days|years)"
+        ):
             limits.check_nodes(version, nodes)
 
 
 def test_the_limits_are_those_that_the_workspaces_hold():
-    assert limits.MAX_NODES == {"3.0": workspace.NODES, "4.0": subsets.NODES}
+    assert limits.MAX_NODES == {
+        "3.0": workspace.NODES,
+        "4.0": subsets.NODES,
+        "4.0-2026": subsets.NODES,
+    }
 
 
 @pytest.mark.parametrize("version", ["3.0", "4.0"])
@@ -68,6 +84,49 @@ def test_any_layout_and_batch_shape_is_taken(version):
     assert result.by_mechanism.shape == (2, 3, 4, 4)
     np.testing.assert_array_equal(result.phi[1, 2], np.where([1, 0, 1, 1], expected, np.nan))
     assert iit.phi(np.empty((0, 4, 2)), version).by_mechanism.shape == (0, 4, 4)
+
+
+@pytest.mark.parametrize("nodes", [2, 3, 4])
+def test_pyphis_arrays_with_an_axis_for_each_node_are_one_network(nodes):
+    """At four nodes, the one with P(off) beside P(on) has the shape of a batch of 16 networks."""
+    tpm = np.random.default_rng(nodes).random((2**nodes, nodes))
+    axes = np.empty((2,) * nodes + (nodes,))
+    for state in np.ndindex(axes.shape[:-1]):
+        axes[state] = tpm[sum(value << node for node, value in enumerate(state))]
+    for form in (axes, np.stack([1 - axes, axes], axis=-1)):
+        np.testing.assert_array_equal(iit.phi(form, "4.0").phi, iit.phi(tpm, "4.0").phi)
+    assert iit.phi(np.broadcast_to(TPM, (2, 2, 2, 2, 4, 2))).phi.shape == (2, 2, 2, 2, 4)
+
+
+def test_a_substrate_brings_its_connections_and_labels(pyphi_python):
+    script = """
+import numpy as np, pyphi, tomphi
+from tomphi import iit
+from tomphi.iit.connections import mask_of
+from tools.networks import sparse_families
+tpm, cm = sparse_families(4, 4)["sparse logic"]
+substrate = pyphi.Substrate(tpm, cm, node_labels=["w", "x", "y", "z"])
+linked, full = iit.phi(tpm, "4.0", cm=cm).phi, iit.phi(tpm, "4.0").phi
+same = lambda a, b: np.allclose(a, b, equal_nan=True)
+assert same(iit.phi(substrate, "4.0").phi, linked) and not same(linked, full)
+index = int(np.nanargmax(full))
+state = tuple(index >> node & 1 for node in range(4))
+assert same(tomphi.series.phi(substrate).versions["4.0"].states.phi, linked)
+for form in (substrate.tpm, substrate.joint_tpm(), substrate.tpm.to_joint()):
+    assert same(iit.phi(form, "4.0").phi, full)
+    assert same(tomphi.series.phi(form).versions["4.0"].states.phi, full)
+ours = iit.complexes(substrate, state)
+theirs = substrate.complexes(state, formalism="iit4_2023")
+assert ours and [one.nodes for one in ours] == [mask_of(one.node_indices) for one in theirs]
+print(iit.structure(substrate, state, nodes=["x", "z"]).named([1, 3]))
+try:
+    iit.phi(pyphi.Substrate(marginals=[np.full((3, 3, 3), 1 / 3)] * 2, alphabet=3))
+except tomphi.InputError as error:
+    print(error)
+"""
+    quiet = os.environ | {"PYPHI_WELCOME_OFF": "1"}
+    output = subprocess.check_output([pyphi_python, "-c", script], text=True, cwd=ROOT, env=quiet)
+    assert output.startswith("x z\n") and "multi-valued" in output
 
 
 def test_only_iit3_phi_is_allowed_the_rounding_bound():

@@ -6,7 +6,7 @@ import pytest
 from tomphi import iit
 from tools import networks
 
-SIZES = [("3.0", n) for n in range(2, 6)] + [("4.0", n) for n in range(2, 7)]
+SIZES = [("3.0", n) for n in range(2, 6)] + [("4.0", n) for n in range(2, 7)] + [("4.0-2026", 4)]
 every_size = pytest.mark.parametrize(("version", "nodes"), SIZES)
 pytestmark = pytest.mark.xdist_group("iit")
 
@@ -53,15 +53,11 @@ def test_a_state_does_not_depend_on_what_is_computed_beside_it(version, nodes):
 def test_renaming_nodes_and_their_values_renames_the_result(version, nodes):
     rng = np.random.default_rng(nodes)
     tpm = rng.random((2**nodes, nodes))
-    order, flips = np.roll(np.arange(nodes), 1), np.arange(nodes) % 2
-    mask = networks.unit_states(nodes)[:, order] @ (1 << np.arange(nodes))
-    state = mask ^ flips @ (1 << np.arange(nodes))
-    renamed = np.empty_like(tpm)
-    renamed[state] = np.abs(tpm[:, order] - flips)
+    renamed, mask, state = networks.renamed(tpm, np.roll(np.arange(nodes), 1), np.arange(nodes) % 2)
     a, b = iit.phi(tpm, version), iit.phi(renamed, version)
     close = {"rtol": 1e-9, "atol": 2e-6 if version == "3.0" else 1e-12}
     np.testing.assert_allclose(b.mechanism_phi[state][:, mask], a.mechanism_phi, **close)
-    if version == "4.0":  # IIT 3.0 breaks ties between purviews by the nodes' numbers
+    if version != "3.0":  # IIT 3.0 breaks ties between purviews by the nodes' numbers
         np.testing.assert_allclose(b.by_mechanism[state][:, mask], a.by_mechanism, **close)
         np.testing.assert_allclose(b.system_phi[state], a.system_phi, **close)
 
@@ -71,7 +67,7 @@ def test_two_separate_networks_keep_their_mechanisms_and_are_not_integrated(vers
     rng = np.random.default_rng(1)
     first, second = rng.random((2**low, low)), rng.random((2**high, high))
     upper, lower = np.divmod(np.arange(2 ** (low + high)), 2**low)
-    both = iit.phi(np.hstack([first[lower], second[upper]]), version)
+    both = iit.phi(networks.side_by_side(first, second), version)
     a, b = iit.phi(first, version), iit.phi(second, version)
     expected = np.zeros_like(both.mechanism_phi)
     expected[:, : 2**low] = a.mechanism_phi[lower]

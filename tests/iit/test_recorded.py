@@ -72,7 +72,7 @@ print(json.dumps([iit.phi(tpms, v, states, "pyphi").phi.tolist() for v in ("3.0"
 def test_tied_purviews_are_ordered_as_a_set_orders_them_in_pyphis_python(pyphi_python):
     script = """
 from itertools import combinations
-sets = {n: set([p for k in range(n) for p in combinations(range(n), k + 1)]) for n in range(2, 6)}
+sets = {n: set([p for k in range(n) for p in combinations(range(n), k + 1)]) for n in range(2, 7)}
 print({n: tuple(sum(1 << node for node in p) for p in purviews) for n, purviews in sets.items()})
 """
     assert subprocess.check_output([pyphi_python, "-c", script], text=True) == f"{SET_ORDER}\n"

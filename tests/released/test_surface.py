@@ -26,8 +26,15 @@ CORRECTED = {
         '"--min-entailment": {"takes": "float", "default": "0.95"'
     ),
 }
+# Choices that have gained a value.
+WIDENED = {
+    "Literal[3.0, 4.0, both]": "Literal[3.0, 4.0, 4.0-2026, both]",
+    '"enum": ["3.0", "4.0"]': '"enum": ["3.0", "4.0", "4.0-2026"]',
+}
 OLD = json.loads(
-    reduce(lambda text, pair: text.replace(*pair), CORRECTED.items(), SURFACE.read_text())
+    reduce(
+        lambda text, pair: text.replace(*pair), (CORRECTED | WIDENED).items(), SURFACE.read_text()
+    )
 )
 NAMES = {f"{m}:{name}": one for m, own in OLD["names"].items() for name, one in own.items()}
 GONE, OTHER_ARGUMENTS = map(internals.listed, (internals.GONE, internals.OTHER_ARGUMENTS))

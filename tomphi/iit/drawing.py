@@ -1,5 +1,7 @@
 """The figure of a structure."""
 
+import textwrap
+
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
@@ -58,9 +60,8 @@ def draw(structure: Structure) -> Figure:
         keys["in the purview"] = ("s", "k")
     marks = [Line2D([], [], ls="", marker=m, mec="k", mfc=c, label=k) for k, (m, c) in keys.items()]
     figure.legend(handles=marks, loc="outside lower center", ncols=3, frameon=False)
-    figure.suptitle(
-        f"{structure.title}\n{structure.headline}", size=11, parse_math=False, wrap=True
-    )
+    title = textwrap.fill(structure.title, int(9 * figure.get_figwidth()))
+    figure.suptitle(f"{title}\n{structure.headline}", size=11, parse_math=False)
     return figure
 
 

@@ -6,7 +6,7 @@ complex, and their nodes stay free.
 """
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping
 
 PRECISION = {"3.0": 1e-6, "4.0": 1e-13, "4.0-2026": 1e-13}
 
@@ -19,15 +19,33 @@ def complexes(
     integration: Mapping[int, float], version: str, big_phi: Callable[[int], float]
 ) -> Iterator[int]:
     """The complexes among masks of nodes, greatest first. Tied ones keep the mapping's order."""
-    left, covered = [nodes for nodes, phi in integration.items() if phi > PRECISION[version]], 0
+    covered = 0
+    for tier in _tiers(integration, version):
+        free = [nodes for nodes in tier if not nodes & covered]
+        accepted = _alone(free) if version == "3.0" else _by_big_phi(free, version, big_phi)
+        covered |= sum(accepted)
+        yield from (nodes for nodes in free if nodes in accepted)
+
+
+def contenders(integration: Mapping[int, float], version: str, sure: Container[int]) -> list[int]:
+    """All that could be the maximal complex, however ties are settled; 0 stands for none.
+
+    A candidate that is not `sure` may have no integration after all.
+    """
+    found = []
+    for tier in _tiers(integration, version):
+        found += tier
+        if any(nodes in sure for nodes in _alone(tier)):
+            return found
+    return [*found, 0]
+
+
+def _tiers(integration: Mapping[int, float], version: str) -> Iterator[list[int]]:
+    left = [nodes for nodes, phi in integration.items() if phi > PRECISION[version]]
     while left:
         top = max(integration[nodes] for nodes in left)
-        tier = [nodes for nodes in left if ties(integration[nodes], top, version)]
-        left = [nodes for nodes in left if nodes not in tier]
-        tier = [nodes for nodes in tier if not nodes & covered]
-        accepted = _alone(tier) if version == "3.0" else _by_big_phi(tier, version, big_phi)
-        covered |= sum(accepted)
-        yield from (nodes for nodes in tier if nodes in accepted)
+        yield [nodes for nodes in left if ties(integration[nodes], top, version)]
+        left = [nodes for nodes in left if not ties(integration[nodes], top, version)]
 
 
 def _alone(rivals: list[int]) -> list[int]:

@@ -94,9 +94,9 @@ class ComplexResult:
     mechanism_phi: NDArray[np.float64] | None
     system_phi: NDArray[np.float64]
     tied: NDArray[np.bool_]
-    """Also where candidates tie for the greatest `system_phi`."""
+    """Also where a tie bears on which candidate is the complex."""
     phi_min: NDArray[np.float64]
-    """Also over the candidates that tie with the complex in φ_s."""
+    """Also over the candidates that a tie could make the maximal complex."""
     phi_max: NDArray[np.float64]
 
     @classmethod

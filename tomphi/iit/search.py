@@ -22,48 +22,39 @@ class Search:
         self, tpms: NDArray[np.float64], cases: Systems, version: str, inputs: Inputs
     ) -> None:
         self._tpms, self._cases, self._version, self._inputs = tpms, cases, version, inputs
-        self._masks = candidates(limits.checked_connections(version, tpms, inputs))
+        masks = candidates(limits.checked_connections(version, tpms, inputs))
         self._found: dict[int, PhiResult] = {}  # IIT 3.0 knows all once it knows the integration
-        count, columns = len(cases.state), [np.zeros((1, len(cases.state)))]
-        for size, group in itertools.groupby(self._masks, key=int.bit_count):
-            masks = list(group)
-            network, state = (np.tile(one, len(masks)) for one in (cases.network, cases.state))
-            systems = Systems(network, np.repeat(masks, count), state, size)
+        count, parts = len(cases.state), [np.zeros((3, 1, len(cases.state)))]
+        for size, group in itertools.groupby(masks, key=int.bit_count):
+            own = list(group)
+            network, state = (np.tile(one, len(own)) for one in (cases.network, cases.state))
+            systems = Systems(network, np.repeat(own, count), state, size)
             found = native.analyse(tpms, systems, version, inputs, unfolded=False)
-            columns.append(np.nan_to_num(found.system_phi.reshape(-1, count)))
-            for index, mask in enumerate(masks if version == "3.0" else ()):
-                self._found[mask] = found.take(slice(index * count, (index + 1) * count))
-        self._integration = np.concatenate(columns)  # (no system and each candidate, cases)
-
-    def values(self, nodes: int, cases: NDArray[np.int64]) -> PhiResult:
-        if nodes in self._found:
-            return self._found[nodes].take(cases)
-        network, state = self._cases.network[cases], self._cases.state[cases]
-        systems = Systems(network, np.full(len(cases), nodes), state, nodes.bit_count())
-        return native.analyse(self._tpms, systems, self._version, self._inputs)
+            values = [found.system_phi, found.phi_min, found.phi_max]
+            if version == "3.0":
+                values = [np.nan_to_num(found.system_phi)] * 3
+                for index, mask in enumerate(own):
+                    self._found[mask] = found.take(slice(index * count, (index + 1) * count))
+            parts.append(np.reshape(values, (3, -1, count)))
+        # Each is (masks, cases), and the first mask is that of no complex.
+        self._masks = (0, *masks)
+        self._integration, self._least, self._greatest = np.concatenate(parts, axis=1)
 
     def complexes(self, case: int) -> Iterator[int]:
-        integration = dict(zip(self._masks, self._integration[1:, case].tolist(), strict=True))
-        big_phi = functools.cache(lambda nodes: self.values(nodes, np.array([case])).phi[0])
-        return exclusion.complexes(integration, self._version, big_phi)
+        big_phi = functools.cache(lambda nodes: self._values(nodes, np.array([case])).phi[0])
+        return exclusion.complexes(self._of(self._integration, case), self._version, big_phi)
 
     def maximal(self, mechanisms: int) -> tuple[NDArray[np.int64], PhiResult]:
         """Each case's maximal complex, and its values."""
-        masks, each = np.array([0, *self._masks]), np.arange(len(self._cases.state))
-        winner = self._integration.argmax(axis=0)
-        contested = self._level_with(self._integration[winner, each]).sum(axis=0) > 1
-        winner[self._integration[winner, each] <= exclusion.PRECISION[self._version]] = 0
-        for case in np.flatnonzero(contested).tolist():
-            winner[case] = (0, *self._masks).index(next(self.complexes(case), 0))
-        level = self._level_with(self._integration[winner, each])
-
-        result = PhiResult.empty(each.shape, mechanisms)
+        winner, contending = self._winners()
+        result = PhiResult.empty(winner.shape, mechanisms)
         for values in vars(result).values():
             values[...] = 0
-        result.tied[:], result.phi_min[winner > 0] = contested, np.inf
-        for index in np.flatnonzero(level.any(axis=1)):
-            cases, nodes = np.flatnonzero(level[index]), int(masks[index])
-            found = self.values(nodes, cases)
+        result.tied[:] = contending.sum(axis=0) > 1
+        result.phi_min[~contending[0]] = np.inf
+        for index in 1 + np.flatnonzero(contending[1:].any(axis=1)):
+            cases, nodes = np.flatnonzero(contending[index]), self._masks[index]
+            found = self._values(nodes, cases)
             result.phi_min[cases] = np.minimum(result.phi_min[cases], found.phi_min)
             result.phi_max[cases] = np.maximum(result.phi_max[cases], found.phi_max)
             won = winner[cases] == index
@@ -75,13 +66,32 @@ class Search:
                 result.mechanism_phi[cases[:, None], subsets_of(nodes)] = found.mechanism_phi
         if self._version == "3.0":
             result.phi_min[:] = result.phi_max[:] = np.nan
-        return masks[winner], result
+        return np.array(self._masks)[winner], result
 
-    def _level_with(self, phi: NDArray[np.float64]) -> NDArray[np.bool_]:
-        """The integrated candidates that tie with a value for each case."""
-        precision, own = exclusion.PRECISION[self._version], self._integration
-        close = np.abs(own - phi) <= precision * np.maximum(1.0, np.maximum(own, phi))
-        return close & (own > precision) & (phi > precision)
+    def _winners(self) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
+        """Each case's complex by its place, and the candidates that ties could put in its stead."""
+        precision, top = exclusion.PRECISION[self._version], self._greatest.max(axis=0)
+        winner = np.where(top > precision, self._greatest.argmax(axis=0), 0)
+        contending = np.arange(len(self._masks))[:, None] == winner
+        near = self._greatest >= top - 2 * precision * np.maximum(top, 1)
+        clear = (near.sum(axis=0) == 1) & (self._least.max(axis=0) == top)
+        for case in np.flatnonzero((winner > 0) & ~clear).tolist():
+            winner[case] = self._masks.index(next(self.complexes(case), 0))
+            sure = [nodes for nodes, least in self._of(self._least, case).items() if least]
+            rivals = exclusion.contenders(self._of(self._greatest, case), self._version, sure)
+            contending[:, case] = [nodes in rivals for nodes in self._masks]
+            contending[winner[case], case] = True
+        return winner, contending
+
+    def _of(self, values: NDArray[np.float64], case: int) -> dict[int, float]:
+        return dict(zip(self._masks, values[:, case].tolist(), strict=True))
+
+    def _values(self, nodes: int, cases: NDArray[np.int64]) -> PhiResult:
+        if nodes in self._found:
+            return self._found[nodes].take(cases)
+        network, state = self._cases.network[cases], self._cases.state[cases]
+        systems = Systems(network, np.full(len(cases), nodes), state, nodes.bit_count())
+        return native.analyse(self._tpms, systems, self._version, self._inputs)
 
 
 def maximal(

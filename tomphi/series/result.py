@@ -1,4 +1,4 @@
-"""What `tomphi.phi` returns."""
+"""What `series.phi` returns."""
 
 from dataclasses import dataclass
 from typing import Any

@@ -1,4 +1,4 @@
-"""A result of `tomphi.phi`, as the command prints it."""
+"""A result of `series.phi`, as the command prints it."""
 
 import math
 from collections.abc import Iterable, Iterator

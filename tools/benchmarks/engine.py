@@ -28,32 +28,35 @@ FIVE_NODES = ("--nodes", "5", "--family", "long walk", "--states", "2")
 Row = dict[str, Any]
 
 
+def recorded(python: str, tool: str, version: str, *cases: str) -> list[Record]:
+    with tempfile.TemporaryDirectory() as folder:
+        out = Path(folder, "states.jsonl")
+        subprocess.run([python, "-m", tool, str(out), version, *cases], cwd=ROOT, check=True)
+        return read(out)
+
+
 @functools.cache
 def pyphi_states(python: str, version: str, *cases: str) -> list[Record]:
     """Have PyPhi analyse some states, and fail unless the native engine agrees on them."""
-    with tempfile.TemporaryDirectory() as folder:
-        out = Path(folder, "states.jsonl")
-        command = [python, "-m", "tools.record_reference", str(out), version, *cases]
-        subprocess.run(command, cwd=ROOT, check=True)
-        rows = read(out)
+    rows = recorded(python, "tools.record_reference", version, *cases)
     for row in rows:
         if fields := disagreements(row, native(row)):
             raise RuntimeError(f"{row['name']}, state {row['state']}: PyPhi disagrees on {fields}")
     return rows
 
 
-def native_seconds(tpms: Any, version: str, states: Any = None) -> float:
+def native_seconds(tpms: Any, version: str, states: Any = None, compute: Any = iit.phi) -> float:
     """The median of five runs, after compilation."""
     iit.compile_kernels()
     seconds = []
     for _ in range(5):
         start = time.process_time()
-        iit.phi(tpms, version, states)
+        compute(tpms, version, states)
         seconds.append(time.process_time() - start)
     return float(np.median(seconds))
 
 
-def _row(what: str, baseline: float, ours: float, note: str) -> Row:
+def as_row(what: str, baseline: float, ours: float, note: str) -> Row:
     times = {"baseline_s": baseline, "ours_s": ours, "ratio": baseline / ours}
     return {"what": what, **times, "note": note}
 
@@ -73,7 +76,7 @@ def four_nodes(version: str, args: argparse.Namespace) -> Row:
     tpms, visited = networks.read_counts(args.counts)
     ours = native_seconds(tpms, version, visited) / len(tpms)
     what = f"IIT {version}, a four-node network, against PyPhi"
-    return _row(what, baseline, ours, f"{note}; ours on all {len(tpms)} networks")
+    return as_row(what, baseline, ours, f"{note}; ours on all {len(tpms)} networks")
 
 
 def against_iitx(args: argparse.Namespace) -> Row:
@@ -91,7 +94,7 @@ def against_iitx(args: argparse.Namespace) -> Row:
         f"counted; its Φ is ours in {same} of {np.isfinite(phi).sum()} reachable states"
     )
     what = "IIT 4.0, all 16 states of a network, against iitx"
-    return _row(what, theirs["seconds"], native_seconds(tpms, "4.0") / len(tpms), note)
+    return as_row(what, theirs["seconds"], native_seconds(tpms, "4.0") / len(tpms), note)
 
 
 def five_nodes(version: str, args: argparse.Namespace) -> Row:
@@ -100,7 +103,7 @@ def five_nodes(version: str, args: argparse.Namespace) -> Row:
     ours = native_seconds(rows[0]["tpm"], version, states)
     what = f"IIT {version}, two states of a five-node network, against PyPhi"
     note = "counted from a generated series of 384 steps; both engines do these two states alone"
-    return _row(what, sum(row["seconds"] for row in rows), ours, note)
+    return as_row(what, sum(row["seconds"] for row in rows), ours, note)
 
 
 def six_nodes(args: argparse.Namespace) -> Row:
@@ -108,7 +111,7 @@ def six_nodes(args: argparse.Namespace) -> Row:
     tpms = [networks.walk(6, 1000, np.random.default_rng(seed)) for seed in range(4)]
     what = "IIT 4.0, all 64 states of six nodes, against PyPhi on four nodes"
     note += f"; ours on {len(tpms)} networks counted from generated series of 1,000 steps"
-    return _row(what, baseline, native_seconds(tpms, "4.0") / len(tpms), note)
+    return as_row(what, baseline, native_seconds(tpms, "4.0") / len(tpms), note)
 
 
 ROWS: dict[str, Callable[[argparse.Namespace], Row]] = {
@@ -122,9 +125,9 @@ ROWS: dict[str, Callable[[argparse.Namespace], Row]] = {
 
 
 def main() -> None:
-    for version, most in limits.MAX_NODES.items():
-        for nodes in range(limits.MIN_NODES, most + 1):
-            seeds = range(100 if nodes < 5 else 4)
+    for version in ("3.0", "4.0"):
+        for nodes in range(limits.MIN_NODES, limits.MAX_NODES[version] + 1):
+            seeds = range(100 if nodes < 5 else 4 if nodes < limits.MAX_NODES[version] else 1)
             tpms = np.array([networks.walk(nodes, 500, np.random.default_rng(s)) for s in seeds])
             measured = native_seconds(tpms, version) / len(tpms)
             estimate = limits.seconds_per_network(version, nodes)

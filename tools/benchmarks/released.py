@@ -1,4 +1,4 @@
-"""Shuffles and the demo, against the release at commit 0b66371, which git must have."""
+"""The engine, shuffles and the demo, against the release at commit 0b66371, which git must have."""
 
 import argparse
 import json
@@ -18,7 +18,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from tomphi.iit import limits
 from tomphi.runs.local import ONE_THREAD
+from tools import networks
 from tools.benchmarks import generated, search
 
 ROOT = Path(__file__).parents[2]
@@ -53,6 +55,17 @@ for stage in run.manifest.stages:
         api.shard(run, stage.name, index)
 api.aggregate(run, with_report=False)
 print(time.process_time() - start)
+"""
+ENGINE = """
+import json, sys, time, numpy as np
+from tomphi import iit
+given, version = np.load(sys.argv[1]), sys.argv[2]
+tpms, states, seconds = given["tpms"], given["states"], []
+for _ in range(8):
+    start = time.process_time()
+    found = iit.phi(tpms, version, states).phi
+    seconds.append((time.process_time() - start) / len(tpms))
+print(json.dumps([min(seconds), found.tolist()]))
 """
 
 
@@ -100,6 +113,18 @@ def shuffle(control: str, args: argparse.Namespace) -> dict[str, Any]:
     return _row(f"a {control} shuffle at D = {search.WIDTH}", old, new, note)
 
 
+def whole_networks(version: str, args: argparse.Namespace) -> dict[str, Any]:
+    tpms, states = networks.read_counts(args.counts)
+    with _checkouts() as trees:
+        np.savez(given := trees[0].with_name("networks.npz"), tpms=tpms, states=states)
+        runs = [json.loads(_python(tree, "-c", ENGINE, given, version)) for tree in trees * ROUNDS]
+    if not limits.agree(version, runs[0][1], runs[1][1]).all():
+        raise RuntimeError("the two give other values")
+    old, new = np.median(np.reshape([seconds for seconds, _ in runs], (-1, 2)), axis=0)
+    note = f"all {len(tpms)} counted networks; medians of {ROUNDS} turns, each the best of eight"
+    return _row(f"IIT {version}, the visited states of a four-node network", old, new, note)
+
+
 def shuffled_study(args: argparse.Namespace) -> dict[str, Any]:
     with _checkouts() as trees:
         folder = trees[0].parent
@@ -140,6 +165,8 @@ def demo(args: argparse.Namespace) -> dict[str, Any]:
 
 
 ROWS = {
+    "whole-iit3": partial(whole_networks, "3.0"),
+    "whole-iit4": partial(whole_networks, "4.0"),
     **{f"shuffle-{control}": partial(shuffle, control) for control in search.CONTROLS},
     "shuffled-study": shuffled_study,
     "demo": demo,

@@ -219,7 +219,7 @@ def test_more_responses_are_not_promised_to_help_one_seed_that_cannot_use_them(c
         (tomphi.power, {"wanted": 80}, "such as 0.8"),
         (tomphi.power, {"case": 12}, "cases 0 to 11"),
         (tomphi.robustness, {"vary": ["sign"]}, "choices are nodes"),
-        (tomphi.robustness, {"nodes": [7]}, "limited to"),
+        (tomphi.robustness, {"nodes": [9]}, "limited to"),
         (tomphi.robustness, {"permutations": 5}, "19 to 999"),
     ],
 )

@@ -43,7 +43,8 @@ def analyse(
 ) -> PhiResult:
     """A row for each of some systems of one size, in states that their networks can reach.
 
-    `revised` is the 2026 formalism. Unless `unfolded`, only `system_phi` is filled.
+    `revised` is the 2026 formalism. Unless `unfolded`, only `system_phi` is filled, and the
+    range is its own: from 0 where states tie in it, since the system may then specify nothing.
     """
     result = PhiResult.empty((len(systems.nodes),), 2**systems.size if unfolded else 0)
     workspace = scratch("iit4", WORKSPACE)
@@ -107,6 +108,8 @@ def _analyse(
         w.least, w.greatest = np.inf, 0.0
         cause, effect, system_phi[job], tied[job] = specify_system(w, partitions, orders, state)
         if not unfolded:
+            phi_min[job] = 0.0 if w.unsettled_phi else system_phi[job]
+            phi_max[job] = w.unsettled_phi or system_phi[job]
             continue
         tied[job] |= analyse_mechanisms(w, state)
         for other_cause in w.specified[CAUSE, : w.specifies[CAUSE]]:

@@ -71,7 +71,7 @@ def specify_system(
         informative &= _specify_states(w, direction, state)
     pairs = w.specifies[CAUSE] * w.specifies[EFFECT]
     first_cause, first_effect, tied = w.specified[CAUSE, 0], w.specified[EFFECT, 0], pairs > 1
-    w.pair_partition[0] = NO_PARTITION
+    w.pair_partition[0], w.unsettled_phi = NO_PARTITION, 0.0
     if not informative or (w.sparse and not is_strong(w)):
         return first_cause, first_effect, 0.0, tied
 
@@ -84,6 +84,7 @@ def specify_system(
     pairs = _keep_best(w, pairs)
 
     if pairs > 1 and w.pair_phi[0] > 0:
+        w.unsettled_phi = w.pair_phi[0]
         analyse_mechanisms(w, state)
         for pair in range(pairs):
             w.pair_score[pair] = unfold(w, state, w.pair[pair, CAUSE], w.pair[pair, EFFECT])

@@ -61,6 +61,7 @@ WORKSPACE = record(
         ("specified", "i8", (2, SETS)),
         ("scale", "f8", (2, SETS)),
         ("ceiling", "f8", (2, SETS)),
+        ("unsettled_phi", "f8"),  # φ_s, if several pairs reach it; else 0
         ("node_loss", "f8", (NODES, SETS, 2)),
         ("pair", "i8", (SETS * SETS, 2)),
         ("pair_phi", "f8", (SETS * SETS,)),
