@@ -42,7 +42,7 @@ def renamed(
     """The network whose node i is the old order[i], flipped or not; and its masks and states."""
     places = 1 << np.arange(len(order))
     masks = unit_states(len(order))[:, order] @ places
-    states, result = masks ^ flips @ places, np.empty_like(tpm)
+    states, result = masks ^ int(flips @ places), np.empty_like(tpm)
     result[states] = np.abs(tpm[:, order] - flips)
     return result, masks, states
 

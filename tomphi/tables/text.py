@@ -51,6 +51,12 @@ def listing(names: Iterable[str], most: int = 12) -> str:
     return shown + (f" and {len(names) - most} more" if len(names) > most else "")
 
 
+def in_words(items: Iterable[str]) -> str:
+    """As "a, b and c"."""
+    *first, last = items
+    return f"{', '.join(first)} and {last}" if first else last
+
+
 def excerpt(text: str, most: int = 60) -> str:
     """The beginning of a text, for a message."""
     return text if len(text) <= most else text[: most - 3] + "..."

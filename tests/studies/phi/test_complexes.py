@@ -45,7 +45,9 @@ def test_each_sample_has_its_complexes_phi(study, version, tag):
     shown = results.sample(valid.index[0])
     own = shown.phi_by_state.dropna()
     assert np.average(own[f"phi{tag}"], weights=own["tokens"]) == pytest.approx(mean(found.phi)[0])
-    assert f"IIT {version}: " in str(shown) and "Complexes, with 1 for a member" in str(shown)
+    masks = [int(one[::-1], 2) for one in own[f"complex{tag}"].replace("-", "0")]
+    assert masks == found.nodes[0, shown.phi_by_state[f"phi{tag}"].notna()].tolist()
+    assert f"IIT {version}: " in str(shown)
     assert {f"phi{tag}", f"vector{tag}"} <= set(results.signal["step"])
     assert results.calibrated.query("version == @version")["p"].notna().all()
 

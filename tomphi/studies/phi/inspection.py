@@ -37,7 +37,7 @@ class SampleView:
     tpm: pd.DataFrame | None = None  # from each state, the chance that each node is on next
     phi_by_state: pd.DataFrame | None = None  # with the tokens in each state
     notes: list[str] = field(default_factory=list)
-    remarks: list[str] = field(default_factory=list)  # on φ_s, ties and complexes
+    remarks: list[str] = field(default_factory=list)  # on φ_s and ties
 
     def __repr__(self) -> str:
         place = ", ".join(f"{name} {self.values[name]}" for name in IDENTITY)
@@ -53,7 +53,9 @@ class SampleView:
                 lines += [""] * bool(start) + [f"  {n}  {''.join(v)}" for n, v in part.items()]
         if self.tpm is not None and self.phi_by_state is not None:
             table = self.tpm.join(self.phi_by_state).to_string(float_format="%.3f", na_rep="-")
-            means = [f"{name} = {self.values[name]:.6g}" for name in self.phi_by_state.columns[1:]]
+            means = [
+                f"{name} = {self.values[name]:.6g}" for name in self.phi_by_state.filter(like="phi")
+            ]
             lines += ["", "From each state: the chance that a node is on next; tokens; Φ", table]
             lines += [f"Mean over tokens: {', '.join(means)}", *self.remarks]
         text = "\n".join([*lines, *(f"\n{note}" for note in self.notes)])
@@ -104,22 +106,24 @@ def _stored(results: Results, row: int, shown: SampleView, recipe: Recipe) -> Sa
     order = results.array("order", np.arange(start, start + shown.values["responses"]))
     nodes = range(tpm.shape[1])
     names = ["".join(str(state >> node & 1) for node in nodes) for state in range(len(tpm))]
-    states, phi, remarks = pd.Index(names, name="state"), {}, []
+    states, phi, complexes, remarks = pd.Index(names, name="state"), {}, {}, []
     for version in recipe.versions:
         found = by_state(tpm, version, occupancy > 0, system=recipe.system)
         phi[f"phi{TAGS[version]}"] = found.phi
+        if isinstance(found, ComplexResult):
+            complexes[f"complex{TAGS[version]}"] = [names[m] if m else "-" for m in found.nodes]
         remarks += _remarks(version, found, names, occupancy)
     return replace(
         shown,
         responses=results.responses.iloc[order],
         tpm=pd.DataFrame(tpm, states, [f"node{node + 1}" for node in nodes]),
-        phi_by_state=pd.DataFrame({"tokens": occupancy, **phi}, states),
+        phi_by_state=pd.DataFrame({"tokens": occupancy, **phi, **complexes}, states),
         remarks=remarks,
     )
 
 
 def _remarks(version: str, found: States, names: list[str], occupancy: np.ndarray) -> list[str]:
-    """What the table of Φ leaves out: φ_s, ties and complexes."""
+    """What the table of Φ leaves out: φ_s and ties."""
     mean, lines = averaged(found, occupancy), []
     if version != "3.0":
         lines.append(f"φ_s is 0 for {mean.phi_s_zero:.0%} of the tokens.")
@@ -129,10 +133,6 @@ def _remarks(version: str, found: States, names: list[str], occupancy: np.ndarra
         lines.append(
             f"Over the tied choices, the mean is {mean.phi_min:.6g} to {mean.phi_max:.6g}."
         )
-    if isinstance(found, ComplexResult):
-        own = [(name, names[mask]) for name, mask in zip(names, found.nodes, strict=True) if mask]
-        listed = ", ".join(f"{mask} in {state}" for state, mask in own) or "none"
-        lines.append(f"Complexes, with 1 for a member: {listed}.")
     return [f"IIT {version}: {' '.join(lines)}"] if lines else []
 
 

@@ -3,6 +3,7 @@
 import pandas as pd
 
 from tomphi.iit.limits import TAGS
+from tomphi.tables.text import in_words
 
 WIDE = 0.1  # a range over ties, as a share of Φ, that is worth counting
 
@@ -20,12 +21,12 @@ def sentences(samples: pd.DataFrame) -> list[str]:
     ]
     found = [
         "Φ is that of each state's maximal complex, and 0 where there is none. The complex's mean "
-        f"number of nodes is {' and '.join(sizes)}."
+        f"number of nodes is {in_words(sizes)}."
     ] * bool(sizes)
     meaning = (
-        "there is then no complex"
+        "such a state has no complex"
         if sizes
-        else "the network is then not one whole, and Φ sums its structure all the same"
+        else "in such a state the network is not one whole, and Φ sums its structure all the same"
     )
     for version, tag in versions_with(samples, "phi_s_zero").items():
         share = samples[f"phi_s_zero{tag}"].mean()

@@ -6,6 +6,7 @@ import pandas as pd
 from tomphi.stats.limits import ALPHA
 from tomphi.studies.phi import comparisons
 from tomphi.studies.phi.results import Results
+from tomphi.tables.text import in_words
 
 RELIABLE = 0.8
 KINDS = {
@@ -20,11 +21,11 @@ def _medians(table: pd.DataFrame, values: pd.Series) -> pd.Series:
 
 
 def _joined(values: pd.Series, form: str) -> str:
-    return " and ".join(f"{value:{form}}" for value in values)
+    return in_words(f"{value:{form}}" for value in values)
 
 
 def _by_version(values: pd.Series, form: str) -> str:
-    return " and ".join(f"{value:{form}} under IIT {name}" for name, value in values.items())
+    return in_words(f"{value:{form}} under IIT {name}" for name, value in values.items())
 
 
 def reliability(results: Results) -> list[str]:
@@ -72,7 +73,7 @@ def unreliable(results: Results) -> list[str]:
     if whole and low != ["3.0"]:
         advice += " Under IIT 4.0, no method that was tried comes near it on real answers."
     return [
-        f"Unreliable: under IIT {' and '.join(low)}, the split-half r of Φ is below {RELIABLE}, so "
+        f"Unreliable: under IIT {in_words(low)}, the split-half r of Φ is below {RELIABLE}, so "
         f"other answers would give a cell another Φ, and a null result is weak evidence.{advice}"
     ]
 

@@ -7,6 +7,7 @@ from tomphi.stats.criteria import NOT_TESTABLE
 from tomphi.studies.phi.baselines import NONE
 from tomphi.studies.phi.cases import CASE
 from tomphi.studies.phi.ladder import FOUND, NAMES, NOT_STORED, rung
+from tomphi.tables.text import in_words
 
 KEYS = CASE[:-1]
 RUNGS = list(NAMES)
@@ -32,8 +33,7 @@ def place(steps: pd.DataFrame) -> str:
 
 
 def _listed(names: list[str]) -> str:
-    *first, last = (NAMES[name] for name in names)
-    return f"{', '.join(first)} and {last}" if first else last
+    return in_words(NAMES[name] for name in names)
 
 
 def headline(signal: pd.DataFrame) -> str:

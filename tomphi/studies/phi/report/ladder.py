@@ -55,7 +55,11 @@ def figure(signal: pd.DataFrame, baselines: list[str]) -> Figure:
             _line(axes, steps, prefix)
         axes.axhline(0.5, color="k", linestyle=":", linewidth=0.8)
         axes.axvspan(len(PROBED) - 0.5, len(names) - 0.5, color="#f3f3f3", zorder=0)
-        axes.set_xticks(range(len(names)), [LABELS.get(name, name) for name in names], size=8.5)
+        axes.set_xticks(
+            range(len(names)),
+            [LABELS.get(name, name) for name in names],
+            size=min(8.5, 85 / len(names)),
+        )
         axes.set(xlim=(-0.5, len(names) - 0.5), title=title)
         where = axes.get_xaxis_transform()
         for x, text in ((2.5, "one answer at a time"), ((5 + len(names)) / 2, "by network")):

@@ -1,5 +1,6 @@
 """The paper's kinds of figure (its Figures 3 and 4), for one view."""
 
+import textwrap
 from itertools import combinations
 
 import numpy as np
@@ -186,7 +187,8 @@ def scatter(view: View) -> Figure:
         (dots,) = axes[0].plot(xs, ys, MARKERS[score], color=SCORE_COLORS[score], alpha=0.65)
         dots.set(markersize=2.6, markeredgewidth=0, rasterized=True)
     axes[0].hlines(np.arange(1, len(columns)) - 0.5, -0.5, len(view.layers), "#ccc", linewidth=0.6)
-    axes[0].set_yticks(range(len(columns)), reversed(columns), size=8)
+    labels = [textwrap.fill(name, 12) for name in reversed(columns)]
+    axes[0].set_yticks(range(len(columns)), labels, size=8)
     axes[0].tick_params(length=0)
     axes[0].set_ylim(-0.5, len(columns) - 0.5)
     return score_legend(axes, view.scores)

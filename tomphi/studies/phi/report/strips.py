@@ -53,7 +53,8 @@ def box(left: float, right: float, low: float, high: float) -> np.ndarray:
 def legend(axes: list[Axes], colors: dict[str, str]) -> Figure:
     handles = [Patch(color=color, label=label) for label, color in colors.items()]
     figure = figure_of(axes)
-    figure.legend(handles=handles, loc="upper right", ncols=len(handles), columnspacing=1.2)
+    columns = len(handles) if len(handles) < 8 else (len(handles) + 1) // 2
+    figure.legend(handles=handles, loc="upper right", ncols=columns, columnspacing=1.2)
     return figure
 
 

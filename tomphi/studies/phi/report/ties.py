@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator
 
 from tomphi.report.style import COLORS, GREY
 from tomphi.studies.phi.integration import versions_with
@@ -28,10 +29,12 @@ def figure(samples: pd.DataFrame) -> Figure:
         x = 100 * (np.arange(len(shown)) + 0.5) / len(shown)
         ranges.vlines(x, least, greatest, color=COLORS[3], linewidth=1, label="least to greatest")
         ranges.plot(x, phi, ".", color=GREY, markersize=2.5, label="as computed")
-        if phi.min() > 0:
+        if 0 < 10 * phi.min() < greatest.max():
             ranges.set_yscale("log")
             ranges.yaxis.set_major_formatter("{x:g}")
-            ranges.yaxis.set_minor_formatter("{x:g}" if phi.max() < 10 * phi.min() else "")
+            ranges.yaxis.set_minor_formatter("")
+            if greatest.max() < 300 * phi.min():
+                ranges.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
         ranges.set(
             title=f"Φ over the choices in ties, IIT {version}",
             xlabel=f"percentile of {len(shown):,} samples, by Φ",
