@@ -11,6 +11,7 @@ import numpy as np
 
 from tomphi.iit.compiled import Array, bare_kernel, entry_kernel, record, scratch, spend
 from tomphi.iit.connections import members as members
+from tomphi.iit.connections import subsets_of
 
 CAUSE, EFFECT = 0, 1
 NODES = 8
@@ -23,8 +24,8 @@ def set_partitions(nodes: int) -> Iterator[tuple[int, ...]]:
     """Every way to divide a mask into non-empty blocks."""
     if not nodes:
         yield ()
-    for block in range(1, nodes + 1):
-        if block & nodes == block and block & nodes & -nodes:
+    for block in subsets_of(nodes).tolist():
+        if block & nodes & -nodes:
             for rest in set_partitions(nodes ^ block):
                 yield (block, *rest)
 

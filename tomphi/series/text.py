@@ -56,12 +56,13 @@ def _values(found: SeriesPhi) -> Iterator[str]:
     yield ""
     yield row("", (f"IIT {version} " for version in found.versions))
     what = "Mean Φ" + " of the complex" * (found.system == "complex")
-    yield row(what, (_number(one.phi, bool(one.states.tied.any())) for one in versions))
-    if versions[0].excess_phi is not None:
-        yield row("Excess over surrogates", (_number(one.excess_phi) for one in versions))
+    tied = [bool(one.states.tied[found.weights > 0].any()) for one in versions]
+    yield row(what, map(_number, (one.phi for one in versions), tied))
     if any(one.phi_max > one.phi_min for one in versions):
         yield row("  least, over ties", (_number(one.phi_min) for one in versions))
         yield row("  greatest", (_number(one.phi_max) for one in versions))
+    if versions[0].excess_phi is not None:
+        yield row("Excess over surrogates", (_number(one.excess_phi) for one in versions))
     if set(found.versions) != {"3.0"}:
         shares = [f"{one.phi_s_zero:.0%} " * (v != "3.0") for v, one in found.versions.items()]
         yield row("Time with φ_s = 0", shares)
@@ -76,10 +77,7 @@ def _values(found: SeriesPhi) -> Iterator[str]:
                 cells = (_of_state(one, state) for one in versions)
                 yield row(label, cells, _complexes(found, state, mechanisms))
     if any(one.states.tied.any() for one in versions):
-        yield from (
-            "",
-            "* A rule chose between tied values, and another choice may give another Φ.",
-        )
+        yield from ("", "* A rule chose between tied values; another choice may give another Φ.")
 
 
 def _number(value: float | None, tied: bool = False) -> str:

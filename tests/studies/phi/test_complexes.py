@@ -10,6 +10,8 @@ from tests.runs.small import fresh
 from tomphi import api, iit
 from tomphi.network import integration
 from tomphi.network.transitions import state_by_node
+from tomphi.studies.phi.grid import Recipe
+from tomphi.studies.phi.samples import columns
 from tools import networks
 
 pytestmark = pytest.mark.xdist_group("complexes")
@@ -101,3 +103,13 @@ def test_a_batch_too_large_for_one_call_gives_the_same_means(monkeypatch):
     monkeypatch.setattr(integration, "VALUES_A_CALL", 130)
     for name, values in vars(integration.mean_phi(counts, counts.sum(axis=2), "4.0")).items():
         np.testing.assert_array_equal(values, vars(whole)[name])
+
+
+@pytest.mark.parametrize("nodes", [6, 7, 8])
+def test_a_shuffles_vector_can_hold_the_phi_of_a_large_network(nodes):
+    found = iit.phi(networks.logistic(0.2 * np.eye(nodes) + 0.1), "4.0", np.arange(2**nodes) == 0)
+    recipe = Recipe(nodes=nodes, versions=("4.0",), engine="native", surrogates=0)
+    stored = columns.blank((1,), recipe, observed=False)["vector4"]
+    stored[0] = found.by_mechanism[0]
+    assert found.phi[0] > 2.0**2 ** (nodes - 2)
+    assert stored.sum(dtype=float) == pytest.approx(found.phi[0], rel=1e-6)

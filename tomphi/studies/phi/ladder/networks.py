@@ -7,6 +7,7 @@ from tomphi.stats import calibration
 from tomphi.stats.criteria import seed_means
 from tomphi.studies.phi import cases
 from tomphi.studies.phi.ladder.table import Step
+from tomphi.studies.phi.samples.columns import short_float
 
 LENGTHS = ["tokens", "response_length"]
 
@@ -27,10 +28,11 @@ class Networks:
         phi, vector = metrics[cases.scalar(self.version)], metrics[cases.vector(self.version)]
         valid = ~np.isnan(phi)
         lengths = [np.log(np.where(valid, metrics[name], np.nan)) for name in LENGTHS]
-        # A shuffle's vector is stored in float32, and the real scores' must not stand out by that.
-        values = np.concatenate([np.stack([*lengths, phi], -1), vector.astype(np.float32)], -1)
+        # A shuffle's vector is stored short, and the real scores' must not stand out by that.
+        short = short_float(vector.shape[-1].bit_length() - 1)
+        values = np.concatenate([np.stack([*lengths, phi], -1), vector.astype(short)], -1)
         slopes = calibration.rises(seed_means(np.moveaxis(values, 3, -1)))
-        self._slopes.append(slopes.astype(np.float32))
+        self._slopes.append(slopes.astype(short))
         rows = np.concatenate([valid[..., None], np.where(valid[..., None], values, 0.0)], -1)
         rows = rows.swapaxes(0, 1).reshape(phi.shape[1], valid[:, :1].size, rows.shape[-1])
         self._moments = self._moments + rows.swapaxes(1, 2) @ rows

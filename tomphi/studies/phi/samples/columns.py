@@ -99,12 +99,17 @@ def chosen(recipe: Recipe, observed: bool) -> dict[str, tuple[Column, str]]:
     }
 
 
+def short_float(nodes: int) -> type[np.floating]:
+    """For the vectors of shuffles, which are many. From seven nodes on, Φ can overflow float32."""
+    return np.float32 if nodes < 7 else np.float64
+
+
 def blank(shape: tuple[int, ...], recipe: Recipe, observed: bool) -> Table:
     """Samples that are not computed: NaN in every real number, and 0 in every count."""
     table: dict[str, Any] = {"reason": np.full(shape, NOT_COMPUTED, np.uint8)}
     for name, (column, _) in chosen(recipe, observed).items():
         own, real = column.shape(recipe.nodes), np.issubdtype(column.dtype, np.floating)
-        dtype = np.float32 if real and own and not observed else column.dtype  # there are many
+        dtype = short_float(recipe.nodes) if real and own and not observed else column.dtype
         table[name] = np.full((*shape, *own), np.nan if real else 0, dtype)
     return table
 
