@@ -55,6 +55,12 @@ RENAMED = {
     "api": {"LOCAL_SHARD_SECONDS": "commands"},
     "cli.shards": {"status": "cli.runs"},
     "cluster.scheduler": {"TOO_MANY": "cluster.trials"},
+    "iit.iit4": {
+        **dict.fromkeys(["allocate", "int64"], "iit.compiled"),
+        **dict.fromkeys(["FIRST", "is_reachable", "marginalise"], "iit.subsets"),
+        "analyse_mechanism": "iit.iit4.mechanisms",
+        "log2": "iit.iit4.workspace",
+    },
     "models.catalog": {"HASHED_BYTES": "models.folders"},
     "models.hidden": {"TREE_ARCHITECTURES": "models.decoder:TREE_MODELS"},
     "models.logprobs": {"TREE_MODELS": "models.decoder"},

@@ -45,7 +45,7 @@ def test_a_wrong_run_opens_with_a_warning_and_nothing_is_built_on_it(old, study)
     assert tomphi.status(run).results == "outdated"
     notices = [one.split(":")[1] for one in tomphi.load_results(run).findings if "OUTDATED" in one]
     wanted = [f" the {s} stage was corrected for {who}" for s, who in WRONG[study].items()]
-    assert notices == wanted + wanted[1:] * (study == "states")  # the Φ stage has changed twice
+    assert notices == wanted + wanted[1:] * 2 * (study == "states")  # the Φ stage has three changes
     with pytest.raises(RunError, match="OUTDATED"):
         api.aggregate(run)
     with pytest.raises(RunError, match="OUTDATED"):
@@ -65,7 +65,8 @@ def test_the_old_loader_warns_too(old, caplog):
 def test_a_phi_run_is_told_of_the_markov_test_and_redoes_no_forward_pass(old, caplog):
     caplog.set_level("INFO", "tomphi")
     run = old / "phi/finished"
-    notice, added = tomphi.load_results(run).notices
+    notice, added, ties = tomphi.load_results(run).notices
+    assert "range of Φ over ties" in ties and "no forward pass" in ties
     assert "the ladder" in added and "no forward pass" in added
     assert "Markov test" in notice and "no forward pass" in notice and "`tomphi run`" in notice
     before = tables(run)["samples"]

@@ -56,7 +56,7 @@ def test_merged_results_open_whole_and_reading_changes_nothing(old, name):
     before, results, status = contents(run), tomphi.load_results(run), tomphi.status(run)
     corrected = name.startswith("phi")
     assert status.results == ("outdated" if corrected else state)
-    assert bool(status.missing) == (state == "partial") and len(results.notices) == 2 * corrected
+    assert bool(status.missing) == (state == "partial") and len(results.notices) == 3 * corrected
     assert [one for one in results.findings if one not in results.notices] == findings(old, name)
     for table, wanted in tables(run).items():
         found = pd.read_csv(io.StringIO(results.tables[table].to_csv(index=False)))

@@ -19,6 +19,7 @@ from tomphi.runs.manifest import Run, Versions
 ADDED = ["independence_p", "total_stimuli", "labellings"]  # columns that the release lacks
 ADDED += ["mean_phi", "baseline", "detectable", "detectable_familywise"]
 ADDED += ["reliability", "reliability_net", "reliability_cells"]
+ADDED += ["phi_min4", "phi_max4", "phi_s_zero4", "mean_phi_min", "mean_phi_max", "phi_s_zero"]
 ADDED_TABLES = ["signal", "comparisons"]
 
 
@@ -68,7 +69,7 @@ def tables(run):
 def spare(run):
     """Mark a Φ run as one that the Φ stage's changes do not concern: it goes on."""
     manifest = Run(run).manifest
-    Run(run).save(replace(manifest, versions=Versions({"phi": 3})))
+    Run(run).save(replace(manifest, versions=Versions({"phi": 4})))
     return run
 
 

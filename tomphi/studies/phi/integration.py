@@ -19,10 +19,12 @@ def sentences(samples: pd.DataFrame) -> list[str]:
         f"{samples[f'complex_nodes{tag}'].mean():.1f} under IIT {version}"
         for version, tag in versions_with(samples, "complex_nodes").items()
     ]
-    found = [
-        "Φ is that of each state's maximal complex, and 0 where there is none. The complex's mean "
-        f"number of nodes is {in_words(sizes)}."
-    ] * bool(sizes)
+    found = []
+    if sizes:
+        found.append(
+            "Φ is that of each state's maximal complex, and 0 where there is none. The complex's "
+            f"mean number of nodes is {in_words(sizes)}."
+        )
     meaning = (
         "such a state has no complex"
         if sizes
