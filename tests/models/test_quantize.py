@@ -60,6 +60,20 @@ def test_states_are_those_of_a_whole_model_with_rounded_weights(model, bits):
     )
 
 
+def test_a_width_that_splits_the_blocks_of_four_bits_keeps_each_blocks_scale(tiny_model, tmp_path):
+    """By NF4's definition, as bitsandbytes' own unpacking is wrong here on CPUs with AVX-512."""
+    folder = save("llama", tiny_model, tmp_path, intermediate_size=96, initializer_range=0.2)
+    rounded = transformers.AutoModelForCausalLM.from_pretrained(folder).requires_grad_(False)
+    levels = bnb.functional.get_4bit_type("nf4", "cpu")
+    for name, weights in rounded.model.layers.named_parameters():
+        if "proj" in name:
+            blocks = weights.view(-1, 64)
+            scales = blocks.abs().amax(1, keepdim=True)
+            blocks.copy_(levels[((blocks / scales)[..., None] - levels).abs().argmin(-1)] * scales)
+    expected = np.concatenate([forward(rounded, [0, *text])[2] for text in TEXTS])
+    assert distance(states(load(folder, quantization="4bit")), expected) < 1e-4
+
+
 @pytest.fixture
 def outliers(tiny_model, tmp_path):
     """A model with activations past LLM.int8's threshold, as trained ones have."""

@@ -24,7 +24,7 @@ from tomphi.runs.planning import planned
 
 pytestmark = pytest.mark.xdist_group("released")
 WRONG = {
-    "states": {"extract": "8bit", "phi": "pieces, 4bit, 8bit"},
+    "states": {"extract": "4bit, 8bit", "phi": "pieces, 4bit, 8bit"},
     "scores": {"score": "pieces, 8bit", "complete": "8bit"},
 }
 
@@ -105,7 +105,7 @@ def test_only_the_wrong_models_are_redone(old, study, source):
 @pytest.mark.parametrize(
     ("study", "kept"),
     [
-        ("states", {"samples": ["pieces", "4bit"]}),
+        ("states", {"samples": ["pieces"]}),
         ("scores", {"scores": ["plain"], "completions": ["plain", "pieces"]}),
     ],
 )
@@ -131,6 +131,9 @@ def plain(old):
     [
         ({}, None, False),
         ({}, "4bit", False),
+        ({"hidden_size": 96}, "4bit", True),
+        ({"intermediate_size": 96, "quantization_config": {"load_in_4bit": True}}, None, True),
+        ({"hidden_size": 96}, None, False),
         ({}, "8bit", True),
         ({"quantization_config": {"load_in_8bit": True}}, None, True),
         ({"quantization_config": {"load_in_8bit": False, "load_in_4bit": True}}, None, False),
@@ -148,7 +151,7 @@ def plain(old):
 )
 def test_a_model_is_told_by_its_config(plain, old, config, quantization, wrong):
     path = old / "models/plain/config.json"
-    path.write_text(json.dumps(json.loads(path.read_text()) | config))
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"hidden_size": 64} | config))
     model = replace(plain, quantization=quantization)
     assert (corrected.states(model), corrected.scores(model)) == (wrong, wrong)
 

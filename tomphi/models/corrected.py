@@ -14,8 +14,11 @@ from tomphi.models.folders import read_config
 
 # Those whose layers were numbered from the first block, and encoders, which were not refused.
 FAMILIES = re.compile("mamba|rwkv|bert|electra|mpnet")
-STATES = "the hidden states of 8-bit models, quantised experts, Mamba, RWKV and LongRoPE"
-SCORES = "the scores of SentencePiece tokenizers, 8-bit models, quantised experts and LongRoPE"
+# In 4 bits, one that is no multiple of 64 was unpacked wrongly on CPUs with AVX-512.
+WIDTHS = re.compile(r'(?:hidden_size|intermediate_size|n_embd|n_inner|d_model|ffn_dim)": (\d+)')
+QUANTISED = "8-bit models, 4-bit ones of uneven width, quantised experts"
+STATES = f"the hidden states of {QUANTISED}, Mamba, RWKV and LongRoPE"
+SCORES = f"the scores of SentencePiece tokenizers, {QUANTISED} and LongRoPE"
 
 
 def states(model: ModelInfo) -> bool | None:
@@ -27,10 +30,12 @@ def states(model: ModelInfo) -> bool | None:
         return None
     text = json.dumps(config)
     experts = re.search(r'"(num_local|num|n_routed)_experts": [1-9]', text)
+    four_bits = model.quantization == "4bit" or '"load_in_4bit": true' in text
     return bool(
         FAMILIES.search(str(config.get("model_type")))
         or re.search(r'"load_in_8bit": true|type": "(longrope|su)"', text)
         or (experts and model.quantization)
+        or (four_bits and any(int(width) % 64 for width in WIDTHS.findall(text)))
     )
 
 

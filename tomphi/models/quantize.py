@@ -5,6 +5,7 @@ whole batch, so a text's states would depend on its batch mates and on its own l
 The 4-bit one works in bfloat16 on some CPUs, whatever the dtype.
 """
 
+import copy
 import logging
 import sys
 from functools import partial
@@ -34,7 +35,11 @@ MAX_STACK = 2**31 - 1  # bitsandbytes counts a tensor's elements in 32 bits
 
 def _unpacked(weights: Any, dtype: torch.dtype) -> torch.Tensor:
     if isinstance(weights, bnb.nn.Params4bit):
-        return bnb.functional.dequantize_4bit(weights.data, weights.quant_state).to(dtype)
+        state = copy.copy(weights.quant_state)
+        shape = state.shape
+        if shape[-1] % state.blocksize:  # with AVX-512, bitsandbytes would take other rows' scales
+            state.shape = torch.Size([1, shape.numel()])
+        return bnb.functional.dequantize_4bit(weights.data, state).view(shape).to(dtype)
     return (weights.data * (weights.SCB.to(weights.device) / 127)[..., None]).to(dtype)
 
 
