@@ -20,10 +20,10 @@ TAGS = {"3.0": "3", "4.0": "4", REVISED: "4_2026"}
 """What ends the name of a version's columns."""
 
 # Seconds for the visited states of a counted network of 2, 3, ... nodes, on one core of an
-# AMD EPYC (Zen 5). Larger networks are extrapolated.
+# AMD EPYC. Larger networks are extrapolated.
 _SECONDS = {
-    ("native", "3.0"): (1e-5, 4.5e-5, 1e-3, 0.12),
-    ("native", "4.0"): (1.5e-5, 4.5e-5, 4e-4, 3e-3, 0.035),
+    ("native", "3.0"): (1e-5, 4.5e-5, 1e-3, 0.12, 6.7),
+    ("native", "4.0"): (1.5e-5, 4.5e-5, 4e-4, 3e-3, 0.035, 0.26, 4.1),
     ("pyphi", "3.0"): (0.1, 2.6, 120.0, 6.5e3),
     ("pyphi", "4.0"): (0.08, 1.1, 20.0, 1.6e3),
 }
