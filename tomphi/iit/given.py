@@ -1,6 +1,5 @@
 """The engine's arguments: every form in which a network, a state or a subsystem is taken."""
 
-import operator
 import string
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -83,11 +82,15 @@ def _probabilities(tpm: Any) -> NDArray[np.float64]:
     return values.clip(0.0, 1.0)
 
 
-def _zeros_and_ones(given: Any, shape: tuple[int, ...], expected: str) -> NDArray[np.bool_]:
+def _array(given: Any, expected: str) -> NDArray[Any]:
     try:
-        values = np.asarray(given)
+        return np.asarray(given)
     except ValueError as error:
         raise InputError(f"{expected}: {error}") from error
+
+
+def _zeros_and_ones(given: Any, shape: tuple[int, ...], expected: str) -> NDArray[np.bool_]:
+    values = _array(given, expected)
     if values.shape != shape:
         raise InputError(f"{expected}, got shape {values.shape}")
     if values.dtype.kind not in "biuf" or not np.isin(values, (0, 1)).all():
@@ -115,10 +118,7 @@ def states(wanted: ArrayLike | None, found: Networks) -> NDArray[np.bool_]:
     if wanted is None:
         return np.ones(found.tpms.shape[:2], dtype=bool)
     expected = f"states: expected a boolean mask of shape {shape}"
-    try:
-        mask = np.asarray(wanted)
-    except ValueError as error:
-        raise InputError(f"{expected}: {error}") from error
+    mask = _array(wanted, expected)
     if mask.dtype != bool:
         raise InputError(f"{expected}, got values of type {mask.dtype}")
     if mask.shape[-1:] == shape[-1:]:
@@ -139,7 +139,7 @@ def state(given: Any, n: int) -> int:
     if _is_whole_number(given):
         if not 0 <= given < 2**n:
             raise InputError(f"{expected}, got {given}")
-        return operator.index(given)
+        return int(given)
     values = ["01".find(digit) for digit in given] if isinstance(given, str) else given
     return mask_of(tuple(np.flatnonzero(_zeros_and_ones(values, (n,), expected)).tolist()))
 
@@ -163,7 +163,7 @@ def nodes(given: Any, names: tuple[str, ...]) -> int:
     if _is_whole_number(given):
         if not 0 < given < 2**n:
             raise InputError(expected)
-        return operator.index(given)
+        return int(given)
     listed = [given] if isinstance(given, str) or not np.iterable(given) else list(given)
     chosen: list[Any] = [
         names.index(one) if isinstance(one, str) and one in names else one for one in listed
