@@ -97,7 +97,7 @@ from tomphi import iit
 from tomphi.iit import iit3
 from tomphi.iit import iit4
 print([iit.phi({tpm}, version).phi.tolist() for version in ("3.0", "4.0")])
-print([len(module._analyse_network.stats.cache_hits) for module in (iit3, iit4)])
+print([len(module._analyse.stats.cache_hits) for module in (iit3, iit4)])
 """
     command = [sys.executable, "-B", "-c", "WRITABLE = ()" + READ_ONLY + script]
     assert subprocess.check_output(command, text=True) == f"{expected}\n[1, 1]\n"
