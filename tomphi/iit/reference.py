@@ -9,7 +9,7 @@ import importlib
 import math
 import os
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from types import ModuleType
 from typing import Any, NamedTuple
 
@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tomphi.errors import InputError
-from tomphi.iit.connections import Inputs, members
+from tomphi.iit.connections import Inputs, mask_of, members
 from tomphi.iit.limits import MAX_NODES
 from tomphi.iit.result import ComplexResult, PhiResult
 
@@ -72,7 +72,7 @@ def maximal(
     for network, state in np.argwhere(wanted).tolist():
         found = complexes(tpms[network], state, version, inputs)
         if found:
-            mask = nodes[network, state] = _mask(found[0].node_indices)
+            mask = nodes[network, state] = mask_of(found[0].node_indices)
             _store(result, (network, state), analyse(tpms[network], state, version, inputs, mask))
         elif found is not None:
             nothing = StateResult(0.0, np.zeros(size), np.zeros(size), 0.0, False)
@@ -120,14 +120,10 @@ def complexes(
         return None if system is None else system.substrate.complexes(system.state)
 
 
-def _mask(nodes: Iterable[int]) -> int:
-    return sum(1 << node for node in nodes)
-
-
 def _own_phi(distinctions: Any, size: int) -> NDArray[np.float64]:
     values = np.zeros(size)
     for distinction in distinctions:
-        values[_mask(distinction.mechanism)] = distinction.phi
+        values[mask_of(distinction.mechanism)] = distinction.phi
     return values
 
 
@@ -172,7 +168,7 @@ def _transport_shares(system: Any, whole: list[Any], cut: list[Any], size: int) 
     surplus = supply.sum() - demand.sum()
     supply[-1], demand[-1] = max(-surplus, 0), max(surplus, 0)
     cost = np.array([[distance(a, b) for b in targets] for a in sources], dtype=float)
-    owner = np.array([[_mask(a.mechanism or b.mechanism) for b in targets] for a in sources])
+    owner = np.array([[mask_of(a.mechanism or b.mechanism) for b in targets] for a in sources])
 
     # Several plans can be optimal. They all keep to the legs that the duals make tight, and of
     # those plans the one that charges early mechanisms most is taken.
@@ -226,9 +222,9 @@ def _relation_shares(distinctions: list[Any], size: int) -> NDArray[np.float64]:
     holders: dict[Any, list[tuple[float, int]]] = {}
     for distinction in distinctions:
         density = distinction.phi / len(distinction.purview_union)
-        shares[_mask(distinction.mechanism)] += density * len(distinction.purview_intersection)
+        shares[mask_of(distinction.mechanism)] += density * len(distinction.purview_intersection)
         for unit in distinction.purview_union:
-            holders.setdefault(unit, []).append((density, _mask(distinction.mechanism)))
+            holders.setdefault(unit, []).append((density, mask_of(distinction.mechanism)))
     for group in holders.values():
         group.sort()
         for rank, (density, weakest) in enumerate(group):

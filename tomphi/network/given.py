@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tomphi.errors import InputError
+from tomphi.iit import given as forms
 from tomphi.network.transitions import state_by_node
 
 ROUNDING = 0.01
@@ -33,8 +34,7 @@ def nodes_of(shape: tuple[int, ...]) -> int | None:
 
 def from_matrix(values: np.ndarray, place: Callable[[int], str]) -> Given:
     """`values` has a shape that `nodes_of` knows; `place` names a row of it."""
-    if values.ndim > 2:  # PyPhi's form: an axis for each node
-        values = values.reshape(-1, values.shape[-1], order="F")
+    values = forms.by_node(values)
     by_node = values.shape[0] != values.shape[1]
     totals = values.sum(axis=1)
     counted = not by_node and (values == values.round()).all() and totals.max() > 1

@@ -25,12 +25,10 @@ class MeanPhi:
     tied: np.ndarray  # the number of visited states in which a tie was broken
     phi_min: np.ndarray = field(default_factory=unknown)
     phi_max: np.ndarray = field(default_factory=unknown)
-    phi_s_zero: np.ndarray = field(
-        default_factory=unknown
-    )  # the share of the time in which `system_phi` is 0
-    nodes: np.ndarray = field(
-        default_factory=unknown
-    )  # of the system; 0 counts where there is no complex
+    phi_s_zero: np.ndarray = field(default_factory=unknown)
+    """The share of the time in which `system_phi` is 0."""
+    nodes: np.ndarray = field(default_factory=unknown)
+    """Of the system; 0 counts where there is no complex."""
 
 
 def by_state(

@@ -39,10 +39,11 @@ class _Asked:
     cm: np.ndarray | None
 
     def check(self, nodes: int) -> None:
-        for version in self.versions:  # a connectivity matrix may leave only small candidates
-            sparse = self.system == "complex" and self.cm is not None
-            if not (sparse and nodes <= max(limits.MAX_NODES.values())):
-                limits.check_nodes(version, nodes)
+        sparse = self.system == "complex" and self.cm is not None
+        if sparse and nodes <= max(limits.MAX_NODES.values()):
+            return  # the connections may leave only small candidates, which the engine checks
+        for version in self.versions:
+            limits.check_nodes(version, nodes)
 
 
 def phi(

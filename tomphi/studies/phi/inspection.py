@@ -14,6 +14,7 @@ from tomphi.network.integration import States, averaged, by_state
 from tomphi.network.method import REASONS
 from tomphi.network.transitions import state_by_node, with_prior
 from tomphi.runs.manifest import Run
+from tomphi.studies.phi.cases import scalar
 from tomphi.studies.phi.extract.states import stored_attention
 from tomphi.studies.phi.grid import Data, Recipe, series_at
 from tomphi.studies.phi.results import Results
@@ -109,7 +110,7 @@ def _stored(results: Results, row: int, shown: SampleView, recipe: Recipe) -> Sa
     states, phi, complexes, remarks = pd.Index(names, name="state"), {}, {}, []
     for version in recipe.versions:
         found = by_state(tpm, version, occupancy > 0, system=recipe.system)
-        phi[f"phi{TAGS[version]}"] = found.phi
+        phi[scalar(version)] = found.phi
         if isinstance(found, ComplexResult):
             complexes[f"complex{TAGS[version]}"] = [names[m] if m else "-" for m in found.nodes]
         remarks += _remarks(version, found, names, occupancy)

@@ -30,9 +30,10 @@ def verify(
     """
     import numpy as np
 
-    from tomphi.iit.limits import TAGS, agree
+    from tomphi.iit.limits import agree
     from tomphi.network.integration import by_state, mean_phi
     from tomphi.network.transitions import state_by_node, with_prior
+    from tomphi.studies.phi.cases import scalar
     from tomphi.studies.phi.grid import Recipe
     from tomphi.studies.phi.study import STUDY
 
@@ -54,7 +55,7 @@ def verify(
         counts = with_prior(counts, recipe.prior)
         tpm = state_by_node(counts[0])
         for version in run.manifest.study["versions"]:
-            stored = results.samples[f"phi{TAGS[version]}"].iloc[row]
+            stored = results.samples[scalar(version)].iloc[row]
             theirs, ours = (
                 by_state(tpm, version, mask, engine, recipe.system)
                 for engine in ("pyphi", "native")

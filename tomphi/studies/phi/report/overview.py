@@ -13,7 +13,7 @@ from tomphi.network.method import REASONS
 from tomphi.report.style import COLORS, MARKERS, shorten
 from tomphi.stats import calibration
 from tomphi.stats.criteria import NOT_TESTABLE
-from tomphi.studies.phi.cases import CRITERIA
+from tomphi.studies.phi.cases import CRITERIA, scalar
 from tomphi.studies.phi.report.strips import SCORE_COLORS
 
 SHADES = ListedColormap(["#ffffff", "#ececec", "#c2dff0", "#67aed6", "#005a8f"])
@@ -111,7 +111,7 @@ def quality(samples: pd.DataFrame, versions: list[str]) -> Figure:
             marker="o",
             label=f"IIT {version}",
         )
-        phi = valid[f"phi{TAGS[version]}"]
+        phi = valid[scalar(version)]
         shown = [("samples", phi, color, "-")]
         if f"excess{TAGS[version]}" in valid:
             shown.append(

@@ -13,6 +13,7 @@ from tomphi.iit.limits import TAGS
 from tomphi.report.style import COLORS, GREY, MARKERS, shorten
 from tomphi.stats.criteria import GOOD_SHARE
 from tomphi.stats.limits import ALPHA
+from tomphi.studies.phi.cases import scalar, vector
 from tomphi.studies.phi.findings import denominators
 from tomphi.studies.phi.report.strips import (
     SCORE_COLORS,
@@ -75,7 +76,7 @@ def by_stimulus(view: View) -> Figure:
     x = np.arange(len(view.layers))[:, None] + offsets
     apart = np.full((len(view.layers), 1), np.nan)  # breaks the line between layers
     for strip, version in zip(axes, view.versions, strict=True):
-        summary = view.samples[f"phi{TAGS[version]}"].groupby(keys).agg(["mean", "min", "max"])
+        summary = view.samples[scalar(version)].groupby(keys).agg(["mean", "min", "max"])
         table = summary.reindex(grid).to_numpy().reshape(len(view.scores), *x.shape, 3)
         for score, own in zip(view.scores, table, strict=True):
             xs, mean, low, high = (
@@ -166,8 +167,8 @@ def scatter(view: View) -> Figure:
     columns: dict[str, str] = {}
     for version in view.versions:
         columns |= {
-            f"Φ {version}": f"phi{TAGS[version]}",
-            VECTORS[version]: f"vector{TAGS[version]}",
+            f"Φ {version}": scalar(version),
+            VECTORS[version]: vector(version),
         }
     columns["span repr."] = "span_representation"
     axes = strips(1, view.layers, height=len(columns) * (0.85 if len(view.layers) > 6 else 1.2))

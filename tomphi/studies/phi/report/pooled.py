@@ -3,9 +3,9 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from tomphi.iit.limits import TAGS
 from tomphi.report.style import shorten
 from tomphi.stats import criteria
+from tomphi.studies.phi.cases import scalar
 from tomphi.studies.phi.report.strips import SCORE_COLORS, captions, score_legend, strips, violins
 from tomphi.studies.phi.report.view import View
 
@@ -33,7 +33,7 @@ def distributions(views: list[View]) -> Figure:
         shapes, texts = [], []
         for x, view in enumerate(views):
             last = view.samples[view.samples["layer"] == view.layers[-1]]
-            phi, own = (last[name].to_numpy() for name in (f"phi{TAGS[version]}", "score"))
+            phi, own = (last[name].to_numpy() for name in (scalar(version), "score"))
             groups = [phi[own == score] for score in scores]
             texts.append(_caption(groups, scores))
             shapes += [

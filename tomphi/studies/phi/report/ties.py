@@ -13,11 +13,10 @@ MAX_RANGES = 600
 
 def figure(samples: pd.DataFrame) -> Figure:
     """A row for each formalism."""
-    versions = versions_with(samples, "phi_s_zero")
+    versions, own = versions_with(samples, "phi_s_zero"), samples[samples["valid"]]
     made = Figure((11.5, 2.7 * len(versions)), layout="constrained")
     grid = made.subplots(len(versions), 2, squeeze=False, width_ratios=[2, 1])
     for (ranges, zeros), (version, tag) in zip(grid, versions.items(), strict=True):
-        own = samples[samples["valid"]]
         shares, weights = 100 * own[f"phi_s_zero{tag}"], np.full(len(own), 100 / len(own))
         zeros.hist(shares, np.linspace(0, 100, 21), weights=weights, color=COLORS[0])
         zeros.set(
