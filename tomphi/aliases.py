@@ -71,8 +71,12 @@ RENAMED = {
     "runs.phi.merge": {"NOT_COMPUTED": f"{PHI}.samples.columns"},
     "runs.phi.plan": {"stages": "api:PHI.stages"},
     "runs.phi.results": {"load_results": f"{PHI}.stored:load_with_notices"},
+    "study.phi": {"Item": "settings.kinds"},
     "runs.shardfile": {"LABEL_BYTES": "runs.hdf5"},
-    "tables.text": dict.fromkeys(["decode", "read_text"], "tables.encoding"),
+    "tables.text": {
+        **dict.fromkeys(["decode", "read_text"], "tables.encoding"),
+        **dict.fromkeys(["MAX_FILE_BYTES", "read_bytes"], "tables.files"),
+    },
 }
 
 

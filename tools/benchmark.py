@@ -23,6 +23,7 @@ MODULES = [
     "aggregation",
     "cluster",
     "mindreading",
+    "series",
 ]
 
 

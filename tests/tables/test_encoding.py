@@ -93,7 +93,7 @@ def test_a_named_encoding_overrules_the_guess(tmp_path, caplog):
 
 
 def test_phi_shows_its_guess_and_takes_an_encoding(tomphi, tmp_path):  # noqa: F811
-    rows = [["čelo", "µV"], *([n % 3 + 0.5, n % 7 + 0.5] for n in range(70))]
+    rows = [["čelo", "µV"], *([n**3 % 31 + 0.5, n**2 % 37 + 0.5] for n in range(70))]
     path = save_csv(tmp_path / "a.csv", rows, "cp1257")
     assert tomphi("phi", path, "--version", "4.0").err.count("`encoding` overrules it") == 1
     named = tomphi("phi", path, "--version", "4.0", "--encoding", "cp1257", "--json")

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 def phi(
     file: Annotated[
-        Path, Argument(metavar="FILE", help="A table or .npy array: time by channels, or a TPM.")
+        Path, Argument(metavar="FILE", help="A table, .npy or .mat: time by channels, or a TPM.")
     ],
     tpm: Annotated[
         bool | None, Option("--tpm/--series", help="What FILE holds [default: by its shape].")
@@ -30,7 +30,7 @@ def phi(
     header: Annotated[
         bool | None, Option(help="Whether the first row holds names [default: by its cells].")
     ] = None,
-    sheet: Annotated[str | None, Option(help="Of a workbook.")] = None,
+    sheet: Annotated[str | None, Option(help="Of a workbook; or a .mat file's variable.")] = None,
     transpose: Annotated[bool, Option("--transpose", help="FILE has a row a channel.")] = False,
     standardize: Annotated[
         bool, Option("--standardize", help="Scale channels alike before taking components.")
@@ -69,18 +69,25 @@ def phi(
         Path | None,
         Option(metavar="FILE", help="Draw the structure, for one version: .png, .svg or .pdf."),
     ] = None,
+    drop: Annotated[str, Option(metavar="A,B,...", help="Columns to leave out.")] = "",
+    keep: Annotated[
+        str, Option(metavar="A,B,...", help="Columns that are signals, whatever they look like.")
+    ] = "",
+    upright: Annotated[
+        bool, Option("--no-transpose", help="FILE has a row a time point, whatever it looks like.")
+    ] = False,
 ) -> None:
     """Test a time series for IIT's assumptions, and compute its Φ. A TPM will also do."""
     from tomphi import series
     from tomphi.series.text import lines
-    from tomphi.tables.matrix import read_matrix
     from tomphi.tables.text import printable
 
     if figure:
         _check_figure(figure, version)
-    chosen = [name.strip() for name in columns.split(",") if name.strip()]
+    if transpose and upright:
+        raise InputError("choose one of --transpose and --no-transpose")
     found = series.phi(
-        read_matrix(file, chosen, header, sheet, transpose, encoding),
+        file,
         tpm=tpm,
         nodes=nodes,
         standardize=standardize,
@@ -91,6 +98,12 @@ def phi(
         encoding=encoding,
         system=system,
         cm=cm,
+        columns=columns,
+        drop=drop,
+        keep=keep,
+        transpose=transpose if transpose or upright else None,
+        header=header,
+        sheet=sheet,
     )
     unfolded = found.structures(state) if structure or figure or state is not None else None
     if as_json:

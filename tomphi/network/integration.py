@@ -1,5 +1,6 @@
 """Mean Φ of counted networks (2.2.7), and its excess over networks of uncoupled nodes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -123,10 +124,21 @@ def surrogate_phi(
     counted: np.ndarray | None = None,
     prior: float = 0.0,
     system: str = "whole",
+    starts: Sequence[int] = (),
+    lag: int = 1,
 ) -> float:
-    """Mean Φ of `count` surrogates. Excess Φ is the series' own, less this."""
+    """Mean Φ of `count` surrogates. Excess Φ is the series' own, less this.
+
+    `starts` are the times at which later epochs begin. Spells stay within their epoch.
+    """
     states = np.ascontiguousarray(states, dtype=np.int64)
-    series = [surrogate(states, nodes, own) for own in streams.numbers(key, count)]
-    counts = with_prior(np.array([count_transitions(s, nodes, counted) for s in series]), prior)
-    occupancy = np.array([np.bincount(one, minlength=2**nodes) for one in series])
+    epochs = np.split(states, list(starts))
+
+    def tally(own: np.uint64) -> tuple[np.ndarray, np.ndarray]:
+        keys = [own, *streams.numbers(own, 2 * nodes + len(epochs))[2 * nodes + 1 :]]
+        one = np.concatenate([surrogate(e, nodes, k) for e, k in zip(epochs, keys, strict=True)])
+        return count_transitions(one, nodes, counted, lag), np.bincount(one, minlength=2**nodes)
+
+    counts, occupancy = map(np.array, zip(*map(tally, streams.numbers(key, count)), strict=True))
+    counts = with_prior(counts, prior)
     return float(mean_phi(counts, occupancy, version, engine, system).phi.mean())

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+TRANSITIONS_A_STATE = 3  # fewer on average, and most rows of a TPM are guesses
 SHARED_TOKENS = 4096  # of one Gram matrix for all shuffles, which then takes 128 MiB
 # Why a sample can be invalid. Files store the position in this table, so it only grows.
 REASONS = {

@@ -6,7 +6,8 @@ A component's sign only renames states, so it is fixed last, for the prefix that
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.linalg import blas, svd
+from scipy.linalg import blas, eigh, svd
+from scipy.sparse.linalg import eigsh
 
 from tomphi.network import lanczos, scatter
 from tomphi.network.eigen import Solver, leading
@@ -16,6 +17,9 @@ from tomphi.network.eigen import Solver, leading
 COLLAPSE = 1e-6
 # Below this share of the trace, an eigenvalue has lost half its digits: use the SVD.
 CONDITION = 1e-8
+SMALL_VALUES = 2**17  # of a series whose whole SVD takes no time
+BLOCK_VALUES = 2**22
+DENSE = 500  # the size of matrix from which an iteration finds a few eigenvectors sooner
 
 
 def _by_svd(series: np.ndarray, nodes: int) -> np.ndarray:
@@ -99,12 +103,46 @@ def signed(components: np.ndarray, loadings: np.ndarray) -> np.ndarray:
     return components * np.sign(loadings[np.arange(len(loadings)), largest])
 
 
+def _centred_blocks(series: np.ndarray) -> Iterator[np.ndarray]:
+    mean, step = series.mean(axis=0), max(BLOCK_VALUES // series.shape[1], 256)
+    return (series[start : start + step] - mean for start in range(0, len(series), step))
+
+
+def _leading_pairs(products: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The largest eigenvalues, descending, and their vectors."""
+    size = len(products)
+    if size <= DENSE or not products.any():
+        values, vectors = eigh(products, subset_by_index=(size - count, size - 1))
+    else:
+        values, vectors = eigsh(products, count, v0=np.random.RandomState(0).normal(size=size))
+    return values[::-1], vectors[:, ::-1]
+
+
+def _by_products(series: np.ndarray, nodes: int) -> np.ndarray:
+    """From the products of the columns or of the rows, whichever are fewer."""
+    narrow = series.shape[1] <= len(series)
+    if narrow:
+        products = sum(block.T @ block for block in _centred_blocks(series))
+    else:
+        centred = series - series.mean(axis=0)
+        products = centred @ centred.T
+    values, vectors = _leading_pairs(np.asarray(products), nodes)
+    if 0.1 * COLLAPSE**2 < values[-1] / (np.trace(products) or 1.0) < CONDITION:
+        return _by_svd(series, nodes)
+    if narrow:
+        return np.concatenate([block @ vectors for block in _centred_blocks(series)])
+    return np.asarray(vectors * np.sqrt(values.clip(min=0)))
+
+
 def principal_components(series: np.ndarray, nodes: int) -> np.ndarray | None:
     """The signed components of any series, (time, nodes), or None if it has collapsed."""
     series = np.asarray(series, dtype=np.float64)
     if min(series.shape[1], len(series) - 1) < nodes:
         return None
-    components = _by_svd(series, nodes)
+    components = (_by_svd if series.size <= SMALL_VALUES else _by_products)(series, nodes)
     if np.linalg.norm(components[:, -1]) <= COLLAPSE * np.linalg.norm(series):
         return None
-    return signed(components, components.T @ (series - series.mean(axis=0)))
+    loadings, start = np.zeros((nodes, series.shape[1])), 0
+    for block in _centred_blocks(series):
+        loadings += components[start : (start := start + len(block))].T @ block
+    return signed(components, loadings)

@@ -49,11 +49,11 @@ def binarize(series: np.ndarray, threshold: str = "mean") -> np.ndarray:
 
 
 def count_transitions(
-    states: np.ndarray, nodes: int, counted: np.ndarray | None = None
+    states: np.ndarray, nodes: int, counted: np.ndarray | None = None, lag: int = 1
 ) -> np.ndarray:
     """From-state by to-state; only from the times in `counted`, if given."""
     size = 2**nodes
-    pairs = states[:-1] * size + states[1:]
+    pairs = states[:-lag] * size + states[lag:]
     pairs = pairs if counted is None else pairs[counted]
     return np.bincount(pairs, minlength=size**2).reshape(size, size)
 

@@ -1,34 +1,35 @@
 """Φ of any time series, or of a TPM, by the steps that the study applies to hidden states."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from os import PathLike
-from pathlib import Path
+from numbers import Integral
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from tomphi.errors import InputError
 from tomphi.iit import given as forms
 from tomphi.iit import limits
-from tomphi.network import given, independence, streams, transitions
+from tomphi.network import channels, given, independence, streams, transitions
+from tomphi.network.channels import COMPONENTS as COMPONENTS
+from tomphi.network.channels import OWN_NODES as OWN_NODES
 from tomphi.network.integration import averaged, by_state, surrogate_phi
-from tomphi.network.pca import principal_components
+from tomphi.network.method import TRANSITIONS_A_STATE
 from tomphi.network.search import span_representation
 from tomphi.series.labels import MAX_LABEL_DIGITS as MAX_LABEL_DIGITS
-from tomphi.series.labels import check_order
+from tomphi.series.labels import check_labels
 from tomphi.series.labels import state_label as state_label
 from tomphi.series.result import FORMAT as FORMAT
 from tomphi.series.result import Integration as Integration
 from tomphi.series.result import SeriesPhi as SeriesPhi
-from tomphi.tables.matrix import Matrix, read_matrix
+from tomphi.tables import signals
+from tomphi.tables.arrays import MAX_VALUES as MAX_VALUES
+from tomphi.tables.layout import are_states
+from tomphi.tables.matrix import Choice, Matrix, matrix_of, read_grid
 
-MAX_VALUES = 10**8
-OWN_NODES = 5  # up to this many channels are the nodes themselves
-COMPONENTS = 4
-TRANSITIONS_A_STATE = 3
+MAX_SURROGATES = 1000
 FEW_ROWS = 64  # a longer table is a TPM by its shape only if it also holds fractions of 1
+Names = str | int | Sequence[str | int] | None
 
 
 @dataclass(frozen=True)
@@ -38,12 +39,17 @@ class _Asked:
     system: str
     cm: np.ndarray | None
 
-    def check(self, nodes: int) -> None:
+    def within_reach(self, nodes: int) -> tuple["_Asked", list[str]]:
+        """The versions that take so many nodes, of which there must be one; and a note."""
         sparse = self.system == "complex" and self.cm is not None
         if sparse and nodes <= max(limits.MAX_NODES.values()):
-            return  # the connections may leave only small candidates, which the engine checks
-        for version in self.versions:
-            limits.check_nodes(version, nodes)
+            return self, []  # the connections may leave only small candidates: the engine checks
+        limits.check_nodes(max(self.versions, key=limits.MAX_NODES.__getitem__), nodes)
+        beyond = [one for one in self.versions if nodes > limits.MAX_NODES[one]]
+        notes = [
+            f"IIT {v} is left out: it takes {limits.MAX_NODES[v]} nodes at most." for v in beyond
+        ]
+        return replace(self, versions=[one for one in self.versions if one not in beyond]), notes
 
 
 def phi(
@@ -59,6 +65,12 @@ def phi(
     encoding: str | None = None,
     system: str = "whole",
     cm: Any = None,
+    columns: Names = None,
+    drop: Names = None,
+    keep: Names = None,
+    transpose: bool | None = None,
+    header: bool | None = None,
+    sheet: str | None = None,
 ) -> SeriesPhi:
     """Test the assumptions and compute Φ.
 
@@ -71,67 +83,85 @@ def phi(
         encoding: of a file that is not Unicode. None guesses it, and logs the guess.
         system: "whole", or "complex" for Φ of each state's maximal complex.
         cm: a TPM's connectivity matrix, as a file or an array: 1 where a row's node is an input.
+        columns: the channels, by name or by number from 1. None takes all that are signals.
+        drop: columns to leave out.
+        keep: columns that are signals, whatever their names and values suggest.
+        transpose: whether there is a row for each channel. None refuses what seems to have.
+        header: whether a file's first row holds names. None goes by its cells.
+        sheet: of a workbook; or the variable of a .mat or .npz file.
     """
     versions = [versions] if isinstance(versions, str) else list(dict.fromkeys(versions))
+    _check_arguments(versions, engine, markov_df, system, nodes, surrogates)
+    if forms.is_substrate(data):
+        cm, tpm = data.cm if cm is None else cm, True
+        data = Matrix("data", forms.networks(data, cm).tpms[0], list(map(str, data.node_labels)))
+    choice = Choice(_names(columns), _names(drop), _names(keep))
+    matrix = _matrix(data, choice, header, sheet, bool(transpose), encoding)
+    if tpm is not False and (flat := forms.by_node(matrix.values)).ndim < matrix.values.ndim:
+        matrix, tpm = replace(matrix, values=flat), True
+    values, size = matrix.values, given.nodes_of(matrix.values.shape)
+    links = None if cm is None else _matrix(cm, Choice(), encoding=encoding).values
+    asked = _Asked(versions, engine, system, links)
+    if tpm or (tpm is None and _looks_like_tpm(values)):
+        if surrogates or standardize or nodes not in (None, size):
+            raise InputError(f"{matrix.title}: nodes, standardize and surrogates need a series")
+        return _of_tpm(matrix, asked, sure=bool(tpm))
+    if cm is not None:
+        raise InputError(
+            f"{matrix.title}: cm needs a TPM; one counted from a series has every link"
+        )
+    matrix = _signals(matrix, choice, transpose)
+    nodes = channels.count_nodes(matrix.values.shape[1], nodes)
+    if nodes > matrix.values.shape[1]:
+        raise InputError(
+            f"{matrix.title}: {matrix.values.shape[1]} channels cannot give {nodes} nodes"
+        )
+    asked, notes = asked.within_reach(nodes)
+    if tpm is None and size and values.min() >= 0:
+        notes.append(f"This is read as a series. If it is a TPM of {size} nodes, say --tpm.")
+    series, names = _node_series(matrix, nodes, standardize, notes.append)
+    return _of_series(series, names, [*matrix.notes, *notes], markov_df, surrogates, asked)
+
+
+def _check_arguments(
+    versions: list[str], engine: str, markov_df: str, system: str, nodes: object, surrogates: object
+) -> None:
     for version in versions or [""]:
         limits.check_names(version, engine)
     if markov_df not in ("moments", "observed", "full"):
         raise InputError(f"markov_df: expected 'moments', 'observed' or 'full', got {markov_df!r}")
     if system not in limits.SYSTEMS:
         raise InputError(f"system: expected 'whole' or 'complex', got {system!r}")
-    if forms.is_substrate(data):
-        cm, tpm = data.cm if cm is None else cm, True
-        data = Matrix("data", forms.networks(data, cm).tpms[0], list(map(str, data.node_labels)))
-    matrix = _matrix(data, encoding)
-    values = _finite(matrix)
-    if tpm is not False and (flat := forms.by_node(values)).ndim < values.ndim:
-        values, tpm = flat, True
-    matrix, size = replace(matrix, values=values), given.nodes_of(values.shape)
-    asked = _Asked(versions, engine, system, None if cm is None else _matrix(cm, encoding).values)
-    if tpm or (tpm is None and _looks_like_tpm(values)):
-        if surrogates or standardize or nodes not in (None, size):
-            raise InputError(f"{matrix.title}: nodes, standardize and surrogates need a series")
-        try:
-            return _of_tpm(matrix, asked)
-        except InputError as error:
-            advice = "" if tpm else ". This looks like a TPM; if it is a series, say --series."
-            raise InputError(f"{error}{advice}") from None
-    if cm is not None:
+    if not (nodes is None or isinstance(nodes, Integral)):
+        raise InputError(f"nodes: expected a whole number, got {nodes!r:.40}")
+    if not (isinstance(surrogates, Integral) and 0 <= int(surrogates) <= MAX_SURROGATES):
         raise InputError(
-            f"{matrix.title}: cm needs a TPM; one counted from a series has every link"
+            f"surrogates: expected a whole number from 0 to {MAX_SURROGATES:,}, "
+            f"got {surrogates!r:.40}"
         )
-    notes = list(matrix.notes)
-    if tpm is None and size and values.min() >= 0:
-        notes.append(f"This is read as a series. If it is a TPM of {size} nodes, say --tpm.")
-    series, names = _node_series(matrix, nodes, standardize, versions)
-    return _of_series(series, names, notes, markov_df, surrogates, asked)
 
 
-def _matrix(data: Any, encoding: str | None) -> Matrix:
-    if isinstance(data, Matrix):
-        return data
-    if isinstance(data, str | PathLike):
-        return read_matrix(Path(data), encoding=encoding)
-    if isinstance(data, pd.DataFrame):
-        for name, column in data.items():
-            if not pd.api.types.is_numeric_dtype(column):
-                raise InputError(f"data: the column {name!r} does not hold numbers")
-        return Matrix("data", data.to_numpy(float, na_value=np.nan), list(map(str, data.columns)))
-    try:
-        return Matrix("data", np.asarray(data))
-    except ValueError as error:
-        raise InputError(f"data: expected an array of numbers: {error}") from None
+def _names(names: Any) -> list[str]:
+    """From a list, or from text with commas, as the command takes them."""
+    if isinstance(names, str):
+        return [name.strip() for name in names.split(",") if name.strip()]
+    return [] if names is None else [str(names)] if np.isscalar(names) else list(map(str, names))
 
 
-def _finite(matrix: Matrix) -> np.ndarray:
-    if matrix.values.dtype.kind not in "biuf":
-        raise InputError(f"{matrix.title}: expected real numbers, got {matrix.values.dtype}")
-    if matrix.values.size > MAX_VALUES:
-        raise InputError(f"{matrix.title}: holds more than the limit of {MAX_VALUES:,} numbers")
-    values = matrix.values.astype(float)
-    for at in np.argwhere(~np.isfinite(np.atleast_1d(values)))[:1]:
-        raise InputError(f"{matrix.title}: the value at index {at.tolist()} is missing or infinite")
-    return values
+def _matrix(
+    data: Any,
+    choice: Choice,
+    header: bool | None = None,
+    sheet: str | None = None,
+    transpose: bool = False,
+    encoding: str | None = None,
+) -> Matrix:
+    if not isinstance(data, Matrix):
+        data = read_grid(data, header, sheet, transpose, encoding)
+    matrix = matrix_of(data, choice)
+    matrix = replace(matrix, values=np.asarray(matrix.values, float))
+    signals.refuse_missing(matrix)
+    return matrix
 
 
 def _looks_like_tpm(values: np.ndarray) -> bool:
@@ -145,34 +175,34 @@ def _looks_like_tpm(values: np.ndarray) -> bool:
     return fractions and shaped and len(values) <= 2 ** max(limits.MAX_NODES.values())
 
 
+def _signals(matrix: Matrix, choice: Choice, transpose: bool | None) -> Matrix:
+    shape = matrix.values.shape
+    if len(shape) == 2 and transpose is None:
+        matrix = signals.upright(matrix, choice)
+    if len(shape) != 2 or shape[0] < 3 or shape[1] < 2:
+        notes = "".join(f". {note.removesuffix('.')}" for note in matrix.notes)
+        raise InputError(
+            f"{matrix.title}: expected time by channels, at least 3 by 2, got shape {shape}{notes}"
+        )
+    return signals.only_signals(matrix, choice)
+
+
 def _node_series(
-    matrix: Matrix, nodes: int | None, standardize: bool, versions: list[str]
+    matrix: Matrix, nodes: int, standardize: bool, note: Callable[[str], None]
 ) -> tuple[np.ndarray, list[str]]:
-    values, title = matrix.values, matrix.title
-    if values.ndim != 2 or len(values) < 3 or values.shape[1] < 2:
-        raise InputError(
-            f"{title}: expected time by channels, at least 3 by 2, got shape {values.shape}"
+    names = list(map(matrix.name, range(matrix.values.shape[1])))
+    try:
+        series = channels.node_series(matrix.values, names, nodes, standardize)
+    except channels.NoNodes as error:
+        raise InputError(f"{matrix.title}: {error}") from None
+    if nodes == len(names):
+        return series, names
+    if not standardize and (at := channels.swamping(matrix.values)) is not None:
+        note(
+            f"Channel {names[at]!r} has over {channels.SWAMPING:.0%} of the variance, so PC1 is "
+            "that channel. --standardize scales the channels alike, and --drop leaves one out."
         )
-    channels = values.shape[1]
-    names = matrix.names or [str(number + 1) for number in range(channels)]
-    if nodes is None:
-        nodes = channels if channels <= OWN_NODES else COMPONENTS
-    if nodes > channels:
-        raise InputError(f"{title}: {channels} channels cannot give {nodes} nodes")
-    for version in versions:
-        limits.check_nodes(version, nodes)
-    if nodes == channels or standardize:
-        for at in np.flatnonzero(np.ptp(values, axis=0) == 0)[:1]:
-            raise InputError(f"{title}: channel {names[at]!r} never changes; leave it out")
-    if nodes == channels:
-        return values, names
-    components = principal_components(values / values.std(axis=0) if standardize else values, nodes)
-    if components is None:
-        raise InputError(
-            f"{title}: the series varies in fewer than {nodes} directions, so some nodes would "
-            "be rounding noise; ask for fewer nodes"
-        )
-    return components, [f"PC{number + 1}" for number in range(nodes)]
+    return series, [f"PC{number + 1}" for number in range(nodes)]
 
 
 def _of_series(
@@ -210,16 +240,29 @@ def _of_series(
     )
 
 
-def _of_tpm(matrix: Matrix, asked: _Asked) -> SeriesPhi:
+def _given(matrix: Matrix) -> given.Given:
     nodes = given.nodes_of(matrix.values.shape)
     if nodes is None:
         raise InputError(
             f"{matrix.title}: a TPM of n nodes has 2^n rows, and n or 2^n columns; "
             f"this has shape {matrix.values.shape}"
         )
-    asked.check(nodes)
-    check_order(matrix.labels or [], nodes, matrix.place)
-    network = given.from_matrix(matrix.values, matrix.place)
+    limits.check_nodes(limits.REVISED, nodes)  # the most that any version takes
+    check_labels(matrix, nodes)
+    return given.from_matrix(matrix.values, matrix.place)
+
+
+def _of_tpm(matrix: Matrix, asked: _Asked, sure: bool) -> SeriesPhi:
+    try:
+        network = _given(matrix)
+    except InputError as error:
+        if sure or are_states(matrix.labels or ()):
+            raise
+        raise InputError(
+            f"{error}. This looks like a TPM; if it is a series, say --series."
+        ) from None
+    nodes = network.tpm.shape[1]
+    asked, notes = asked.within_reach(nodes)
     named = matrix.names if network.form == "state-by-node" else None
     counted = network.form == "transition counts"
     found = {
@@ -231,7 +274,7 @@ def _of_tpm(matrix: Matrix, asked: _Asked) -> SeriesPhi:
         tpm=network.tpm,
         weights=network.weights,
         versions=found,
-        notes=[*matrix.notes, *_never_left(network.never_left, nodes)],
+        notes=[*matrix.notes, *notes, *_never_left(network.never_left, nodes)],
         d=network.d,
         independence_p=independence.p_value(matrix.values) if counted else None,
         system=asked.system,

@@ -2,6 +2,7 @@
 
 import codecs
 import logging
+import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,7 +11,8 @@ from pathlib import Path
 import chardet
 
 from tomphi.errors import InputError
-from tomphi.tables.text import excerpt, printable, read_bytes
+from tomphi.tables.files import read_bytes
+from tomphi.tables.text import excerpt, printable
 
 log = logging.getLogger(__name__)
 
@@ -26,12 +28,8 @@ CANDIDATES = (
 ODDS: dict[str | None, float] = {"cp1252": 1.1}  # a near tie goes to the commonest
 
 
-def decode(data: bytes, path: Path, encoding: str | None = None) -> str:
-    """A file's text, with every line end as a line feed.
-
-    `encoding` is for a file that is not Unicode, so a study may mix such files with the UTF-8
-    that tomphi writes. Without it, chardet's guess is used and logged.
-    """
+def guess(data: bytes) -> str | None:
+    """chardet's name for the encoding; None for what it takes to be no text."""
     # chardet weighs languages by 16 KB alone, so it gets the whole file but for its ASCII lines.
     lines = [] if b"\0" in data else [one for one in data.split(b"\n") if not one.isascii()]
     guesses = chardet.detect_all(
@@ -42,9 +40,20 @@ def decode(data: bytes, path: Path, encoding: str | None = None) -> str:
         prefer_superset=True,
         compat_names=False,
     )
-    found = max(guesses, key=lambda g: g["confidence"] * ODDS.get(g["encoding"], 1))["encoding"]
+    return max(guesses, key=lambda g: g["confidence"] * ODDS.get(g["encoding"], 1))["encoding"]
+
+
+def decode(data: bytes, path: Path, encoding: str | None = None) -> str:
+    """A file's text, with every line end as a line feed.
+
+    `encoding` is for a file that is not Unicode, so a study may mix such files with the UTF-8
+    that tomphi writes. Without it, chardet's guess is used and logged.
+    """
+    found = guess(data)
+    if found is None and re.search(rb"[\0-\x08]", data[:1000]):
+        raise InputError(f"{path}: a binary file, of a format that is not read. Export it as CSV.")
     if found is None or data.startswith(codecs.BOM_UTF8):
-        found = "utf-8"  # so that binary or damaged text is refused at its line
+        found = "utf-8"  # so that damaged text is refused at its line
     is_unicode = found.startswith(("utf", "ascii"))
     name = found if is_unicode else encoding or found
     try:

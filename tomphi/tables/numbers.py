@@ -4,13 +4,16 @@ import math
 import re
 import unicodedata
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 
 import numpy as np
 
 from tomphi.errors import InputError
 from tomphi.tables.text import excerpt
 
+MISSING = {"", "na", "nan", "null", "none", "inf"}  # as `name_key` spells them
 _PLAIN = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
+_PLAIN_CHARACTERS = re.compile(r"[\d+\-.eE ]*", re.ASCII)
 # By decimal mark: a number whose thousands are set off by the other mark or by spaces.
 _GROUPED = {
     ".": re.compile(r"[+-]?[1-9]\d{0,2}([, ']\d{3})+(\.\d*)?"),
@@ -29,6 +32,27 @@ def readings(cell: str) -> dict[str, float]:
     return {mark: value for mark, value in found.items() if math.isfinite(value)}
 
 
+def is_number(cell: str) -> bool:
+    return bool(readings(cell))
+
+
+def has_decimal_comma(cells: Sequence[str]) -> bool:
+    """Whether one of the first cells can only be read so."""
+    return any("," in cell and list(readings(cell)) == [","] for cell in cells[:200])
+
+
+def _plain(cells: Sequence[str]) -> np.ndarray | None:
+    """All at once, where every cell is a number with no thousands mark."""
+    text = " ".join(cells)
+    if "," in text and "." not in text and has_decimal_comma(cells):
+        text, cells = text.replace(",", "."), [cell.replace(",", ".") for cell in cells]
+    with suppress(ValueError):
+        if _PLAIN_CHARACTERS.fullmatch(text):
+            values = np.fromiter(map(float, cells), float, len(cells))
+            return values if np.isfinite(values).all() else None
+    return None
+
+
 def parse_numbers(
     cells: Sequence[str], place: Callable[[int], str], blank: bool = False, advice: str = ""
 ) -> np.ndarray:
@@ -36,11 +60,9 @@ def parse_numbers(
 
     `1,234` is read by the decimal mark that the other cells use, and refused if they use none.
     """
+    if (plain := _plain(cells)) is not None:
+        return plain
     distinct = dict.fromkeys(cells)
-    if all(map(_PLAIN.fullmatch, distinct)):
-        plain = np.array(cells, dtype=object).astype(float)
-        if np.isfinite(plain).all():
-            return plain
     meanings = {cell: readings(cell) for cell in distinct}
     marks = {mark for meaning in meanings.values() if len(meaning) == 1 for mark in meaning}
     values = {"": math.nan} if blank else {}

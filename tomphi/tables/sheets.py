@@ -14,13 +14,13 @@ from typing import Any
 
 from tomphi.errors import InputError
 from tomphi.tables.encoding import decode
-from tomphi.tables.text import MAX_FILE_BYTES, name_key, parser_limit, read_bytes
+from tomphi.tables.files import MAX_FILE_BYTES, read_bytes, refuse_other_format
+from tomphi.tables.text import name_key, parser_limit
 
 SUFFIXES = (".csv", ".tsv", ".xlsx", ".xlsm", ".jsonl", ".ndjson")
 HEADER_ROWS = 50
 """A header is looked for in this many of a sheet's first rows that are not empty."""
 
-_OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 _FENCE = re.compile(r"\A\s*(```\w*\n)(.*)\n```\s*\Z", re.DOTALL)
 _JSON = re.compile(r'[\s\[]*\{\s*["}]|\s*\[{3}')
 _SEPARATOR_LINE = re.compile(r'\A"?sep=(.)"?[ ,;\t]*(?=\n)', re.IGNORECASE)
@@ -53,8 +53,7 @@ def read_sheets(
     separator where the cells are themselves full of commas or semicolons.
     """
     data = read_bytes(path)
-    if data.startswith(_OLD_EXCEL):
-        raise InputError(f"{path}: an old or password-protected Excel file. Save it as .xlsx.")
+    refuse_other_format(data, path)
     if data.startswith(b"PK\x03\x04"):
         from tomphi.tables.workbook import read_workbook
 
@@ -62,14 +61,18 @@ def read_sheets(
             _sheet(path, name, ((number, _texts(row)) for number, row in rows))
             for name, rows in read_workbook(data, path).items()
         ]
-    text = unicodedata.normalize("NFC", decode(data, path, encoding))
+    return [text_sheet(decode(data, path, encoding), path, expected)]
+
+
+def text_sheet(text: str, path: Path, expected: Collection[str] = ()) -> Sheet:
+    text = unicodedata.normalize("NFC", text)
     if fenced := _FENCE.match(text):
         text = text[: fenced.start(1)] + "\n" + fenced[2]
     if not text.strip():
         raise InputError(f"{path}: the file is empty")
     if _JSON.match(text) or path.suffix.lower() in (".jsonl", ".ndjson"):
-        return [_read_json(text, path)]
-    return [_read_delimited(text, path, {name_key(name) for name in expected})]
+        return _read_json(text, path)
+    return _read_delimited(text, path, {name_key(name) for name in expected})
 
 
 def _sheet(
@@ -87,7 +90,7 @@ def _read_delimited(text: str, path: Path, expected: set[str]) -> Sheet:
         separator = max("\t;,|", key=lambda mark: _fit(text[: 2**20], mark, expected))
     if separator == "\t" and (plain := _unquoted_tabs(text, path)):
         return plain
-    return _sheet(path, None, _split(text, separator, path), separator)
+    return _sheet(path, None, split_rows(text, separator, path), separator)
 
 
 def _fit(text: str, separator: str, expected: set[str]) -> tuple[int, int]:
@@ -99,13 +102,16 @@ def _fit(text: str, separator: str, expected: set[str]) -> tuple[int, int]:
     return named, max(widths.values(), default=0)
 
 
-def _split(text: str, separator: str, path: Path) -> Iterator[tuple[int, list[str]]]:
+def split_rows(
+    text: str, separator: str, path: Path, first: int = 1
+) -> Iterator[tuple[int, list[str]]]:
+    """Each row with its line, where the text begins at line `first`."""
     reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
-    line = 1
+    line = first
     try:
         for row in reader:
             yield line, [cell.strip() for cell in row]
-            line = reader.line_num + 1
+            line = reader.line_num + first
     except csv.Error:
         raise InputError(
             f"{path}, line {line}: a cell opens with a quotation mark and does not end with one. "

@@ -154,18 +154,22 @@ def find_tables(sheets: Iterable[Sheet], wanted: Wanted, unguard: bool = False) 
     if tables:
         return tables
     sheet, at = min(headers, key=lambda pair: len(wanted.missing(pair[0].rows[pair[1]])))
-    header = sheet.rows[at]
-    spare = [cell for i, cell in enumerate(header) if i not in wanted.locate(header).values()]
-    lacking = [wanted.columns.get(name, name) for name in wanted.missing(header)]
-    raise MissingColumnError(
-        f"{sheet.place(max(sheet.lines[at], 1))}: no column "
-        + ", ".join(f"{name!r}{suggestion(name, spare)}" for name in lacking)
-        + f". The columns are {listing(filter(None, header))}."
-    )
+    raise no_column(sheet.place(max(sheet.lines[at], 1)), sheet.rows[at], wanted)
 
 
 class MissingColumnError(InputError):
     """No row of the file names all of the required columns."""
+
+
+def no_column(place: str, header: list[str], wanted: Wanted) -> MissingColumnError:
+    found = set(wanted.locate(header).values())
+    spare = [cell for at, cell in enumerate(header) if at not in found]
+    lacking = [wanted.columns.get(name, name) for name in wanted.missing(header)]
+    return MissingColumnError(
+        f"{place}: no column "
+        + ", ".join(f"{name!r}{suggestion(name, spare)}" for name in lacking)
+        + f". The columns are {listing(filter(None, header))}."
+    )
 
 
 def header_row(sheet: Sheet, wanted: Wanted) -> int:

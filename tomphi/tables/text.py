@@ -4,24 +4,6 @@ import difflib
 import re
 import unicodedata
 from collections.abc import Iterable
-from pathlib import Path
-
-from tomphi.errors import InputError
-
-MAX_FILE_BYTES = 2**30
-
-
-def read_bytes(path: Path) -> bytes:
-    """A whole file, or a message saying why it cannot be had."""
-    try:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise InputError(f"{path}: larger than the limit of {MAX_FILE_BYTES >> 30} GiB")
-        return path.read_bytes()
-    except FileNotFoundError:
-        near = [p.name for p in path.parent.glob("*")]
-        raise InputError(f"{path}: no such file{suggestion(path.name, near)}") from None
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read: {error.strerror}") from None
 
 
 def parser_limit(error: Exception) -> str | None:

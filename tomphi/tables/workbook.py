@@ -13,7 +13,8 @@ import openpyxl
 from openpyxl.worksheet._reader import FORMULA_TAG, WorkSheetParser
 
 from tomphi.errors import InputError
-from tomphi.tables.text import MAX_FILE_BYTES, parser_limit
+from tomphi.tables.files import MAX_FILE_BYTES
+from tomphi.tables.text import listing, parser_limit
 
 MAX_CELLS = 50_000_000
 SMALL_SHEET_CELLS = 1_000_000
@@ -38,6 +39,8 @@ def read_workbook(data: bytes, path: Path) -> dict[str, Rows]:
         with zipfile.ZipFile(io.BytesIO(data)) as archive, warnings.catch_warnings():
             if sum(member.file_size for member in archive.infolist()) > MAX_FILE_BYTES:
                 raise InputError(f"{path}: unpacks to more than {MAX_FILE_BYTES >> 30} GiB")
+            if "[Content_Types].xml" not in (names := archive.namelist()):
+                raise InputError(f"{path}: a zip archive, of {listing(names, 3)}. Unpack it.")
             warnings.simplefilter("ignore")  # about styles and extensions, which are not read
             book = openpyxl.load_workbook(io.BytesIO(data), read_only=True)
             return {
