@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 KINDS = {
     "phi": "tomphi.studies.phi.study",
     "mindreading": "tomphi.studies.mindreading.study",
+    "series": "tomphi.studies.series.study",
 }
 
 
@@ -26,7 +27,7 @@ def study_of(kind: object, source: object = "a study") -> "Study[Any, Any]":
 
 
 def load_study(path: str | PathLike[str]) -> Any:
-    """Read a study file as the settings of its kind: a `PhiStudy`, or a `MindreadingStudy`."""
+    """Read a study file as the settings of its kind: a `PhiStudy`, for one."""
     from tomphi.settings.toml import read_settings, read_toml
 
     path = Path(path)

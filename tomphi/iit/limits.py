@@ -19,6 +19,9 @@ SYSTEMS = ("whole", "complex")
 TAGS = {"3.0": "3", "4.0": "4", REVISED: "4_2026"}
 """What ends the name of a version's columns."""
 
+COMPLEX_FACTOR = 1.3
+"""The cost of a search for the maximal complex, against the whole network's Φ."""
+
 # Seconds for the visited states of a counted network of 2, 3, ... nodes, on one core of an
 # AMD EPYC. Larger networks are extrapolated.
 _SECONDS = {

@@ -117,6 +117,17 @@ class Manifest:
                     yield path
 
 
+def provenance_of(manifest: Manifest, fingerprint: str) -> dict[str, Any]:
+    """For results that were merged under this fingerprint."""
+    return {
+        "study": manifest.study,
+        "fingerprint": fingerprint,
+        "input_hashes": manifest.input_hashes,
+        "models": {label: vars(model) for label, model in manifest.models.items()},
+        "packages": [f"{name} {version}" for name, version in manifest.packages.items()],
+    }
+
+
 def _read(path: Path) -> Manifest:
     advice = "; run or plan its study file into the folder again, which keeps the finished shards"
     fields = read_json(path, advice, advice)

@@ -8,7 +8,10 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationInfo
 
 def beside_file(path: Path, info: ValidationInfo) -> Path:
     """Resolve a path against the folder of the file being read, else the working folder."""
-    folder = (info.context or {}).get("folder", Path.cwd())
+    return beside(path, (info.context or {}).get("folder", Path.cwd()))
+
+
+def beside(path: Path, folder: Path) -> Path:
     found = folder / path.expanduser()
     if not found.exists():  # a file written on Windows
         with_slashes = folder / str(path).replace("\\", "/")

@@ -8,7 +8,16 @@ from pathlib import Path
 from threadpoolctl import threadpool_limits
 
 from tomphi.network.method import Pooling
-from tools.calibration import chains, estimators, excess, forecasts, ladder, null, planted
+from tools.calibration import (
+    chains,
+    estimators,
+    excess,
+    forecasts,
+    ladder,
+    null,
+    planted,
+    recordings,
+)
 
 SIMULATED = {
     "assumptions-size": (chains.size, 1000),
@@ -16,6 +25,9 @@ SIMULATED = {
     "power": (planted.power, 200),
     "length": (planted.length_alone, 200),
     "excess": (excess.excess, 1000),
+    "series-size": (recordings.size, 500),
+    "series-epochs": (recordings.in_epochs, 1000),
+    "series-power": (recordings.power, 200),
 }
 # `estimators` needs a run with the baseline of shuffled words.
 ON_A_RUN: dict[str, tuple[Callable[[Path, int], Iterator[str]], int]] = {

@@ -12,26 +12,13 @@ from tomphi.studies.mindreading.items.battery import Battery, read_battery
 from tomphi.studies.mindreading.scores import read_scores
 from tomphi.studies.mindreading.settings import MindreadingStudy
 from tomphi.studies.mindreading.trials import read_trials, trial_files
+from tomphi.tables.stored import from_columns, to_columns
 
 LOST_WITHOUT = {
     "took_notes": "nobody is excluded for taking notes",
     "block_trial_index": "hypotheses 4 and 7 cannot be tested",
     "story_id": "an item is a question type and level, and model log-odds cannot be matched",
 }
-
-
-def to_columns(frame: pd.DataFrame | None) -> dict[str, list[Any]] | None:
-    """A table as JSON, with null for a missing value."""
-    if frame is None:
-        return None
-    return dict(frame.astype(object).where(frame.notna(), None).to_dict("list"))
-
-
-def from_columns(columns: dict[str, list[Any]] | None) -> pd.DataFrame | None:
-    if columns is None:
-        return None
-    frame = pd.DataFrame(columns)
-    return frame.astype({name: float for name in frame if frame[name].isna().all()})
 
 
 @dataclass(frozen=True)

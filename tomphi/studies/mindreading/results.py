@@ -7,16 +7,17 @@ from pathlib import Path
 import pandas as pd
 
 from tomphi.runs import results
-from tomphi.runs.manifest import Run
+from tomphi.runs.manifest import Run, provenance_of
 from tomphi.runs.protocol import Missing
 from tomphi.runs.status import RECEIPT, listing
 from tomphi.runs.stored import read_json, store
 from tomphi.studies.mindreading import completing, contamination, scoring
 from tomphi.studies.mindreading.analysis import analyse
 from tomphi.studies.mindreading.findings import findings
-from tomphi.studies.mindreading.materials import Materials, from_columns, to_columns
+from tomphi.studies.mindreading.materials import Materials
 from tomphi.studies.mindreading.settings import MindreadingStudy
 from tomphi.tables import write_csv
+from tomphi.tables.stored import from_columns, to_columns
 
 FILE = "results.json"
 
@@ -79,16 +80,9 @@ def load_results(run: str | PathLike[str] | Run) -> Results:
     manifest, stored = run.manifest, read_json(run.folder / FILE, again, again)
     if "fingerprint" not in stored:  # format 1 has it beside the file
         stored["fingerprint"] = read_json(run.folder / RECEIPT, again, again)["fingerprint"]
-    provenance = {
-        "study": manifest.study,
-        "fingerprint": stored["fingerprint"],
-        "input_hashes": manifest.input_hashes,
-        "models": {label: vars(model) for label, model in manifest.models.items()},
-        "packages": [f"{name} {version}" for name, version in manifest.packages.items()],
-    }
     return Results(
         folder=run.folder,
-        provenance=provenance,
+        provenance=provenance_of(manifest, stored["fingerprint"]),
         missing=stored["missing"],
         frames={name: from_columns(columns) for name, columns in stored["tables"].items()},
         materials=Materials.from_json(run.input(manifest.data)),

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from tomphi.errors import InputError
 from tomphi.models.catalog import ModelInfo, check_length, count_tokens
+from tomphi.network.method import TRANSITIONS_A_STATE
 from tomphi.runs.protocol import Inputs, Summary
 from tomphi.runs.stored import digest
 from tomphi.studies.phi.corpus.check import thin_cells
@@ -19,8 +20,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from tomphi.studies.phi.corpus.corpus import Corpus
-
-TRANSITIONS_A_STATE = 3  # fewer on average, and most rows of a TPM are guesses
 
 
 def span_kinds(study: PhiStudy, corpus: "Corpus") -> list[str]:

@@ -1,27 +1,13 @@
 """The study file of the Φ study. Most defaults are the paper's: see docs/study-file.md."""
 
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
+from tomphi.settings.kinds import Levels, Seed, Version, Whole, no_repeats
 from tomphi.settings.models import Models, ModelSpec, listed
 from tomphi.studies.phi.baselines import derived
 from tomphi.studies.phi.corpus.settings import CorpusSettings
-
-Item = TypeVar("Item")
-
-
-def _no_repeats(values: list[Any]) -> list[Any]:
-    for position, value in enumerate(values):
-        if value in values[:position]:
-            raise ValueError(f"{value!r} is listed twice")
-    return values
-
-
-def _no_boolean(value: Any) -> Any:
-    if isinstance(value, bool):
-        raise ValueError("must be a number, not true or false")
-    return value
 
 
 def _layer(value: Any) -> Any:
@@ -32,18 +18,6 @@ def _layer(value: Any) -> Any:
     )
 
 
-Levels = Annotated[
-    list[Item],
-    BeforeValidator(listed),
-    Field(min_length=1, max_length=1000),
-    AfterValidator(_no_repeats),
-]
-Whole = Annotated[int, BeforeValidator(_no_boolean)]
-Seed = Annotated[Whole, Field(ge=0, lt=2**32)]
-Version = Annotated[
-    Literal["3.0", "4.0", "4.0-2026"],
-    BeforeValidator(lambda value: {"3": "3.0", "4": "4.0"}.get(str(value), str(value))),
-]
 Layer = Annotated[int | Literal["two-thirds", "last"], BeforeValidator(_layer)]
 Weight = Annotated[float, Field(ge=0, le=100)]
 
@@ -76,7 +50,7 @@ class PhiStudy(CorpusSettings):
     baselines: Annotated[
         list[Literal["random_weights", "shuffled_words"]],
         BeforeValidator(listed),
-        AfterValidator(_no_repeats),
+        AfterValidator(no_repeats),
     ] = Field([])
     baseline_seeds: Annotated[Levels[Seed], Field(max_length=10)] = Field([0])
 
@@ -96,7 +70,7 @@ class PhiStudy(CorpusSettings):
     @model_validator(mode="after")
     def _labels_leave_room(self) -> Self:
         try:
-            _no_repeats([model.label for model in self.with_baselines()])
+            no_repeats([model.label for model in self.with_baselines()])
         except ValueError as error:
             raise ValueError(f"models: {error}, once as a baseline; change that `label`") from None
         return self

@@ -1,21 +1,13 @@
 """The keys of a study file that say which responses there are, and which of them count."""
 
-from typing import Annotated, Any, Literal
+from typing import Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
 from tomphi.settings.base import Encoding, Settings, StudyPath
+from tomphi.settings.kinds import Names
 
 HUMAN = ("human",)
-
-
-def _one_or_many(value: Any) -> Any:
-    """`tasks = "Hinting"` means a list of one, and a task may be named by a number."""
-    values = value if isinstance(value, list | tuple) else [value]
-    return [str(item) if type(item) is int else item for item in values]
-
-
-Names = Annotated[tuple[str, ...], BeforeValidator(_one_or_many)]
 
 
 class ResponseColumns(Settings):

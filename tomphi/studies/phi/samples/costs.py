@@ -10,7 +10,6 @@ from tomphi.studies.phi.grid import Recipe, Tokens
 from tomphi.studies.phi.samples.columns import row_bytes
 
 MATRIX_FLOPS = 45e9  # a second, in float64
-COMPLEX_FACTOR = 1.3  # a search for the maximal complex, against the whole network's Φ
 
 
 def _gram(tokens: int, width: int, rank: int) -> float:
@@ -52,7 +51,7 @@ def _search(
 
 def draw_seconds(recipe: Recipe, width: int, tokens: Tokens, control: str, observed: bool) -> float:
     """One seed and one permutation of a series: a sample for each score."""
-    from tomphi.iit.limits import seconds_per_network  # which loads the engine
+    from tomphi.iit.limits import COMPLEX_FACTOR, seconds_per_network  # which loads the engine
 
     network = sum(seconds_per_network(v, recipe.nodes, recipe.engine) for v in recipe.versions)
     network *= COMPLEX_FACTOR if recipe.system == "complex" else 1

@@ -1,0 +1,102 @@
+"""The figures of a series study."""
+
+import textwrap
+from itertools import product
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from tomphi.iit.limits import TAGS
+from tomphi.report.style import COLORS, GREY, shorten
+from tomphi.stats import calibration
+from tomphi.studies.series.results import Results
+
+MEASURES = {"phi": "mean Φ", "excess": "excess Φ"}
+
+
+def _by_condition(axes: Axes, samples: pd.DataFrame, column: str, names: list[str]) -> None:
+    """A dot a recording, a line a subject, and a bar at the mean of the subjects' means."""
+    x = pd.Index(names).get_indexer(samples["condition"])
+    spread = samples.groupby("condition")[column].transform(lambda own: _spread(len(own)))
+    placed = samples.assign(place=x, x=x + spread)
+    means = placed.groupby(["subject", "place"])[["x", column]].mean()
+    lines = [own.to_numpy() for _, own in means.groupby(level="subject")]
+    axes.add_collection(LineCollection(lines, colors="#cfcfcf", linewidths=0.7, zorder=1))
+    axes.plot(placed["x"], placed[column], "o", color=COLORS[0], ms=3.5, alpha=0.7, mew=0)
+    level = means[column].groupby(level="place").mean()
+    axes.hlines(level, level.index - 0.3, level.index + 0.3, color=COLORS[3], linewidth=2, zorder=3)
+    labels = [textwrap.fill(shorten(name, 28), 11) for name in names]
+    axes.set_xticks(range(len(names)), labels, size=8)
+    if len(names) > 4:
+        axes.set_xticklabels([shorten(name, 20) for name in names], rotation=45, ha="right")
+    axes.set_xlim(-0.5, len(names) - 0.5)
+
+
+def _spread(count: int) -> np.ndarray:
+    return np.linspace(-0.2, 0.2, count + 2)[1:-1]
+
+
+def conditions(results: Results, network: str) -> Figure:
+    samples, table = results.samples, results.calibrated
+    own = samples[(samples["network"] == network) & samples["valid"]]
+    measures = [*MEASURES][: 1 + bool(results.study.surrogates)]
+    panels = list(product(measures, results.study.versions))
+    across = len(panels) if len(panels) <= 4 else len(panels) // 2
+    figure = Figure((min(11.5, 4.5 * across), 3 * len(panels) / across), layout="constrained")
+    grid = figure.subplots(len(panels) // across, across, squeeze=False)
+    for axes, (measure, version) in zip(grid.flat, panels, strict=True):
+        _by_condition(axes, own, measure + TAGS[version], results.conditions)
+        axes.set(title=f"IIT {version}", ylabel=MEASURES[measure])
+        if measure == "excess":
+            axes.axhline(0, color="k", linestyle=":", linewidth=0.8)
+        if table is not None:
+            key = table[["network", "version", "measure"]] == (network, version, measure)
+            case = table[key.all(axis=1)].iloc[0]
+            text = f"p = {case['p']:.2g}, family {case['p_familywise']:.2g}"
+            weight = "bold" if case["verdict"] == calibration.REAL else "normal"
+            text = "not tested" if np.isnan(case["p"]) else text
+            axes.set_title(text, loc="right", size=8, weight=weight)
+    return figure
+
+
+def chance(largest: np.ndarray) -> Figure:
+    figure = Figure((6, 2.3), layout="constrained")
+    axes = figure.subplots()
+    axes.hist(largest[1:], 30, color="#b5b5b5", label="shuffled conditions")
+    axes.axvline(largest[0], color=COLORS[3], linewidth=2, label="real conditions")
+    axes.set(xlabel="largest statistic of any case", ylabel="shuffles")
+    axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
+    figure.legend(loc="outside upper right", ncols=2)
+    return figure
+
+
+def checks(results: Results) -> Figure:
+    """What else may differ between the conditions, averaged over the networks."""
+    valid = results.samples[results.samples["valid"]]
+    own = valid.assign(
+        visited=100 * valid["visited_states"] / 2 ** valid["nodes"],
+        rejected=100 * (valid["markov_p"] <= 0.05).where(valid["markov_p"].notna()).astype(float),
+    )
+    titles = {
+        "available": ("Length before any cut", "transitions"),
+        "visited": ("State coverage", "% of states visited"),
+    }
+    keys = ["subject", "condition", "recording"]
+    each = own.groupby(keys, as_index=False, sort=False)[list(titles)].mean()
+    figure = Figure((11.5, 3), layout="constrained")
+    *first, last = figure.subplots(1, 3)
+    for axes, (column, (title, label)) in zip(first, titles.items(), strict=True):
+        _by_condition(axes, each, column, results.conditions)
+        axes.set(title=title, ylabel=label, ylim=(0, 1.08 * each[column].max()))
+    shares = own.groupby("condition")["rejected"].mean().reindex(results.conditions)
+    last.sharex(first[0])
+    last.bar(range(len(shares)), shares, 0.6, color=GREY)
+    last.axhline(5, color="k", linestyle=":", linewidth=0.8)
+    last.set(title="Markov property rejected", ylabel="% of samples", ylim=(0, 105))
+    for label, like in zip(last.get_xticklabels(), first[0].get_xticklabels(), strict=True):
+        label.set(rotation=like.get_rotation(), ha=like.get_horizontalalignment(), size=8)
+    return figure
