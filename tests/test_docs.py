@@ -8,6 +8,8 @@ from tomphi.network.search import REASONS
 from tomphi.registry import load_study
 from tomphi.settings.models import ModelSpec
 from tomphi.studies.phi.settings import PhiStudy, paper_layers
+from tomphi.studies.series import inputs
+from tomphi.studies.series.settings import SeriesStudy
 
 
 def page(*names):
@@ -16,8 +18,15 @@ def page(*names):
 
 def test_every_key_and_reason_is_documented():
     keys = [*PhiStudy.model_fields, *ModelSpec.model_fields]
-    assert [k for k in keys if not re.search(rf"`\[?{k}\]?`", page("study-file", "data"))] == []
+    assert [
+        k for k in keys if not re.search(rf"`\[?{k}\]?`", page("study-file", "data", "outcomes"))
+    ] == []
     assert [r for r in REASONS if r and f"`{r}`" not in page("outputs")] == []
+
+
+def test_every_key_and_reason_of_a_series_study_is_documented():
+    names = [*SeriesStudy.model_fields, *inputs.REASONS]
+    assert [n for n in names if not re.search(rf"`\[?{n}\]?`", page("series-study"))] == []
 
 
 def test_the_readme_leads_to_every_page():

@@ -24,6 +24,7 @@ from tomphi.resources import resource
 from tomphi.runs.execute import run_shard
 from tomphi.runs.planning import plan_run
 from tomphi.runs.status import status
+from tools.calibration.recordings import NETWORKS, Plan, simulated
 
 pytestmark = [pytest.mark.xdist_group("slurm-images"), pytest.mark.usefixtures("slurm")]
 AWKWARD = """it's a "run", $HOME; `id` é:#"""
@@ -114,6 +115,26 @@ def test_a_mindreading_study(images, tiny_model, tmp_path, unbound):
     assert len(ours) == 16 and ours["log_odds"].nunique() > 8
     pd.testing.assert_frame_equal(ours, theirs, rtol=0, atol=1e-9)
     assert log_of(run, "score").count(": done") == 3 and (run.folder / "report.html").exists()
+
+
+def test_a_series_study(images, tmp_path, unbound):
+    simulated(0, Plan(coupling=0.4)).to_csv(tmp_path / "long.csv", index=False)
+    keys = {"kind": "series", "series": "long.csv", "networks": NETWORKS}
+    study = write_toml(tmp_path / "study.toml", keys)
+    profile = write_toml(tmp_path / "site.toml", {"phi": images["phi"], "max_tasks": 2})
+    run = api.plan(study, tmp_path / "run", profile, 0.1).run
+    here = plan_run(study, tmp_path / "here", 100)
+    (tmp_path / "long.csv").unlink()
+    api.sbatch(run)
+
+    run_shard(here, "phi", 0)
+    local.aggregate(here, with_report=False)
+    api.wait(run)
+    for name in ("samples.csv", "calibrated.csv"):
+        ours, theirs = (pd.read_csv(one.folder / name) for one in (run, here))
+        pd.testing.assert_frame_equal(ours, theirs, rtol=0, atol=1e-9)
+    assert ours["verdict"][0] == "difference" and len(attempts(run)) == 2
+    assert (run.folder / "report.html").exists()
 
 
 def test_a_stage_that_asked_for_a_gpu_is_told_which_and_fails_without(images, study, tmp_path):

@@ -30,6 +30,9 @@ CORRECTED = {
 WIDENED = {
     "Literal[3.0, 4.0, both]": "Literal[3.0, 4.0, 4.0-2026, both]",
     '"enum": ["3.0", "4.0"]': '"enum": ["3.0", "4.0", "4.0-2026"]',
+    '{"enum": [0, 1, 2, "drop"]}': (
+        '{"anyOf": [{"type": "integer"}, {"type": "number"}, {"type": "string"}]}'
+    ),
 }
 OLD = json.loads(
     reduce(

@@ -25,11 +25,15 @@ def init(
     encoding: Annotated[
         str | None, Option(metavar="NAME", help="Of text that is not Unicode [default: guessed].")
     ] = None,
+    compare: Annotated[
+        str | None,
+        Option(metavar="COLUMN", help="Conditions in place of scores; `source`: who answered."),
+    ] = None,
 ) -> None:
     """Write a commented study file for your table of responses."""
     from tomphi.studies.phi.corpus.starter import write_starter
 
-    left_to_do = write_starter(responses, stimuli, out, encoding)
+    left_to_do = write_starter(responses, stimuli, out, encoding, compare)
     advice = 'Unless you are repeating the paper, method = "pooled" is recommended: see the file.'
     print(f"Wrote {out}.", *left_to_do, advice, f"Next: tomphi check {out}", sep="\n")
 

@@ -16,6 +16,23 @@ from tomphi.network.search import FreshSearch, Network, Search, choose
 from tomphi.network.segments import Part, Segments
 
 
+def next_among(order: np.ndarray, members: np.ndarray) -> np.ndarray:
+    """For each of the `members`, the place among them of the one whose score it takes.
+
+    Everyone in a random `order` joins a ring, a new one at each number lower than all before it.
+    That is a uniform permutation, and it stays one when the rings close up over the absent.
+    """
+    places = np.full(len(order), -1)
+    places[members] = np.arange(len(members))
+    present = places[order] >= 0
+    seats, rings = places[order][present], np.minimum.accumulate(order)[present]
+    firsts = np.flatnonzero(np.diff(rings, prepend=-1))
+    following, found = np.roll(seats, -1), np.empty(len(members), int)
+    following[np.roll(firsts, -1) - 1] = seats[firsts]
+    found[seats] = following
+    return found
+
+
 @dataclass(frozen=True)
 class Responses:
     """One stimulus's responses. A paraphrase's `origin` is its source; an original's, itself."""
@@ -23,6 +40,8 @@ class Responses:
     identity: tuple[str, str]  # task and stimulus
     scores: np.ndarray
     origin: np.ndarray
+    people: np.ndarray | None = None  # each one's author, if shuffles keep people together
+    roster: int = 0  # the people of the whole study, who are numbered from 0
 
     @cached_property
     def augmented(self) -> np.ndarray:
@@ -37,9 +56,14 @@ class Responses:
         if permutation == 0:
             return self.scores
         originals = np.flatnonzero(~self.augmented)
-        key = streams.stream(*self.identity, "scores", permutation)
+        if self.people is None:
+            key = streams.stream(*self.identity, "scores", permutation)
+            donors = streams.permutation(key, len(originals))
+        else:
+            order = streams.permutation(streams.stream("participants", permutation), self.roster)
+            donors = next_among(order, self.people[originals])
         scores = self.scores.copy()
-        scores[originals] = self.scores[originals[streams.permutation(key, len(originals))]]
+        scores[originals] = self.scores[originals[donors]]
         return scores[self.origin]
 
     def half(self, number: int) -> np.ndarray:

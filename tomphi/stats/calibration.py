@@ -33,6 +33,7 @@ class Effect:
     low: float  # a 95% t interval for net[0], over stimuli
     high: float
     stimuli: int
+    one_sided: bool = False  # it is a spread, of which only a large one counts
 
 
 def effect(phi: np.ndarray) -> Effect:
@@ -73,6 +74,12 @@ def p_values(net: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return upper_tail(np.abs(standardized(net)))
 
 
+def sizes(net: np.ndarray, one_sided: ArrayLike) -> np.ndarray:
+    """Standardized effects, without their signs but in the `one_sided` cases."""
+    z = standardized(net)
+    return np.where(np.reshape(one_sided, (-1, 1)), z, np.abs(z))
+
+
 def upper_tail(size: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The same for standardized statistics that only a large value speaks against."""
     counted = ~np.isnan(size)
@@ -102,10 +109,11 @@ def table(
 ) -> pd.DataFrame:
     """A row a case, with its test. `met` says in which permutations it met all three criteria."""
     net = np.array([one.net for one in effects])
-    p, familywise = p_values(net)
+    one_sided = np.array([one.one_sided for one in effects])
+    p, familywise = upper_tail(size := sizes(net, one_sided))
     permutations = (~np.isnan(net[:, 1:])).sum(axis=1)
     labellings = np.broadcast_to(np.asarray(labellings, float), p.shape)
-    detectable = power.detectable(net, standardized(net))
+    detectable = np.where(one_sided, np.nan, power.detectable(net, size.clip(min=0)))
     return criteria.assign(
         verdict=list(map(conclusion, p, familywise, permutations, labellings)),
         p=p,

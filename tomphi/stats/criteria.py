@@ -17,6 +17,7 @@ from tomphi.stats.limits import ALPHA
 from tomphi.stats.logistic import fold_aucs
 
 MET, NOT_MET, NOT_TESTABLE = "met", "not met", "not testable"
+NOT_APPLICABLE = "not applicable"  # it needs an order, and the scores have none
 GOOD_SHARE = 0.8
 MIN_SAMPLES = 16
 FOLDS = REPEATS = 5
@@ -52,7 +53,7 @@ def enough(good: int, total: int) -> bool:
 class Ordering:
     """Criterion 1: Φ rises with the score in more than 80% of all the stimuli."""
 
-    means: np.ndarray  # (valid stimuli, scores)
+    means: np.ndarray  # (valid stimuli, scores); NaN for a gap
     good: int
     invalid: int = 0  # stimuli with no valid sample at some score, which count against it
 
@@ -69,19 +70,21 @@ class Ordering:
         gaps = [self.means[:, b] - self.means[:, a] for a, b in score_pairs(self.means.shape[1])]
         if not len(self.means):
             return [np.nan] * len(gaps)
-        return holm([_signed_rank(gap[gap != 0]) for gap in gaps])
+        return holm([_signed_rank(gap[np.abs(gap) > 0]) for gap in gaps])
 
 
 def _signed_rank(gaps: np.ndarray) -> float:
     return float(wilcoxon(gaps, alternative="greater").pvalue) if len(gaps) else 1.0
 
 
-def ordering(phi: np.ndarray) -> Ordering:
+def ordering(phi: np.ndarray, gaps: bool = False) -> Ordering:
+    """With `gaps`, a stimulus that has two of the scores is judged by those that it has."""
     means = seed_means(phi)
-    means = means[~np.isnan(means).any(axis=1)]
-    steps = np.diff(means, axis=1)
-    rises = steps > 0 if phi.shape[1] == 2 else steps >= 0
-    return Ordering(means, int(rises.all(axis=1).sum()), len(phi) - len(means))
+    means = means[(~np.isnan(means)).sum(axis=1) >= (2 if gaps else phi.shape[1])]
+    steps = means[:, 1:] - np.fmax.accumulate(means, axis=1)[:, :-1]
+    strict = (~np.isnan(means)).sum(axis=1, keepdims=True) == 2
+    falls = np.where(strict, steps <= 0, steps < 0)
+    return Ordering(means, int((~falls.any(axis=1)).sum()), len(phi) - len(means))
 
 
 def separation(phi: np.ndarray) -> tuple[str, list[float]]:

@@ -35,6 +35,12 @@ def contrasts(labels: np.ndarray, low: float, high: float) -> np.ndarray:
     return np.asarray((above * sizes[1] - below * sizes[0]) / len(labels))  # 0 if either is absent
 
 
+def trend(labels: np.ndarray, levels: np.ndarray) -> np.ndarray:
+    """For labellings in columns: each score's place among the `levels`, less their mean."""
+    places = np.searchsorted(levels, labels)
+    return np.asarray((places - places.mean(axis=0)) / (len(levels) - 1))
+
+
 @dataclass(frozen=True)
 class Probe:
     hat: np.ndarray  # with a diagonal of zero: no response predicts itself

@@ -157,10 +157,10 @@ def _read_json(text: str, path: Path) -> Sheet:
 
 
 def _texts(values: Iterable[Any]) -> list[str]:
-    return ["" if value is None else _cell_text(value) for value in values]
+    return ["" if value is None else cell_text(value) for value in values]
 
 
-def _cell_text(value: Any) -> str:
+def cell_text(value: Any) -> str:
     if isinstance(value, float) and value.is_integer() and abs(value) < 1e15:
         return str(int(value))
     if isinstance(value, list | dict):

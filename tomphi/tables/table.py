@@ -13,6 +13,8 @@ from tomphi.tables.sheets import HEADER_ROWS, Sheet, read_sheets
 from tomphi.tables.text import listing, name_key, suggestion
 from tomphi.tables.write import GUARDED, remove_guard
 
+_QUALTRICS = ("startdate", "recordeddate", "responseid")
+
 
 @dataclass(frozen=True)
 class Table:
@@ -186,6 +188,15 @@ def header_row(sheet: Sheet, wanted: Wanted) -> int:
     )
 
 
+def _further_headers(header: list[str], below: list[list[str]]) -> list[list[str]]:
+    """Qualtrics repeats its header as the questions' wording and, in CSV, as their ids."""
+    ids = [any(cell.startswith('{"ImportId"') for cell in row) for row in below]
+    if any(ids):
+        return below[: ids.index(True) + 1]
+    pairs = zip(map(name_key, header), map(name_key, below[0] if below else ()), strict=False)
+    return below[: any(own == under and own in _QUALTRICS for own, under in pairs)]
+
+
 def _table(sheet: Sheet, at: int, wanted: Wanted, unguard: bool) -> Table:
     header = sheet.rows[at]
     positions = wanted.locate(header)
@@ -200,13 +211,14 @@ def _table(sheet: Sheet, at: int, wanted: Wanted, unguard: bool) -> Table:
             positions.setdefault(heading, position)
 
     rows, lines = [], []
+    headers = [header, *_further_headers(header, sheet.rows[at + 1 : at + 3])]
     for row, line in zip(sheet.rows[at + 1 :], sheet.lines[at + 1 :], strict=True):
         if sheet.separator and any(row[len(header) :]):
             raise InputError(
                 f"{sheet.place(line)}: has {len(row)} cells, and the header {len(header)}. "
                 f"A cell that holds {sheet.separator!r} must be in quotes."
             )
-        if row != header:  # as where files were joined end to end
+        if row not in headers:  # as where files were joined end to end
             rows.append(row)
             lines.append(line)
     cells = {name: [r[i] if i < len(r) else "" for r in rows] for name, i in positions.items()}

@@ -19,6 +19,11 @@ def name_key(name: str) -> str:
     return re.sub(r"[\W_]+", "", folded) or folded.strip()
 
 
+def natural(name: str) -> list[str]:
+    """A key by which `s2` comes before `s10`."""
+    return [part.zfill(30) if part.isdecimal() else part for part in re.split(r"(\d+)", name)]
+
+
 def suggestion(name: str, known: Iterable[str]) -> str:
     """` (did you mean ...?)` with the nearest known name, or nothing."""
     by_key = {name_key(other): other for other in known}

@@ -15,6 +15,7 @@ from tools.calibration import (
     forecasts,
     ladder,
     null,
+    outcomes,
     planted,
     recordings,
 )
@@ -25,6 +26,8 @@ SIMULATED = {
     "power": (planted.power, 200),
     "length": (planted.length_alone, 200),
     "excess": (excess.excess, 1000),
+    "outcomes-size": (outcomes.size, 400),
+    "outcomes-power": (outcomes.power, 100),
     "series-size": (recordings.size, 500),
     "series-epochs": (recordings.in_epochs, 1000),
     "series-power": (recordings.power, 200),

@@ -19,18 +19,22 @@ WIRING = np.array([[0, 1, 1, 1], [-1, 0, 1, -1], [-1, -1, 0, 1], [-1, 1, -1, 0]]
 AXES = np.diag([1.0, 0.7, 0.5, 0.35])
 
 
-def _units(random: np.random.Generator, tokens: int, coupling: float) -> np.ndarray:
+def simulated_units(random: np.random.Generator, tokens: int, couplings: np.ndarray) -> np.ndarray:
     """(responses, tokens, 4) of ±1. A unit's mean is tanh(coupling × its summed input)."""
-    series = [random.choice([-1, 1], (RESPONSES, 4))]
+    series = [random.choice([-1, 1], (len(couplings), 4))]
     for _ in range(tokens - 1):
-        mean = np.tanh(coupling * series[-1] @ WIRING.T)
+        mean = np.tanh(couplings[:, None] * series[-1] @ WIRING.T)
         series.append(np.where(random.uniform(-1, 1, mean.shape) < mean, 1, -1))
     return np.stack(series, axis=1)
 
 
 def simulated_pool(random: np.random.Generator, coupling: float, lengths: tuple[int, int]) -> Pool:
+    both = zip(lengths, (np.zeros(RESPONSES), np.full(RESPONSES, coupling)), strict=True)
+    return pool_of(random, [one for own in both for one in simulated_units(random, *own)])
+
+
+def pool_of(random: np.random.Generator, units: list[np.ndarray]) -> Pool:
     """A stimulus with two tokens on each axis; a unit's sign says which of them is attended."""
-    units = [*_units(random, lengths[0], 0.0), *_units(random, lengths[1], coupling)]
     scores = [3.0 * np.c_[u, -u] + random.normal(0, 0.1, (len(u), 8)) for u in units]
     stimulus = Stimulus(np.r_[AXES, -AXES], "literal")
     return Pool(stimulus, np.array([len(one) for one in scores]), scores.__getitem__)

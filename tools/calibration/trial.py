@@ -33,12 +33,14 @@ def metrics(
     versions: Sequence[str] = (VERSION,),
 ) -> Metrics:
     """Arrays (permutations, stimuli, scores, seeds[, features])."""
-    shape = len(permutations), len(case), 2, len(seeds)
+    levels = np.unique(np.concatenate([own.levels for _, own in case]))
+    shape = len(permutations), len(case), len(levels), len(seeds)
     networks: dict[tuple[int, ...], Network] = {}
     for (s, stimulus), (i, seed), (k, permutation) in product(
         enumerate(case), enumerate(seeds), enumerate(permutations)
     ):
-        for score, network in enumerate(draw(*stimulus, method, control, seed, permutation)):
+        drawn = draw(*stimulus, method, control, seed, permutation)
+        for score, network in zip(np.searchsorted(levels, stimulus[1].levels), drawn, strict=True):
             if isinstance(network, Network):
                 networks[k, s, score, i] = network
     states = 2**method.nodes

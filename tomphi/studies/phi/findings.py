@@ -7,10 +7,12 @@ from tomphi.stats import calibration
 from tomphi.stats.criteria import MET, NOT_TESTABLE, enough
 from tomphi.stats.limits import LEAST_PERMUTATIONS
 from tomphi.studies.phi import integration, sensitivity
-from tomphi.studies.phi.cases import CRITERIA
+from tomphi.studies.phi.cases import CRITERIA, applicable
 from tomphi.studies.phi.corpus.check import thin_cells
+from tomphi.studies.phi.corpus.scale import Scale
 from tomphi.studies.phi.ladder import reading
 from tomphi.studies.phi.results import Results
+from tomphi.tables.text import listing
 
 
 def validity(samples: pd.DataFrame) -> str:
@@ -60,20 +62,48 @@ def _out_of_reach(criteria: pd.DataFrame) -> list[str]:
     return [sentence] if count else []
 
 
+def all_criteria(criteria: pd.DataFrame) -> str:
+    return "all three criteria" if applicable(criteria) == 3 else "both criteria that apply"
+
+
 def paper_verdict(criteria: pd.DataFrame) -> list[str]:
-    met = np.bincount(criteria["criteria_met"], minlength=4)
-    testable = criteria[CRITERIA] != NOT_TESTABLE
+    met, names = (
+        np.bincount(criteria["criteria_met"], minlength=4),
+        CRITERIA[-applicable(criteria) :],
+    )
+    testable = criteria[names] != NOT_TESTABLE
     each = "; ".join(
         f"criterion {name[-1]} in {(criteria[name] == MET).sum():,} of {testable[name].sum():,}"
-        for name in CRITERIA
+        for name in names
     )
+    most, every = (
+        f"all three are met in {met[3]:,} of {len(criteria):,} cases, two in {met[2]:,}",
+        "all three",
+    )
+    if len(names) == 2:
+        most = "the first is not applicable, as the conditions have no order. Both others are met "
+        most, every = most + f"in {met[2]:,} of {len(criteria):,} cases", "both"
     return [
-        f"Of the paper's criteria, all three are met in {met[3]:,} of {len(criteria):,} cases, "
-        f"two in {met[2]:,}, one in {met[1]:,} and none in {met[0]:,}. "
-        f"In {(~testable.all(axis=1)).sum():,} there is too little data to test all three.",
+        f"Of the paper's criteria, {most}, one in {met[1]:,} and none in {met[0]:,}. "
+        f"In {(~testable.all(axis=1)).sum():,} there is too little data to test {every}.",
         f"Met, among the cases that can be tested: {each}.",
-        *_out_of_reach(criteria),
+        *(_out_of_reach(criteria) if len(names) == 3 else ()),
     ]
+
+
+def outcome(results: Results) -> list[str]:
+    """What the scores are, unless they are the paper's."""
+    corpus = results.provenance["corpus"]
+    scale = Scale.of(corpus)
+    scores = sorted({one for task in corpus["tasks"] for one in task["scores"]}, key=scale.number)
+    if scale.is_papers(scores):
+        return []
+    what = {
+        "ordered": "The scores are a scale, and the test is of a trend over",
+        "continuous": "The scores are continuous, and the test is of a trend over their bins",
+        "unordered": "Each score is a condition, and the test is of any difference among",
+    }
+    return [f"{what[scale.outcome]}: {listing(map(str, scores), 21)}."]
 
 
 def _repeats(table: pd.DataFrame, shuffles: int) -> list[str]:
@@ -102,9 +132,10 @@ def calibrated_verdict(results: Results) -> list[str]:
     count, tested = chance.shape[1], int(table["p"].notna().sum())
     low, high = np.quantile(chance.sum(axis=0), [0.025, 0.975], method="nearest")
     by_chance = (
-        f"With scores shuffled, {chance.sum(axis=0).mean():.1f} cases meet all three criteria on "
-        f"average ({low} to {high} in 95% of shuffles), against "
-        f"{(table['criteria_met'] == 3).sum():,} with the real scores."
+        f"With scores shuffled, {chance.sum(axis=0).mean():.1f} cases meet "
+        f"{all_criteria(results.criteria)} on average ({low} to {high} in 95% of shuffles), "
+        f"against {(table['criteria_met'] == applicable(results.criteria)).sum():,} with the real "
+        "scores."
     )
     if count < LEAST_PERMUTATIONS:
         return [
@@ -117,14 +148,18 @@ def calibrated_verdict(results: Results) -> list[str]:
         return ["The permutation test had no case with a valid stimulus.", by_chance]
     real = table[table["verdict"] == calibration.REAL]
     least = f"least family-wise p = {table['p_familywise'].min():.3g}"
-    found = f"gave no evidence that Φ differs with the score in any of {tested:,} cases"
+    ordered = Scale.of(results.provenance["corpus"]).ordered
+    differs = "Φ differs with the score" if ordered else "Φ differs between the conditions"
+    found = f"gave no evidence that {differs} in any of {tested:,} cases"
     if len(real):
-        found = (
-            f"found that Φ differs with the score in {len(real):,} of {tested:,} cases, rising in "
-            f"{(real['effect'] > 0).sum():,} and falling in {(real['effect'] < 0).sum():,}"
-        )
+        found = f"found that {differs} in {len(real):,} of {tested:,} cases"
+    if len(real) and ordered:
+        found += f", rising in {(real['effect'] > 0).sum():,}"
+        found += f" and falling in {(real['effect'] < 0).sum():,}"
+    together = results.provenance["study"].get("shuffle") == "participants"
+    what = "the scores" + ", each participant's together" * together
     return [
-        f"A permutation test of the whole analysis ({count:,} shuffles of the scores), corrected "
+        f"A permutation test of the whole analysis ({count:,} shuffles of {what}), corrected "
         f"for the number of cases, {found} ({least}).",
         f"Without that correction, p ≤ 0.05 in {(table['p'] <= 0.05).sum():,} of them, "
         f"where chance alone gives about {0.05 * tested:.1f}.",
@@ -155,6 +190,7 @@ def cautions(results: Results) -> list[str]:
     """What may make a result mean something else than it seems to."""
     corpus = results.provenance["corpus"]
     found = [*collapses(results.samples), *thin_cells(corpus), *spatial(results.criteria)]
+    found += corpus.get("shuffle_notes", [])
     return found + sensitivity.unreliable(results) + sensitivity.blind(results)
 
 
@@ -163,6 +199,7 @@ def findings(results: Results) -> list[str]:
     compared, results = sensitivity.compared(results.comparisons), results.without_baselines()
     signal = results.signal
     return [
+        *outcome(results),
         validity(results.samples),
         *cautions(results),
         *dependence(results.samples),

@@ -145,6 +145,13 @@ def forecast(
     if stimuli is not None and stimuli < 1:
         raise InputError(f"stimuli: must be 1 or more, not {stimuli}")
     found, notes = replay.find(run, case), []
+    if found.analysis.contrast.omnibus:
+        raise InputError(
+            f"{found}, has no one effect to plan for. Run the pilot with the two conditions that "
+            "matter as its `levels`, or group them under [recode]."
+        )
+    if found.study.shuffle == "participants":
+        notes.append("This takes a person's answers for independent, and so may be too hopeful.")
     if effect is None:
         if not abs(effect := float(found.row.get("effect", np.nan))) > 0:
             raise InputError(

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
 from itertools import product
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 from tomphi.models.catalog import ModelInfo
 from tomphi.network.method import Method, Pooling
@@ -34,6 +34,9 @@ class ScoredResponses(TypedDict):
     responses: list[str]
     scores: list[float]
     origin: list[int]  # a paraphrase's source; an original's own position
+    people: NotRequired[list[int]]  # these two are `Responses`'s, where shuffles keep people whole
+    roster: NotRequired[int]
+    trend: NotRequired[bool]  # the ladder reads the scores as one scale, and not pair by pair
 
 
 class StimulusEntry(TypedDict):

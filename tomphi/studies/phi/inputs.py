@@ -40,20 +40,44 @@ def _layers(study: PhiStudy, model: ModelInfo) -> list[int]:
     return layers
 
 
+def _numbered(corpus: "Corpus", study: PhiStudy) -> "pd.DataFrame":
+    """The responses with numbers for scores, and for people if shuffles keep them together."""
+    from tomphi.studies.phi.corpus.people import roster
+
+    scores = corpus.responses["score"].astype(object).map(corpus.scale.number)
+    people = roster(corpus) if study.shuffle == "participants" else -1
+    return corpus.responses.assign(score=scores, person=people)
+
+
 def _pool(
-    key: tuple[str, str], responses: "pd.DataFrame", everyone: "pd.DataFrame"
+    key: tuple[str, str], responses: "pd.DataFrame", everyone: "pd.DataFrame", trend: bool
 ) -> ScoredResponses:
+    """A key that format 1 lacks is left out unless it is needed, so that pools keep their ids."""
     source = everyone["response"].to_numpy()[responses["origin"]]
     ordered = responses.assign(source=source).sort_values(
-        ["augmented", "response", "score", "source"], kind="stable"
+        ["augmented", "response", "score", "source", "person"], kind="stable"
     )
     place = {row: position for position, row in enumerate(ordered.index)}
-    return {
+    pool: ScoredResponses = {
         "identity": list(key),
         "responses": ordered["response"].tolist(),
         "scores": ordered["score"].astype(float).tolist(),
         "origin": [place[row] for row in ordered["origin"]],
     }
+    if ordered["person"].iloc[0] >= 0:
+        pool["people"] = ordered["person"].tolist()
+        pool["roster"] = int(everyone["person"].max()) + 1
+    if trend:
+        pool["trend"] = True
+    return pool
+
+
+def shuffle_advice(study: PhiStudy, corpus: "Corpus") -> list[str]:
+    from tomphi.studies.phi.corpus import people
+
+    if study.shuffle == "participants":
+        people.roster(corpus)
+    return people.advice(corpus, study.shuffle) if study.permutations else []
 
 
 def _token_counts(corpus: "Corpus", model: ModelInfo, stimuli_file: object) -> dict[str, int]:
@@ -108,8 +132,10 @@ def prepare(study: PhiStudy, models: dict[str, ModelInfo]) -> Inputs:
     stimuli: list[StimulusEntry] = []
     text_of = corpus.texts()
     parts: list[Any] = [Recipe.of(study).stored()]
-    for key, responses in corpus.responses.groupby(["task", "stimulus"]):
-        pool = _pool(key, responses, corpus.responses)
+    everyone, scale = _numbered(corpus, study), corpus.scale
+    papers = everyone.groupby("task")["score"].agg(scale.is_papers)
+    for key, responses in everyone.groupby(["task", "stimulus"]):
+        pool = _pool(key, responses, everyone, scale.ordered and not papers[key[0]])
         texts: Texts = {"stimulus": text_of[key], "responses": sorted(set(pool["responses"]))}
         parts += [pool, texts]
         levels = sorted(set(pool["scores"]))
@@ -138,8 +164,10 @@ def prepare(study: PhiStudy, models: dict[str, ModelInfo]) -> Inputs:
                 "tokens": sizes,
             }
         )
-    summary = corpus.summary()
-    warnings = _warnings(study, summary)
+    summary, advice = corpus.summary(), shuffle_advice(study, corpus)
+    warnings = _warnings(study, summary) + advice
+    if study.shuffle == "participants":  # then it is a caution, which the report repeats
+        summary["shuffle_notes"] = advice
     if 0 < study.permutations < LEAST_PERMUTATIONS:
         warnings.append(
             f"With {study.permutations} permutations no p can reach 0.05; "

@@ -15,6 +15,7 @@ from tomphi.network.method import REASONS
 from tomphi.network.transitions import state_by_node, with_prior
 from tomphi.runs.manifest import Run
 from tomphi.studies.phi.cases import scalar
+from tomphi.studies.phi.corpus.scale import Scale
 from tomphi.studies.phi.extract.states import stored_attention
 from tomphi.studies.phi.grid import Data, Recipe, series_at
 from tomphi.studies.phi.results import Results
@@ -95,7 +96,7 @@ def _redrawn(run: Run, data: Data, position: int, values: pd.Series) -> Sample |
     with threadpool_limits(1, user_api="blas"), stored_attention(run, *source) as stored:
         pool, seed = stored.pool(fields, scored["responses"]), int(values["seed"])
         each = list(drawn(pool, responses_of(scored), Recipe.of(study), fields, seed))
-    return each[stimulus["scores"].index(values["score"])]
+    return each[stimulus["scores"].index(Scale.of(data["corpus"]).number(values["score"]))]
 
 
 def _stored(results: Results, row: int, shown: SampleView, recipe: Recipe) -> SampleView:

@@ -13,6 +13,7 @@ from tomphi.runs import hdf5
 from tomphi.runs.manifest import Run, package_versions
 from tomphi.runs.protocol import Missing
 from tomphi.studies.phi import cases, comparisons, stored
+from tomphi.studies.phi.corpus.scale import Scale, plain
 from tomphi.studies.phi.grid import PHI
 from tomphi.studies.phi.samples.gather import Gatherer, Layer
 from tomphi.studies.phi.settings import PhiStudy
@@ -22,7 +23,9 @@ from tomphi.tables import write_csv
 
 def _labels(gatherer: Gatherer) -> dict[str, list[Any]]:
     """The values of each text column of the samples, which store positions in these lists."""
+    named = Scale.of(gatherer.data["corpus"]).labels
     return {
+        **({"score": list(named)} if named else {}),
         "model": list(gatherer.run.manifest.models),
         **gatherer.axes,
         "task": list(dict.fromkeys(cell[0] for cell in gatherer.cells)),
@@ -45,20 +48,21 @@ def _rows(gatherer: Gatherer, layer: Layer, model: int, depth: int) -> dict[str,
         "seed": np.array(gatherer.study.seeds)[seed],
         "task": pd.Index(labels["task"]).get_indexer(tasks)[cell],
         "stimulus": pd.Index(labels["stimulus"]).get_indexer(stimuli)[cell],
-        "score": np.array(scores, dtype=np.int64)[cell],
+        "score": np.array(list(map(plain, scores)))[cell],
         **{name: values[layer.planned] for name, values in layer.samples.items()},
         "order": np.concatenate([np.empty(0, int), *orders]).astype(np.int32),
     }
 
 
 def _responses(gatherer: Gatherer) -> pd.DataFrame:
+    scale = Scale.of(gatherer.data["corpus"])
     frames = [
         pd.DataFrame(
             {
                 "task": pool["identity"][0],
                 "stimulus": pool["identity"][1],
                 "response": pool["responses"],
-                "score": pool["scores"],
+                "score": list(map(scale.shown, pool["scores"])) if scale.labels else pool["scores"],
                 "augmented": np.array(pool["origin"]) != np.arange(len(pool["origin"])),
             }
         )
@@ -93,6 +97,8 @@ def _write(gatherer: Gatherer, missing: Missing, file: h5py.File) -> None:
     criteria = pd.DataFrame(found.rows).assign(partial=bool(missing))
     stored.write_table(file, "criteria", criteria[cases.ordered(criteria.columns)])
     stored.write_table(file, "responses", _responses(gatherer))
+    if found.pairs:
+        stored.write_table(file, "pairs", pd.DataFrame(found.pairs))
     if found.calibrate:
         stored.write_table(file, "calibrated", found.calibrated())
         stored.write_table(file, "signal", found.signal())

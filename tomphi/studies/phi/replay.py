@@ -24,6 +24,7 @@ from tomphi.runs import versions
 from tomphi.runs.finish import load_results
 from tomphi.runs.manifest import Run
 from tomphi.studies.phi import cases
+from tomphi.studies.phi.corpus.scale import Scale
 from tomphi.studies.phi.extract.states import stored_attention
 from tomphi.studies.phi.grid import Data, Recipe, SeriesFields, series_at
 from tomphi.studies.phi.results import Results
@@ -124,9 +125,16 @@ class Case:
     def recipe(self) -> Recipe:
         return Recipe.of(self.study)
 
+    @cached_property
+    def analysis(self) -> cases.Analysis:
+        data: Data = self.run.input(self.run.manifest.data)
+        cells = [(s["task"], s["stimulus"], one) for s in data["stimuli"] for one in s["scores"]]
+        every = cases.analyses(cells, Scale.of(data["corpus"]))
+        return next(a for a in every if [a.task, a.name] == self.row[["task", "analysis"]].tolist())
+
     @property
     def scores(self) -> list[float]:
-        return [float(score) for score in self.row["scores"].split()]
+        return self.analysis.scores
 
     def __str__(self) -> str:
         form = "Case {}: {}, layer {}, {}, {}, {}, {} ({}), IIT {}"
@@ -140,10 +148,12 @@ class Case:
         model, setting = run.manifest.models[row["model"]], dict(row[cases.SETTING[2:]])
         for one in series_at(self.study, data, model, int(row["layer"]), run.manifest.versions):
             stimulus = data["stimuli"][one.stimulus]
-            has_scores = stimulus["task"] == row["task"] and set(self.scores) <= set(
-                stimulus["scores"]
-            )
-            if has_scores and setting.items() <= one.fields.items():
+            has_scores = self.analysis.contrast.gaps or set(self.scores) <= set(stimulus["scores"])
+            if (
+                stimulus["task"] == row["task"]
+                and has_scores
+                and setting.items() <= one.fields.items()
+            ):
                 responses = responses_of(run.input(stimulus["pool"]))
                 how = responses, row["version"], self.study.seeds
                 found.append(Source(run.folder, one.fields, *how, system=self.study.system))

@@ -24,10 +24,11 @@ class Results(results.Results):
     array: Callable[..., np.ndarray]  # array(name, rows=None): a column of vectors or counts
     signal: pd.DataFrame | None = None  # the ladder; None without permutations
     comparisons: pd.DataFrame | None = None  # None with one model and no baseline
+    pairs: pd.DataFrame | None = None  # None on the paper's scale
 
     @property
     def tables(self) -> dict[str, pd.DataFrame]:
-        names = "samples", "criteria", "calibrated", "signal", "comparisons", "responses"
+        names = "samples", "criteria", "calibrated", "signal", "comparisons", "pairs", "responses"
         found = {name: getattr(self, name) for name in names}
         return {name: table for name, table in found.items() if table is not None}
 

@@ -52,9 +52,9 @@ class Robustness:
             f"{self.case}\n"
             f"As it was run, the effect is {own['effect']:.3g}, and p = {own['p']:.2g}.\n"
             f"Of {len(self.table):,} combinations of choices, {len(tested):,} can be tested. "
-            f"Φ rises with the score in {(tested['effect'] > 0).sum():,}, and falls in "
+            f"The effect is above zero in {(tested['effect'] > 0).sum():,}, and below it in "
             f"{(tested['effect'] < 0).sum():,}.\np ≤ 0.05 in {len(found):,} "
-            f"({(found['effect'] > 0).sum():,} rising), where chance gives about "
+            f"({(found['effect'] > 0).sum():,} above zero), where chance gives about "
             f"{ALPHA * len(tested):.1f}; corrected for their number, in "
             f"{(tested['p_familywise'] <= ALPHA).sum():,}.\n"
             + (_of_ties(own, tested) if "p_at_min" in own else "")
@@ -105,10 +105,12 @@ def _folder(run: Path, out: str | PathLike[str] | None) -> Path:
 
 def _table(case: Case, rows: pd.DataFrame, phi: np.ndarray) -> pd.DataFrame:
     """`phi` is (combinations, labellings, stimuli, scores, seeds)."""
-    effects = [calibration.effect(one) for one in phi]
-    means = seed_means(phi[:, 0]).mean(axis=-1)
+    contrast = case.analysis.contrast
+    effects = [contrast.effect(contrast.terms(seed_means(one))) for one in phi]
+    means = contrast.level(seed_means(phi[:, 0]))
     ways = np.array([min(one.responses.labellings, 10**9) for one in case.sources], float)
-    labellings = [ways[~np.isnan(own)].clip(max=1e3).prod() for own in means]
+    joined = np.max if case.study.shuffle == "participants" else np.prod
+    labellings = [joined(ways[~np.isnan(own)].clip(max=1e3), initial=1) for own in means]
     table = calibration.table(rows, effects, np.zeros((len(rows), 1)), labellings)
     table = table.drop(columns=["chance_of_all_three", "labellings"])
     level = seed_means(means)
@@ -128,7 +130,7 @@ def _with_ties(case: Case, rows: pd.DataFrame, measures: np.ndarray) -> pd.DataF
         own = _table(case, rows, values)
         table[f"mean_phi_{end}"] = own["mean_phi"]
         table[f"effect_at_{end}"], table[f"p_at_{end}"] = own["effect"], own["p"]
-    return table.assign(phi_s_zero=[cases.level(one[0]) for one in zero])
+    return table.assign(phi_s_zero=[cases.level(one[0], case.analysis.contrast) for one in zero])
 
 
 def robustness(
@@ -168,11 +170,15 @@ def robustness(
         raise
     by_stimulus = []
     for source in found.sources:
-        places = np.searchsorted(source.responses.levels, found.scores)
-        by_stimulus.append(np.concatenate([next(parts) for _ in blocks], axis=2)[..., places, :])
+        drawn = np.concatenate([next(parts) for _ in blocks], axis=2)
+        places = pd.Index(source.responses.levels).get_indexer(found.scores)
+        by_stimulus.append(np.where(places[:, None] < 0, np.nan, drawn[..., places, :]))
     named = pd.DataFrame(rows).assign(as_run=[method == recipe for method in methods])
     table = _with_ties(found, named, np.stack(by_stimulus, axis=3))
     write_csv(table, folder / "robustness.csv")
     with styled():
-        atomic.write_text(folder / "robustness.svg", svg(curve.figure(table, choices, str(found))))
+        atomic.write_text(
+            folder / "robustness.svg",
+            svg(curve.figure(table, choices, str(found), found.analysis.contrast)),
+        )
     return Robustness(str(found), table, folder)

@@ -42,6 +42,7 @@ class PhiStudy(CorpusSettings):
     unvisited: Literal["half", "exclude"] = "half"
     length: Literal["searched", "matched"] = "searched"
     permutations: Annotated[Whole, Field(ge=0, le=9999)] = 0
+    shuffle: Literal["responses", "participants"] = "responses"
     surrogates: Annotated[Whole, Field(ge=0, le=1000)] = 0
     method: Literal["paper", "pooled"] = "paper"
     threshold: Literal["mean", "median"] = "mean"

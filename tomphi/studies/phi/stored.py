@@ -140,6 +140,7 @@ def load_results(run: str | PathLike[str]) -> Results:
             responses=_table(file["responses"]),
             signal=_table(file["signal"]) if "signal" in file else None,
             comparisons=_table(file["comparisons"]) if "comparisons" in file else None,
+            pairs=_table(file["pairs"]) if "pairs" in file else None,
             array=partial(_array, path, file["provenance"][()]),
         )
 

@@ -21,7 +21,7 @@ class Phi(Study[PhiStudy, "Results"]):
     settings = PhiStudy
     stages = (extract.STAGE, samples.STAGE)
     results_file = "results.h5"
-    later_tables = ("signal.csv", "comparisons.csv")
+    later_tables = ("signal.csv", "comparisons.csv", "pairs.csv")
 
     def models(self, settings: PhiStudy) -> list[ModelSpec]:
         return settings.with_baselines()
@@ -31,6 +31,7 @@ class Phi(Study[PhiStudy, "Results"]):
 
         corpus = load_corpus(settings)
         inputs.span_kinds(settings, corpus)
+        corpus.notes += inputs.shuffle_advice(settings, corpus)
         return corpus.summary()
 
     def describe(self, summary: Summary) -> str:
@@ -56,7 +57,14 @@ class Phi(Study[PhiStudy, "Results"]):
     def tables(self, settings: PhiStudy) -> list[str]:
         shuffled = ["calibrated.csv", "signal.csv"] * bool(settings.permutations)
         compared = ["comparisons.csv"] * (len(settings.with_baselines()) > 1)
-        return ["samples.csv", "criteria.csv", *shuffled, *compared]
+        declared = settings.outcome or settings.levels or settings.bins or settings.unordered
+        return [
+            "samples.csv",
+            "criteria.csv",
+            *shuffled,
+            *compared,
+            *["pairs.csv"] * bool(declared),
+        ]
 
     def aggregate(self, run: Run, missing: Missing, into: Path) -> None:
         from tomphi.studies.phi.merge import merge

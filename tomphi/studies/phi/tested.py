@@ -10,8 +10,9 @@ import pandas as pd
 from tomphi.iit.limits import TAGS
 from tomphi.stats import calibration, reliability
 from tomphi.stats.criteria import seed_means
-from tomphi.studies.phi import baselines, cases
+from tomphi.studies.phi import baselines, cases, pairs
 from tomphi.studies.phi.comparisons import ByStimulus
+from tomphi.studies.phi.corpus.scale import Scale
 from tomphi.studies.phi.ladder import PROBED
 from tomphi.studies.phi.ladder import table as ladder
 from tomphi.studies.phi.ladder.networks import Networks
@@ -29,15 +30,15 @@ class _Case:
     """One setting and one comparison of scores. Of each shuffle it keeps only a few means."""
 
     def __init__(self, at: tuple[int, ...], analysis: cases.Analysis, versions: list[str]) -> None:
-        self.at, self.analysis = at, analysis
+        self.at, self.analysis, self.contrast = at, analysis, analysis.contrast
         self.means: dict[str, list[np.ndarray]] = {version: [] for version in versions}
         self.met: dict[str, list[bool]] = {version: [] for version in versions}
-        self.networks = {version: Networks(version) for version in versions}
+        self.networks = {version: Networks(version, self.contrast) for version in versions}
 
     def metrics(self, table: Table) -> cases.Metrics:
         """Its part of a table of some draws, as (draws, stimuli, scores, seeds)."""
         place: Any = (slice(None), *self.at)
-        return {n: np.moveaxis(v[place][:, :, self.analysis.cells], 1, 3) for n, v in table.items()}
+        return {name: self.analysis.select_each(own[place]) for name, own in table.items()}
 
     def add(self, table: Table, shuffled: bool) -> None:
         block = self.metrics(table)
@@ -45,16 +46,17 @@ class _Case:
         for version, means in self.means.items():
             # In one layout, so that sums run in one order whatever the size of the block.
             means.append(seed_means(np.ascontiguousarray(block[cases.scalar(version)])))
-            self.met[version] += [cases.meets_all(one, version) for one in draws if shuffled]
+            self.met[version] += [
+                cases.meets_all(one, version, self.contrast) for one in draws if shuffled
+            ]
             self.networks[version].add(block)
 
-    def slopes(self, version: str) -> np.ndarray:
-        """(labellings, stimuli)."""
-        return calibration.rises(np.concatenate(self.means[version]))
+    def terms(self, version: str) -> np.ndarray:
+        return self.contrast.terms(np.concatenate(self.means[version]))
 
     def level(self, version: str) -> np.ndarray:
         """Each stimulus's Φ, averaged over the scores."""
-        return np.asarray(self.means[version][0][0].mean(axis=1))
+        return self.contrast.level(self.means[version][0][0])
 
     def reliability(self, halves: Table, version: str) -> dict[str, float]:
         own = self.metrics(halves)
@@ -74,12 +76,14 @@ class Tested:
         self._gatherer, self._versions = gatherer, list(gatherer.recipe.versions)
         # A permutation test on whichever shuffles happened to finish would not be one.
         self.calibrate = bool(gatherer.study.permutations) and gatherer.whole
-        self._analyses = list(cases.analyses(gatherer.cells))
+        self._scale = Scale.of(gatherer.data["corpus"])
+        self._analyses = list(cases.analyses(gatherer.cells, self._scale))
         pools = [responses_of(pool) for pool in gatherer.pools]
         self._levels = [one.levels.tolist() for one in pools]
         self._ways = np.array([one.labellings for one in pools], dtype=object)
         self._stimulus_of = np.repeat(range(len(pools)), [len(own) for own in self._levels])
         self.rows: list[dict[str, Any]] = []
+        self.pairs: list[dict[str, Any]] = []
         self.effects: list[calibration.Effect] = []
         self.met: list[np.ndarray] = []
         self.by_stimulus: ByStimulus = {}
@@ -107,39 +111,58 @@ class Tested:
             metrics = {name: values[0] for name, values in case.metrics(observed).items()}
             named = dict(zip(cases.CASE, names, strict=False))
             baseline = {"baseline": layer.model.baseline or baselines.NONE}
-            for row in cases.evaluate(metrics, case.analysis.scores, self._versions):
-                level = {"mean_phi": float(seed_means(case.level(row["version"])))}
-                level |= cases.integration(metrics, row["version"])
-                self.rows.append(
-                    named | row | level | case.reliability(halves, row["version"]) | baseline
-                )
+            self._add_rows(case, metrics, halves, named, baseline)
             self.by_stimulus[names] = measures = {}
             for version in self._versions:
-                slopes = case.slopes(version)
+                slopes = case.contrast.sizes(case.terms(version))
                 chance = seed_means(slopes[1:].T) if self.calibrate else 0.0
                 measures[cases.scalar(version)] = case.level(version)
                 measures[f"effect{TAGS[version]}"] = slopes[0] - chance
             if self.calibrate:
                 measures |= self._calibrate(case, probes, named | baseline)
 
+    def _add_rows(
+        self,
+        case: _Case,
+        metrics: cases.Metrics,
+        halves: Table,
+        named: dict[str, Any],
+        baseline: dict[str, str],
+    ) -> None:
+        analysis, scores = case.analysis, {"scores": self._scale.listed(case.analysis.scores)}
+        for row in cases.evaluate(metrics, analysis.scores, self._versions, case.contrast):
+            version = row["version"]
+            level = {"mean_phi": float(seed_means(case.level(version)))}
+            level |= cases.integration(metrics, version, case.contrast)
+            level |= case.reliability(halves, version)
+            self.rows.append(named | row | scores | level | baseline)
+            if case.contrast.gaps:
+                phi, means = metrics[cases.scalar(version)], np.concatenate(case.means[version])
+                each = pairs.rows(phi, means, analysis, self._scale)
+                self.pairs += [named | {"version": version} | one | baseline for one in each]
+
     def _ways_of(self, stimuli: np.ndarray) -> float:
-        return min(prod(self._ways[stimuli].tolist()), MANY_LABELLINGS)
+        """One shuffle of the people serves every stimulus, so their ways do not multiply."""
+        ways = self._ways[stimuli].tolist()
+        together = self._gatherer.study.shuffle == "participants"
+        return min(max(ways, default=1) if together else prod(ways), MANY_LABELLINGS)
 
     def _calibrate(
         self, case: _Case, probes: dict[tuple[int, ...], Probed], named: dict[str, Any]
     ) -> dict[str, np.ndarray]:
         """Gives each stimulus's AUC at the steps that the model decides."""
-        stimuli = self._stimulus_of[case.analysis.cells[:, 0]]
+        stimuli = self._stimulus_of[case.analysis.cells.max(axis=1)]
         found = [(probes.get((*case.at, one)), self._levels[one]) for one in stimuli.tolist()]
         probed = ladder.probed_steps(
             [(own, levels) if own else None for own, levels in found],
             case.analysis.scores,
             1 + self._gatherer.study.permutations,
+            case.contrast.gaps and case.contrast.ordered,
         )
         ways = {name: self._ways_of(stimuli[own[0].read]) for name, own in probed.items()}
         networks: dict[str, tuple[ladder.Step, ladder.Step]] = {}
         for version in self._versions:
-            self.effects.append(calibration.effect_of(case.slopes(version)))
+            self.effects.append(case.contrast.effect(case.terms(version)))
             self.met.append(np.array(case.met[version], dtype=bool))
             self._labellings.append(self._ways_of(stimuli[~np.isnan(case.level(version))]))
             networks |= (own := case.networks[version].steps(self.effects[-1]))

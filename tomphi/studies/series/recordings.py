@@ -1,9 +1,8 @@
 """A study's recordings, from one long table or from a table of files."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
@@ -19,7 +18,7 @@ from tomphi.tables.files import opened
 from tomphi.tables.large import SMALL_BYTES
 from tomphi.tables.sheets import read_sheets
 from tomphi.tables.table import MissingColumnError, Table, find_tables
-from tomphi.tables.text import listing, quantity, suggestion
+from tomphi.tables.text import listing, natural, quantity, suggestion
 
 MAX_RECORDINGS = 100_000
 LABELS = ("subject", "condition", "recording")
@@ -117,6 +116,26 @@ def _of_files(table: Table, study: SeriesStudy, files: list[Path]) -> Iterator[R
         yield Recording(subject, condition, name, partial(_load_file, path, study))
 
 
+def _recode(found: Recordings, study: SeriesStudy) -> None:
+    """Recordings of conditions that are joined stay apart, under their old conditions' names."""
+    present, new = {one.condition: None for one in found.each}, study.recode
+    for key in (key for key in new if key not in present):
+        hint = suggestion(key, present)
+        found.notes.append(f"[recode] has the key {key!r}, which matches no condition{hint}.")
+    joined = len({new.get(name, name) for name in present}) < len(present)
+    found.each = [
+        replace(
+            one,
+            condition=new.get(one.condition, one.condition),
+            name=f"{one.condition} {one.name}".strip() if joined else one.name,
+        )
+        for one in found.each
+        if new.get(one.condition) != "drop"
+    ]
+    if not found.each:
+        raise InputError(f"{study.series}: [recode] drops every condition")
+
+
 def _choose_conditions(found: Recordings, study: SeriesStudy) -> None:
     present = list(dict.fromkeys(one.condition for one in found.each))
     for name in study.conditions:
@@ -136,11 +155,6 @@ def _choose_conditions(found: Recordings, study: SeriesStudy) -> None:
         )
 
 
-def natural(name: str) -> list[str]:
-    """A key by which `s2` comes before `s10`."""
-    return [part.zfill(30) if part.isdecimal() else part for part in re.split(r"(\d+)", name)]
-
-
 def read_recordings(study: SeriesStudy) -> Recordings:
     """In the order of their names, so that the order of a table's recordings changes nothing."""
     found, table = Recordings(files=[study.series]), _table_of_files(study)
@@ -150,6 +164,7 @@ def read_recordings(study: SeriesStudy) -> Recordings:
         raise InputError(f"{study.series}: has {count}, and the limit is {MAX_RECORDINGS:,}")
     if not found.each[0].subject:
         found.notes.append("There is no column `subject`, so all recordings are one subject's.")
+    _recode(found, study)
     _choose_conditions(found, study)
     place = found.conditions.index
     found.each.sort(

@@ -39,6 +39,7 @@ class SeriesStudy(Settings):
     keep: Names = ()
     networks: dict[str, Annotated[Names, Field(min_length=1)]] = Field({}, max_length=1000)
     conditions: Annotated[Names, AfterValidator(no_repeats)] = ()
+    recode: dict[str, Annotated[str, Field(min_length=1)]] = Field({})
     ordered: bool = False
     blocks: bool = False
     nodes: Annotated[Whole, Field(ge=2)] | None = None

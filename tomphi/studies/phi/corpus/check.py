@@ -17,7 +17,7 @@ def describe(found: dict[str, Any]) -> str:
 def aligned(rows: Sequence[Sequence[object]]) -> list[str]:
     """Columns of text to the left, and of numbers to the right, under a row of headings."""
     widths = [max(len(str(cell)) for cell in column) for column in zip(*rows, strict=True)]
-    pads = [str.rjust if isinstance(cell, int) else str.ljust for cell in rows[-1]]
+    pads = [str.rjust if isinstance(cell, int | float) else str.ljust for cell in rows[-1]]
     return [
         "  ".join(pad(str(c), w) for pad, c, w in zip(pads, row, widths, strict=True)).rstrip()
         for row in rows

@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from tomphi.studies.phi.corpus.read import Key, Part
+from tomphi.studies.phi.corpus.scale import Scale, plain
 from tomphi.studies.phi.corpus.spans import KINDS, Span
 from tomphi.studies.phi.corpus.text import count_words
 
@@ -18,9 +19,9 @@ CELL = ["task", "stimulus", "score"]
 class Corpus:
     """The responses that a study analyses, their stimuli, and what was left out.
 
-    `responses` has task, stimulus, response, score (0, 1 or 2), participant, augmented, origin
-    and generator. Originals come first, in the files' order, and then paraphrases. `origin` is
-    the row of the response that a paraphrase restates, and an original's own row.
+    `responses` has task, stimulus, response, score (a number, or a label), participant, source,
+    augmented, origin and generator. Originals come first, in the files' order, and then
+    paraphrases. `origin` is the row that a paraphrase restates, and an original's own row.
     """
 
     responses: pd.DataFrame
@@ -35,6 +36,7 @@ class Corpus:
     filtered_out: pd.DataFrame = field(repr=False)  # task, stimulus, response
     spans: dict[Key, list[Span]] = field(default_factory=dict)
     encoding: str | None = None  # the study's, for its files that are not Unicode
+    scale: Scale = field(default_factory=Scale)
 
     def place(self, row: int) -> str:
         """The file and line of a response."""
@@ -61,12 +63,13 @@ class Corpus:
             augmented_responses=augmented,
             augmented_words=words * augmented,
         )
-        cells = counts.groupby(CELL, as_index=False).sum()
+        cells = counts.groupby(CELL, as_index=False, observed=True).sum()
         return cells.assign(words_short=(self.target_words - cells["words"]).clip(lower=0))
 
     def summary(self) -> dict[str, Any]:
         """What was kept and dropped, in plain values that JSON can hold."""
-        cells = self.cells().astype({"score": int})
+        cells = self.cells()
+        cells["score"] = pd.Series(map(plain, cells["score"]), dtype=object)
         paraphrased = self.responses[self.responses["augmented"]]
         return {
             "kind": "phi",
@@ -75,7 +78,7 @@ class Corpus:
                 {
                     "task": task,
                     "stimuli": group["stimulus"].nunique(),
-                    "scores": sorted(set(group["score"].tolist())),
+                    "scores": sorted(set(group["score"]), key=self.scale.number),
                     "responses": int(group["responses"].sum()),
                 }
                 for task, group in cells.groupby("task")
@@ -96,4 +99,5 @@ class Corpus:
                 for kind in KINDS
             },
             "notes": list(self.notes),
+            **({"scale": vars(self.scale)} if self.scale.labels else {}),
         }

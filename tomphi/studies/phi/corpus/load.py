@@ -1,14 +1,15 @@
 """From a study's files to the corpus that it analyses (Li 2025, 2.1)."""
 
 from collections import Counter
+from dataclasses import replace
 
 import pandas as pd
 
 from tomphi.errors import InputError
-from tomphi.studies.phi.corpus import paraphrases, span_file, strachan
+from tomphi.studies.phi.corpus import outcome, paraphrases, span_file, strachan
 from tomphi.studies.phi.corpus.corpus import Corpus
 from tomphi.studies.phi.corpus.read import Raw, read_raw, unknown_stimulus
-from tomphi.studies.phi.corpus.scores import read_scores
+from tomphi.studies.phi.corpus.scale import Scale
 from tomphi.studies.phi.corpus.settings import HUMAN, CorpusSettings
 from tomphi.studies.phi.corpus.text import (
     detokenize,
@@ -36,14 +37,14 @@ def load_corpus(settings: CorpusSettings, *, spans: bool = True, augmented: bool
         rows["response"] = rows["response"].map(detokenize)
     elif looks_tokenized(rows["response"].tolist()):
         raw.notes.append('The responses look tokenised ("did n\'t ."): see detokenize = true.')
-    reasons, scores = _filter(raw, settings)
+    reasons, scores, scale = _filter(raw, settings)
     dropped = Counter(reasons[reasons != ""])
     kept = rows.assign(score=scores)[reasons == ""]
     if kept.empty:
         counts = "; ".join(f"{reason}: {count}" for reason, count in dropped.items())
         raise InputError(f"{settings.responses}: no response is left after filtering ({counts})")
 
-    responses = kept[[*KEY, "response", "score", "participant"]].reset_index(drop=True)
+    responses = kept[[*KEY, "response", "score", "participant", "source"]].reset_index(drop=True)
     responses = responses.assign(augmented=False, origin=responses.index, generator="")
     places = [
         (raw.parts[part], line) for part, line in zip(kept["part"], kept["line"], strict=True)
@@ -57,11 +58,12 @@ def load_corpus(settings: CorpusSettings, *, spans: bool = True, augmented: bool
         dropped_at={reason: raw.place((reasons == reason).idxmax()) for reason in dropped},
         dropped_stimuli=[key for key in raw.texts if key not in answered],
         files=raw.files,
-        notes=raw.notes,
+        notes=raw.notes + outcome.described(responses, scale),
         target_words=settings.target_words,
         places=places,
         filtered_out=rows.loc[reasons != "", [*KEY, "response"]],
         encoding=settings.encoding,
+        scale=scale,
     )
     if spans and settings.span_labels is not None:
         corpus.spans = span_file.read_spans(
@@ -81,7 +83,7 @@ def load_corpus(settings: CorpusSettings, *, spans: bool = True, augmented: bool
     return corpus
 
 
-def _filter(raw: Raw, settings: CorpusSettings) -> tuple[pd.Series, pd.Series]:
+def _filter(raw: Raw, settings: CorpusSettings) -> tuple[pd.Series, pd.Series, Scale]:
     """Each row's reason for being dropped, the first that applies or "", and its score."""
     rows = raw.rows
     reasons = pd.Series("", index=rows.index, dtype=object)
@@ -103,14 +105,19 @@ def _filter(raw: Raw, settings: CorpusSettings) -> tuple[pd.Series, pd.Series]:
     for mark, reason in strachan.MARKS.items():
         if mark not in (written.strip().casefold() for written in settings.recode):
             drop(in_workbook & (rows["score"].str.casefold() == mark), reason)
-    scores = read_scores(raw, reasons == "", settings.recode)
+    if settings.compare == "source":
+        rows["score"] = rows["source"]
+        raw.parts = [replace(part, score_column="of the respondent type") for part in raw.parts]
+    scores, unlisted = outcome.read_outcome(raw, reasons == "", settings)
+    drop(unlisted, "its condition is not in `levels`")
     drop(scores.isna(), "no score")
 
     few = "one-word response" if settings.min_words == 2 else f"under {settings.min_words} words"
     drop(rows["response"].map(lambda text: is_shorter_than(text, settings.min_words)), few)
-    levels = scores.where(reasons == "").groupby([rows["task"], rows["stimulus"]])
+    scores, scale = outcome.in_bins(raw, scores.where(reasons == ""), settings)
+    levels = scores.groupby([rows["task"], rows["stimulus"]])
     drop(levels.transform("nunique") < 2, "stimulus has only one score")
-    return reasons, scores
+    return reasons, scores, scale
 
 
 def _tasks_left_out(raw: Raw, settings: CorpusSettings) -> list[str]:
@@ -132,7 +139,8 @@ def _tasks_left_out(raw: Raw, settings: CorpusSettings) -> list[str]:
 def _sources_left_out(raw: Raw, settings: CorpusSettings) -> list[str]:
     sources = raw.rows["source"].dropna().unique().tolist()
     chosen = set(map(name_key, settings.sources))
-    if not chosen or "all" in chosen or (not sources and chosen == set(HUMAN)):
+    by_default = chosen == set(HUMAN) and (not sources or settings.compare == "source")
+    if not chosen or "all" in chosen or by_default:
         return []
     for name in settings.sources:
         if name_key(name) not in map(name_key, sources):

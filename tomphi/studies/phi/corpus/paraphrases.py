@@ -10,6 +10,7 @@ from tomphi.errors import InputError
 from tomphi.studies.phi.corpus.corpus import Corpus
 from tomphi.studies.phi.corpus.read import Part, describe, unknown_stimulus
 from tomphi.studies.phi.corpus.review import read_reviewed
+from tomphi.studies.phi.corpus.scores import spelling
 from tomphi.studies.phi.corpus.text import letters, plain_spaces
 from tomphi.tables import Table
 from tomphi.tables.text import excerpt
@@ -43,21 +44,24 @@ def find_origins(table: Table, responses: pd.DataFrame) -> list[int | None]:
 
     Case, spacing and punctuation are ignored, so detokenising does not orphan a paraphrase.
     """
-    first: dict[tuple[str, str, str], dict[float, int]] = {}
+    first: dict[tuple[str, str, str], dict[float | str, int]] = {}
     originals = responses[~responses["augmented"]]
     for row, key, score in zip(originals.index, _keys(originals), originals["score"], strict=True):
-        first.setdefault(key, {}).setdefault(score, row)
-    scores = table.numbers("score", blank=True) if "score" in table else [float("nan")] * len(table)
+        first.setdefault(key, {}).setdefault(spelling(score), row)
+    scores = table.texts("score", blank=True) if "score" in table else [""] * len(table)
+    named = isinstance(responses["score"].dtype, pd.CategoricalDtype)  # new bins rename them all
     origins = []
     for row, key in enumerate(_keys(_originals(table))):
         by_score = first.get(key, {})
-        if pd.isna(scores[row]) and len(by_score) > 1:
+        if not scores[row] and len(by_score) > 1:
             raise InputError(
                 f"{table.place(row)}: responses with this wording have different "
                 "scores. Say which is meant in a column 'score'."
             )
-        only = next(iter(by_score.values()), None)
-        origins.append(only if pd.isna(scores[row]) else by_score.get(scores[row]))
+        only = not scores[row] or (named and len(by_score) == 1)
+        origins.append(
+            next(iter(by_score.values()), None) if only else by_score.get(spelling(scores[row]))
+        )
     return origins
 
 

@@ -1,13 +1,15 @@
 """Responses and stimuli as their files give them, before any filter."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from tomphi.errors import InputError
-from tomphi.studies.phi.corpus import strachan
+from tomphi.studies.phi.corpus import exports, strachan, wide
 from tomphi.studies.phi.corpus.settings import HUMAN, CorpusSettings
 from tomphi.tables.sheets import SUFFIXES, Sheet, read_sheets
 from tomphi.tables.table import (
@@ -26,7 +28,7 @@ Key = tuple[str, str]
 ALIASES = {
     "response": ("answer",),
     "stimulus": ("stimulus id", "question"),
-    "participant": ("participant id", "child id", "subject", "subject id"),
+    "participant": ("participant id", "child id", "subject", "subject id", "response id"),
     "source": ("respondent type",),
 }
 _COLUMNS = ["task", "stimulus", "response", "score", "participant", "source"]
@@ -142,6 +144,8 @@ def _wanted(settings: CorpusSettings) -> Wanted:
         optional |= {"task"}
     if settings.responses.is_dir():
         optional |= {"task", "stimulus"}
+    if settings.compare == "source":
+        optional ^= {"source", "score"}
     required = [name for name in _COLUMNS if name not in optional]
     mapping = settings.columns.model_dump(exclude_none=True)
     return Wanted(required, sorted(optional), mapping, ALIASES)
@@ -164,34 +168,57 @@ def _strachan_frames(sheets: list[Sheet], raw: Raw) -> list[pd.DataFrame]:
     return frames
 
 
+def _stimulus_names(settings: CorpusSettings) -> list[str]:
+    if settings.stimuli is None:
+        return []
+    own = settings.stimulus_columns.model_dump(exclude_none=True, include={"stimulus"})
+    with suppress(InputError):  # it is refused with better advice when its texts are read
+        how: dict[str, Any] = {"columns": own, "aliases": ALIASES, "encoding": settings.encoding}
+        return read_table(settings.stimuli, ["stimulus"], unguard=False, **how).labels("stimulus")
+    return []
+
+
+def _tables(sheets: list[Sheet], wanted: Wanted, raw: Raw, settings: CorpusSettings) -> list[Table]:
+    """With a row a response, as they are or as a wide table is turned into."""
+    try:
+        tables = [] if wide.has_slot(wanted) else find_tables(sheets, wanted)
+        missing = f"{sheets[0].path}: no column fits the patterns under [columns]."
+    except MissingColumnError as error:
+        tables = []
+        missing = f"{error} Give your own headings under [columns] in the study file."
+        missing += _task_advice(error)
+    if tables:
+        return [exports.participants_rows(table, raw.notes) for table in tables]
+    known = _stimulus_names(settings)
+    tables = [one for s in sheets for one in wide.long_tables(s, wanted, known, raw.notes)]
+    if not tables:
+        raise InputError(missing)
+    return tables
+
+
 def _tidy_frames(
     sheets: list[Sheet], wanted: Wanted, raw: Raw, settings: CorpusSettings
 ) -> list[pd.DataFrame]:
-    try:
-        tables = find_tables(sheets, wanted)
-    except MissingColumnError as error:
-        advice = " Give your own headings under [columns] in the study file."
-        raise InputError(f"{error}{advice}{_task_advice(error)}") from None
-    if len(tables) > 1:
-        names = listing(str(table.sheet.name) for table in tables)
-        _refuse_repeated_stimuli(tables, names)
-        raw.notes.append(f"{sheets[0].path.name}: read the sheets {names}.")
+    tables = _tables(sheets, wanted, raw, settings)
+    if several := len(names := dict.fromkeys(str(table.sheet.name) for table in tables)) > 1:
+        _refuse_repeated_stimuli(tables, listing(names))
+        raw.notes.append(f"{sheets[0].path.name}: read the sheets {listing(names)}.")
 
     frames = []
     for table in tables:
-        own_name = table.sheet.name if len(tables) > 1 else table.sheet.path.stem
+        own_name = table.sheet.name if several else table.sheet.path.stem
         columns = {
             "task": table.labels("task") if "task" in table else settings.task_name or "",
             "stimulus": table.labels("stimulus") if "stimulus" in table else own_name,
-            "response": table.texts("response", blank=True),
-            "score": table.texts("score", blank=True),
+            "response": exports.answers(table, settings.response_key),
+            "score": table.texts("score", blank=True) if "score" in table else "",
             "participant": table.labels("participant", True) if "participant" in table else "",
             "source": table.labels("source", blank=True) if "source" in table else None,
         }
         frame = pd.DataFrame(columns, dtype=object)
         frames.append(frame.assign(line=table.lines, part=len(raw.parts)))
-        headings = repr(table.headings["response"]), repr(table.headings["score"])
-        raw.parts.append(Part(table.sheet, *headings))
+        response, score = (repr(table.headings.get(name)) for name in ("response", "score"))
+        raw.parts.append(Part(table.sheet, response, score))
     return frames
 
 

@@ -1,55 +1,156 @@
-"""Scores on the study's two scales, 0/1 and 0/1/2, from however they were written."""
+"""Each row's score, from however it was written: a number on a scale, or a named level."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
+import numpy as np
 import pandas as pd
 
 from tomphi.errors import InputError
 from tomphi.studies.phi.corpus.read import Raw
-from tomphi.tables.numbers import readings
-from tomphi.tables.text import excerpt
+from tomphi.studies.phi.corpus.scale import plain
+from tomphi.studies.phi.corpus.settings import HUMAN, MAX_CONDITIONS, MAX_LEVELS
+from tomphi.tables.numbers import MISSING, parse_numbers, readings
+from tomphi.tables.text import excerpt, listing, name_key, natural, suggestion
 
-_ADVICE = 'Under [recode] in the study file, say what it means: "{}" = 0, 1, 2 or "drop".'
+HALVES = (0, 0.5, 1, 2)  # the paper's scales, 0/1 and 0/1/2, and 0/0.5/1
+LONGEST_GUESSED = 21  # of a scale in even steps; with more values it is continuous
+FEWEST_CONTINUOUS = 13
+Recode = Mapping[str, int | float | str]
 
 
-def read_scores(raw: Raw, kept: pd.Series, recode: Mapping[str, int | str]) -> pd.Series:
+def spelling(cell: object) -> float | str:
+    """`1`, `1.0` and `1,0` are one score, and so are `Yes` and `yes`."""
+    if not isinstance(cell, str):
+        return float(cell)  # type: ignore[arg-type]
+    found = readings({"½": "0.5"}.get(cell, cell))
+    return min(found.values(), key=abs) if found else cell.strip().casefold()
+
+
+def _recoded(raw: Raw, recode: Recode) -> pd.Series:
+    """The scores as text, with "" where there is none. A key that matches nothing gets a note."""
+    cells, meanings = raw.rows["score"].unique().tolist(), dict[float | str, str]()
+    present = set(map(spelling, cells))
+    for written, meaning in recode.items():
+        own = "" if meaning == "drop" else str(meaning)
+        if meanings.setdefault(spelling(written), own) != own:
+            raise InputError(f"recode: {written!r} is listed twice, with different meanings")
+        if spelling(written) not in present:
+            raw.notes.append(
+                f"[recode] has the key {written!r}, which matches no score"
+                f"{suggestion(written, cells)}, and so changes nothing."
+            )
+    new = {cell: meanings.get(spelling(cell), cell).replace("½", "0.5") for cell in cells}
+    return raw.rows["score"].map(new).astype(object)
+
+
+def _refusal(raw: Raw, which: pd.Series, fault: str, otherwise: str) -> InputError:
+    cell = excerpt(raw.rows.at[(index := which.idxmax()), "score"])
+    return InputError(
+        f"{raw.place(index, 'score')}: the score {cell!r} {fault}. Under [recode] in the study "
+        f'file, say what it means, or "{cell}" = "drop". {otherwise}'.strip()
+    )
+
+
+def is_continuous(values: np.ndarray) -> bool:
+    """By a task's distinct scores, in rising order."""
+    if len(values) < FEWEST_CONTINUOUS:
+        return False
+    return len(values) > LONGEST_GUESSED or not _in_even_steps(values)
+
+
+def _in_even_steps(values: np.ndarray) -> bool:
+    steps = np.diff(values) / np.diff(values).min()
+    return bool((np.abs(steps - steps.round()) < 0.05 * steps).all())
+
+
+def strays(scores: pd.Series) -> list[float]:
+    """The scores of one task that stand apart from the rest, as a 99 for "missing" does."""
+    counts = scores.value_counts().sort_index()
+    values = counts.index.to_numpy(float)
+    if len(values) < 2 or set(values) <= set(HALVES):
+        return []
+    gaps = np.diff(values)
+    below, above = np.split(values, [gaps.argmax() + 1])
+    rest, apart = (below, above) if counts[below].sum() >= counts[above].sum() else (above, below)
+    if is_continuous(values):
+        return apart.tolist() if gaps.max() > np.ptp(rest) / 2 else []
+    if not _in_even_steps(values):
+        return [float(counts.idxmin())]
+    step = gaps.min() if len(values) > 3 else min(gaps.min(), 1)
+    return apart.tolist() if gaps.max() > 2.5 * step else []
+
+
+def read_scores(
+    raw: Raw, kept: pd.Series, recode: Recode, levels: Sequence[float] = (), vouched: bool = False
+) -> pd.Series:
     """Every row's score, NaN where it has none. Only a `kept` row's score can be refused.
 
-    The other rows still show their task's scale: the only 0.5 may be a model's.
+    The other rows still show their task's scale: the only 0.5 may be a model's. Unless the scale
+    is `vouched` for, or has its `levels` listed, a score that stands apart is refused.
     """
-    meanings = {_spelling(written): meaning for written, meaning in recode.items()}
-    values = {}
-    for cell in raw.rows["score"].unique():
-        meaning = meanings.get(_spelling(cell), _spelling(cell))
-        if meaning == "" or (meaning == "drop" and _spelling(cell) in meanings):
-            values[cell] = math.nan
-        elif meaning in (0, 0.5, 1, 2):
-            values[cell] = float(meaning)
-    refused = kept & ~raw.rows["score"].isin(values)
-    if refused.any():
-        index = refused.idxmax()
-        cell = excerpt(raw.rows.at[index, "score"])
-        is_number = readings(cell) or raw.rows.at[index, "score"].isdecimal()
-        fault = "is not on the scale 0/1, 0/1/2 or 0/0.5/1" if is_number else "is not a number"
-        place = raw.place(index, "score")
-        raise InputError(f"{place}: the score {cell!r} {fault}. {_ADVICE.format(cell)}")
-    scores = raw.rows["score"].map(values).astype(float)
-    for task in raw.rows.loc[kept, "task"].unique():
+    cells = _recoded(raw, recode)
+    values = {cell: spelling(cell) or (0.0 if cell else math.nan) for cell in cells.unique()}
+    if (text := kept & cells.map(lambda cell: isinstance(values[cell], str))).any():
+        long = cells[text.idxmax()].isdecimal()
+        advice = 'For named levels, list `levels` in order, or set outcome = "unordered".'
+        raise _refusal(raw, text, "is not on the scale" if long else "is not a number", advice)
+    own = cells[kept & (cells != "")].drop_duplicates()
+    if any(values[cell] not in HALVES for cell in own):  # where `1,250` could be either number
+        exact = parse_numbers(own.tolist(), lambda at: raw.place(own.index[at], "score"))
+        values |= zip(own, exact.tolist(), strict=True)
+    scores = cells.map({c: v for c, v in values.items() if not isinstance(v, str)}).astype(float)
+    scores = scores.where(kept | scores.isin(HALVES))
+    if levels and (other := kept & scores.notna() & ~scores.isin(levels)).any():
+        raise _refusal(raw, other, "is not among the `levels`", "")
+    for task in raw.rows.loc[kept, "task"].unique() if not levels else ():
+        of_task = kept & (raw.rows["task"] == task)
+        if not vouched and (apart := strays(scores[of_task])):
+            rest = scores[of_task & ~scores.isin(apart)]
+            raise _refusal(
+                *(raw, of_task & scores.isin(apart)),
+                f"is not on the scale of the others, {plain(rest.min())} to {plain(rest.max())}",
+                'If it is a score like them, set outcome = "ordered" or "continuous".',
+            )
         _double_halves(scores, task, raw)
     return scores
 
 
-def _spelling(cell: str) -> float | str:
-    """`1`, `1.0` and `1,0` are one score, and so are `Yes` and `yes`."""
-    found = readings({"½": "0.5"}.get(cell, cell))
-    return min(found.values(), key=abs) if found else cell.strip().casefold()
+def read_levels(
+    raw: Raw, kept: pd.Series, recode: Recode, levels: Sequence[str], ordered: bool
+) -> tuple[pd.Series, pd.Series]:
+    """Named scores, and which rows have a condition that `levels` leaves out."""
+    cells = _recoded(raw, recode)
+    keys = cells.map({cell: spelling(cell) for cell in cells.unique()})
+    written = sorted(
+        set(cells[kept]) - {""}, key=lambda cell: (name_key(cell) not in HUMAN, natural(cell))
+    )
+    names: dict[float | str, str] = {}
+    for cell in levels or written:
+        key = spelling(cell)
+        names.setdefault(key, cell if levels or isinstance(key, str) else str(plain(key)))
+    if absent := [name for key, name in names.items() if key not in set(keys[kept])]:
+        hint = suggestion(absent[0], written)
+        raw.notes.append(f"`levels` has {listing(absent)}, which no response has{hint}.")
+    other = kept & (cells != "") & ~keys.isin(list(names))
+    if ordered and other.any():
+        raise _refusal(raw, other, "is not among the `levels`", "")
+    blanks = [cell for cell in written if name_key(cell) in MISSING - {"none"} and not levels]
+    if blanks:
+        advice = "If it is a condition, list all of them as `levels`."
+        raise _refusal(raw, kept & cells.isin(blanks), "looks like a missing value", advice)
+    if len(names) > (most := MAX_LEVELS if ordered else MAX_CONDITIONS):
+        raise InputError(
+            f"{raw.place(kept.idxmax(), 'score')}: the column has {len(names):,} levels "
+            f"({listing(names.values(), 5)}), and the limit is {most}. Group them under [recode]."
+        )
+    return keys.map(names).astype(pd.CategoricalDtype(list(names.values()), ordered)), other
 
 
 def _double_halves(scores: pd.Series, task: str, raw: Raw) -> None:
     """Put a task scored 0/0.5/1 on 0/1/2. Its sheets or files may each use either scale."""
     own = scores[raw.rows["task"] == task].dropna()
-    if not (own == 0.5).any():
+    if not ((own == 0.5).any() and own.isin(HALVES).all()):
         return
     if not (own == 2).any():
         scores[own.index] *= 2

@@ -1,13 +1,37 @@
 """The keys of a study file that say which responses there are, and which of them count."""
 
-from typing import Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from tomphi.settings.base import Encoding, Settings, StudyPath
-from tomphi.settings.kinds import Names
+from tomphi.settings.kinds import Names, no_repeats
 
 HUMAN = ("human",)
+MAX_LEVELS = 101
+MAX_CONDITIONS = 20
+
+
+def _bins(value: Any) -> Any:
+    if type(value) is int and 2 <= value <= MAX_CONDITIONS:
+        return value
+    numbers = isinstance(value, list | tuple) and all(type(one) in (int, float) for one in value)
+    if numbers and 0 < len(value) < MAX_CONDITIONS and list(value) == sorted(set(value)):
+        return value
+    raise ValueError(
+        f"must be a number of bins from 2 to {MAX_CONDITIONS}, or a rising list of the edges "
+        "between them"
+    )
+
+
+def _meaning(value: Any) -> Any:
+    if type(value) not in (int, float, str) or value == "":
+        raise ValueError('must be a number, a name or "drop"')
+    return value
+
+
+Bins = Annotated[int | tuple[float, ...], BeforeValidator(_bins)]
+Meaning = Annotated[int | float | str, BeforeValidator(_meaning)]
 
 
 class ResponseColumns(Settings):
@@ -39,7 +63,12 @@ class CorpusSettings(Settings):
     sheet: str | None = None
     encoding: Encoding | None = None
     task_name: str | None = Field(None, min_length=1)
-    recode: dict[str, Literal[0, 1, 2, "drop"]] = Field(default_factory=dict)
+    response_key: str | None = None
+    compare: Literal["score", "source"] = "score"
+    outcome: Literal["ordered", "continuous", "unordered"] | None = None
+    levels: Annotated[Names, AfterValidator(no_repeats)] = ()
+    bins: Bins | None = None
+    recode: dict[str, Meaning] = Field(default_factory=dict)
     tasks: Names = ()
     exclude_tasks: Names = ()
     sources: Names = HUMAN
@@ -49,3 +78,18 @@ class CorpusSettings(Settings):
     target_words: int = Field(1000, ge=1, le=100_000)
     span_labels: StudyPath | None = None
     augmented: StudyPath | None = None
+
+    @model_validator(mode="after")
+    def _one_kind_of_outcome(self) -> Self:
+        named = self.levels or self.compare == "source"
+        if self.bins is not None and (named or self.outcome in ("ordered", "unordered")):
+            raise ValueError('bins: are for outcome = "continuous", which has no `levels`')
+        if self.outcome == "continuous" and named:
+            raise ValueError("outcome: a continuous one has `bins`, and no `levels` or sources")
+        if len(self.levels) == 1:
+            raise ValueError("levels: it takes two or more to compare")
+        return self
+
+    @property
+    def unordered(self) -> bool:
+        return self.outcome == "unordered" or (self.compare == "source" and self.outcome is None)

@@ -4,36 +4,32 @@ import json
 import os
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from tomphi.atomic import write_text
 from tomphi.errors import InputError
-from tomphi.studies.phi.corpus import strachan
+from tomphi.studies.phi.corpus import strachan, wide
+from tomphi.studies.phi.corpus.guesses import guess, table_in
 from tomphi.studies.phi.corpus.load import load_corpus
+from tomphi.studies.phi.corpus.outcome import BINS
 from tomphi.studies.phi.corpus.read import ALIASES, read_responses, table_files
-from tomphi.studies.phi.corpus.settings import CorpusSettings
+from tomphi.studies.phi.corpus.scores import is_continuous, spelling, strays
+from tomphi.studies.phi.corpus.settings import HUMAN, MAX_CONDITIONS, CorpusSettings
 from tomphi.studies.phi.corpus.text import looks_tokenized
 from tomphi.tables import Table, name_key, write_csv
 from tomphi.tables.encoding import check_encoding, each_notice
-from tomphi.tables.numbers import readings
+from tomphi.tables.numbers import MISSING
 from tomphi.tables.sheets import SUFFIXES, read_sheets
-from tomphi.tables.table import Wanted, find_tables
-from tomphi.tables.text import listing, printable
+from tomphi.tables.table import Wanted
+from tomphi.tables.text import listing, natural, printable
 from tomphi.tables.write import mark_guards
 
-_LIKELY = {
-    "score": ("score", "rating", "correct", "accuracy", "points", "mark", "grade"),
-    "response": ("response", "answer", "reply", "transcript"),
-    "text": ("stimulustext", "storytext", "itemtext", "prompt", "passage", "vignette"),
-    "stimulus": ("stimulus", "item", "story", "question", "scenario"),
-    "task": ("task", "test"),
-    "source": (),
-}
-"""Beginnings and ends of headings that suggest a column."""
-
+_OF_STIMULI = ["text", "stimulus", "task"]
 _GRID = """
 # Hugging Face names or folders. This one is small enough for a laptop.
 models = ["HuggingFaceTB/SmolLM2-135M"]
@@ -61,28 +57,40 @@ models = ["HuggingFaceTB/SmolLM2-135M"]
 
 @each_notice(times=1)
 def write_starter(
-    responses: Path, stimuli: Path | None, out: Path, encoding: str | None = None
+    responses: Path,
+    stimuli: Path | None,
+    out: Path,
+    encoding: str | None = None,
+    compare: str | None = None,
 ) -> list[str]:
-    """Write the study file, and say what its owner must still look at."""
+    """Write the study file, and say what its owner must still look at.
+
+    `compare` is a column of conditions to take in place of the scores, or "source".
+    """
     check_encoding(encoding, "encoding: ")
     if out.exists():
         raise InputError(f"{out}: exists already; give another name with --out")
     stimuli = stimuli or _stimuli_beside(responses)
     table = _first_table(responses, stimuli, encoding)
-    needed = ["score", "response", "text", "stimulus", "task", "source"]
-    guesses = {} if table is None else _guess(table, needed)
+    guesses = {} if table is None else _guess_columns(table, stimuli, encoding)
     keys: dict[str, Any] = {"responses": responses, "stimuli": stimuli, "encoding": encoding}
+    keys |= _choose_outcome(responses, table, guesses, compare)
     keys["columns"] = _unusual(_among(guesses, "task", "stimulus", "response", "score", "source"))
     if stimuli is None and "text" in guesses and responses.is_file():
         keys["stimuli"] = responses
         keys["stimulus_columns"] = _among(guesses, "task", "stimulus", "text")
     elif stimuli is not None:
-        names = ["text", "stimulus", "task"]
-        keys["stimulus_columns"] = _guess(_table_in(stimuli, encoding), names, longest="text")
+        keys["stimulus_columns"] = guess(table_in(stimuli, encoding), _OF_STIMULI, longest="text")
     if table is not None and "task" not in guesses | keys.get("stimulus_columns", {}):
         keys["task_name"] = responses.resolve().stem
 
     rows, advice = _rows(keys), []
+    if rows is not None and "compare" not in keys and _all_names(rows["score"]):
+        keys["outcome"] = "unordered"
+    if "outcome" in keys:
+        advice.append(
+            "The scores are taken for conditions with no order; if they have one, see `levels`."
+        )
     if table is not None and keys["stimuli"] is None:
         keys["stimuli"] = to_fill = out.parent / "stimuli.csv"
         if rows is not None and not to_fill.exists():
@@ -112,52 +120,52 @@ def _first_table(responses: Path, stimuli: Path | None, encoding: str | None) ->
     path = table_files(responses, frozenset([stimuli.resolve()] if stimuli else []))[0]
     if any(map(strachan.read_items, read_sheets(path, ["answer1"], encoding))):
         return None
-    return _table_in(path, encoding)
+    return table_in(path, encoding)
 
 
-def _table_in(path: Path, encoding: str | None) -> Table:
-    sheets = read_sheets(path, [word for words in _LIKELY.values() for word in words], encoding)
-    largest = max(sheets, key=lambda sheet: len(sheet.rows))
-    return find_tables([largest], Wanted((), (), {}, {}))[0]
+def _guess_columns(table: Table, stimuli: Path | None, encoding: str | None) -> dict[str, str]:
+    """A wide table's answers, scores and stimuli are found by their pattern, with no mapping."""
+    known: list[str] = []
+    if stimuli is not None:
+        texts = table_in(stimuli, encoding)
+        name = guess(texts, _OF_STIMULI, longest="text").get("stimulus")
+        known = texts.labels(name, blank=True) if name else []
+    header, long = list(table.frame), Wanted(["response", "score"], (), {}, ALIASES)
+    if not wide.items(header, replace(long, required=["response"]), known):
+        names = ["participant", "score", "response", "text", "stimulus", "task", "source"]
+        return guess(table, [*names, "condition"])
+    own = {heading for two in wide.items(header, long, known).values() for heading in two.values()}
+    rest = replace(table, frame=table.frame.drop(columns=list(own)))
+    found = guess(rest, ["participant", "source", "condition", *["score"] * (not own)])
+    return found | ({"score": "score"} if own else {})
 
 
-def _guess(table: Table, names: list[str], longest: str = "response") -> dict[str, str]:
-    """Our own headings first, then suggestive ones, then by what a column holds."""
-    spare = {name_key(heading): heading for heading in table.frame}
-    found = {}
-    for name in names:
-        own = [key for key in map(name_key, (name, *ALIASES.get(name, ()))) if key in spare]
-        if own and (name != "text" or longest == "text"):
-            found[name] = spare.pop(own[0])
-    for name in names:
-        words = _LIKELY[name]
-        like = [key for key in spare if key.startswith(words) or key.endswith(words)]
-        if name not in found and like:
-            by_length = sorted(like, key=lambda key: _length(table, spare[key]))
-            found[name] = spare.pop(by_length[-1 if name in ("response", "text") else 0])
-    for name, fits in (("score", _all_scores), ("source", _some_human)):
-        like = [key for key, heading in spare.items() if fits(set(table.frame[heading]) - {""})]
-        if name in names and name not in found and len(like) == 1:
-            found[name] = spare.pop(like[0])
-    if longest in names and longest not in found and spare:
-        found[longest] = max(spare.values(), key=lambda heading: _length(table, heading))
-    return found
+def _choose_outcome(
+    responses: Path, table: Table | None, guesses: dict[str, str], compare: str | None
+) -> dict[str, str]:
+    """The keys that make conditions the outcome, where they are asked for or there is no score."""
+    if compare is None and "score" not in guesses:
+        compare = guesses.get("condition")
+    if compare is None:
+        return {}
+    headings = {} if table is None else {name_key(heading): heading for heading in table.frame}
+    heading = headings.get(name_key(compare))
+    if heading and heading != guesses.get("source"):
+        guesses["score"] = heading
+        return {"outcome": "unordered"}
+    if not heading and (
+        name_key(compare) != "source" or not (table is None or "source" in guesses)
+    ):
+        raise InputError(
+            f"--compare: {responses} has no column {compare!r}. "
+            f"It can compare {listing(headings.values() or ['source'], most=30)}."
+        )
+    return {"compare": "source"}
 
 
-def _on_scale(cell: str) -> bool:
-    return bool({0, 0.5, 1, 2} & set(readings(cell).values()))
-
-
-def _all_scores(cells: set[str]) -> bool:
-    return len(cells) > 1 and all(map(_on_scale, cells))
-
-
-def _some_human(cells: set[str]) -> bool:
-    return len(cells) <= 30 and "human" in map(name_key, cells)
-
-
-def _length(table: Table, heading: str) -> int:
-    return sum(map(len, table.frame[heading]))
+def _all_names(scores: pd.Series) -> bool:
+    names = {spelling(cell) for cell in scores.unique() if cell}
+    return 1 < len(names) <= MAX_CONDITIONS and all(isinstance(name, str) for name in names)
 
 
 def _among(guesses: dict[str, str], *names: str) -> dict[str, str]:
@@ -197,7 +205,8 @@ def _lines(
         yield "\n# The table has no task column, so its rows are all one task."
         yield f"task_name = {_toml(keys['task_name'])}"
     if rows is not None:
-        yield from _filters(rows)
+        yield from _outcome(keys, rows)
+        yield from _filters(rows, keys.get("compare") == "source")
     yield _GRID
     if table is not None:
         yield f"\n# Your headings, where they are not ours. You have {_listed(table.frame)}."
@@ -207,7 +216,7 @@ def _lines(
         yield "\n# The same for the table of stimuli."
         yield from _mapping("stimulus_columns", keys["stimulus_columns"], "task stimulus text")
     if rows is not None:
-        yield from _recode(rows["score"])
+        yield from _recode(rows, keys)
 
 
 def _relative(path: Path, out: Path) -> str:
@@ -219,12 +228,35 @@ def _listed(names: Any) -> str:
     return printable(listing(map(str, names), most=30))
 
 
-def _filters(rows: pd.DataFrame) -> Iterator[str]:
+def _outcome(keys: dict[str, Any], rows: pd.DataFrame) -> Iterator[str]:
+    numbers = _numbers(rows["score"]).dropna()
+    if "compare" in keys:
+        yield '\n# The respondent types are the conditions.\ncompare = "source"'
+    elif "outcome" in keys:
+        yield '\n# The scores are conditions with no order.\noutcome = "unordered"'
+        yield '# If they have one, make that "ordered", and list them from the lowest.'
+        yield f"# levels = {_toml(sorted(set(rows['score']) - {''}, key=natural)[:MAX_CONDITIONS])}"
+    elif numbers.nunique() > 3:
+        guessed = any(is_continuous(np.unique(own)) for _, own in numbers.groupby(rows["task"]))
+        yield f"\n# The scores are taken for {'continuous' if guessed else 'an ordered scale'}."
+        yield "# Bins pool them: so many of equal size in each task, or a list of their edges."
+        yield f"# bins = {BINS}"
+    if rows.loc[rows["participant"] != ""].duplicated(["task", "source", "participant"]).any():
+        yield "\n# People answered several stimuli. This keeps each one's together in a shuffle."
+        yield '# shuffle = "participants"'
+
+
+def _numbers(scores: pd.Series) -> pd.Series:
+    found = {cell: spelling(cell) for cell in scores.unique()}
+    return scores.map({c: v for c, v in found.items() if not isinstance(v, str)}).astype(float)
+
+
+def _filters(rows: pd.DataFrame, by_source: bool) -> Iterator[str]:
     if tasks := [task for task in rows["task"].unique() if task]:
         yield f"\n# Keep only some tasks.\n# tasks = {_toml(tasks[:30])}"
     if sources := rows["source"].dropna().unique().tolist():
         yield f'\n# The respondent types to keep, of {_listed(sources)}; or "all".'
-        yield '# sources = ["human"]'
+        yield f"# sources = {_toml(sources[:30] if by_source else list(HUMAN))}"
     if looks_tokenized(rows["response"].tolist()):
         yield '\n# The responses look tokenised. This turns "did n\'t ." into "didn\'t.".'
         yield "detokenize = true"
@@ -239,10 +271,15 @@ def _mapping(section: str, guesses: dict[str, str], names: str) -> Iterator[str]
             yield f'# {name} = "..."'
 
 
-def _recode(scores: pd.Series) -> Iterator[str]:
-    counts = Counter(scores[scores != ""])
-    odd = [cell for cell in counts if not _on_scale(cell)]
-    if odd:
-        yield '\n# Scores off the scale. Say what each means: 0, 1, 2 or "drop".\n[recode]'
-        for cell in odd[:30]:
+def _recode(rows: pd.DataFrame, keys: dict[str, Any]) -> Iterator[str]:
+    """Offers only the cells that would be refused."""
+    scores, numbers = rows["score"], _numbers(rows["score"])
+    odd = numbers.isna()
+    for _, own in numbers.groupby(rows["task"]):
+        odd[own.index] |= own.isin(strays(own))
+    if "outcome" in keys:
+        odd = scores.map(name_key).isin(MISSING)
+    if "compare" not in keys and (counts := Counter(scores[odd & (scores != "")])):
+        yield '\n# Scores off the scale. Say what each means: a score, or "drop".\n[recode]'
+        for cell in list(counts)[:30]:
             yield f'# {_toml(cell)} = "drop"  # rows: {counts[cell]}'

@@ -4,6 +4,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from tomphi.stats import calibration
+from tomphi.stats.contrast import Contrast
 from tomphi.stats.criteria import seed_means
 from tomphi.studies.phi import cases
 from tomphi.studies.phi.ladder.table import Step
@@ -18,8 +19,8 @@ class Networks:
     The columns are the logs of `LENGTHS`, then Φ, then its vector.
     """
 
-    def __init__(self, version: str) -> None:
-        self.version = version
+    def __init__(self, version: str, contrast: Contrast = cases.PAPERS) -> None:
+        self.version, self._contrast = version, contrast
         self._slopes: list[np.ndarray] = []
         self._moments: np.ndarray | float = 0.0
 
@@ -31,7 +32,7 @@ class Networks:
         # A shuffle's vector is stored short, and the real scores' must not stand out by that.
         short = short_float(vector.shape[-1].bit_length() - 1)
         values = np.concatenate([np.stack([*lengths, phi], -1), vector.astype(short)], -1)
-        slopes = calibration.rises(seed_means(np.moveaxis(values, 3, -1)))
+        slopes = self._contrast.terms(seed_means(np.moveaxis(values, 3, -1)))
         self._slopes.append(slopes.astype(short))
         rows = np.concatenate([valid[..., None], np.where(valid[..., None], values, 0.0)], -1)
         rows = rows.swapaxes(0, 1).reshape(phi.shape[1], valid[:, :1].size, rows.shape[-1])
@@ -40,7 +41,8 @@ class Networks:
     def _adjusted(self, net: bool) -> tuple[np.ndarray, np.ndarray]:
         """The slopes of Φ and its vector, and their spread from sample to sample of a stimulus.
 
-        With `net`, less what a regression on the lengths, over all its samples, accounts for.
+        The slopes are (labellings, stimuli, terms, columns). With `net`, less what a regression on
+        the lengths, over all its samples, accounts for.
         """
         moments, first = np.asarray(self._moments), len(LENGTHS)
         slopes, count = (
@@ -52,7 +54,7 @@ class Networks:
         if net:
             across, lengths = covariance[:, :first, first:], covariance[:, :first, :first]
             weights = np.linalg.solve(lengths + 1e-9 * np.eye(first), across)
-            own = own - np.einsum("lsc,scf->lsf", slopes[..., :first], weights)
+            own = own - np.einsum("lstc,scf->lstf", slopes[..., :first], weights)
             variance = variance - (weights * across).sum(axis=1)
         size = moments.diagonal(0, 1, 2)[:, 1 + first :] / count[:, 0]
         return own, np.sqrt(np.where(variance > 1e-10 * size, variance, np.inf))
@@ -63,19 +65,31 @@ class Networks:
         for net in (False, True):
             slopes, spread = self._adjusted(net)
             centred = slopes - seed_means(np.moveaxis(slopes, 0, -1))
-            sizes = centred / spread  # in standard deviations of a sample
-            own = calibration.effect_of(slopes[..., 0]) if net else effect
-            size = abs(seed_means(sizes[0, :, 0]))
-            scalars.append(Step(own.net, _auc(size), own.stimuli, two_sided=True))
-            squares = sizes[..., 2:] ** 2  # the empty mechanism has no φ
+            sizes = centred / spread[:, None]  # in standard deviations of a sample
+            own = self._contrast.effect(slopes[..., 0]) if net else effect
+            scalars.append(Step(own.net, self._auc(sizes[..., 0]), own.stimuli, not own.one_sided))
+            # The empty mechanism has no φ. A condition's term counts as another stimulus would.
+            squares = sizes[..., 2:].reshape(len(sizes), -1, sizes.shape[-1] - 2) ** 2
             usual = seed_means(np.moveaxis(squares, 0, -1))
             statistic = seed_means((squares / np.where(usual > 0, usual, 1)).mean(axis=-1))
-            excess = seed_means((squares[0] - seed_means(np.moveaxis(squares[1:], 0, -1))).mean(-1))
-            vectors.append(Step(statistic, _auc(np.sqrt(np.maximum(excess, 0))), own.stimuli))
+            vectors.append(Step(statistic, self._auc_of_squares(squares), own.stimuli))
         return {
             cases.vector(self.version): (vectors[0], vectors[1]),
             cases.scalar(self.version): (scalars[0], scalars[1]),
         }
+
+    def _auc_of_squares(self, squares: np.ndarray) -> float:
+        """From what (labellings, terms, columns) have beyond chance, as two scores' distance."""
+        excess = seed_means((squares[0] - seed_means(np.moveaxis(squares[1:], 0, -1))).mean(-1))
+        count = self._contrast.scores
+        apart = 2 * count / (count - 1) if self._contrast.omnibus else 1
+        return _auc(np.sqrt(np.maximum(apart * excess, 0)))
+
+    def _auc(self, sizes: np.ndarray) -> float:
+        means = seed_means(np.moveaxis(sizes, 1, -1))  # over stimuli
+        if self._contrast.omnibus:
+            return self._auc_of_squares(means[..., None] ** 2)
+        return _auc(abs(means[0, 0]))
 
 
 def _auc(size: np.ndarray | float) -> float:

@@ -1,6 +1,8 @@
 """The ladder's steps that read one response at a time, for one stimulus at one setting."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, fields
+from functools import partial
 from itertools import combinations
 from typing import TYPE_CHECKING
 
@@ -10,7 +12,7 @@ from tomphi.network import readings, streams
 from tomphi.network.method import Method
 from tomphi.network.sampling import Responses
 from tomphi.network.segments import Part, Segments
-from tomphi.stats.probe import LEAST_RESPONSES, Probe, constant, contrasts, length_terms
+from tomphi.stats.probe import LEAST_RESPONSES, Probe, constant, contrasts, length_terms, trend
 from tomphi.studies.phi.ladder import PROBED
 
 if TYPE_CHECKING:
@@ -22,11 +24,14 @@ BLOCK = 500  # labellings at a time
 
 @dataclass(frozen=True)
 class Probed:
-    """By step, then plain and net of length, then pair of scores. NaN where there is no test."""
+    """By step, then plain and net of length, then contrast. NaN where there is no test.
+
+    The contrasts are the pairs of scores; or for a scale other than the paper's, one trend.
+    """
 
     statistics: np.ndarray  # and then by labelling, the observed scores first
     aucs: np.ndarray
-    weights: np.ndarray  # by pair: how much the stimulus counts among others
+    weights: np.ndarray  # by contrast: how much the stimulus counts among others
     stored: np.ndarray  # by step: false where extraction did not keep what it needs
 
     def write(self, group: "h5py.Group") -> None:
@@ -55,6 +60,24 @@ def _members(responses: Responses, lengths: np.ndarray) -> np.ndarray:
     return np.sort(originals[order[:MOST_RESPONSES]])
 
 
+def _contrasts(
+    responses: Responses, as_trend: bool
+) -> list[tuple[Callable[[np.ndarray], np.ndarray], float]]:
+    """Each turns labels into a probe's targets, and weighs by the root of their sum of squares."""
+    scores, levels = responses.scores[~responses.augmented], responses.levels
+    if as_trend:
+        weight = np.linalg.norm(trend(scores, levels)) * (len(levels) - 1)
+        return [(partial(trend, levels=levels), float(weight))]
+    sizes = {level: (scores == level).sum() for level in levels}
+    return [
+        (
+            partial(contrasts, low=a, high=b),
+            np.sqrt(sizes[a] * sizes[b] / max(sizes[a] + sizes[b], 1)),
+        )
+        for a, b in combinations(levels, 2)
+    ]
+
+
 def probe(
     pool: Segments,
     responses: Responses,
@@ -62,9 +85,10 @@ def probe(
     method: Method,
     control: str,
     labellings: int,
+    as_trend: bool = False,
 ) -> Probed:
     """Under the real scores and the Φ test's own shuffles. `means` are the hidden states'."""
-    members, pairs = _members(responses, pool.lengths), list(combinations(responses.levels, 2))
+    members, pairs = _members(responses, pool.lengths), _contrasts(responses, as_trend)
     shape, part = (len(PROBED), 2, len(pairs)), Part(pool, members)
     found = Probed(
         np.full((*shape, labellings), np.nan, np.float32),
@@ -74,10 +98,8 @@ def probe(
     )
     if len(members) < LEAST_RESPONSES:
         return found
-    labels = np.array([responses.shuffled(k)[members] for k in range(labellings)], np.float32).T
-    for at, pair in enumerate(pairs):
-        low, high = ((responses.scores[~responses.augmented] == one).sum() for one in pair)
-        found.weights[at] = np.sqrt(low * high / max(low + high, 1))
+    labels = np.array([responses.shuffled(k)[members] for k in range(labellings)]).T
+    found.weights[:] = [weight for _, weight in pairs]
     keys = streams.numbers(streams.stream(*responses.identity, "ladder's dimensions"), len(members))
     own = None if means is None else means[members]
     removed = constant(len(members)), length_terms(part.lengths)
@@ -86,11 +108,11 @@ def probe(
     ).items():
         for net in range(1 if step == "length" else 2):
             fitted = Probe.of(features, removed[net])
-            for at, pair in enumerate(pairs):
+            for at, (contrast, _) in enumerate(pairs):
                 place = PROBED.index(step), net, at
                 for start in range(0, labellings, BLOCK):
-                    targets = contrasts(labels[:, start : start + BLOCK], *pair)
+                    targets = contrast(labels[:, start : start + BLOCK])
                     found.statistics[place][start : start + BLOCK] = fitted.statistics(targets)
-                target = contrasts(labels[:, 0], *pair)
+                target = contrast(labels[:, 0])
                 found.aucs[place] = fitted.auc(target, part.lengths if net else None)
     return found

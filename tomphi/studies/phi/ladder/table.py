@@ -37,22 +37,30 @@ def _weighted(values: np.ndarray, weights: np.ndarray, axes: tuple[int, ...]) ->
 
 
 def probed_steps(
-    stimuli: Sequence[tuple[Probed, list[float]] | None], scores: list[float], labellings: int
+    stimuli: Sequence[tuple[Probed, list[float]] | None],
+    scores: list[float],
+    labellings: int,
+    trend: bool = False,
 ) -> dict[str, tuple[Step, Step]]:
     """Plain and net of length, from each stimulus's probes and its own list of scores."""
-    pairs = list(combinations(scores, 2))
+
+    def places(levels: list[float]) -> dict[object, int]:
+        return {None: 0} if trend else {pair: at for at, pair in enumerate(combinations(levels, 2))}
+
+    pairs = places(scores)
     aucs = np.full((len(PROBED), 2, len(stimuli), len(pairs)), np.nan)
     statistics, weights = np.full((*aucs.shape, labellings), np.nan), np.zeros(aucs.shape[2:])
     stored = np.ones(len(PROBED), bool)
     for at, (probed, levels) in ((at, one) for at, one in enumerate(stimuli) if one):
-        own = [list(combinations(levels, 2)).index(pair) for pair in pairs]
-        statistics[:, :, at] = probed.statistics[:, :, own, :labellings]
-        aucs[:, :, at], weights[at] = probed.aucs[:, :, own], probed.weights[own]
+        held = places(levels)
+        into, own = ([one[pair] for pair in pairs if pair in held] for one in (pairs, held))
+        statistics[:, :, at, into] = probed.statistics[:, :, own, :labellings]
+        aucs[:, :, at, into], weights[at, into] = probed.aucs[:, :, own], probed.weights[own]
         stored &= probed.stored
     statistics[~stored], aucs[~stored] = np.nan, np.nan
 
     def step(at: int, net: int) -> Step:
-        read = ~np.isnan(statistics[at, net, :, 0, 0])
+        read = ~np.isnan(statistics[at, net, :, :, 0]).all(axis=1)
         return Step(
             _weighted(statistics[at, net], weights[..., None], (0, 1)),
             float(_weighted(aucs[at, net], weights, (0, 1))),

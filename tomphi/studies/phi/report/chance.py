@@ -3,6 +3,7 @@
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
+from numpy.typing import ArrayLike
 
 from tomphi.report.style import COLORS
 from tomphi.stats import calibration
@@ -21,7 +22,7 @@ def nulls(view: View, effects: np.ndarray) -> Figure:
         violins(strip, [(x, row[~np.isnan(row)], NULL) for x, row in enumerate(own[:, 1:])], 0.6)
         strip.plot(own[:, 0], "D", color=OBSERVED, markersize=5.5, markeredgecolor="white")
         strip.set_title(f"IIT {version}", y=1)
-        strip.set_ylabel("Φ gained a score step")
+        strip.set_ylabel(view.contrast.name)
         texts = [
             "not tested" if np.isnan(p) else f"p = {p:.2g}\nfamily {familywise:.2g}"
             for p, familywise in zip(cases["p"], cases["p_familywise"], strict=True)
@@ -30,7 +31,13 @@ def nulls(view: View, effects: np.ndarray) -> Figure:
     return legend(axes, {"shuffled scores": NULL, "real scores": OBSERVED})
 
 
-def whole_grid(effects: np.ndarray, met: np.ndarray, observed_met: int) -> Figure:
+def whole_grid(
+    effects: np.ndarray,
+    met: np.ndarray,
+    observed_met: int,
+    one_sided: ArrayLike = False,
+    criteria: str = "all three criteria",
+) -> Figure:
     figure = Figure((9, 2.5), layout="constrained")
     left, right = figure.subplots(1, 2)
     counts = met.sum(axis=0)
@@ -39,12 +46,12 @@ def whole_grid(effects: np.ndarray, met: np.ndarray, observed_met: int) -> Figur
         counts, np.arange(0, top + 2 + top // 30, 1 + top // 30) - 0.5, color=NULL, rwidth=0.9
     )
     left.xaxis.set_major_locator(MaxNLocator(integer=True))
-    largest = np.nan_to_num(np.abs(calibration.standardized(effects))).max(axis=0)
+    largest = np.nan_to_num(calibration.sizes(effects, one_sided)).max(axis=0)
     right.hist(largest[1:], 20, color=NULL, label="shuffled scores")
     for axes, value in ((left, observed_met), (right, largest[0])):
         axes.axvline(value, color=OBSERVED, linewidth=2, label="real scores")
         axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
-    left.set(xlabel="cases that meet all three criteria", ylabel="shuffles")
+    left.set(xlabel=f"cases that meet {criteria}", ylabel="shuffles")
     right.set(xlabel="largest |z| of any case")
     figure.legend(*right.get_legend_handles_labels(), loc="outside upper right", ncols=2)
     return figure

@@ -13,14 +13,16 @@ from tomphi.stats import calibration
 from tomphi.stats.criteria import MET, NOT_TESTABLE
 from tomphi.stats.limits import LEAST_PERMUTATIONS
 from tomphi.studies.phi import findings, integration, sensitivity
-from tomphi.studies.phi.cases import joined, ranked
+from tomphi.studies.phi.cases import CASE, applicable, joined, ranked
 from tomphi.studies.phi.corpus.check import cell_flag
+from tomphi.studies.phi.corpus.scale import Scale
 from tomphi.studies.phi.ladder import reading
 from tomphi.studies.phi.report import chance, drawing, ladder, models, overview, pooled, ties
 from tomphi.studies.phi.report.view import KEYS, View, views
 from tomphi.studies.phi.results import Results
 
 LEADING_CASES = 8
+MOST_PAIRS = 28
 CELL = ["task", "stimulus", "score", "responses", "words", "augmented_words"]
 
 
@@ -63,6 +65,16 @@ def _augmented(results: Results) -> str:
     )
 
 
+def _pairs(view: View) -> list[dict[str, Any]]:
+    """Of the view's strongest case. On a scale, only neighbours."""
+    if (pairs := view.results.pairs) is None or not view.contrast.gaps:
+        return []
+    case = ranked(view.cases).iloc[0]
+    own = pairs[(pairs[CASE] == case[CASE]).all(axis=1)]
+    own = own.drop_duplicates("other") if view.contrast.ordered else own
+    return list(own.head(MOST_PAIRS).to_dict("records"))
+
+
 def _pictures(
     results: Results, cases: pd.DataFrame, gallery: Gallery, workers: int
 ) -> dict[str, Any]:
@@ -79,7 +91,8 @@ def _pictures(
             for kind, figure, caption in drawn
         ]
         rows = view.cases.to_dict("records")
-        pictures["views"].append({"key": first["view"], "figures": figures, "rows": rows})
+        shown = {"figures": figures, "rows": rows, "pairs": _pairs(view)}
+        pictures["views"].append({"key": first["view"], **shown})
     for key, same in alike.items():
         name = same[0].cases.iloc[0][[*KEYS[2:], "analysis"]]
         pictures["pooled"][key] = gallery.add(pooled.distributions(same), *name, "last-layer")
@@ -90,13 +103,16 @@ def _pictures(
     pictures["invalid"] = gallery.add(overview.invalid(samples), "invalid")
     if own.samples["valid"].any():
         versions = sorted(set(cases["version"]))
-        pictures["quality"] = gallery.add(overview.quality(own.samples, versions), "quality")
+        quality = overview.quality(own.samples, versions, Scale.of(own.provenance["corpus"]))
+        pictures["quality"] = gallery.add(quality, "quality")
     pictures["ties"] = None
     if integration.versions_with(own.samples, "phi_s_zero"):
         pictures["ties"] = gallery.add(ties.figure(own.samples), "ties")
     if effects is not None and met is not None:
-        observed = int((own.criteria["criteria_met"] == 3).sum())
-        pictures["chance"] = gallery.add(chance.whole_grid(effects, met, observed), "chance")
+        observed = int((own.criteria["criteria_met"] == applicable(own.criteria)).sum())
+        spreads = pd.Series({at: v.contrast.omnibus for v in every for at in v.cases.index})
+        how = spreads[own.criteria.index].to_numpy(), findings.all_criteria(own.criteria)
+        pictures["chance"] = gallery.add(chance.whole_grid(effects, met, observed, *how), "chance")
     return pictures
 
 
@@ -143,7 +159,9 @@ def write_report(results: Results, folder: Path, workers: int = 1) -> Path:
         missing=results.missing,
         notices=results.notices,
         case_count=len(cases),
-        all_three=int((cases["criteria_met"] == 3).sum()),
+        all_met=int((cases["criteria_met"] == applicable(cases)).sum()),
+        ordered=Scale.of(run["corpus"]).ordered,
+        outcome=findings.outcome(results),
         paper=findings.paper_verdict(results.criteria),
         leakage=_leakage(results.criteria),
         calibrated=results.calibrated is not None,

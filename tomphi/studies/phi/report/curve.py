@@ -7,10 +7,13 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from tomphi.report.style import COLORS, GREY, shorten
+from tomphi.stats.contrast import Contrast
 from tomphi.stats.limits import ALPHA
 
 
-def figure(table: pd.DataFrame, choices: dict[str, list[Any]], title: str) -> Figure:
+def figure(
+    table: pd.DataFrame, choices: dict[str, list[Any]], title: str, contrast: Contrast
+) -> Figure:
     shown = table.dropna(subset="share").sort_values("share", kind="stable")
     options = [(name, value) for name, values in choices.items() for value in values]
     x, height = np.arange(len(shown)), 0.19 * len(options) + 0.2
@@ -29,7 +32,10 @@ def figure(table: pd.DataFrame, choices: dict[str, list[Any]], title: str) -> Fi
     reach = 2 * np.abs(share).max(initial=0.5)  # an interval from two stimuli would dwarf the rest
     top.axhline(0, color="k", linestyle=":", linewidth=0.8)
     top.set_ylim(*np.clip(top.get_ylim(), -reach, reach))
-    top.set(title=shorten(title, 140), ylabel="Φ gained a score step,\n% of mean Φ (95% interval)")
+    top.set(
+        title=shorten(title, 140),
+        ylabel=f"{contrast.name},\n% of mean Φ" + " (95% interval)" * (not contrast.omnibus),
+    )
     made.legend(*top.get_legend_handles_labels(), loc="outside upper right", ncols=4)
     for y, (name, value) in enumerate(options):
         has = (shown[name] == value).to_numpy()

@@ -15,6 +15,14 @@ MOST_WORKERS = 8  # each holds the results
 Drawn = list[tuple[str, str, str]]  # each figure's kind, SVG and caption
 
 
+def _effect(view: View) -> str:
+    if view.contrast.ordered:
+        return "the rise in Φ for one step of score"
+    if view.contrast.omnibus:
+        return "the standard deviation of the conditions' Φ"
+    return f"Φ of {view.scores[1]} less that of {view.scores[0]}"
+
+
 def _figures(view: View) -> Iterator[tuple[str, Figure, str]]:
     if view.samples.empty:
         return
@@ -26,18 +34,21 @@ def _figures(view: View) -> Iterator[tuple[str, Figure, str]]:
     )
     names = paper.stimulus_order(view)
     listed = ", ".join(shorten(name) for name in names[:30]) + (", …" if names[30:] else "")
+    tested = f", with one-sided signed-rank p over stimuli{holm}" * view.scale.ordered
     yield (
         "stimuli",
         paper.by_stimulus(view),
-        "Each stimulus's mean over seeds, in a ribbon from its lowest seed to its highest, with "
-        f"one-sided signed-rank p over stimuli{holm}. Within a layer, left to right: {listed}.",
+        "Each stimulus's mean over seeds, in a ribbon from its lowest seed to its highest"
+        f"{tested}. Within a layer, left to right: {listed}.",
     )
-    yield (
-        "good",
-        paper.good_and_bad(view),
-        "Criterion 1. The share of all stimuli in which Φ rises with the score must pass the 80% "
-        "line. A stimulus with no valid sample at some score counts against it.",
-    )
+    if view.scale.ordered:
+        lacking = "under two scores" if view.contrast.gaps else "no valid sample at some score"
+        yield (
+            "good",
+            paper.good_and_bad(view),
+            "Criterion 1. The share of all stimuli in which Φ rises with the score must pass the "
+            f"80% line. A stimulus with {lacking} counts against it.",
+        )
     yield (
         "scatter",
         paper.scatter(view),
@@ -55,8 +66,8 @@ def _figures(view: View) -> Iterator[tuple[str, Figure, str]]:
         yield (
             "null",
             chance.nulls(view, view.results.null_effect),
-            "Each case against its null distribution: the rise in Φ for one step of score, "
-            "averaged over stimuli, less its mean over all shuffles.",
+            f"Each case against its null distribution: {_effect(view)}, averaged over stimuli, "
+            "less its mean over all shuffles.",
         )
     if view.results.provenance["study"]["surrogates"]:
         yield (

@@ -8,7 +8,7 @@ from tomphi.report.style import COLORS, MARKERS, shorten
 from tomphi.studies.phi.report.ladder import STYLES
 from tomphi.studies.phi.results import Results
 
-MEASURES = {"mean_phi": "mean Φ", "effect": "Φ gained a score step"}
+MEASURES = {"mean_phi": "mean Φ", "effect": "effect of the score"}
 
 
 def side_by_side(results: Results, cases: pd.DataFrame) -> Figure:

@@ -10,11 +10,12 @@ from matplotlib.ticker import MaxNLocator
 
 from tomphi.iit.limits import TAGS
 from tomphi.network.method import REASONS
-from tomphi.report.style import COLORS, MARKERS, shorten
+from tomphi.report.style import COLORS, shorten
 from tomphi.stats import calibration
-from tomphi.stats.criteria import NOT_TESTABLE
+from tomphi.stats.criteria import MET, NOT_MET
 from tomphi.studies.phi.cases import CRITERIA, scalar
-from tomphi.studies.phi.report.strips import SCORE_COLORS
+from tomphi.studies.phi.corpus.scale import Scale, plain
+from tomphi.studies.phi.report.marks import marks_of
 
 SHADES = ListedColormap(["#ffffff", "#ececec", "#c2dff0", "#67aed6", "#005a8f"])
 REASON_COLORS = dict(
@@ -27,7 +28,7 @@ def _map_panel(axes: Axes, cases: pd.DataFrame, rows: list[tuple], layers: list[
     for case in cases.to_dict("records"):
         y = rows.index((case["task"], case["analysis"], case["version"]))
         x = layers.index(case["layer"])
-        tested = any(case[name] != NOT_TESTABLE for name in CRITERIA)
+        tested = any(case[name] in (MET, NOT_MET) for name in CRITERIA)
         shades[y, x] = case["criteria_met"] if tested else -1
         text = f"{case['criteria_met']}" if tested else "–"
         text += "*" * (case.get("verdict") == calibration.REAL)
@@ -90,12 +91,13 @@ def _shares(axes: Axes, values: pd.Series, **style: object) -> None:
     axes.set_ylabel("% of samples")
 
 
-def quality(samples: pd.DataFrame, versions: list[str]) -> Figure:
+def quality(samples: pd.DataFrame, versions: list[str], scale: Scale | None = None) -> Figure:
     valid = samples[samples["valid"]]
     figure = Figure((11.5, 5.4), layout="constrained")
     (lengths, coverage, ties), by_length = figure.subplots(2, 3)
-    for score, own in valid.groupby("score"):
-        style = {"color": SCORE_COLORS[score], "marker": MARKERS[score], "label": f"score {score}"}
+    groups = {plain(score): own for score, own in valid.groupby("score", observed=True)}
+    for score, mark in marks_of(list(groups), scale or Scale()).items():
+        own, style = groups[score], vars(mark)
         _shares(lengths, own["budget"], **style)
         _shares(coverage, own["visited_states"], **style)
     lengths.set(title="Chosen lengths", xlabel="budget, tokens")
@@ -125,5 +127,9 @@ def quality(samples: pd.DataFrame, versions: list[str]) -> Figure:
         axes.set_visible(axes.has_data())
         if axes.has_data():
             axes.set_ylim(0, 1.1 * axes.get_ylim()[1])
-            axes.legend()
+            handles, labels = axes.lines, [str(line.get_label()) for line in axes.lines]
+            if len(labels) <= 12:
+                axes.legend(
+                    handles, labels, ncols=1 + len(labels) // 7, fontsize=9 - 2 * (len(labels) > 3)
+                )
     return figure

@@ -10,13 +10,12 @@ from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.figure import Figure
 
 from tomphi.iit.limits import TAGS
-from tomphi.report.style import COLORS, GREY, MARKERS, shorten
+from tomphi.report.style import COLORS, GREY, shorten
 from tomphi.stats.criteria import GOOD_SHARE
 from tomphi.stats.limits import ALPHA
 from tomphi.studies.phi.cases import scalar, vector
 from tomphi.studies.phi.findings import denominators
 from tomphi.studies.phi.report.strips import (
-    SCORE_COLORS,
     box,
     captions,
     legend,
@@ -38,8 +37,11 @@ MAX_POINTS = 600  # in one scatter panel
 def _p_values(axes: Axes, view: View, version: str, test: str) -> None:
     cases, texts = view.of_version(version), []
     for row in cases.to_dict("records"):
-        pairs = [(a, b, row[f"{test}_{a}v{b}"]) for a, b in combinations(view.scores, 2)]
-        lines = [f"{a}–{b}: {p:.2g}" if pairs[1:] else f"p = {p:.2g}" for a, b, p in pairs]
+        if view.contrast.gaps:  # pairs.csv has each pair
+            lines = [f"{'largest ' * (len(view.scores) > 2)}p = {row[test]:.2g}"]
+        else:
+            pairs = [(a, b, row[f"{test}_{a}v{b}"]) for a, b in combinations(view.scores, 2)]
+            lines = [f"{a}–{b}: {p:.2g}" if pairs[1:] else f"p = {p:.2g}" for a, b, p in pairs]
         texts.append("not tested" if np.isnan(row[test]) else "\n".join(lines))
     captions(axes, texts, (cases[test] < ALPHA).tolist())
 
@@ -49,7 +51,7 @@ def distributions(view: View, column: str = "phi") -> Figure:
     width = 0.84 / len(view.scores)
     for strip, version in zip(axes, view.versions, strict=True):
         groups = [
-            (x - 0.42 + width * (place + 0.5), values, SCORE_COLORS[view.scores[place]])
+            (x - 0.42 + width * (place + 0.5), values, view.marks[view.scores[place]].color)
             for x, place, values in view.groups(f"{column}{TAGS[version]}")
         ]
         violins(strip, groups, 0.92 * width)
@@ -59,7 +61,7 @@ def distributions(view: View, column: str = "phi") -> Figure:
             _p_values(strip, view, version, "p_rank_sum")
         else:
             strip.axhline(0, color=GREY, linewidth=0.8, zorder=0.5)
-    return score_legend(axes, view.scores)
+    return score_legend(axes, view.scores, view.scale)
 
 
 def stimulus_order(view: View) -> list[str]:
@@ -72,7 +74,11 @@ def by_stimulus(view: View) -> Figure:
     axes = strips(len(view.versions), view.layers, foot=0.82 * labelled)
     offsets = 0.86 * ((np.arange(len(names)) + 0.5) / len(names) - 0.5)
     grid = pd.MultiIndex.from_product([view.scores, view.layers, names])
-    keys = [view.samples["score"], view.samples["layer"], view.samples["stimulus"].astype(str)]
+    keys = [
+        view.samples["score"].astype(object),
+        view.samples["layer"],
+        view.samples["stimulus"].astype(str),
+    ]
     x = np.arange(len(view.layers))[:, None] + offsets
     apart = np.full((len(view.layers), 1), np.nan)  # breaks the line between layers
     for strip, version in zip(axes, view.versions, strict=True):
@@ -82,19 +88,22 @@ def by_stimulus(view: View) -> Figure:
             xs, mean, low, high = (
                 np.c_[part, apart].ravel() for part in (x, *own.transpose(2, 0, 1))
             )
-            color = SCORE_COLORS[score]
+            color = view.marks[score].color
             strip.fill_between(xs, low, high, color=color, alpha=0.2, linewidth=1)
-            strip.plot(xs, mean, color=color, linewidth=1, marker=MARKERS[score], markersize=2.2)
+            strip.plot(
+                xs, mean, color=color, linewidth=1, marker=view.marks[score].marker, markersize=2.2
+            )
         strip.set_title(f"IIT {version}", y=1)
         strip.set_ylabel("mean Φ")
-        _p_values(strip, view, version, "p_signed_rank")
+        if view.scale.ordered:
+            _p_values(strip, view, version, "p_signed_rank")
     if labelled:
         last, where = axes[-1], axes[-1].get_xaxis_transform()
         last.tick_params(axis="x", pad=62)
         for place, name in zip(x.ravel(), names * len(view.layers), strict=True):
             label = last.text(place, -0.02, shorten(name, 14), transform=where, rotation=90)
             label.set(size=6.5, ha="center", va="top", color="#555")
-    return score_legend(axes, view.scores)
+    return score_legend(axes, view.scores, view.scale)
 
 
 def good_and_bad(view: View) -> Figure:
@@ -182,14 +191,16 @@ def scatter(view: View) -> Figure:
             rows = own.index.to_numpy()
             values = own[name].to_numpy() if name in own else view.results.array(name, rows)
             points.append(0.84 * (_plane(values)[shown] - 0.5) + np.array([x, y]))
-            scores.append(own["score"].to_numpy()[shown])
+            scores.append(np.asarray(own["score"])[shown])
     for score in view.scores:
         xs, ys = np.concatenate(points)[np.concatenate(scores) == score].T
-        (dots,) = axes[0].plot(xs, ys, MARKERS[score], color=SCORE_COLORS[score], alpha=0.65)
+        (dots,) = axes[0].plot(
+            xs, ys, view.marks[score].marker, color=view.marks[score].color, alpha=0.65
+        )
         dots.set(markersize=2.6, markeredgewidth=0, rasterized=True)
     axes[0].hlines(np.arange(1, len(columns)) - 0.5, -0.5, len(view.layers), "#ccc", linewidth=0.6)
     labels = [textwrap.fill(name, 12) for name in reversed(columns)]
     axes[0].set_yticks(range(len(columns)), labels, size=8)
     axes[0].tick_params(length=0)
     axes[0].set_ylim(-0.5, len(columns) - 0.5)
-    return score_legend(axes, view.scores)
+    return score_legend(axes, view.scores, view.scale)

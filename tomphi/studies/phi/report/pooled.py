@@ -6,14 +6,16 @@ from matplotlib.figure import Figure
 from tomphi.report.style import shorten
 from tomphi.stats import criteria
 from tomphi.studies.phi.cases import scalar
-from tomphi.studies.phi.report.strips import SCORE_COLORS, captions, score_legend, strips, violins
+from tomphi.studies.phi.report.strips import captions, score_legend, strips, violins
 from tomphi.studies.phi.report.view import View
 
 
-def _caption(groups: list[np.ndarray], scores: list[int]) -> str:
-    verdict, p = criteria.rank_sums(groups)
+def _caption(groups: list[np.ndarray], view: View) -> str:
+    (verdict, p), scores = criteria.rank_sums(groups), view.scores
     if verdict == criteria.NOT_TESTABLE:
         return "not tested"
+    if view.contrast.gaps:
+        return f"{'largest ' * (len(scores) > 2)}p = {max(p):.2g}"
     pairs = criteria.score_pairs(len(scores))
     return "\n".join(f"{scores[a]}–{scores[b]}: {p[i]:.2g}" for i, (a, b) in enumerate(pairs))
 
@@ -33,11 +35,11 @@ def distributions(views: list[View]) -> Figure:
         shapes, texts = [], []
         for x, view in enumerate(views):
             last = view.samples[view.samples["layer"] == view.layers[-1]]
-            phi, own = (last[name].to_numpy() for name in (scalar(version), "score"))
+            phi, own = (np.asarray(last[name]) for name in (scalar(version), "score"))
             groups = [phi[own == score] for score in scores]
-            texts.append(_caption(groups, scores))
+            texts.append(_caption(groups, view))
             shapes += [
-                (x - 0.42 + width * (place + 0.5), values, SCORE_COLORS[scores[place]])
+                (x - 0.42 + width * (place + 0.5), values, view.marks[scores[place]].color)
                 for place, values in enumerate(groups)
             ]
         violins(strip, shapes, 0.92 * width)
@@ -45,4 +47,4 @@ def distributions(views: list[View]) -> Figure:
         strip.set_title(f"IIT {version}, last layer", y=1)
         strip.set_ylabel("mean Φ")
         captions(strip, texts)
-    return score_legend(axes, scores)
+    return score_legend(axes, scores, views[0].scale)

@@ -10,9 +10,11 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
-from tomphi.report.style import COLORS
+from tomphi.studies.phi.corpus.scale import Scale
+from tomphi.studies.phi.report.marks import SCORE_COLORS as SCORE_COLORS
+from tomphi.studies.phi.report.marks import marks_of
 
-SCORE_COLORS = [COLORS[1], COLORS[0], COLORS[2]]
+LEGEND_CHARACTERS = 135  # in one row, at full size
 
 
 def strips(count: int, layers: list[Any], height: float = 2.3, foot: float = 0.0) -> list[Axes]:
@@ -51,15 +53,19 @@ def box(left: float, right: float, low: float, high: float) -> np.ndarray:
 
 
 def legend(axes: list[Axes], colors: dict[str, str]) -> Figure:
-    handles = [Patch(color=color, label=label) for label, color in colors.items()]
-    figure = figure_of(axes)
-    columns = len(handles) if len(handles) < 8 else (len(handles) + 1) // 2
-    figure.legend(handles=handles, loc="upper right", ncols=columns, columnspacing=1.2)
+    """In two rows at most, as small as it must be. Of a very long scale it shows every so many."""
+    labels = list(colors)[:: -(-len(colors) // 20)]
+    handles, figure = [Patch(color=colors[label]) for label in labels], figure_of(axes)
+    width = sum(6 + len(label) for label in labels) / LEGEND_CHARACTERS
+    rows = 1 if len(labels) < 8 and width <= 1 else 2
+    how = {"ncols": -(-len(labels) // rows), "fontsize": min(9, 9 * rows / width)}
+    figure.legend(handles, labels, loc="upper right", columnspacing=1.2, **how)
     return figure
 
 
-def score_legend(axes: list[Axes], scores: list[int]) -> Figure:
-    return legend(axes, {f"score {score}": SCORE_COLORS[score] for score in scores})
+def score_legend(axes: list[Axes], scores: list[Any], scale: Scale | None = None) -> Figure:
+    marks = marks_of(scores, scale or Scale())
+    return legend(axes, {mark.label: mark.color for mark in marks.values()})
 
 
 def violins(axes: Axes, groups: list[tuple[float, np.ndarray, str]], width: float) -> None:

@@ -7,6 +7,9 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from tomphi.stats.contrast import Contrast
+from tomphi.studies.phi.corpus.scale import Scale, Score
+from tomphi.studies.phi.report.marks import Mark, marks_of
 from tomphi.studies.phi.results import Results
 
 KEYS = ["model", "span", "attention", "control", "task"]
@@ -27,25 +30,44 @@ class View:
         return sorted(set(self.cases["version"]))
 
     @cached_property
-    def scores(self) -> list[int]:
-        return [int(score) for score in self.cases["scores"].iloc[0].split()]
+    def scale(self) -> Scale:
+        return Scale.of(self.results.provenance["corpus"])
+
+    @cached_property
+    def scores(self) -> list[Score]:
+        return _scores(self.results, self.cases.iloc[0])
+
+    @cached_property
+    def marks(self) -> dict[Score, Mark]:
+        return marks_of(self.scores, self.scale)
+
+    @property
+    def contrast(self) -> Contrast:
+        gaps = not self.scale.is_papers(self.scores)
+        return Contrast(len(self.scores), self.scale.ordered, gaps)
 
     def of_version(self, version: str) -> pd.DataFrame:
         return self.cases[self.cases["version"] == version].sort_values("layer")
 
     def groups(self, column: str) -> Iterator[tuple[int, int, np.ndarray]]:
         """The place of a layer, the place of a score, and their samples' values."""
-        values, layers, scores = (self.samples[c].to_numpy() for c in (column, "layer", "score"))
+        values, layers, scores = (np.asarray(self.samples[c]) for c in (column, "layer", "score"))
         for x, layer in enumerate(self.layers):
             for place, score in enumerate(self.scores):
                 yield x, place, values[(layers == layer) & (scores == score)]
 
 
+def _scores(results: Results, case: pd.Series) -> list[Score]:
+    corpus = results.provenance["corpus"]
+    (own,) = (one["scores"] for one in corpus["tasks"] if one["task"] == case["task"])
+    return list(own[-int(case["analysis"].split()[0]) :])
+
+
 def views(results: Results, cases: pd.DataFrame) -> Iterator[View]:
     rows_of = results.samples.groupby(KEYS, observed=True).indices
     for key, own in cases.groupby([*KEYS, "analysis"], sort=False):
-        scores = [int(score) for score in own["scores"].iloc[0].split()]
-        samples = results.samples.iloc[rows_of[key[:-1]]]
-        samples = samples[samples["score"].isin(scores)]
-        whole = samples.groupby("stimulus", observed=True)["score"].transform("nunique")
-        yield View(results, own, samples[(whole == len(scores)) & samples["valid"]])
+        view = View(results, own, results.samples.iloc[rows_of[key[:-1]]])
+        samples = view.samples[view.samples["score"].isin(view.scores)]
+        held = samples.groupby("stimulus", observed=True)["score"].transform("nunique")
+        counts = view.contrast.gaps | (held == len(view.scores))
+        yield View(results, own, samples[counts & samples["valid"]])

@@ -75,7 +75,9 @@ class Integrated:
 
 def responses_of(scored: ScoredResponses) -> Responses:
     task, stimulus = scored["identity"]
-    return Responses((task, stimulus), np.array(scored["scores"]), np.array(scored["origin"]))
+    people = np.array(scored["people"]) if "people" in scored else None
+    scores, origin = np.array(scored["scores"]), np.array(scored["origin"])
+    return Responses((task, stimulus), scores, origin, people, scored.get("roster", 0))
 
 
 def drawn(
@@ -169,7 +171,7 @@ def compute_samples(run: Run, shard: Shard[PhiTask], out: h5py.File) -> None:
                 position, responses = next(positions), responses_of(scored)
                 if group_of(task) == LADDER:
                     means, labellings = stored.means(scored["responses"]), task["permutations"][1]
-                    how = recipe, task["control"], labellings
+                    how = recipe, task["control"], labellings, scored.get("trend", False)
                     probes.probe(pool, responses, means, *how).write(out.create_group(task["key"]))
                 else:
                     groups[group_of(task)].add(position, task, pool, responses)

@@ -12,6 +12,7 @@ from tomphi.studies.phi.corpus.augment.rule import Rule, Verdict, surface_fault
 from tomphi.studies.phi.corpus.corpus import CELL, Corpus
 from tomphi.studies.phi.corpus.read import describe
 from tomphi.studies.phi.corpus.review import require_csv, write_reviewed
+from tomphi.studies.phi.corpus.scale import Score, plain
 from tomphi.studies.phi.corpus.text import count_words, letters
 from tomphi.tables.text import quantity
 
@@ -22,7 +23,7 @@ NOT_NEEDED = "cell was full"
 class Cell:
     task: str
     stimulus: str
-    score: int
+    score: Score
     words: int = 0
     origins: list[int] = field(default_factory=list)  # its original responses' rows
 
@@ -41,9 +42,11 @@ class Record:
         self.cells: list[Cell] = []
         self._cell_of: dict[int, Cell] = {}
         self._wordings: dict[tuple[str, str], set[str]] = defaultdict(set)
-        for (task, stimulus, score), rows in corpus.responses.groupby(CELL):
+        for (task, stimulus, score), rows in corpus.responses.groupby(CELL, observed=True):
             words = int(rows["response"].map(count_words).sum())
-            cell = Cell(task, stimulus, int(score), words, rows.index[~rows["augmented"]].tolist())
+            cell = Cell(
+                task, stimulus, plain(score), words, rows.index[~rows["augmented"]].tolist()
+            )
             self.cells.append(cell)
             self._cell_of |= dict.fromkeys(cell.origins, cell)
             self._wordings[task, stimulus] |= set(map(letters, rows["response"]))

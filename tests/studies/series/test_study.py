@@ -1,0 +1,241 @@
+"""The series study, on simulated recordings."""
+
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.io import savemat
+
+import tomphi
+from tests.cluster.harness import write_toml
+from tomphi import api, iit, series
+from tomphi.errors import InputError
+from tomphi.resources import resource
+from tomphi.runs.planning import plan_run
+from tomphi.tables import large
+from tools.calibration.recordings import CONDITIONS, NETWORKS, Plan, simulated
+
+WHOLE = simulated(0, Plan(coupling=0.4))
+FEW = WHOLE[WHOLE["subject"].isin(["s1", "s2", "s10"])].drop(columns=NETWORKS["second"])
+KEY, CHANNELS = ["subject", "condition"], NETWORKS["first"]
+
+
+def study_of(folder, frame=FEW, **keys):
+    if frame is not None:
+        frame.to_csv(folder / "long.csv", index=False)
+    return write_toml(folder / "study.toml", {"kind": "series", "series": "long.csv"} | keys)
+
+
+def run(folder, frame=FEW, report=False, **keys):
+    planned = plan_run(study_of(folder, frame, **keys), folder / "run", 0.01)
+    for index in api.status(planned).missing.get("phi", []):
+        api.shard(planned, "phi", index)
+    return tomphi.aggregate(planned, with_report=report)
+
+
+def phi_of(results):
+    return results.samples.set_index(KEY).sort_index()[["phi3", "phi4"]]
+
+
+def alone(frame, **options):
+    found = {key: series.phi(own[CHANNELS], **options) for key, own in frame.groupby(KEY)}
+    return [[one.versions[v].phi for v in ("3.0", "4.0")] for one in found.values()]
+
+
+@pytest.fixture(scope="module")
+def planted(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("planted")
+    return run(folder, WHOLE, True, networks=NETWORKS, conditions=CONDITIONS, surrogates=2)
+
+
+def test_a_planted_coupling_is_found_where_it_is(planted):
+    assert len(planted.samples) == 17 * 4 * 2 and planted.samples["valid"].all()
+    found = planted.calibrated.query("version == '3.0'").set_index(["network", "measure"])
+    assert (found.loc["first", ["verdict", "highest"]] == ["difference", "awake"]).all(axis=None)
+    assert (found.loc["second", "p_familywise"] > 0.05).all()
+    pairs = planted.pairs.query("version == '3.0' and network == 'first' and measure == 'phi'")
+    assert ((pairs["verdict"] == "difference") == (pairs["other"] == "awake")).all()
+    means = planted.samples.query("network == 'first'").groupby("condition")["phi3"].mean()
+    assert pairs["difference"].iloc[0] == pytest.approx(means["mild"] - means["awake"])
+    written = pd.read_csv(planted.folder / "calibrated.csv")
+    np.testing.assert_allclose(written["p_familywise"], planted.calibrated["p_familywise"])
+
+
+def test_the_report_shows_every_figure(planted, chromium_page):
+    chromium_page.goto((planted.folder / "report.html").as_uri())
+    assert "Φ differs between the conditions" in chromium_page.inner_text("#answer")
+    widths = chromium_page.eval_on_selector_all("img", "all => all.map(one => one.naturalWidth)")
+    assert len(widths) == 4 and all(widths)
+
+
+@pytest.mark.parametrize("keys", [{}, {"nodes": 3, "standardize": True, "system": "complex"}])
+def test_a_recording_has_the_phi_that_it_has_alone(tmp_path, keys):
+    np.testing.assert_allclose(phi_of(run(tmp_path, **keys)), alone(FEW, **keys))
+
+
+def test_matched_recordings_are_cut_before_they_are_thresholded(tmp_path):
+    short = (FEW["subject"] == "s2") & (FEW["condition"] == "deep")
+    ragged = FEW[~short | (FEW.index < 150)]
+    np.testing.assert_allclose(phi_of(run(tmp_path, ragged)), alone(FEW[FEW.index < 150]))
+    full = run(tmp_path, ragged, length="full")
+    np.testing.assert_allclose(phi_of(full), alone(ragged))
+    assert "Length alone can make conditions differ" in " ".join(full.findings)
+    fixed = run(tmp_path, ragged, length=200).samples
+    assert fixed.loc[~fixed["valid"], [*KEY, "reason"]].values.tolist() == [
+        ["s2", "deep", "too_short"]
+    ]
+    assert set(fixed.loc[fixed["valid"], "time_points"]) == {200}
+
+
+EPOCHS = {
+    "a column": lambda f: f.assign(epoch=f.index // 49),
+    "a time that skips": lambda f: f.assign(time=2.0 * (f.index + f.index // 49)),
+    "spells of each condition": lambda f: (
+        f.assign(k=f.index // 49).sort_values("k", kind="stable").drop(columns="k")
+    ),
+}
+
+
+@pytest.mark.parametrize(("form", "lag"), list(zip(EPOCHS, (1, 2, 5), strict=True)))
+def test_no_transition_crosses_an_epoch(tmp_path, form, lag):
+    found = run(tmp_path, EPOCHS[form](FEW), lag=lag).samples.iloc[0]
+    values = FEW[(FEW[KEY] == found[KEY]).all(axis=1)][CHANNELS].to_numpy()
+    on = (values > values.mean(axis=0)).reshape(5, 49, 4)
+    states = on @ [1, 2, 4, 8]
+    tpm = [on[:, lag:][states[:, :-lag] == state].mean(axis=0) for state in range(16)]
+    assert found["phi3"] == pytest.approx(iit.phi(tpm, "3.0").phi[states].mean())
+    assert (found["epochs"], found["transitions"]) == (5, 5 * (49 - lag))
+
+
+def as_files(folder, frame):
+    rows = []
+    for number, (key, own) in enumerate(frame.groupby(KEY)):
+        path = folder / "files" / f"{number}.{('txt', 'npy', 'mat')[number % 3]}"
+        path.parent.mkdir(exist_ok=True)
+        save = {".txt": np.savetxt, ".npy": np.save, ".mat": lambda p, v: savemat(p, {"ts": v})}
+        save[path.suffix](path, own.drop(columns=KEY).to_numpy())
+        rows.append([*key, f"files\\{path.name}"])
+    return pd.DataFrame(rows, columns=["Participant ID", "Condition", "Path"])
+
+
+FORMS = {
+    "files": as_files,
+    "sorted by time": lambda _, f: f.sort_index(kind="stable").sort_values(
+        "condition", kind="stable"
+    ),
+    "reversed": lambda _, f: pd.concat([own for _, own in f.groupby(KEY)][::-1]),
+    "with times": lambda _, f: f.assign(t=f.index / 2, Time=f.index, scanner="a", file="x.nii"),
+}
+
+
+@pytest.mark.parametrize("form", [*FORMS, "in blocks"])
+def test_other_forms_of_a_table_give_the_same_results(tmp_path, monkeypatch, form):
+    wanted = run(tmp_path).tables
+    if form == "in blocks":
+        monkeypatch.setattr(large, "SMALL_BYTES", 5000)
+        monkeypatch.setattr(large, "BLOCK", 20_000)
+    (other := tmp_path / "other").mkdir()
+    found = run(other, FORMS.get(form, lambda _, f: f)(other, FEW)).tables
+    for name in ("samples", "calibrated", "pairs"):
+        pd.testing.assert_frame_equal(found[name], wanted[name])
+
+
+def changed(row, column, value):
+    frame = FEW.reset_index(drop=True).astype({column: object})
+    frame.loc[row, column] = value
+    return frame
+
+
+@pytest.mark.parametrize(
+    ("frame", "keys", "message"),
+    [
+        (FEW.drop(columns="condition"), {}, r"no column 'condition'.*\[columns\]"),
+        (FEW.assign(age=FEW["subject"].str.len()), {}, r"'age' seldom.*drop = \[\"age\"\]"),
+        (FEW.assign(time=FEW.index % 49), {}, "line 51, column 'time': the time goes back"),
+        (FEW.sort_index(kind="stable"), {}, "Sort the table"),
+        (changed(7, "subject", ""), {}, "line 9, column 'subject': has no value"),
+        (changed(7, "condition", "Awake"), {}, "is 'awake', and elsewhere 'Awake'"),
+        (changed(7, "c1", "n/a"), {}, "line 9, column 'c1': 'n/a' is not a number"),
+        (FEW, {"networks": {"a": ["c0", "c9"]}}, "no column 'c9'"),
+        (FEW, {"networks": {"a": ["c0"]}}, "'a' needs two channels"),
+        (FEW, {"networks": {"a": ["c*", "c1"]}}, "'c1' is listed twice"),
+        (FEW, {"nodes": 5}, "4 channels of 'all' cannot give 5 nodes"),
+        (FEW, {"conditions": ["awake", "depe"]}, "did you mean 'deep'"),
+        (FEW, {"length": 999}, "the longest has 244"),
+        (FEW, {"ordered": True}, "list the `conditions`"),
+        (FEW.assign(condition=FEW.index // 10), {}, "25 conditions.*20 at most"),
+    ],
+)
+def test_bad_input_is_refused_with_its_cause(tmp_path, frame, keys, message):
+    with pytest.raises(InputError, match=message):
+        tomphi.check(study_of(tmp_path, frame, **keys))
+
+
+def test_a_table_of_files_is_checked(tmp_path):
+    table = as_files(tmp_path, FEW)
+    for path, message in (("files/1.npy", "line 3.*listed twice"), ("no.csv", "line 2.*no file")):
+        with pytest.raises(InputError, match=message):
+            tomphi.check(study_of(tmp_path, table.replace(table["Path"][0], path)))
+    values = np.load(tmp_path / "files/1.npy")
+    for other, message in ((values[:, :3], "only one has '4'"), (values.T, "transpose = true")):
+        np.save(tmp_path / "files/1.npy", other)
+        with pytest.raises(InputError, match=rf"1\.npy.*{message}"):
+            tomphi.check(study_of(tmp_path, table))
+
+
+def test_a_dead_channel_costs_one_sample(tmp_path):
+    dead = FEW.assign(c0=FEW["c0"].where((FEW[KEY] != ["s1", "mild"]).any(axis=1), 0))
+    found = run(tmp_path, dead, True, networks={"a": ["c0", "c1"], "b": ["c2", "c3"]})
+    assert found.samples.query("not valid")[["network", "reason"]].values.tolist() == [
+        ["a", "constant"]
+    ]
+    assert found.calibrated["p"].notna().all()
+
+
+def test_a_subjects_runs_are_not_taken_for_more_subjects(tmp_path):
+    two = FEW[FEW["condition"].isin(["awake", "deep"])].assign(run=lambda f: f.index // 62)
+    found = run(tmp_path, two)
+    assert len(found.samples) == 24 and set(found.calibrated["labellings"]) == {4}
+    assert "Too few recordings to tell" in " ".join(found.findings)
+    assert set(run(tmp_path, two, unit="recording").calibrated["labellings"]) == {70**3 // 2}
+
+
+def test_a_change_redoes_only_what_it_touches_and_prune_forgets_a_subject(tmp_path):
+    first = run(tmp_path)
+    assert not api.status(plan_run(study_of(tmp_path, permutations=99), first.folder, 0.01)).missing
+    assert api.status(plan_run(study_of(tmp_path, lag=2), first.folder, 0.01)).missing
+    partial = tomphi.aggregate(first.folder, partial=True)
+    assert set(partial.samples["reason"]) == {"not_computed"} and partial.calibrated is None
+    kept = run(tmp_path, FEW[FEW["subject"] != "s10"])
+    tomphi.prune(first.folder)
+    assert len(list(first.folder.glob("inputs/*"))) == 1 + 8
+    (tmp_path / "long.csv").unlink()
+    assert tomphi.aggregate(first.folder).samples.equals(kept.samples)
+
+
+def test_it_runs_with_no_torch(tmp_path):
+    (tmp_path / "torch.py").write_text("raise ImportError('torch was imported')")
+    study = study_of(tmp_path, versions="4.0")
+    for words in (["check", study], ["run", study, "--out", "run", "--workers", "1"]):
+        subprocess.run([sys.executable, "-m", "tomphi", *words], cwd=tmp_path, check=True)
+    assert (tmp_path / "run/report.html").is_file()
+
+
+def test_the_example_of_open_and_closed_eyes(tmp_path, shared):
+    text = resource("manifests/eeg-eye-state/study.toml").read_text()
+    path = json.dumps(str(shared / "eeg-eye-state.csv"))
+    (tmp_path / "study.toml").write_text(text.replace('"eeg-eye-state.csv"', path))
+    samples = pd.DataFrame(tomphi.check(tmp_path / "study.toml")["samples"]).query(
+        "network == 'back'"
+    )
+    eyes = pd.read_csv(shared / "eeg-eye-state.csv")["class"]
+    spells = (
+        eyes.groupby(eyes.diff().ne(0).cumsum())
+        .agg(["first", "size"])
+        .sort_values("first", kind="stable")
+    )
+    assert (samples["available"] + 3).tolist() == spells["size"].tolist()
+    assert samples["condition"].tolist() == spells["first"].map({0: "open", 1: "closed"}).tolist()
