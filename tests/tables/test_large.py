@@ -46,7 +46,7 @@ def test_every_form(tmp_path, request, form):
 @pytest.mark.parametrize("marks", [",.", ";,", "\t.", " ."])
 @pytest.mark.parametrize("header", [True, False])
 def test_a_row_a_channel(tmp_path, blocks, marks, header):
-    frame = FRAME.set_axis(list("abc"), axis=1).T
+    frame = FRAME.set_axis(["a|x", "b", "c"], axis=1).T
     options = {"sep": marks[0], "decimal": marks[1], "lineterminator": f"{marks[0]}\n"}
     frame.to_csv(tmp_path / "a", header=False, index=header, **options)
     assert isinstance(read_grid(tmp_path / "a", transpose=True), large._Turned)

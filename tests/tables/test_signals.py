@@ -37,6 +37,8 @@ OTHERS = {
     "blocks": TIMES // 20 % 2,
     "triggers": np.where(RANDOM.random(600) < 0.03, RANDOM.integers(1, 255, 600), 0),
     "label of each point": RANDOM.integers(3, size=600),
+    "total": PLAIN.sum(axis=1),
+    "average": PLAIN.mean(axis=1).round(3),
     "age": np.repeat([24.5, 31.25], 300),
 }
 
@@ -190,8 +192,10 @@ def test_a_tpms_labels_are_no_channel_and_are_heeded(tmp_path, labels, values):
                     tpm_of(data)
 
 
-def test_a_truth_table_is_a_tpm():
-    np.testing.assert_array_equal(tpm_of(np.c_[STATES, NOISY]), NOISY)
+def test_a_truth_table_is_a_tpm(tmp_path):
+    np.savetxt(tmp_path / "a.txt", np.c_[STATES, NOISY])
+    for data in (np.c_[STATES, NOISY], tmp_path / "a.txt"):
+        np.testing.assert_array_equal(tpm_of(data), NOISY)
 
 
 def test_variables_of_matlab_and_numpy_files(tmp_path):

@@ -214,7 +214,7 @@ def _first_cells(path: Path, encoding: str) -> Sheet:
     rows, marks = {}, {}
     for number, line in _lines(path, encoding):
         start = line[: 100 * FIRST_ROWS].replace("\ufeff", "").replace('"', "")
-        mark = next((one for one in "\t;|," if one in start), " ")
+        mark = next((one for one in "\t;|," if start.count(one) > 5), " ")
         if any(cells := [cell.strip() for cell in start.split(None if mark == " " else mark)]):
             rows[number], marks[len(line)] = cells[:FIRST_ROWS], mark
     return Sheet(path, None, list(rows.values()), list(rows), marks[max(marks, default=0)])

@@ -148,7 +148,8 @@ def _has_header(rows: list[list[str]], place: str) -> bool:
     first, below = rows[0], next(filter(_numbers_in, reversed(rows)), rows[-1])
     if any(
         name_key(cell) not in MISSING and not is_number(cell) and is_number(under)
-        for cell, under in zip(first, below, strict=False)
+        for row in (below, *rows[1:2])
+        for cell, under in zip(first, row, strict=False)
     ):
         return not any(is_number(cell) and not cell.isdecimal() for cell in first)
     cells = [cell for cell in first if cell]

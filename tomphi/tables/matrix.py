@@ -17,7 +17,7 @@ from tomphi.tables.encoding import check_encoding
 from tomphi.tables.files import opened, read_bytes, refuse_other_format
 from tomphi.tables.grid import Column, Grid, of_array, of_frame
 from tomphi.tables.layout import are_states, cells_of, numeric_sheet
-from tomphi.tables.numbers import MISSING, is_number
+from tomphi.tables.numbers import MISSING, is_number, readings
 from tomphi.tables.sheets import read_sheets
 from tomphi.tables.text import listing, name_key
 
@@ -153,6 +153,12 @@ def _is_text(cells: Column) -> bool:
     return not any(cells) or not all(name_key(cell) in MISSING for cell in cells)
 
 
+def _whole(cell: str) -> str:
+    """A label that was saved as a real number, such as `110.0`, without its decimals."""
+    value = readings(cell).get(".") if "." in cell else None
+    return cell if value is None else f"{value:.15g}"
+
+
 def _state_columns(grid: Grid, used: list[int]) -> tuple[list[int], list[str]]:
     """The columns that name the rows of a TPM, one for all nodes or one a node; and the names."""
     rows = len(grid.columns[0])
@@ -160,7 +166,8 @@ def _state_columns(grid: Grid, used: list[int]) -> tuple[list[int], list[str]]:
     fits = grid.whole and 4 <= rows <= MOST_STATES and len(used) != rows
     for count in (1, nodes) if fits else ():
         if len(used) - count in (nodes, rows):
-            labels = list(map("".join, zip(*map(grid.texts, used[:count]), strict=True)))
+            cells = (map(_whole, grid.texts(at)) for at in used[:count])
+            labels = list(map("".join, zip(*cells, strict=True)))
             if are_states(labels) or set(labels) == set(map(str, range(rows))):
                 return used[:count], labels
     return [], []

@@ -58,7 +58,19 @@ def faults(values: np.ndarray) -> dict[int, str]:
             return f"has only {own.distinct} values, like a marker or a label"
         return ""
 
-    return {at: found for at, own in enumerate(traits) if (found := fault(own))}
+    found = {at: why for at, own in enumerate(traits) if (why := fault(own))}
+    return found or _summary(values[:SAMPLE])
+
+
+def _summary(values: np.ndarray) -> dict[int, str]:
+    """A column of totals; or of means, where it would be a node of its own."""
+    width, totals = values.shape[1], values.sum(axis=1)
+    shares = {"sum": 2} | ({"mean": width} if width <= MANY_CHANNELS + 1 else {})
+    for name, share in shares.items() if width > 2 and len(values) > LEAST_STEPS else ():
+        near = [np.abs(own - totals / share).max() < 0.01 * own.std() for own in values.T]
+        if sum(near) == 1:
+            return {near.index(True): f"is the {name} of the others"}
+    return {}
 
 
 def refuse_missing(matrix: Matrix) -> None:

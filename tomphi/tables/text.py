@@ -19,6 +19,12 @@ def name_key(name: str) -> str:
     return re.sub(r"[\W_]+", "", folded) or folded.strip()
 
 
+def label_key(label: str) -> str:
+    """A value as a person reads it: `Awake.` is `awake`, though `CS+` is not `CS-`."""
+    folded = " ".join(unicodedata.normalize("NFKC", label).casefold().split())
+    return folded.rstrip(".,;") or folded
+
+
 def natural(name: str) -> list[str]:
     """A key by which `s2` comes before `s10`."""
     return [part.zfill(30) if part.isdecimal() else part for part in re.split(r"(\d+)", name)]

@@ -5,8 +5,10 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 import pytest
+from transformers import AutoTokenizer
 
 import tomphi
+from tests.conftest import SMOL
 from tests.runs.small import fresh
 from tomphi import api
 from tomphi.errors import InputError
@@ -26,12 +28,12 @@ KEYS = {
 }
 
 
-def run_with(folder, model, outcome, **keys):
+def run_with(folder, model, scoring, **keys):
     """The demo's texts under other scores. The first stimulus lacks the highest."""
     study = fresh(folder, model)
     rows = pd.read_csv(folder / "responses.csv").query("task == 'Hidden motives'")
     rows["participant"] = rows.groupby("stimulus").cumcount()
-    rows["score"] = outcome(rows)
+    rows["score"] = scoring(rows)
     lacking = (rows["stimulus"] == rows["stimulus"].min()) & (rows["score"] == rows["score"].max())
     rows[~lacking].to_csv(folder / "responses.csv", index=False)
     study.compute(**KEYS | keys)
@@ -40,7 +42,8 @@ def run_with(folder, model, outcome, **keys):
 
 
 def by_length(rows):
-    return pd.qcut(rows["response"].str.len().rank(method="first"), 6, labels=False)
+    tokens = AutoTokenizer.from_pretrained(SMOL)(rows["response"].tolist())["input_ids"]
+    return pd.qcut(pd.Series(map(len, tokens), rows.index).rank(method="first"), 6, labels=False)
 
 
 @pytest.fixture(scope="module")

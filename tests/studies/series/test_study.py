@@ -158,6 +158,7 @@ def changed(row, column, value):
         (FEW.sort_index(kind="stable"), {}, "Sort the table"),
         (changed(7, "subject", ""), {}, "line 9, column 'subject': has no value"),
         (changed(7, "condition", "Awake"), {}, "is 'awake', and elsewhere 'Awake'"),
+        (changed(7, "subject", "ｓ1."), {}, "line 9, column 'subject': is 'ｓ1.', and elsewhere"),
         (changed(7, "c1", "n/a"), {}, "line 9, column 'c1': 'n/a' is not a number"),
         (FEW, {"networks": {"a": ["c0", "c9"]}}, "no column 'c9'"),
         (FEW, {"networks": {"a": ["c0"]}}, "'a' needs two channels"),

@@ -100,10 +100,11 @@ def outcome(results: Results) -> list[str]:
         return []
     what = {
         "ordered": "The scores are a scale, and the test is of a trend over",
-        "continuous": "The scores are continuous, and the test is of a trend over their bins",
+        "continuous": "The scores are continuous, and the test is of a trend over the bins",
         "unordered": "Each score is a condition, and the test is of any difference among",
     }
-    return [f"{what[scale.outcome]}: {listing(map(str, scores), 21)}."]
+    strict = " With so many, the paper's criteria are hard to meet." * (len(scores) > 3)
+    return [f"{what[scale.outcome]} {listing(map(str, scores), 21)}.{strict}"]
 
 
 def _repeats(table: pd.DataFrame, shuffles: int) -> list[str]:

@@ -23,8 +23,9 @@ from tomphi.tables.matrix import (
     matrix_of,
     read_grid,
 )
+from tomphi.tables.sheets import cell_text
 from tomphi.tables.table import Wanted, no_column
-from tomphi.tables.text import listing
+from tomphi.tables.text import label_key, listing
 
 ALL = "all"  # the network of a study that names none
 ALIASES = {
@@ -60,11 +61,11 @@ def _as_key(option: str, names: Sequence[str]) -> str:
 
 
 def cleaned(cells: pd.Categorical, place: Callable[[int], str]) -> pd.Categorical:
-    """Labels, in which a spreadsheet's `7.0` is `7`. None is empty, or another in other case."""
-    names = [re.sub(r"^(-?\d+)[.,]0$", r"\1", name) for name in cells.categories]
+    """Labels, in which a spreadsheet's `7.0` is `7`. None is empty, or another misspelt."""
+    names = [re.sub(r"^(-?\d+)[.,]0$", r"\1", cell_text(name)) for name in cells.categories]
     seen: dict[str, str] = {}
     for code, name in enumerate(names):
-        other = seen.setdefault(name.casefold(), name)
+        other = seen.setdefault(label_key(name), name)
         if name.casefold() in ("", "na", "n/a", "nan") or other != name:
             cause = f"is {name!r}, and elsewhere {other!r}" if other != name else "has no value"
             raise InputError(f"{place(int((cells.codes == code).argmax()))}: {cause}")

@@ -72,7 +72,7 @@ def test_bins_at_edges_and_with_ties(tmp_path):
 
 
 def test_named_levels_in_any_spelling(tmp_path):
-    scores = ["low", "High", "high ", "mid", "?"]
+    scores = ["low", "High", "high.", "mid", "?"]
     corpus = load(tmp_path, rows_with(scores), levels=["Low", "mid", "high"], recode={"?": "drop"})
     assert corpus.responses["score"].tolist() == ["Low", "high", "high", "mid"]
     assert [cell["score"] for cell in corpus.summary()["cells"]] == ["Low", "mid", "high"]

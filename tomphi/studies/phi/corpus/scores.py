@@ -11,7 +11,7 @@ from tomphi.studies.phi.corpus.read import Raw
 from tomphi.studies.phi.corpus.scale import plain
 from tomphi.studies.phi.corpus.settings import HUMAN, MAX_CONDITIONS, MAX_LEVELS
 from tomphi.tables.numbers import MISSING, parse_numbers, readings
-from tomphi.tables.text import excerpt, listing, name_key, natural, suggestion
+from tomphi.tables.text import excerpt, label_key, listing, name_key, natural, suggestion
 
 HALVES = (0, 0.5, 1, 2)  # the paper's scales, 0/1 and 0/1/2, and 0/0.5/1
 LONGEST_GUESSED = 21  # of a scale in even steps; with more values it is continuous
@@ -24,7 +24,7 @@ def spelling(cell: object) -> float | str:
     if not isinstance(cell, str):
         return float(cell)  # type: ignore[arg-type]
     found = readings({"½": "0.5"}.get(cell, cell))
-    return min(found.values(), key=abs) if found else cell.strip().casefold()
+    return min(found.values(), key=abs) if found else label_key(cell)
 
 
 def _recoded(raw: Raw, recode: Recode) -> pd.Series:

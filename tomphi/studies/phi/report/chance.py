@@ -52,6 +52,6 @@ def whole_grid(
         axes.axvline(value, color=OBSERVED, linewidth=2, label="real scores")
         axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
     left.set(xlabel=f"cases that meet {criteria}", ylabel="shuffles")
-    right.set(xlabel="largest |z| of any case")
+    right.set(xlabel="largest standardised effect of any case")
     figure.legend(*right.get_legend_handles_labels(), loc="outside upper right", ncols=2)
     return figure

@@ -54,7 +54,7 @@ def conditions(results: Results, network: str) -> Figure:
         if measure == "excess":
             axes.axhline(0, color="k", linestyle=":", linewidth=0.8)
         if table is not None:
-            key = table[["network", "version", "measure"]] == (network, version, measure)
+            key = table[["network", "version", "measure"]] == [network, version, measure]
             case = table[key.all(axis=1)].iloc[0]
             text = f"p = {case['p']:.2g}, family {case['p_familywise']:.2g}"
             weight = "bold" if case["verdict"] == calibration.REAL else "normal"
