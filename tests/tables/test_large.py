@@ -73,6 +73,15 @@ def test_a_late_fault_has_its_line(tmp_path, request, row, message, in_blocks):
         read_matrix(tmp_path / "a")
 
 
+def test_the_first_letter_beyond_ascii_may_come_late(tmp_path, blocks):
+    text = FRAME.assign(state=["awake"] * 69 + ["réveillé"]).to_csv(index=False)
+    for saved, named in (("utf-8", None), ("cp1252", "cp1252")):
+        (tmp_path / "a").write_text(text, saved)
+        assert read_grid(tmp_path / "a", encoding=named).labels([3])[0][-1] == "réveillé"
+    with pytest.raises(InputError, match="Name its `encoding`"):
+        read_matrix(tmp_path / "a")
+
+
 def test_the_limit_holds(tmp_path, blocks, monkeypatch):
     monkeypatch.setattr(arrays, "MAX_VALUES", 200)
     (tmp_path / "a").write_text(TEXT)

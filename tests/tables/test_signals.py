@@ -192,6 +192,12 @@ def test_a_tpms_labels_are_no_channel_and_are_heeded(tmp_path, labels, values):
                     tpm_of(data)
 
 
+def test_a_tpms_column_that_rises_evenly_is_no_counter():
+    counts, ramp = np.arange(1.0, 17).reshape(4, 4), np.linspace(0.1, 0.9, 128 * 7).reshape(128, 7)
+    assert series.phi(counts).form == "transition counts"
+    assert (tpm_of(ramp) == ramp).all()
+
+
 def test_a_truth_table_is_a_tpm(tmp_path):
     np.savetxt(tmp_path / "a.txt", np.c_[STATES, NOISY])
     for data in (np.c_[STATES, NOISY], tmp_path / "a.txt"):

@@ -1,6 +1,6 @@
 """Φ of any time series, or of a TPM, by the steps that the study applies to hidden states."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any
@@ -16,19 +16,18 @@ from tomphi.network.channels import OWN_NODES as OWN_NODES
 from tomphi.network.integration import averaged, by_state, surrogate_phi
 from tomphi.network.method import TRANSITIONS_A_STATE
 from tomphi.network.search import span_representation
+from tomphi.series import inputs
 from tomphi.series.labels import MAX_LABEL_DIGITS as MAX_LABEL_DIGITS
 from tomphi.series.labels import check_labels
 from tomphi.series.labels import state_label as state_label
 from tomphi.series.result import FORMAT as FORMAT
 from tomphi.series.result import Integration as Integration
 from tomphi.series.result import SeriesPhi as SeriesPhi
-from tomphi.tables import signals
 from tomphi.tables.arrays import MAX_VALUES as MAX_VALUES
 from tomphi.tables.layout import are_states
-from tomphi.tables.matrix import Choice, Matrix, matrix_of, read_grid
+from tomphi.tables.matrix import Choice, Matrix
 
 MAX_SURROGATES = 1000
-FEW_ROWS = 64  # a longer table is a TPM by its shape only if it also holds fractions of 1
 Names = str | int | Sequence[str | int] | None
 
 
@@ -95,14 +94,14 @@ def phi(
     if forms.is_substrate(data):
         cm, tpm = data.cm if cm is None else cm, True
         data = Matrix("data", forms.networks(data, cm).tpms[0], list(map(str, data.node_labels)))
-    choice = Choice(_names(columns), _names(drop), _names(keep))
-    matrix = _matrix(data, choice, header, sheet, bool(transpose), encoding)
+    choice = Choice(inputs.as_names(columns), inputs.as_names(drop), inputs.as_names(keep))
+    matrix = inputs.finite_matrix(data, choice, header, sheet, bool(transpose), encoding)
     if tpm is not False and (flat := forms.by_node(matrix.values)).ndim < matrix.values.ndim:
         matrix, tpm = replace(matrix, values=flat), True
     values, size = matrix.values, given.nodes_of(matrix.values.shape)
-    links = None if cm is None else _matrix(cm, Choice(), encoding=encoding).values
+    links = None if cm is None else inputs.finite_matrix(cm, Choice(), encoding=encoding).values
     asked = _Asked(versions, engine, system, links)
-    if tpm or (tpm is None and _looks_like_tpm(values)):
+    if tpm or (tpm is None and inputs.looks_like_tpm(values)):
         if surrogates or standardize or nodes not in (None, size):
             raise InputError(f"{matrix.title}: nodes, standardize and surrogates need a series")
         return _of_tpm(matrix, asked, sure=bool(tpm))
@@ -110,7 +109,7 @@ def phi(
         raise InputError(
             f"{matrix.title}: cm needs a TPM; one counted from a series has every link"
         )
-    matrix = _signals(matrix, choice, transpose)
+    matrix = inputs.as_signals(matrix, choice, transpose)
     nodes = channels.count_nodes(matrix.values.shape[1], nodes)
     if nodes > matrix.values.shape[1]:
         raise InputError(
@@ -119,7 +118,7 @@ def phi(
     asked, notes = asked.within_reach(nodes)
     if tpm is None and size and values.min() >= 0:
         notes.append(f"This is read as a series. If it is a TPM of {size} nodes, say --tpm.")
-    series, names = _node_series(matrix, nodes, standardize, notes.append)
+    series, names = inputs.node_series(matrix, nodes, standardize, notes.append)
     return _of_series(series, names, [*matrix.notes, *notes], markov_df, surrogates, asked)
 
 
@@ -139,70 +138,6 @@ def _check_arguments(
             f"surrogates: expected a whole number from 0 to {MAX_SURROGATES:,}, "
             f"got {surrogates!r:.40}"
         )
-
-
-def _names(names: Any) -> list[str]:
-    """From a list, or from text with commas, as the command takes them."""
-    if isinstance(names, str):
-        return [name.strip() for name in names.split(",") if name.strip()]
-    return [] if names is None else [str(names)] if np.isscalar(names) else list(map(str, names))
-
-
-def _matrix(
-    data: Any,
-    choice: Choice,
-    header: bool | None = None,
-    sheet: str | None = None,
-    transpose: bool = False,
-    encoding: str | None = None,
-) -> Matrix:
-    if not isinstance(data, Matrix):
-        data = read_grid(data, header, sheet, transpose, encoding)
-    matrix = matrix_of(data, choice)
-    matrix = replace(matrix, values=np.asarray(matrix.values, float))
-    signals.refuse_missing(matrix)
-    return matrix
-
-
-def _looks_like_tpm(values: np.ndarray) -> bool:
-    """By its shape; or a few rows of fractions, as is a TPM that has lost a row or a column."""
-    if values.ndim < 2 or not values.size:
-        return False
-    fractions = bool(values.min() >= 0 and values.max() <= 1 and (values % 1).any())
-    shaped = given.nodes_of(values.shape) is not None
-    if len(values) <= FEW_ROWS:
-        return fractions or shaped
-    return fractions and shaped and len(values) <= 2 ** max(limits.MAX_NODES.values())
-
-
-def _signals(matrix: Matrix, choice: Choice, transpose: bool | None) -> Matrix:
-    shape = matrix.values.shape
-    if len(shape) == 2 and transpose is None:
-        matrix = signals.upright(matrix, choice)
-    if len(shape) != 2 or shape[0] < 3 or shape[1] < 2:
-        notes = "".join(f". {note.removesuffix('.')}" for note in matrix.notes)
-        raise InputError(
-            f"{matrix.title}: expected time by channels, at least 3 by 2, got shape {shape}{notes}"
-        )
-    return signals.only_signals(matrix, choice)
-
-
-def _node_series(
-    matrix: Matrix, nodes: int, standardize: bool, note: Callable[[str], None]
-) -> tuple[np.ndarray, list[str]]:
-    names = list(map(matrix.name, range(matrix.values.shape[1])))
-    try:
-        series = channels.node_series(matrix.values, names, nodes, standardize)
-    except channels.NoNodes as error:
-        raise InputError(f"{matrix.title}: {error}") from None
-    if nodes == len(names):
-        return series, names
-    if not standardize and (at := channels.swamping(matrix.values)) is not None:
-        note(
-            f"Channel {names[at]!r} has over {channels.SWAMPING:.0%} of the variance, so PC1 is "
-            "that channel. --standardize scales the channels alike, and --drop leaves one out."
-        )
-    return series, [f"PC{number + 1}" for number in range(nodes)]
 
 
 def _of_series(

@@ -228,7 +228,8 @@ def read_large(
     beginning = beginning[:SMALL_BYTES]
     decode(beginning, path, encoding)  # for its refusals and its notice
     name = str(guess(beginning))
-    name = name if name.startswith("utf") else encoding or name.replace("ascii", "utf-8")
+    if not name.startswith("utf"):
+        name = encoding or ("utf-8" if beginning.isascii() else name)
     sheet = (_first_cells if transpose else _first_rows)(path, name)
     first = vars(cells_of(numeric_sheet([sheet], None, path), header, transpose))
     fields: dict[str, Any] = {key: first[key] for key in Cells.__dataclass_fields__}

@@ -36,7 +36,7 @@ class Cells(Grid):
 
 
 def cells_of(sheet: Sheet, header: bool | None, transpose: bool) -> Cells:
-    rows, lines = _without_title(sheet)
+    rows, lines = _without_title(sheet, bool(header) and not transpose)
     if transpose:
         rows = [list(one) for one in zip(*_padded(sheet, rows, lines), strict=True) if any(one)]
     if header is None:
@@ -118,7 +118,7 @@ def _numbers_in(row: Sequence[str]) -> int:
     return bool(next(found, "")) + bool(next(found, ""))
 
 
-def _without_title(sheet: Sheet) -> tuple[list[list[str]], list[int]]:
+def _without_title(sheet: Sheet, headed: bool) -> tuple[list[list[str]], list[int]]:
     """From the header on: the row above the first of numbers, if it is about as wide."""
     first = next(at for at, row in enumerate(sheet.rows) if _numbers_in(row) > 1)
     while first and any(is_number(c) for c in sheet.rows[first - 1]) and _as_wide(sheet, first):
@@ -126,6 +126,9 @@ def _without_title(sheet: Sheet) -> tuple[list[list[str]], list[int]]:
     first -= bool(first and _as_wide(sheet, first))
     if first and _as_wide(sheet, first) and not _numbers_in(sheet.rows[first]):
         first -= 1  # nor may one with no number left, or a row of units
+    full = [at for at in range(first) if sum(map(bool, sheet.rows[at])) >= len(sheet.rows[first])]
+    if headed and full and _numbers_in(sheet.rows[first]) > 1:
+        first = full[-1]  # above a row of units that only some columns have
     return sheet.rows[first:], sheet.lines[first:]
 
 

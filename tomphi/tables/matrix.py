@@ -181,9 +181,10 @@ def _counters(values: np.ndarray, first: bool) -> np.ndarray:
         return np.zeros(width, bool)
     steps = np.diff(spread, axis=0)
     even = (steps.min(axis=0) > 0) & (steps.max(axis=0) < 1.5 * steps.min(axis=0))
-    if rows < 16 or rows == width <= MOST_STATES:  # it may be chance, or a column of counts
-        even[first:] = False
-    return np.asarray(even & ~((rows <= 64) & (spread[-1] <= 1)))  # or of probabilities
+    even[first:] &= rows >= 16  # or it may be chance
+    square = rows == width <= MOST_STATES  # a TPM, which may hold counts
+    may_be_tpm = rows <= 64 or rows == 2**width <= MOST_STATES
+    return np.asarray(even & (not square) & ~(may_be_tpm & (spread[-1] <= 1)))
 
 
 def _refuse_empty(grid: Grid, chosen: list[int], choice: Choice) -> None:

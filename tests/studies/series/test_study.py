@@ -175,6 +175,13 @@ def test_bad_input_is_refused_with_its_cause(tmp_path, frame, keys, message):
         tomphi.check(study_of(tmp_path, frame, **keys))
 
 
+def test_a_row_of_units_is_refused_at_its_line(tmp_path):
+    header, rest = FEW.to_csv(index=False).split("\n", 1)
+    (tmp_path / "long.csv").write_text(f"{header}\nmV,mV,mV,mV,,\n{rest}")
+    with pytest.raises(InputError, match="line 2, column 'c0': 'mV' is not a number"):
+        tomphi.check(study_of(tmp_path, None))
+
+
 def test_a_table_of_files_is_checked(tmp_path):
     table = as_files(tmp_path, FEW)
     for path, message in (("files/1.npy", "line 3.*listed twice"), ("no.csv", "line 2.*no file")):

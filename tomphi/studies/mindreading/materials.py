@@ -8,11 +8,11 @@ import pandas as pd
 
 from tomphi.errors import InputError
 from tomphi.registry import load_study
+from tomphi.runs.frames import from_columns, to_columns
 from tomphi.studies.mindreading.items.battery import Battery, read_battery
 from tomphi.studies.mindreading.scores import read_scores
 from tomphi.studies.mindreading.settings import MindreadingStudy
 from tomphi.studies.mindreading.trials import read_trials, trial_files
-from tomphi.tables.stored import from_columns, to_columns
 
 LOST_WITHOUT = {
     "took_notes": "nobody is excluded for taking notes",

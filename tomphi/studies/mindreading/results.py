@@ -7,17 +7,16 @@ from pathlib import Path
 import pandas as pd
 
 from tomphi.runs import results
+from tomphi.runs.frames import from_columns, store_results
 from tomphi.runs.manifest import Run, provenance_of
 from tomphi.runs.protocol import Missing
-from tomphi.runs.status import RECEIPT, listing
-from tomphi.runs.stored import read_json, store
+from tomphi.runs.status import RECEIPT
+from tomphi.runs.stored import read_json
 from tomphi.studies.mindreading import completing, contamination, scoring
 from tomphi.studies.mindreading.analysis import analyse
 from tomphi.studies.mindreading.findings import findings
 from tomphi.studies.mindreading.materials import Materials
 from tomphi.studies.mindreading.settings import MindreadingStudy
-from tomphi.tables import write_csv
-from tomphi.tables.stored import from_columns, to_columns
 
 FILE = "results.json"
 
@@ -64,15 +63,7 @@ def _tables(run: Run, study: MindreadingStudy, missing: Missing) -> dict[str, pd
 
 def merge(run: Run, study: MindreadingStudy, missing: Missing, into: Path) -> None:
     """Analyse what is finished, and write every table."""
-    tables = _tables(run, study, missing)
-    for name, table in tables.items():
-        write_csv(table.assign(partial=True) if missing else table, into / f"{name}.csv")
-    content = {
-        "fingerprint": run.manifest.fingerprint,
-        "missing": listing(missing),
-        "tables": {name: to_columns(table) for name, table in tables.items()},
-    }
-    store(into / FILE, content)
+    store_results(into / FILE, run, missing, _tables(run, study, missing))
 
 
 def load_results(run: str | PathLike[str] | Run) -> Results:

@@ -9,15 +9,13 @@ import pandas as pd
 
 from tomphi.iit.limits import TAGS
 from tomphi.runs import results
+from tomphi.runs.frames import from_columns, store_results
 from tomphi.runs.manifest import Run, provenance_of
 from tomphi.runs.protocol import Missing
-from tomphi.runs.status import listing
-from tomphi.runs.stored import read_json, store
+from tomphi.runs.stored import read_json
 from tomphi.studies.series import analysis, findings, stage
 from tomphi.studies.series.inputs import Data
 from tomphi.studies.series.settings import SeriesStudy
-from tomphi.tables import write_csv
-from tomphi.tables.stored import from_columns, to_columns
 
 FILE = "results.json"
 
@@ -63,15 +61,7 @@ def merge(run: Run, study: SeriesStudy, missing: Missing, into: Path) -> None:
     if tested and (found := analysis.calibrated(samples, data["conditions"], study)):
         tables["calibrated"], largest = found[0], found[1].tolist()
         tables["pairs"] = analysis.pairs(samples, data["conditions"], study)
-    for name, table in tables.items():
-        write_csv(table.assign(partial=True) if missing else table, into / f"{name}.csv")
-    content = {
-        "fingerprint": run.manifest.fingerprint,
-        "missing": listing(missing),
-        "tables": {name: to_columns(table) for name, table in tables.items()},
-        "null_largest": largest,
-    }
-    store(into / FILE, content)
+    store_results(into / FILE, run, missing, tables, null_largest=largest)
 
 
 def load_results(run: Run, study: SeriesStudy) -> Results:

@@ -1,14 +1,18 @@
 """Which of a table's columns is which: the guesses that `tomphi init` offers."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
+from tomphi.errors import InputError
+from tomphi.studies.phi.corpus import wide
 from tomphi.studies.phi.corpus.read import ALIASES
 from tomphi.studies.phi.corpus.scores import spelling
 from tomphi.studies.phi.corpus.text import count_words
 from tomphi.tables import Table, name_key
 from tomphi.tables.sheets import read_sheets
 from tomphi.tables.table import Wanted, find_tables
+from tomphi.tables.text import listing
 
 _LIKELY = {
     "score": ("score", "rating", "correct", "accuracy", "points", "mark", "grade"),
@@ -29,7 +33,7 @@ def table_in(path: Path, encoding: str | None) -> Table:
     return find_tables([largest], Wanted((), (), {}, {}))[0]
 
 
-def guess(table: Table, names: list[str], longest: str = "response") -> dict[str, str]:
+def _guess(table: Table, names: list[str], longest: str = "response") -> dict[str, str]:
     """Our own headings first, then suggestive ones, then by what a column holds."""
     spare = {name_key(heading): heading for heading in table.frame}
     found = {}
@@ -71,3 +75,47 @@ def _some_human(cells: set[str]) -> bool:
 
 def _length(table: Table, heading: str) -> int:
     return sum(map(len, table.frame[heading]))
+
+
+def of_stimuli(table: Table) -> dict[str, str]:
+    return _guess(table, ["text", "stimulus", "task"], longest="text")
+
+
+def of_responses(table: Table, stimuli: Path | None, encoding: str | None) -> dict[str, str]:
+    """A wide table's answers, scores and stimuli are found by their pattern, with no mapping."""
+    known: list[str] = []
+    if stimuli is not None:
+        texts = table_in(stimuli, encoding)
+        name = of_stimuli(texts).get("stimulus")
+        known = texts.labels(name, blank=True) if name else []
+    header, long = list(table.frame), Wanted(["response", "score"], (), {}, ALIASES)
+    if not wide.items(header, replace(long, required=["response"]), known):
+        names = ["participant", "score", "response", "text", "stimulus", "task", "source"]
+        return _guess(table, [*names, "condition"])
+    own = {heading for two in wide.items(header, long, known).values() for heading in two.values()}
+    rest = replace(table, frame=table.frame.drop(columns=list(own)))
+    found = _guess(rest, ["participant", "source", "condition", *["score"] * (not own)])
+    return found | ({"score": "score"} if own else {})
+
+
+def choose_outcome(
+    responses: Path, table: Table | None, guesses: dict[str, str], compare: str | None
+) -> dict[str, str]:
+    """The keys that make conditions the outcome, where they are asked for or there is no score."""
+    if compare is None and "score" not in guesses:
+        compare = guesses.get("condition")
+    if compare is None:
+        return {}
+    headings = {} if table is None else {name_key(heading): heading for heading in table.frame}
+    heading = headings.get(name_key(compare))
+    if heading and heading != guesses.get("source"):
+        guesses["score"] = heading
+        return {"outcome": "unordered"}
+    if not heading and (
+        name_key(compare) != "source" or not (table is None or "source" in guesses)
+    ):
+        raise InputError(
+            f"--compare: {responses} has no column {compare!r}. "
+            f"It can compare {listing(headings.values() or ['source'], most=30)}."
+        )
+    return {"compare": "source"}

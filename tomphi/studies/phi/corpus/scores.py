@@ -103,9 +103,9 @@ def read_scores(
     scores = scores.where(kept | scores.isin(HALVES))
     if levels and (other := kept & scores.notna() & ~scores.isin(levels)).any():
         raise _refusal(raw, other, "is not among the `levels`", "")
-    for task in raw.rows.loc[kept, "task"].unique() if not levels else ():
+    for task in raw.rows.loc[kept, "task"].unique() if not (levels or vouched) else ():
         of_task = kept & (raw.rows["task"] == task)
-        if not vouched and (apart := strays(scores[of_task])):
+        if apart := strays(scores[of_task]):
             rest = scores[of_task & ~scores.isin(apart)]
             raise _refusal(
                 *(raw, of_task & scores.isin(apart)),

@@ -4,7 +4,6 @@ import json
 import os
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +12,8 @@ import pandas as pd
 
 from tomphi.atomic import write_text
 from tomphi.errors import InputError
-from tomphi.studies.phi.corpus import strachan, wide
-from tomphi.studies.phi.corpus.guesses import guess, table_in
+from tomphi.studies.phi.corpus import strachan
+from tomphi.studies.phi.corpus.guesses import choose_outcome, of_responses, of_stimuli, table_in
 from tomphi.studies.phi.corpus.load import load_corpus
 from tomphi.studies.phi.corpus.outcome import BINS
 from tomphi.studies.phi.corpus.read import ALIASES, read_responses, table_files
@@ -25,11 +24,9 @@ from tomphi.tables import Table, name_key, write_csv
 from tomphi.tables.encoding import check_encoding, each_notice
 from tomphi.tables.numbers import MISSING
 from tomphi.tables.sheets import SUFFIXES, read_sheets
-from tomphi.tables.table import Wanted
 from tomphi.tables.text import listing, natural, printable
 from tomphi.tables.write import mark_guards
 
-_OF_STIMULI = ["text", "stimulus", "task"]
 _GRID = """
 # Hugging Face names or folders. This one is small enough for a laptop.
 models = ["HuggingFaceTB/SmolLM2-135M"]
@@ -72,15 +69,15 @@ def write_starter(
         raise InputError(f"{out}: exists already; give another name with --out")
     stimuli = stimuli or _stimuli_beside(responses)
     table = _first_table(responses, stimuli, encoding)
-    guesses = {} if table is None else _guess_columns(table, stimuli, encoding)
+    guesses = {} if table is None else of_responses(table, stimuli, encoding)
     keys: dict[str, Any] = {"responses": responses, "stimuli": stimuli, "encoding": encoding}
-    keys |= _choose_outcome(responses, table, guesses, compare)
+    keys |= choose_outcome(responses, table, guesses, compare)
     keys["columns"] = _unusual(_among(guesses, "task", "stimulus", "response", "score", "source"))
     if stimuli is None and "text" in guesses and responses.is_file():
         keys["stimuli"] = responses
         keys["stimulus_columns"] = _among(guesses, "task", "stimulus", "text")
     elif stimuli is not None:
-        keys["stimulus_columns"] = guess(table_in(stimuli, encoding), _OF_STIMULI, longest="text")
+        keys["stimulus_columns"] = of_stimuli(table_in(stimuli, encoding))
     if table is not None and "task" not in guesses | keys.get("stimulus_columns", {}):
         keys["task_name"] = responses.resolve().stem
 
@@ -121,46 +118,6 @@ def _first_table(responses: Path, stimuli: Path | None, encoding: str | None) ->
     if any(map(strachan.read_items, read_sheets(path, ["answer1"], encoding))):
         return None
     return table_in(path, encoding)
-
-
-def _guess_columns(table: Table, stimuli: Path | None, encoding: str | None) -> dict[str, str]:
-    """A wide table's answers, scores and stimuli are found by their pattern, with no mapping."""
-    known: list[str] = []
-    if stimuli is not None:
-        texts = table_in(stimuli, encoding)
-        name = guess(texts, _OF_STIMULI, longest="text").get("stimulus")
-        known = texts.labels(name, blank=True) if name else []
-    header, long = list(table.frame), Wanted(["response", "score"], (), {}, ALIASES)
-    if not wide.items(header, replace(long, required=["response"]), known):
-        names = ["participant", "score", "response", "text", "stimulus", "task", "source"]
-        return guess(table, [*names, "condition"])
-    own = {heading for two in wide.items(header, long, known).values() for heading in two.values()}
-    rest = replace(table, frame=table.frame.drop(columns=list(own)))
-    found = guess(rest, ["participant", "source", "condition", *["score"] * (not own)])
-    return found | ({"score": "score"} if own else {})
-
-
-def _choose_outcome(
-    responses: Path, table: Table | None, guesses: dict[str, str], compare: str | None
-) -> dict[str, str]:
-    """The keys that make conditions the outcome, where they are asked for or there is no score."""
-    if compare is None and "score" not in guesses:
-        compare = guesses.get("condition")
-    if compare is None:
-        return {}
-    headings = {} if table is None else {name_key(heading): heading for heading in table.frame}
-    heading = headings.get(name_key(compare))
-    if heading and heading != guesses.get("source"):
-        guesses["score"] = heading
-        return {"outcome": "unordered"}
-    if not heading and (
-        name_key(compare) != "source" or not (table is None or "source" in guesses)
-    ):
-        raise InputError(
-            f"--compare: {responses} has no column {compare!r}. "
-            f"It can compare {listing(headings.values() or ['source'], most=30)}."
-        )
-    return {"compare": "source"}
 
 
 def _all_names(scores: pd.Series) -> bool:

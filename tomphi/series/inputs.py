@@ -1,0 +1,79 @@
+"""What `series.phi` is given, as a TPM or as the series of its nodes."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from tomphi.errors import InputError
+from tomphi.iit import limits
+from tomphi.network import channels, given
+from tomphi.tables import signals
+from tomphi.tables.matrix import Choice, Matrix, matrix_of, read_grid
+
+FEW_ROWS = 64  # a longer table is a TPM by its shape only if it also holds fractions of 1
+
+
+def as_names(names: Any) -> list[str]:
+    """From a list, or from text with commas, as the command takes them."""
+    if isinstance(names, str):
+        return [name.strip() for name in names.split(",") if name.strip()]
+    return [] if names is None else [str(names)] if np.isscalar(names) else list(map(str, names))
+
+
+def finite_matrix(
+    data: Any,
+    choice: Choice,
+    header: bool | None = None,
+    sheet: str | None = None,
+    transpose: bool = False,
+    encoding: str | None = None,
+) -> Matrix:
+    if not isinstance(data, Matrix):
+        data = read_grid(data, header, sheet, transpose, encoding)
+    matrix = matrix_of(data, choice)
+    matrix = replace(matrix, values=np.asarray(matrix.values, float))
+    signals.refuse_missing(matrix)
+    return matrix
+
+
+def looks_like_tpm(values: np.ndarray) -> bool:
+    """By its shape; or a few rows of fractions, as is a TPM that has lost a row or a column."""
+    if values.ndim < 2 or not values.size:
+        return False
+    fractions = bool(values.min() >= 0 and values.max() <= 1 and (values % 1).any())
+    shaped = given.nodes_of(values.shape) is not None
+    if len(values) <= FEW_ROWS:
+        return fractions or shaped
+    return fractions and shaped and len(values) <= 2 ** max(limits.MAX_NODES.values())
+
+
+def as_signals(matrix: Matrix, choice: Choice, transpose: bool | None) -> Matrix:
+    shape = matrix.values.shape
+    if len(shape) == 2 and transpose is None:
+        matrix = signals.upright(matrix, choice)
+    if len(shape) != 2 or shape[0] < 3 or shape[1] < 2:
+        notes = "".join(f". {note.removesuffix('.')}" for note in matrix.notes)
+        raise InputError(
+            f"{matrix.title}: expected time by channels, at least 3 by 2, got shape {shape}{notes}"
+        )
+    return signals.only_signals(matrix, choice)
+
+
+def node_series(
+    matrix: Matrix, nodes: int, standardize: bool, note: Callable[[str], None]
+) -> tuple[np.ndarray, list[str]]:
+    names = list(map(matrix.name, range(matrix.values.shape[1])))
+    try:
+        series = channels.node_series(matrix.values, names, nodes, standardize)
+    except channels.NoNodes as error:
+        raise InputError(f"{matrix.title}: {error}") from None
+    if nodes == len(names):
+        return series, names
+    if not standardize and (at := channels.swamping(matrix.values)) is not None:
+        note(
+            f"Channel {names[at]!r} has over {channels.SWAMPING:.0%} of the variance, so PC1 is "
+            "that channel. --standardize scales the channels alike, and --drop leaves one out."
+        )
+    return series, [f"PC{number + 1}" for number in range(nodes)]
