@@ -31,6 +31,9 @@ OTHERS = {
     "countdown": 600 - TIMES,
     "time in each epoch": (TIMES % 100 / 256).round(3),
     "uneven time": np.cumsum(RANDOM.exponential(size=600) ** 3),
+    "jittered time": 1.7e9 + TIMES / 250 + RANDOM.normal(0, 0.003, 600),
+    "row number": RANDOM.permutation(600),
+    "value of each trial": np.repeat(RANDOM.random(200), 3),
     "coarse time": TIMES // 15,
     "one subject": np.full(600, 12),
     "subjects": np.repeat([104, 17, 52], 200),
@@ -137,6 +140,10 @@ def test_signals_of_every_kind_pass(seed):
         assert signals.faults(values.astype(float)) == {}
 
 
+def test_a_short_series_loses_its_clock_too():
+    assert series.phi(with_column(3.0 * TIMES)[:12], versions="4.0").nodes == list(PLAIN)
+
+
 def test_a_dead_channel_among_many_changes_nothing():
     found = series.phi(np.c_[ring(300, 8), np.zeros(300)], versions="4.0", standardize=True)
     assert (found.tpm == tpm_of(ring(300, 8), standardize=True)).all() and "'9'" in found.notes[0]
@@ -148,6 +155,8 @@ def test_a_channel_that_swamps_the_components_is_named():
         tpm_of(frame.assign(x=CLOCKS["unix"]), keep="x")
     loud = series.phi(frame.assign(c2=1000 * frame["c2"]), versions="4.0")
     assert "'c2' has over 99% of the variance" in loud.notes[0]
+    frame.loc[7, "c1"] = 100
+    assert "One time point has over half" in series.phi(frame, versions="4.0").notes[0]
 
 
 def smooth(times, regions):

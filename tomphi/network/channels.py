@@ -1,6 +1,6 @@
 """From the channels of a recording to the series of its nodes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -28,10 +28,24 @@ def _variances(values: np.ndarray) -> np.ndarray:
     return np.array([column.var() for column in values.T])  # with no copy of the whole
 
 
-def swamping(values: np.ndarray) -> int | None:
-    """The channel that alone decides the first component, if one does."""
-    variances = _variances(values)
-    return int(variances.argmax()) if variances.max() > SWAMPING * variances.sum() else None
+def cautions(
+    values: np.ndarray, names: Sequence[str], nodes: int, standardize: bool, threshold: str = "mean"
+) -> Iterator[str]:
+    """Of one channel, or one time point, that decides the nodes by itself."""
+    variances, reduced = _variances(values), nodes < len(names)
+    if reduced and not standardize and variances.max() > SWAMPING * variances.sum():
+        yield (
+            f"Channel {names[int(variances.argmax())]!r} has over {SWAMPING:.0%} of the variance, so "
+            "the first component is that channel. `standardize` scales the channels alike."
+        )
+    means = values.mean(axis=0)
+    reach = np.maximum(values.max(axis=0) - means, means - values.min(axis=0))
+    spiked = len(values) >= 100 and (reach**2 > len(values) * variances / 2)[variances > 0].any()
+    if spiked and (reduced or threshold == "mean"):
+        yield (
+            "One time point has over half of a channel's variance, and so sways the threshold and "
+            "any components. Clean such artefacts out first."
+        )
 
 
 def node_series(

@@ -118,8 +118,8 @@ def phi(
     asked, notes = asked.within_reach(nodes)
     if tpm is None and size and values.min() >= 0:
         notes.append(f"This is read as a series. If it is a TPM of {size} nodes, say --tpm.")
-    series, names = inputs.node_series(matrix, nodes, standardize, notes.append)
-    return _of_series(series, names, [*matrix.notes, *notes], markov_df, surrogates, asked)
+    series, names, of_input = inputs.node_series(matrix, nodes, standardize)
+    return _of_series(series, names, [*of_input, *notes], markov_df, surrogates, asked)
 
 
 def _check_arguments(

@@ -1,6 +1,5 @@
 """What `series.phi` is given, as a TPM or as the series of its nodes."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -62,18 +61,13 @@ def as_signals(matrix: Matrix, choice: Choice, transpose: bool | None) -> Matrix
 
 
 def node_series(
-    matrix: Matrix, nodes: int, standardize: bool, note: Callable[[str], None]
-) -> tuple[np.ndarray, list[str]]:
+    matrix: Matrix, nodes: int, standardize: bool
+) -> tuple[np.ndarray, list[str], list[str]]:
+    """The nodes' values, their names, and notes."""
     names = list(map(matrix.name, range(matrix.values.shape[1])))
     try:
         series = channels.node_series(matrix.values, names, nodes, standardize)
     except channels.NoNodes as error:
         raise InputError(f"{matrix.title}: {error}") from None
-    if nodes == len(names):
-        return series, names
-    if not standardize and (at := channels.swamping(matrix.values)) is not None:
-        note(
-            f"Channel {names[at]!r} has over {channels.SWAMPING:.0%} of the variance, so PC1 is "
-            "that channel. --standardize scales the channels alike, and --drop leaves one out."
-        )
-    return series, [f"PC{number + 1}" for number in range(nodes)]
+    notes = [*matrix.notes, *channels.cautions(matrix.values, names, nodes, standardize)]
+    return series, names if nodes == len(names) else [f"PC{n + 1}" for n in range(nodes)], notes

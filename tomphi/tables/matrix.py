@@ -181,7 +181,8 @@ def _counters(values: np.ndarray, first: bool) -> np.ndarray:
         return np.zeros(width, bool)
     steps = np.diff(spread, axis=0)
     even = (steps.min(axis=0) > 0) & (steps.max(axis=0) < 1.5 * steps.min(axis=0))
-    even[first:] &= rows >= 16  # or it may be chance
+    exact = np.ptp(steps, axis=0) <= 1e-6 * steps.min(axis=0)
+    even[first:] &= (rows >= 16) | (exact[first:] & (rows >= 6))  # or it may be chance
     square = rows == width <= MOST_STATES  # a TPM, which may hold counts
     may_be_tpm = rows <= 64 or rows == 2**width <= MOST_STATES
     return np.asarray(even & (not square) & ~(may_be_tpm & (spread[-1] <= 1)))

@@ -15,6 +15,14 @@ MANY_CHANNELS = 5  # past so many, components are taken, which a constant does n
 LEAST_TIMES = 48  # for a table to be a series when it is turned
 
 
+def _numbers_rows(column: np.ndarray) -> bool:
+    """As a clock with jitter does, or a row's number after the rows have been reordered."""
+    spread = column[:: 1 + len(column) // SAMPLE]
+    if np.ptp(spread) and abs(np.corrcoef(spread, np.arange(len(spread)))[0, 1]) > 0.998:
+        return True
+    return bool(np.ptp(column) == len(column) - 1 and (np.diff(np.sort(column)) == 1).all())
+
+
 @dataclass(frozen=True)
 class _Traits:
     changes: int
@@ -32,6 +40,7 @@ class _Traits:
             usual = np.median(steps)
             one_way, even = steps * usual > 0, np.abs(steps - usual) <= 0.35 * abs(usual)
             counts = bool(one_way.mean() >= 0.95 or even.mean() >= 0.65)
+        counts |= len(column) > LEAST_STEPS and len(seen) > 2 and _numbers_rows(column)
         continuous = len(seen) >= (LEAST_STEPS if (seen % 1).any() else 100)
         return cls(len(moved), len(seen), continuous, counts)
 
@@ -45,13 +54,13 @@ def faults(values: np.ndarray) -> dict[int, str]:
     rest = [one for one in traits if not one.counts]
     busiest = max((one.changes for one in rest), default=0)
     richest = max((one.distinct for one in rest if one.continuous), default=0)
-    seldom = busiest / 5 if richest else min(busiest / 10, len(values) / 20)
+    seldom = busiest / 2.5 if richest else min(busiest / 10, len(values) / 20)
 
     def fault(own: _Traits) -> str:
         if not own.changes:
             return "never changes"
         if own.counts:
-            return "moves one way, like a counter or a time"
+            return "runs like a counter or a time"
         if own.changes < seldom and busiest >= LEAST_STEPS:
             return "seldom changes, like a marker or the number of a subject or an epoch"
         if own.distinct <= FEW_VALUES and 4 * own.distinct <= richest:

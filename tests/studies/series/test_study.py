@@ -211,6 +211,13 @@ def test_a_subjects_runs_are_not_taken_for_more_subjects(tmp_path):
     assert set(run(tmp_path, two, unit="recording").calibrated["labellings"]) == {70**3 // 2}
 
 
+def test_pairs_that_could_never_pass_their_correction_say_so(tmp_path):
+    found = run(tmp_path, simulated(0, Plan(present=0)), versions="4.0")
+    verdicts = set(found.pairs[["labellings", "verdict"]].itertuples(index=False))
+    assert verdicts == {(35, "too few distinct shuffles"), (126, "no evidence")}  # of six pairs
+    assert set(found.calibrated["verdict"]) == {"no evidence"}
+
+
 def test_a_change_redoes_only_what_it_touches_and_prune_forgets_a_subject(tmp_path):
     first = run(tmp_path)
     assert not api.status(plan_run(study_of(tmp_path, permutations=99), first.folder, 0.01)).missing

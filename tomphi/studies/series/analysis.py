@@ -57,7 +57,7 @@ def _test(
     p, familywise = calibration.upper_tail(np.abs(found))
     familywise, ways = np.minimum(family * familywise, 1), design.labellings(trend)
     verdicts = [
-        calibration.conclusion(*pair, study.permutations, ways)
+        calibration.conclusion(*pair, (study.permutations + 1) // family - 1, ways / family)
         for pair in zip(p, familywise, strict=True)
     ]
     table = values.columns.to_frame(index=False).assign(

@@ -11,7 +11,7 @@ from tomphi.studies.series.analysis import RECORDING, unit_of
 from tomphi.studies.series.inputs import REASONS
 from tomphi.studies.series.settings import SeriesStudy
 from tomphi.studies.series.tables import ALL
-from tomphi.tables.text import in_words, listing, quantity
+from tomphi.tables.text import listing, quantity
 
 if TYPE_CHECKING:
     from tomphi.studies.series.results import Results
@@ -105,14 +105,10 @@ def details(results: "Results") -> list[str]:
         each = "; ".join(f"{name_of(case)} {_direction(case)}" for case in real)
         found.append(f"Most clearly, {each}.")
     differing = pairs[pairs["verdict"] == calibration.REAL]
-    if len(results.conditions) > 2:
-        names = dict.fromkeys(
-            f"{a!r} from {b!r}" for a, b in differing[["condition", "other"]].values
-        )
-        told = (
-            in_words(names) if len(names) <= 2 * NAMED and names else f"{len(names) or 'no'} pairs"
-        )
-        found.append(f"Pair by pair, and corrected again, Φ tells {told}.")
+    names = dict.fromkeys(f"{a!r} and {b!r}" for a, b in differing[["condition", "other"]].values)
+    if len(results.conditions) > 2 and (real or names):
+        told = "; ".join(names) if 0 < len(names) <= 2 * NAMED else f"{len(names) or 'no'} pairs"
+        found.append(f"Pair by pair, and corrected again, a difference is found between {told}.")
     if real and not results.study.surrogates:
         found.append(
             "Φ also changes with each channel's own rhythm. Set `surrogates` to ask whether the "

@@ -59,11 +59,6 @@ def first_transitions(epochs: np.ndarray, lag: int, count: int | None) -> np.nda
     return np.asarray(np.where(taken > 0, taken + lag, 0))
 
 
-def _has_spike(values: np.ndarray) -> bool:
-    squares = ((column - column.mean()) ** 2 for column in values.T)
-    return len(values) >= 100 and any(one.max() > one.sum() / 2 for one in squares)
-
-
 @dataclass
 class _Reduced:
     """One recording's samples."""
@@ -88,18 +83,7 @@ class _Reduced:
     ) -> np.ndarray:
         names = self.networks[network]
         series = channels.node_series(values, names, nodes, study.standardize)
-        if _has_spike(values) and (study.threshold == "mean" or nodes < len(names)):
-            self.notes.append(
-                "One time point has over half of a channel's variance, and so decides its mean and "
-                'the components. Clean the artefact out; or set threshold = "median", with '
-                "networks of up to five channels."
-            )
-        loud = channels.swamping(values) if nodes < len(names) and not study.standardize else None
-        if loud is not None:
-            self.notes.append(
-                f"Channel {names[loud]!r} has over {channels.SWAMPING:.0%} of the variance, so the "
-                "first component is that channel: see standardize = true."
-            )
+        self.notes += channels.cautions(values, names, nodes, study.standardize, study.threshold)
         return binarize(series, study.threshold)
 
 

@@ -86,7 +86,12 @@ def test_a_wide_tables_faults_have_their_place(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "wrap", [lambda t: json.dumps({"why": t}), lambda t: str({"Q0": t}), lambda t: json.dumps([t])]
+    "wrap",
+    [
+        lambda t: json.dumps({"why": t}, indent=1),
+        lambda t: str({"Q0": t}),
+        lambda t: json.dumps([t]),
+    ],
 )
 def test_an_answer_is_taken_out_of_its_json(tmp_path, wrap):
     assert rows_of(load(tmp_path, [[*r[:2], wrap(r[2]), r[3]] for r in ROWS])) == ROWS

@@ -102,6 +102,7 @@ def test_conditions_are_grouped_and_chosen(tmp_path):
         (["a", "b", "N/A"], {"outcome": "unordered"}, "line 4.*looks like a missing value"),
         (range(21), {"outcome": "unordered"}, "21 levels.*limit is 20"),
         (range(102), {"outcome": "ordered"}, "102 scores.*101 at most"),
+        ([1, "1½", 2], {"outcome": "ordered"}, "line 3.*not a number"),
         (["1,250", "980"], {"outcome": "continuous"}, "line 2.*could be 1.25 or 1250"),
         ([0, 1], {"recode": {"1": "dorp"}}, "line 3.*not a number"),
         ([0, 1], {"recode": {"1": 0, "1.0": 2}}, "listed twice"),

@@ -2,6 +2,7 @@
 
 import ast
 import json
+import re
 from contextlib import suppress
 
 import numpy as np
@@ -11,6 +12,7 @@ from tomphi.tables import Table, name_key
 from tomphi.tables.sheets import cell_text
 from tomphi.tables.text import listing, quantity
 
+_WRAPPED = re.compile(r"""[{[]\s*["']""")
 _NOBODYS = {  # in Qualtrics: a column, and its values in rows that no participant made
     "status": {"surveypreview", "surveytest", "spam"},
     "distributionchannel": {"preview", "test"},
@@ -37,7 +39,7 @@ def participants_rows(table: Table, notes: list[str]) -> Table:
 
 def _parsed(cell: str) -> object:
     """JSON, or what Python prints for it. Other text stays as it is."""
-    for parse in (json.loads, ast.literal_eval) if cell[:2] in ('{"', "{'", '["', "['") else ():
+    for parse in (json.loads, ast.literal_eval) if _WRAPPED.match(cell) else ():
         with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
             return parse(cell)
     return cell

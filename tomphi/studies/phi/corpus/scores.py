@@ -16,6 +16,7 @@ from tomphi.tables.text import excerpt, label_key, listing, name_key, natural, s
 HALVES = (0, 0.5, 1, 2)  # the paper's scales, 0/1 and 0/1/2, and 0/0.5/1
 LONGEST_GUESSED = 21  # of a scale in even steps; with more values it is continuous
 FEWEST_CONTINUOUS = 13
+_HALF = {"½": "0.5"}
 Recode = Mapping[str, int | float | str]
 
 
@@ -23,7 +24,7 @@ def spelling(cell: object) -> float | str:
     """`1`, `1.0` and `1,0` are one score, and so are `Yes` and `yes`."""
     if not isinstance(cell, str):
         return float(cell)  # type: ignore[arg-type]
-    found = readings({"½": "0.5"}.get(cell, cell))
+    found = readings(_HALF.get(cell, cell))
     return min(found.values(), key=abs) if found else label_key(cell)
 
 
@@ -40,7 +41,7 @@ def _recoded(raw: Raw, recode: Recode) -> pd.Series:
                 f"[recode] has the key {written!r}, which matches no score"
                 f"{suggestion(written, cells)}, and so changes nothing."
             )
-    new = {cell: meanings.get(spelling(cell), cell).replace("½", "0.5") for cell in cells}
+    new = {cell: meanings.get(spelling(cell), _HALF.get(cell, cell)) for cell in cells}
     return raw.rows["score"].map(new).astype(object)
 
 
@@ -61,7 +62,7 @@ def is_continuous(values: np.ndarray) -> bool:
 
 def _in_even_steps(values: np.ndarray) -> bool:
     steps = np.diff(values) / np.diff(values).min()
-    return bool((np.abs(steps - steps.round()) < 0.05 * steps).all())
+    return bool((np.abs(steps - steps.round()) < np.minimum(0.05 * steps, 0.15)).all())
 
 
 def strays(scores: pd.Series) -> list[float]:
