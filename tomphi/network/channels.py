@@ -35,8 +35,8 @@ def cautions(
     variances, reduced = _variances(values), nodes < len(names)
     if reduced and not standardize and variances.max() > SWAMPING * variances.sum():
         yield (
-            f"Channel {names[int(variances.argmax())]!r} has over {SWAMPING:.0%} of the variance, so "
-            "the first component is that channel. `standardize` scales the channels alike."
+            f"Channel {names[int(variances.argmax())]!r} has over {SWAMPING:.0%} of the variance, "
+            "so the first component is that channel. `standardize` scales the channels alike."
         )
     means = values.mean(axis=0)
     reach = np.maximum(values.max(axis=0) - means, means - values.min(axis=0))

@@ -11,6 +11,7 @@ from tomphi.stats.contrast import Contrast
 from tomphi.stats.criteria import seed_means
 from tomphi.stats.limits import ALPHA, LEAST_PERMUTATIONS
 from tomphi.studies.phi.baselines import NONE
+from tomphi.studies.phi.cases import scalar
 from tomphi.studies.phi.ladder import probes, table
 from tomphi.studies.phi.ladder.networks import Networks
 from tools.calibration import trial
@@ -60,35 +61,39 @@ def _case(number: int, design: Design, coupling: float) -> trial.Case:
     return case
 
 
-def experiment(number: int, design: Design, coupling: float) -> tuple[bool, bool]:
+def experiment(number: int, design: Design, coupling: float, version: str) -> tuple[bool, bool]:
     """Whether the test of Φ fires; and any step of the ladder, family-wise."""
     case = _case(number, design, coupling)
     scores = np.unique(np.concatenate([own.levels for _, own in case])).tolist()
     contrast = Contrast(len(scores), design.ordered, gaps=True)
-    metrics = trial.metrics(case, METHOD, trial.SEEDS[:1])
+    metrics = trial.metrics(case, METHOD, trial.SEEDS[:1], versions=[version])
     probed = [
         (probes.probe(*one, None, METHOD, "temporal", LABELLINGS, design.ordered), one[1].levels)
         for one in case
     ]
     own = [(one, levels.tolist()) for one, levels in probed]
     steps = table.probed_steps(own, scores, LABELLINGS, design.ordered)
-    (networks := Networks(trial.VERSION, contrast)).add(metrics)
-    steps |= networks.steps(contrast.effect(contrast.terms(seed_means(metrics["phi4"]))))
+    (networks := Networks(version, contrast)).add(metrics)
+    steps |= networks.steps(contrast.effect(contrast.terms(seed_means(metrics[scalar(version)]))))
     rows = [{"step": name, "baseline": NONE, "labellings": np.inf} for name in steps]
     signal = table.table(rows, list(steps.values())).set_index("step")
-    return signal.at["phi4", "p"] <= ALPHA, signal["p_familywise"].min() <= ALPHA
+    return signal.at[scalar(version), "p"] <= ALPHA, signal["p_familywise"].min() <= ALPHA
 
 
-def _rows(names: list[str], coupling: float, draws: int) -> Iterator[str]:
-    yield f"| coupling {coupling} | p of Φ | any step of the ladder, family-wise |"
+def _rows(names: list[str], coupling: float, draws: int, version: str) -> Iterator[str]:
+    yield f"| IIT {version} | p of Φ | any step of the ladder, family-wise |"
     for name in names:
-        found = np.array([experiment(number, DESIGNS[name], coupling) for number in range(draws)])
+        found = np.array(
+            [experiment(number, DESIGNS[name], coupling, version) for number in range(draws)]
+        )
         yield f"| {name} | {' | '.join(map(trial.rate, found.T))} |"
 
 
 def size(draws: int) -> Iterator[str]:
-    return _rows(list(DESIGNS), 0.0, draws)
+    return _rows(list(DESIGNS), 0.0, draws, "4.0")
 
 
 def power(draws: int) -> Iterator[str]:
-    return _rows(["a scale of 0 to 5", "six conditions", "people, together"], 0.6, draws)
+    names = ["a scale of 0 to 5", "six conditions", "people, together"]
+    for version in ("3.0", "4.0"):
+        yield from _rows(names, 0.6, draws, version)

@@ -94,17 +94,17 @@ def paper_verdict(criteria: pd.DataFrame) -> list[str]:
 def outcome(results: Results) -> list[str]:
     """What the scores are, unless they are the paper's."""
     corpus = results.provenance["corpus"]
-    scale = Scale.of(corpus)
-    scores = sorted({one for task in corpus["tasks"] for one in task["scores"]}, key=scale.number)
-    if scale.is_papers(scores):
+    scale, each = Scale.of(corpus), [tuple(task["scores"]) for task in corpus["tasks"]]
+    if all(map(scale.is_papers, each)):
         return []
     what = {
         "ordered": "The scores are a scale, and the test is of a trend over",
-        "continuous": "The scores are continuous, and the test is of a trend over the bins",
+        "continuous": "The scores are continuous and binned, and the test is of a trend over",
         "unordered": "Each score is a condition, and the test is of any difference among",
     }
-    strict = " With so many, the paper's criteria are hard to meet." * (len(scores) > 3)
-    return [f"{what[scale.outcome]} {listing(map(str, scores), 21)}.{strict}"]
+    levels = listing(map(str, each[0]), 21) if len(set(each)) == 1 else "each task's own levels"
+    strict = " With so many, the paper's criteria are hard to meet." * (max(map(len, each)) > 3)
+    return [f"{what[scale.outcome]} {levels}.{strict}"]
 
 
 def _repeats(table: pd.DataFrame, shuffles: int) -> list[str]:

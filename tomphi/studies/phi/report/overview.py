@@ -127,9 +127,11 @@ def quality(samples: pd.DataFrame, versions: list[str], scale: Scale | None = No
         axes.set_visible(axes.has_data())
         if axes.has_data():
             axes.set_ylim(0, 1.1 * axes.get_ylim()[1])
-            handles, labels = axes.lines, [str(line.get_label()) for line in axes.lines]
-            if len(labels) <= 12:
-                axes.legend(
-                    handles, labels, ncols=1 + len(labels) // 7, fontsize=9 - 2 * (len(labels) > 3)
-                )
+            if len(groups) <= 3 or axes not in (lengths, coverage):
+                axes.legend()
+    if len(groups) > 3:
+        named = lengths.lines[:: -(-len(groups) // 20)]
+        figure.legend(
+            handles=named, loc="outside upper left", ncols=5 if len(named) > 6 else 6, fontsize=8
+        )
     return figure
