@@ -180,6 +180,8 @@ def test_no_transpose_settles_it(tomphi, tmp_path):  # noqa: F811
     np.save(tmp_path / "a.npy", np.random.default_rng(0).normal(size=(100, 768)))
     assert tomphi("phi", tmp_path / "a.npy").code == 2
     assert "100 time points" in tomphi("phi", tmp_path / "a.npy", "--no-transpose").out
+    vast = series.phi(np.random.default_rng(0).normal(size=(1001, 2100)), versions="4.0")
+    assert "more channels than time points" in vast.notes[0]
 
 
 BITS = ["".join(map(str, state)) for state in STATES]

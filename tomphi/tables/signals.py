@@ -12,6 +12,7 @@ SAMPLE = 20_000  # values of a column that show its kind
 LEAST_STEPS = 20  # of fewer, any pattern may be chance
 FEW_VALUES = 16
 MANY_CHANNELS = 5  # past so many, components are taken, which a constant does not change
+MOST_REGIONS = 1000  # of an atlas; with more rows, its shape says nothing of a table
 LEAST_TIMES = 48  # for a table to be a series when it is turned
 
 
@@ -127,8 +128,9 @@ def upright(matrix: Matrix, choice: Choice) -> Matrix:
     named = matrix.headed and not any(map(is_number, matrix.names or ()))
     if labels := matrix.labels:
         named &= len(set(labels)) < len(labels) or not labels[0][:1].isalpha()
+    flat = width > 2 * rows and rows <= MOST_REGIONS and not named
     turn, stay = choice.spell("transpose", ()), choice.spell("no-transpose", ())
-    if along > down + 0.3 or (width > 2 * rows and not named and down < along + 0.1):
+    if along > down + 0.3 or (flat and down < along + 0.1):
         raise InputError(
             f"{matrix.title}: as it stands it has {rows:,} time points of {width:,} channels, and "
             f"it seems to have a row a channel. If so, say {turn}; if not, {stay}."
