@@ -122,7 +122,7 @@ def test_counts_give_the_network_and_distance_of_their_series():
         (np.arange(9.0), {}, "expected time by channels"),
         ([[1, 2], [3]], {}, "expected an array"),
         (pd.DataFrame({"a": [1], "b": ["x"]}), {}, r"got shape \(1, 1\).*or text: 'b'"),
-        (ring(70, 3), {"surrogates": -1}, "surrogates: expected a whole number from 0 to 1,000"),
+        (ring(70, 3), {"surrogates": "20"}, "surrogates: expected a whole number"),
         (ring(70, 3), {"nodes": 2.5}, "nodes: expected a whole number"),
         (ring(70, 3), {"drop": [0]}, "no column '0'"),
         (np.ma.masked_less(ring(70, 3), -2), {}, "masked"),

@@ -31,6 +31,26 @@ def test_a_time_series():
     assert found.plain()["time_points"] == 500
 
 
+@pytest.mark.parametrize(
+    ("arguments", "excess"),
+    [
+        ({"surrogates": 1001}, -0.044143042338849414),
+        ({"surrogates": -1}, None),
+        ({"surrogates": 0.0}, None),
+        ({"nodes": 2.0}, None),
+        ({"nodes": np.array(2)}, None),
+    ],
+)
+def test_counts_that_only_python_took(arguments, excess):
+    """The values are those that 0b66371 gives."""
+    from tomphi import series
+
+    values = np.random.default_rng(0).normal(size=(200, 2))
+    found = series.phi(values, versions="4.0", **arguments).versions["4.0"]
+    assert found.phi == pytest.approx(0.046447111510320466)
+    assert found.excess_phi == pytest.approx(excess)
+
+
 def test_augmentation(old, monkeypatch):
     from tomphi.corpus.augment import LocalModel, Rule, augment
     from tomphi.study import load_study

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -27,7 +26,6 @@ from tomphi.tables.arrays import MAX_VALUES as MAX_VALUES
 from tomphi.tables.layout import are_states
 from tomphi.tables.matrix import Choice, Matrix
 
-MAX_SURROGATES = 1000
 Names = str | int | Sequence[str | int] | None
 
 
@@ -90,7 +88,8 @@ def phi(
         sheet: of a workbook; or the variable of a .mat or .npz file.
     """
     versions = [versions] if isinstance(versions, str) else list(dict.fromkeys(versions))
-    _check_arguments(versions, engine, markov_df, system, nodes, surrogates)
+    _check_names(versions, engine, markov_df, system)
+    nodes, surrogates = _whole("nodes", nodes), _whole("surrogates", surrogates) or 0
     if forms.is_substrate(data):
         cm, tpm = data.cm if cm is None else cm, True
         data = Matrix("data", forms.networks(data, cm).tpms[0], list(map(str, data.node_labels)))
@@ -122,22 +121,21 @@ def phi(
     return _of_series(series, names, [*of_input, *notes], markov_df, surrogates, asked)
 
 
-def _check_arguments(
-    versions: list[str], engine: str, markov_df: str, system: str, nodes: object, surrogates: object
-) -> None:
+def _check_names(versions: list[str], engine: str, markov_df: str, system: str) -> None:
     for version in versions or [""]:
         limits.check_names(version, engine)
     if markov_df not in ("moments", "observed", "full"):
         raise InputError(f"markov_df: expected 'moments', 'observed' or 'full', got {markov_df!r}")
     if system not in limits.SYSTEMS:
         raise InputError(f"system: expected 'whole' or 'complex', got {system!r}")
-    if not (nodes is None or isinstance(nodes, Integral)):
-        raise InputError(f"nodes: expected a whole number, got {nodes!r:.40}")
-    if not (isinstance(surrogates, Integral) and 0 <= int(surrogates) <= MAX_SURROGATES):
-        raise InputError(
-            f"surrogates: expected a whole number from 0 to {MAX_SURROGATES:,}, "
-            f"got {surrogates!r:.40}"
-        )
+
+
+def _whole(name: str, value: Any) -> int | None:
+    if value is None:
+        return None
+    if np.ndim(value) or np.asarray(value).dtype.kind not in "biuf" or value % 1 != 0:
+        raise InputError(f"{name}: expected a whole number, got {value!r:.40}")
+    return int(value)
 
 
 def _of_series(
