@@ -1,5 +1,6 @@
 """How large a network may be, what it costs, and how closely two engines must agree."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -58,6 +59,14 @@ def seconds_per_network(version: str, nodes: int, engine: str = "native") -> flo
     if beyond <= 0:
         return measured[max(nodes - MIN_NODES, 0)]
     return measured[-1] * (measured[-1] / measured[-2]) ** min(beyond, 100)
+
+
+def seconds_under(
+    versions: Iterable[str], nodes: int, system: str, engine: str = "native"
+) -> float:
+    """The same under all these versions, for the whole network or its maximal complex."""
+    whole = sum(seconds_per_network(version, nodes, engine) for version in versions)
+    return whole * (COMPLEX_FACTOR if system == "complex" else 1)
 
 
 def check_network(nodes: int) -> None:

@@ -67,22 +67,19 @@ def all_criteria(criteria: pd.DataFrame) -> str:
 
 
 def paper_verdict(criteria: pd.DataFrame) -> list[str]:
-    met, names = (
-        np.bincount(criteria["criteria_met"], minlength=4),
-        CRITERIA[-applicable(criteria) :],
-    )
+    met = np.bincount(criteria["criteria_met"], minlength=4)
+    names = CRITERIA[-applicable(criteria) :]
     testable = criteria[names] != NOT_TESTABLE
     each = "; ".join(
         f"criterion {name[-1]} in {(criteria[name] == MET).sum():,} of {testable[name].sum():,}"
         for name in names
     )
-    most, every = (
-        f"all three are met in {met[3]:,} of {len(criteria):,} cases, two in {met[2]:,}",
-        "all three",
-    )
-    if len(names) == 2:
-        most = "the first is not applicable, as the conditions have no order. Both others are met "
-        most, every = most + f"in {met[2]:,} of {len(criteria):,} cases", "both"
+    cases = f"of {len(criteria):,} cases"
+    if len(names) == 3:
+        every, most = "all three", f"all three are met in {met[3]:,} {cases}, two in {met[2]:,}"
+    else:
+        every, most = "both", "the first is not applicable, as the conditions have no order. "
+        most += f"Both others are met in {met[2]:,} {cases}"
     return [
         f"Of the paper's criteria, {most}, one in {met[1]:,} and none in {met[0]:,}. "
         f"In {(~testable.all(axis=1)).sum():,} there is too little data to test {every}.",

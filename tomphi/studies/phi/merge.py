@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from tomphi.network.method import REASONS
 from tomphi.runs import hdf5
-from tomphi.runs.manifest import Run, package_versions
+from tomphi.runs.manifest import Run, package_versions, provenance_of
 from tomphi.runs.protocol import Missing
 from tomphi.studies.phi import cases, comparisons, stored
 from tomphi.studies.phi.corpus.scale import Scale, plain
@@ -74,11 +74,7 @@ def _responses(gatherer: Gatherer) -> pd.DataFrame:
 def _provenance(gatherer: Gatherer, missing: Missing) -> dict[str, Any]:
     manifest = gatherer.run.manifest
     here = {" ".join(pair) for pair in package_versions().items()}
-    return {
-        "study": manifest.study,
-        "fingerprint": manifest.fingerprint,
-        "input_hashes": manifest.input_hashes,
-        "models": {label: vars(model) for label, model in manifest.models.items()},
+    return provenance_of(manifest, manifest.fingerprint) | {
         "corpus": gatherer.data["corpus"],
         "packages": sorted(gatherer.packages | gatherer.extraction_packages() | here),
         "phi_cpu_seconds": sum(gatherer.cpu_seconds.values()),

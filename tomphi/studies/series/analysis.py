@@ -19,15 +19,18 @@ def unit_of(study: SeriesStudy, subjects: int) -> str:
     return study.unit or ("recording" if subjects == 1 else "subject")
 
 
+def measures_of(study: SeriesStudy) -> list[str]:
+    return ["phi", "excess"] if study.surrogates else ["phi"]
+
+
 def _cases(samples: pd.DataFrame, study: SeriesStudy) -> pd.DataFrame:
     """A row a valid recording, and a column for each network, version and measure."""
-    measures = ["phi", *["excess"] * bool(study.surrogates)]
     by_network = dict(list(samples.set_index(RECORDING).groupby("network", sort=False)))
     columns = {
         (network, version, measure): own[measure + TAGS[version]]
         for network, own in by_network.items()
         for version in study.versions
-        for measure in measures
+        for measure in measures_of(study)
     }
     return pd.DataFrame(columns).rename_axis(columns=CASE).dropna(how="all")
 

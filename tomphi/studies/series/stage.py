@@ -27,13 +27,12 @@ def key_of(states: str, nodes: int, study: SeriesStudy, version: int) -> str:
 
 
 def _plan(draft: Draft[SeriesStudy], finished: list[Shard[Any]]) -> Stage | None:
-    from tomphi.iit.limits import COMPLEX_FACTOR, seconds_per_network
+    from tomphi.iit.limits import seconds_under
 
     study, tasks = draft.settings, {}
     for sample in (one for one in draft.data["samples"] if one["states"]):
         states, nodes = sample["states"], sample["nodes"]
-        network = sum(seconds_per_network(version, nodes) for version in study.versions)
-        network *= COMPLEX_FACTOR if study.system == "complex" else 1
+        network = seconds_under(study.versions, nodes, study.system)
         each = network + 1e-7 * sample["time_points"] + 3e-5 * sample["epochs"]
         key = key_of(states, nodes, study, draft.versions.of(PHI))
         seconds = round(1e-3 + (1 + study.surrogates) * each, 5)

@@ -6,9 +6,9 @@ from scipy.sparse import csr_array
 
 from tomphi.errors import InputError
 from tomphi.studies.phi.corpus.corpus import Corpus
+from tomphi.studies.phi.corpus.load import KEY
 
 MOSTLY = 0.8  # of a person's pairs of answers that stay together
-KEY = ["task", "stimulus"]
 
 
 def _people(responses: pd.DataFrame) -> pd.Series:

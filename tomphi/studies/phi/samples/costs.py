@@ -51,10 +51,9 @@ def _search(
 
 def draw_seconds(recipe: Recipe, width: int, tokens: Tokens, control: str, observed: bool) -> float:
     """One seed and one permutation of a series: a sample for each score."""
-    from tomphi.iit.limits import COMPLEX_FACTOR, seconds_per_network  # which loads the engine
+    from tomphi.iit.limits import seconds_under  # which loads the engine
 
-    network = sum(seconds_per_network(v, recipe.nodes, recipe.engine) for v in recipe.versions)
-    network *= COMPLEX_FACTOR if recipe.system == "complex" else 1
+    network = seconds_under(recipe.versions, recipe.nodes, recipe.system, recipe.engine)
     networks = 1 + recipe.surrogates * observed
     held, total = _shared_tokens(recipe, tokens, control, observed), sum(tokens["cells"])
     seconds = 0.0

@@ -13,6 +13,8 @@ from matplotlib.ticker import MaxNLocator
 from tomphi.iit.limits import TAGS
 from tomphi.report.style import COLORS, GREY, shorten
 from tomphi.stats import calibration
+from tomphi.stats.limits import ALPHA
+from tomphi.studies.series.analysis import CASE, RECORDING, measures_of
 from tomphi.studies.series.results import Results
 
 MEASURES = {"phi": "mean Φ", "excess": "excess Φ"}
@@ -43,8 +45,7 @@ def _spread(count: int) -> np.ndarray:
 def conditions(results: Results, network: str) -> Figure:
     samples, table = results.samples, results.calibrated
     own = samples[(samples["network"] == network) & samples["valid"]]
-    measures = [*MEASURES][: 1 + bool(results.study.surrogates)]
-    panels = list(product(measures, results.study.versions))
+    panels = list(product(measures_of(results.study), results.study.versions))
     across = len(panels) if len(panels) <= 4 else len(panels) // 2
     figure = Figure((min(11.5, 4.5 * across), 3 * len(panels) / across), layout="constrained")
     grid = figure.subplots(len(panels) // across, across, squeeze=False)
@@ -54,7 +55,7 @@ def conditions(results: Results, network: str) -> Figure:
         if measure == "excess":
             axes.axhline(0, color="k", linestyle=":", linewidth=0.8)
         if table is not None:
-            key = table[["network", "version", "measure"]] == [network, version, measure]
+            key = table[CASE] == [network, version, measure]
             case = table[key.all(axis=1)].iloc[0]
             text = f"p = {case['p']:.2g}, family {case['p_familywise']:.2g}"
             weight = "bold" if case["verdict"] == calibration.REAL else "normal"
@@ -79,14 +80,13 @@ def checks(results: Results) -> Figure:
     valid = results.samples[results.samples["valid"]]
     own = valid.assign(
         visited=100 * valid["visited_states"] / 2 ** valid["nodes"],
-        rejected=100 * (valid["markov_p"] <= 0.05).where(valid["markov_p"].notna()).astype(float),
+        rejected=100 * (valid["markov_p"] <= ALPHA).where(valid["markov_p"].notna()).astype(float),
     )
     titles = {
         "available": ("Length before any cut", "transitions"),
         "visited": ("State coverage", "% of states visited"),
     }
-    keys = ["subject", "condition", "recording"]
-    each = own.groupby(keys, as_index=False, sort=False)[list(titles)].mean()
+    each = own.groupby(RECORDING, as_index=False, sort=False)[list(titles)].mean()
     figure = Figure((11.5, 3), layout="constrained")
     *first, last = figure.subplots(1, 3)
     for axes, (column, (title, label)) in zip(first, titles.items(), strict=True):
