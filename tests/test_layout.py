@@ -13,16 +13,16 @@ PACKAGE = ROOT / "tomphi"
 LEVELS = [
     "__main__",
     "cli",
-    "api compile",
+    "compile",
     "commands",
     "studies series",
     "cluster",
     "runs",
-    "report",
+    "reporting",
     "registry",
     "models network stats tables",
     "settings iit",
-    "atomic jit resources aliases",
+    "atomic jit resources",
     "errors",
 ]
 LEVEL = {part: level for level, parts in enumerate(LEVELS) for part in parts.split()}
@@ -71,7 +71,7 @@ def test_imports_run_one_way():
     [
         ("runs.finish", "def f():\n    from tomphi.studies.phi import merge"),
         ("stats.criteria", "import tomphi.network.search"),
-        ("report.page", "from tomphi import cluster"),
+        ("reporting.page", "from tomphi import cluster"),
         ("studies.phi.merge", "from tomphi.studies.mindreading.scores import log_odds"),
     ],
 )
@@ -92,7 +92,7 @@ def test_only_models_imports_torch():
 def test_the_shared_packages_name_no_study():
     """`phi` is also the name of an image, and of its table in a site profile."""
     names = re.compile(r"tomphi\.studies|mindreading|samples\.csv|results\.h5|kind [!=]= ['\"]")
-    files = [p for part in ("runs", "cluster", "report") for p in (PACKAGE / part).rglob("*.*")]
+    files = [p for part in ("runs", "cluster", "reporting") for p in (PACKAGE / part).rglob("*.*")]
     texts = {p.name: p.read_text() for p in files if "__pycache__" not in p.parts}
     assert len(texts) > 30
     assert [name for name, text in texts.items() if names.search(text)] == []

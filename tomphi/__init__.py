@@ -10,7 +10,6 @@ first used, so `import tomphi` is quick and needs no torch.
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from tomphi import aliases
 from tomphi.errors import InputError, RunError
 
 if TYPE_CHECKING:
@@ -21,9 +20,11 @@ if TYPE_CHECKING:
     from tomphi.cluster.prefetch import prefetch
     from tomphi.commands import aggregate, check, power, prune, robustness, run, status, wait
     from tomphi.registry import load_study
-    from tomphi.runs.finish import load_results
+    from tomphi.runs.execute import run_shard as shard
+    from tomphi.runs.finish import load_results, report
     from tomphi.runs.results import Results
     from tomphi.runs.status import Status
+    from tomphi.studies.phi.verify import verify
 
     __version__: str
 
@@ -34,9 +35,11 @@ _HOMES = {
     "cluster.planning": ["plan"],
     "cluster.prefetch": ["prefetch"],
     "registry": ["load_study"],
-    "runs.finish": ["load_results"],
+    "runs.execute": ["shard"],
+    "runs.finish": ["load_results", "report"],
     "runs.results": ["Results"],
     "runs.status": ["Status"],
+    "studies.phi.verify": ["verify"],
 }
 __all__ = [
     "InputError",
@@ -54,15 +57,16 @@ __all__ = [
     "power",
     "prefetch",
     "prune",
+    "report",
     "robustness",
     "run",
     "series",
+    "shard",
     "status",
     "submit",
+    "verify",
     "wait",
 ]
-
-aliases.install()
 
 if not TYPE_CHECKING:  # so that a type checker still finds a mistyped name
 

@@ -18,7 +18,7 @@ from tests.cluster.harness import (
     write_study,
     write_toml,
 )
-from tomphi import api as local
+from tomphi import aggregate, status
 from tomphi.cluster import api
 from tomphi.resources import resource
 from tomphi.runs.execute import run_shard
@@ -109,7 +109,7 @@ def test_a_mindreading_study(images, tiny_model, tmp_path, unbound):
 
     here = plan_run(study, tmp_path / "here", 100)
     run_shard(here, "score", 0)
-    local.aggregate(here, with_report=False)
+    aggregate(here, with_report=False)
     api.wait(run)
     ours, theirs = (pd.read_csv(one.folder / "scores.csv") for one in (run, here))
     assert len(ours) == 16 and ours["log_odds"].nunique() > 8
@@ -128,7 +128,7 @@ def test_a_series_study(images, tmp_path, unbound):
     api.sbatch(run)
 
     run_shard(here, "phi", 0)
-    local.aggregate(here, with_report=False)
+    aggregate(here, with_report=False)
     api.wait(run)
     for name in ("samples.csv", "calibrated.csv"):
         ours, theirs = (pd.read_csv(one.folder / name) for one in (run, here))

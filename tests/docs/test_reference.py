@@ -41,7 +41,7 @@ def public(module):
     return [name for name in own if not name.startswith("_")]
 
 
-@pytest.mark.parametrize("path", ["", ".iit", ".series", ".api", ".cluster.api"])
+@pytest.mark.parametrize("path", ["", ".iit", ".series", ".cluster.api"])
 def test_a_modules_entry_has_its_names_and_their_parameters(path):
     module, text = resolve_name(f"tomphi{path}"), ENTRIES[f"tomphi{path}"]
     assert undocumented(public(module), text) == []

@@ -11,9 +11,9 @@ import pytest
 import torch
 import transformers
 
+import tomphi
 from tests.models.tiny import forward, joined_log_probability, load, save
 from tests.runs.small import fresh
-from tomphi import api
 from tomphi.errors import RunError
 from tomphi.models import loading, selftest
 from tomphi.models.checks import TOLERANCE
@@ -193,7 +193,7 @@ def test_a_model_that_does_not_fit_is_refused_and_the_next_loads(model, bits):
 def tables(study, *names):
     """Of a whole run on the GPU, each beside that of one on the CPU."""
     for device in ("cuda", "cpu"):
-        api.run(study, study.parent / device, workers=2, device=device, progress=False)
+        tomphi.run(study, study.parent / device, workers=2, device=device, progress=False)
     return [[pd.read_csv(study.parent / on / name) for on in ("cuda", "cpu")] for name in names]
 
 

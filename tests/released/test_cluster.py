@@ -18,7 +18,6 @@ from tests.released.unpacked import (
     spare,
     tables,
 )
-from tomphi import api
 from tomphi.cluster import api as cluster
 from tomphi.cluster.jobs import Task
 
@@ -77,16 +76,16 @@ def test_its_ledger_tells_what_became_of_a_task(run):
 
 def test_it_is_submitted_with_its_own_scripts_and_only_for_what_is_missing(run):
     sent = {one.stage: one.shards for one in cluster.sbatch(run).sent}
-    assert sent == {"extract": 1, "phi": len(api.status(run).shards["phi"]), "aggregate": 0}
+    assert sent == {"extract": 1, "phi": len(tomphi.status(run).shards["phi"]), "aggregate": 0}
     assert len(cluster.submit(run)) == 4
 
 
 @pytest.mark.parametrize("source", ["phi.toml", "phi/cluster"])
 def test_planned_again_it_keeps_its_profile_and_its_batches(old, run, source):
     before, batches = shards(run), set(run.glob("slurm/batches/*"))
-    named = api.status(run).shards
+    named = tomphi.status(run).shards
     plan = cluster.plan(old / source, run)
     assert all("--partition=far\n" in script.read_text() for script in plan.scripts)
     assert not list(run.glob("slurm/*.new")) and batches <= set(run.glob("slurm/batches/*"))
-    assert api.status(run).shards == named and compute(run) == ["extract", "phi"]
+    assert tomphi.status(run).shards == named and compute(run) == ["extract", "phi"]
     assert before.items() < shards(run).items()

@@ -16,7 +16,6 @@ from tests.released.unpacked import (
     shards,
     tables,
 )
-from tomphi import api
 from tomphi.errors import RunError
 from tomphi.models import corrected
 from tomphi.runs.manifest import Run
@@ -47,19 +46,13 @@ def test_a_wrong_run_opens_with_a_warning_and_nothing_is_built_on_it(old, study)
     wanted = [f" the {s} stage was corrected for {who}" for s, who in WRONG[study].items()]
     assert notices == wanted + wanted[1:] * 2 * (study == "states")  # the Φ stage has three changes
     with pytest.raises(RunError, match="OUTDATED"):
-        api.aggregate(run)
+        tomphi.aggregate(run)
     with pytest.raises(RunError, match="OUTDATED"):
-        api.shard(run, next(iter(WRONG[study])), 0, force=True)
+        tomphi.shard(run, next(iter(WRONG[study])), 0, force=True)
 
 
 def test_the_report_of_a_wrong_run_says_so(old):
-    assert "OUTDATED" in api.report(old / "scores/finished").read_text()
-
-
-def test_the_old_loader_warns_too(old, caplog):
-    from tomphi.runs.phi.results import load_results
-
-    assert load_results(old / "phi/finished").notices and "OUTDATED" in caplog.text
+    assert "OUTDATED" in tomphi.report(old / "scores/finished").read_text()
 
 
 def test_a_phi_run_is_told_of_the_markov_test_and_redoes_no_forward_pass(old, caplog):
@@ -71,7 +64,7 @@ def test_a_phi_run_is_told_of_the_markov_test_and_redoes_no_forward_pass(old, ca
     assert "Markov test" in notice and "no forward pass" in notice and "`tomphi run`" in notice
     before = tables(run)["samples"]
     with pytest.raises(RunError, match="OUTDATED"):
-        api.aggregate(run)
+        tomphi.aggregate(run)
     for source, own in ((run, run), (old / "phi.toml", old / "phi/partial")):
         with planned(source, own, None, 10) as again:
             assert again.manifest.study["markov_df"] == "moments"

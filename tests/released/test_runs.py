@@ -3,7 +3,6 @@
 import io
 import json
 import re
-import shutil
 import tarfile
 
 import pandas as pd
@@ -20,7 +19,6 @@ from tests.released.unpacked import (
     shards,
     tables,
 )
-from tomphi import api
 from tomphi.errors import RunError
 from tomphi.runs.manifest import Run
 from tomphi.runs.planning import planned
@@ -83,12 +81,9 @@ def test_merged_results_open_whole_and_reading_changes_nothing(old, name):
     assert len(results.samples) > 5 and contents(run) == before
 
 
-def test_the_old_loader_needs_only_the_results_file_and_each_sample_can_be_read(old, tmp_path):
-    from tomphi.runs.phi.results import load_results
-
+def test_its_arrays_and_each_sample_can_be_read(old):
     run, wanted = old / "phi/finished", tables(old / "phi/finished")["samples"]
-    shutil.copy(run / "results.h5", tmp_path)
-    results = load_results(tmp_path)
+    results = tomphi.load_results(run)
     valid = wanted["valid"].to_numpy()
     assert valid.sum() == 14 and results.null_effect.shape == (len(results.calibrated), 4)
     assert results.array("vector4").sum(axis=1)[valid] == pytest.approx(wanted["phi4"][valid])
@@ -102,7 +97,7 @@ def test_a_report_takes_the_place_of_the_old_one_and_of_no_other_file(old, kind)
     (run / "figures/mine.svg").write_text("mine")
     figures, before = set(run.glob("figures/*")), tables(run)
     stamp = (run / "report.html").stat().st_ino
-    page = api.report(run)
+    page = tomphi.report(run)
     assert page.stat().st_ino != stamp and ("OUTDATED" in page.read_text()) == (kind == "phi")
     renamed = {path.with_name(path.name.replace("-pooled", "-last_layer")) for path in figures}
     assert set(run.glob("figures/*")) == renamed and len(figures) >= 2
@@ -129,7 +124,9 @@ def test_figures_that_outlived_their_page_stop_no_report_and_are_not_lost(old, e
 def test_merging_again_gives_the_same_tables(old, name, kind="mindreading"):
     run, main = old / kind / name, old / kind / name / f"{MAIN[kind]}.csv"
     before, text, kept = tables(run), main.read_bytes(), shards(run)
-    assert api.aggregate(run, name == "partial", False) == findings(old, f"{kind}/{name}")
+    assert tomphi.aggregate(run, name == "partial", False).findings == findings(
+        old, f"{kind}/{name}"
+    )
     assert_same_tables(tables(run), before)
     assert main.read_bytes() == text and shards(run) == kept
 
@@ -184,12 +181,14 @@ def test_an_unchanged_study_is_read_as_it_was_and_its_results_stay_current(old, 
     assert tomphi.status(run).results == "current" and run.copy_path.exists()
 
 
-def test_the_old_front_door_finishes_a_run_in_its_pool(old):
+def test_a_run_is_finished_in_the_pool(old):
     run = old / "phi/half"
     with pytest.raises(RunError, match="no merged results yet"):
         tomphi.load_results(run)
     before = shards(run)
-    sentences = api.run(keep_the_old_test(old / "phi.toml"), run, workers=1, progress=False)
+    sentences = tomphi.run(
+        keep_the_old_test(old / "phi.toml"), run, workers=1, progress=False
+    ).findings
     assert set(sentences) >= set(findings(old, "phi/finished")) and (run / "report.html").exists()
     assert before.items() < shards(run).items()
 
@@ -218,7 +217,7 @@ def test_a_study_that_grows_keeps_its_old_shards_and_can_be_pruned(old, kind):
 def test_an_older_run_says_which_steps_of_the_ladder_it_lacks(old):
     run = old / "phi/finished"
     assert tomphi.load_results(run).signal is None
-    assert "lacks every step of the ladder" in api.report(run).read_text()
+    assert "lacks every step of the ladder" in tomphi.report(run).read_text()
     with planned(run, None, None, 10) as again:
         assert compute(again) == ["phi"]
     results = tomphi.aggregate(run)

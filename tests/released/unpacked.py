@@ -12,8 +12,8 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
+import tomphi
 from tests.released.remake import ARCHIVE, MADE_IN, PYTHON
-from tomphi import api
 from tomphi.runs.manifest import Run, Versions
 
 ADDED = ["independence_p", "total_stimuli", "labellings"]  # columns that the release lacks
@@ -55,10 +55,10 @@ def shards(run):
 
 def compute(run):
     """Run what is missing, in this process. Returns the stages that had any."""
-    missing = api.status(run).missing
+    missing = tomphi.status(run).missing
     for stage, indices in missing.items():
         for index in indices:
-            api.shard(run, stage, index)
+            tomphi.shard(run, stage, index)
     return list(missing)
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from tomphi import api
+import tomphi
 from tomphi.resources import resource
 from tomphi.runs.planning import plan_run
 
@@ -46,11 +46,11 @@ class Small:
     def compute(self, **changes):
         """Run what is missing, in this process; returns how many shards of each stage that was."""
         run = self.plan(**changes)
-        missing = api.status(run).missing
+        missing = tomphi.status(run).missing
         for stage, indices in missing.items():
             for index in indices:
-                api.shard(run, stage, index)
-        api.aggregate(run, with_report=False)
+                tomphi.shard(run, stage, index)
+        tomphi.aggregate(run, with_report=False)
         return {stage: len(indices) for stage, indices in missing.items()}
 
     def table(self, name="samples"):

@@ -6,8 +6,8 @@ import sys
 import pandas as pd
 import pytest
 
+import tomphi
 from tests.runs.small import fresh
-from tomphi import api
 from tomphi.errors import InputError
 
 pytestmark = pytest.mark.xdist_group("runs")
@@ -20,7 +20,7 @@ def study(tmp_path, tiny_model):
 
 def refused(study, pattern, **changes):
     with pytest.raises(InputError, match=pattern):
-        api.run(study.write(**changes), study.out)
+        tomphi.run(study.write(**changes), study.out)
     assert not study.out.exists()
 
 
@@ -74,5 +74,5 @@ def test_a_folder_with_other_peoples_results_is_left_alone(study):
     study.out.mkdir()
     (study.out / "samples.csv").write_text("mine")
     with pytest.raises(InputError, match=r"would replace its samples\.csv"):
-        api.run(study.write(), study.out)
+        tomphi.run(study.write(), study.out)
     assert [path.name for path in study.out.iterdir()] == ["samples.csv"]

@@ -12,7 +12,6 @@ import pytest
 
 import tomphi
 from tests.released.unpacked import compute, unpack
-from tomphi import api
 from tomphi.errors import InputError, RunError
 from tomphi.runs import hdf5, stored
 from tomphi.runs.manifest import Run
@@ -73,7 +72,7 @@ class Case:
         for stage in Run(self.whole).manifest.stages:
             for index, shard in enumerate(stage.shards):
                 if path.stem in str(shard.tasks) or path.parent.name == READS.get(stage.name):
-                    api.shard(self.run, stage.name, index, force=True)
+                    tomphi.shard(self.run, stage.name, index, force=True)
 
     def same_results(self, path):
         """Give the commands that read this file."""

@@ -12,7 +12,6 @@ import pytest
 
 import tomphi
 from tests.runs.small import fresh
-from tomphi import api
 from tomphi.errors import InputError, RunError
 from tomphi.runs.lock import locked
 from tomphi.runs.manifest import Run
@@ -87,7 +86,7 @@ def test_an_output_that_was_edited_is_kept_under_another_name(small, caplog):
     for mark in ("changed", "changed-2"):
         (small.out / "samples.csv").write_text(mark)
         assert tomphi.status(small.out).results == "damaged"
-        api.aggregate(small.out, with_report=False)
+        tomphi.aggregate(small.out, with_report=False)
         assert (small.text(), small.text(f"samples.{mark}")) == (before, mark)
     assert "it is now samples.changed.csv" in caplog.text
 
@@ -98,7 +97,7 @@ def test_deleted_results_are_not_current(small, name):
     (small.out / name).unlink()
     found = tomphi.status(small.out)
     assert found.results == "damaged" and f"deleted or changed: {name}" in str(found)
-    api.aggregate(small.out, with_report=False)
+    tomphi.aggregate(small.out, with_report=False)
     assert tomphi.status(small.out).results == "current"
 
 
@@ -107,7 +106,7 @@ def test_arrays_never_come_from_other_results_than_the_tables(small):
     small.plan(seeds=[43])
     with pytest.raises(RunError, match="earlier form of the study"):
         tomphi.load_results(small.out)
-    api.aggregate(small.out, with_report=False)
+    tomphi.aggregate(small.out, with_report=False)
     with pytest.raises(RunError, match="written anew"):
         results.array("counts")
 

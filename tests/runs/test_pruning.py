@@ -7,7 +7,6 @@ import pytest
 
 import tomphi
 from tests.runs.small import fresh
-from tomphi import api
 from tomphi.errors import InputError
 from tomphi.runs.manifest import Run
 
@@ -67,6 +66,6 @@ def test_what_a_smaller_grid_does_not_need_goes_with_leftovers(small):
     tomphi.prune(small.out)
     assert len(set(small.out.glob("shards/phi/*"))) < len(shards)
     assert not leftover.exists() and (small.out / "inputs/mine.json").exists()
-    api.aggregate(small.out, with_report=False)
+    tomphi.aggregate(small.out, with_report=False)
     assert small.text() == before
     assert list(small.compute()) == ["phi"]

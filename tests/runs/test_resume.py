@@ -11,8 +11,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import tomphi
 from tests.runs.small import Small, fresh
-from tomphi import api, load_results
+from tomphi import load_results
 from tomphi.errors import RunError
 
 pytestmark = pytest.mark.xdist_group("runs")
@@ -80,11 +81,11 @@ def test_a_changed_response_redoes_its_own_stimulus_alone(small):
     run = small.plan()
     tasks = {
         stage: [t for i in indices for t in run.manifest.stage(stage).shards[i].tasks]
-        for stage, indices in api.status(run).missing.items()
+        for stage, indices in tomphi.status(run).missing.items()
     }
     assert len(tasks["extract"]) == len({task["pool"] for task in tasks["phi"]}) == 1
     with pytest.raises(RunError, match="earlier form of the study"):
-        api.report(run)
+        tomphi.report(run)
     small.compute()
     others = before["stimulus"] != "party"
     pd.testing.assert_frame_equal(small.table()[others], before[others])
@@ -94,8 +95,8 @@ def test_missing_shards_are_refused_unless_a_partial_result_is_asked_for(small):
     run = small.plan()
     run.shard_path("phi", run.manifest.stage("phi").shards[0]).unlink()
     with pytest.raises(RunError, match="not finished: phi 0"):
-        api.aggregate(run)
-    assert api.aggregate(run, partial=True, with_report=False)[0].startswith("PARTIAL")
+        tomphi.aggregate(run)
+    assert tomphi.aggregate(run, partial=True, with_report=False).findings[0].startswith("PARTIAL")
     assert "not_computed" in set(small.table()["reason"])
     assert small.table("criteria")["partial"].all()
 
@@ -106,7 +107,7 @@ def test_a_flipped_bit_is_found_and_its_shard_redone(small):
     content[len(content) // 2] ^= 1
     path.write_bytes(content)
     with pytest.raises(RunError, match="is damaged"):
-        api.aggregate(small.out)
+        tomphi.aggregate(small.out)
     assert small.compute() == {"phi": 1}
     assert small.text() == before
 
@@ -119,7 +120,7 @@ def test_other_numbers_of_nodes_run_to_the_report(small, nodes, caplog):
     assert small.table()["phi4"].notna().all()
     assert small.table()["visited_states"].max() > min(2 ** (nodes - 1), 20)
     assert ("too short to fill" in caplog.text) == (nodes > 4)
-    assert f"network of {nodes} nodes" in api.report(small.out).read_text(encoding="utf-8")
+    assert f"network of {nodes} nodes" in tomphi.report(small.out).read_text(encoding="utf-8")
 
 
 def test_shuffles_merged_in_blocks_equal_those_merged_at_once(small, monkeypatch):
@@ -128,6 +129,6 @@ def test_shuffles_merged_in_blocks_equal_those_merged_at_once(small, monkeypatch
     assert len(set(whole.null_effect[0])) == 8
     for size in (1, 3 * 24 * 157):  # one permutation a block, and three
         monkeypatch.setattr("tomphi.studies.phi.samples.gather.BLOCK_BYTES", size)
-        api.aggregate(small.out, with_report=False)
+        tomphi.aggregate(small.out, with_report=False)
         np.testing.assert_array_equal(load_results(small.out).null_effect, whole.null_effect)
         assert small.text("calibrated") == text

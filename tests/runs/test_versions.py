@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 import tomphi
-from tomphi import api
 from tomphi.errors import RunError
 from tomphi.runs.protocol import Change
 from tomphi.studies.phi import extract, samples
@@ -32,13 +31,17 @@ def test_a_correction_redoes_its_own_stage_and_the_later_ones(small, monkeypatch
         change(patch, stage, Change(99, "a sign was wrong"))
         assert tomphi.status(small.out).results == "outdated"
         assert "a sign was wrong" in tomphi.load_results(small.out).findings[0]
-        for step in (api.aggregate, tomphi.prune, lambda run: api.shard(run, "phi", 0, force=True)):
+        for step in (
+            tomphi.aggregate,
+            tomphi.prune,
+            lambda run: tomphi.shard(run, "phi", 0, force=True),
+        ):
             with pytest.raises(RunError, match=f"OUTDATED: the {stage.name} stage"):
                 step(small.out)
         assert list(small.compute(**NARROW)) == redone
         assert tomphi.status(small.out).results == "current" and small.text() == before
         assert small.compute(**NARROW) == {}
-    for step in (lambda run: api.shard(run, "phi", 0, force=True), tomphi.plan):
+    for step in (lambda run: tomphi.shard(run, "phi", 0, force=True), tomphi.plan):
         with pytest.raises(RunError, match=r"planned for version 99 .* upgrade it"):
             step(small.out)
 

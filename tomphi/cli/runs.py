@@ -56,9 +56,7 @@ def aggregate(
 
 def report(folder: RunFolder) -> None:
     """Write report.html again from a run's merged results."""
-    from tomphi.runs import finish
-
-    print(finish.report(folder))
+    print(tomphi.report(folder))
 
 
 def sample(

@@ -10,7 +10,6 @@ from collections.abc import Iterator
 import numpy as np
 
 from tomphi.iit.compiled import Array, bare_kernel, entry_kernel, record, scratch, spend
-from tomphi.iit.connections import members as members
 from tomphi.iit.connections import subsets_of
 
 CAUSE, EFFECT = 0, 1

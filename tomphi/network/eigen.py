@@ -10,9 +10,6 @@ from scipy.linalg import eigh
 from tomphi.iit.compiled import Array, entry_kernel
 from tomphi.iit.lanes import LANES
 from tomphi.network import lanczos
-from tomphi.network.lanczos import MAX_STEPS, RESIDUAL
-
-__all__ = ["DENSE_SIZE", "MAX_STEPS", "RESIDUAL", "Pairs", "Solver", "leading"]
 
 DENSE_SIZE = 32
 Pairs = tuple[np.ndarray, np.ndarray]

@@ -9,7 +9,7 @@ import numpy as np
 
 from tomphi.network.method import Method, Pooling
 from tomphi.network.reduction import Reducer
-from tomphi.network.search import Network, span_representation
+from tomphi.network.search import Network
 from tomphi.network.transitions import assumptions, binarize, count_transitions
 
 
@@ -28,7 +28,7 @@ def network(
         return "unvisited_states"
     tests, own = assumptions(states, method.nodes, method.markov_df), components[:end]
     responses = order[: np.searchsorted(joins, end) + 1]
-    return Network(count, responses, tests, states, counts, span_representation(own), own, counted)
+    return Network(count, responses, tests, states, counts, own, counted)
 
 
 def supplies(lengths: np.ndarray, groups: Sequence[np.ndarray], pooling: Pooling) -> list[int]:

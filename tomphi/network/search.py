@@ -1,7 +1,7 @@
 """The search for a series that fits IIT's assumptions (2.2.5), under either control (2.2.8)."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,8 +9,6 @@ from tomphi.network.method import REASONS, Method
 from tomphi.network.reduction import Reducer
 from tomphi.network.segments import Segments
 from tomphi.network.transitions import Assumptions, assumptions, binarize, count_transitions
-
-__all__ = ["REASONS", "Method", "Network", "Search", "choose", "span_representation"]
 
 
 @dataclass(frozen=True)
@@ -28,9 +26,12 @@ class Network:
     tests: Assumptions
     states: np.ndarray
     counts: np.ndarray
-    span_representation: np.ndarray
-    components: np.ndarray = field(default_factory=lambda: np.empty((0, 0)))  # (time, nodes)
+    components: np.ndarray  # (time, nodes)
     counted: np.ndarray | None = None  # the times whose transition is counted, if not all
+
+    @property
+    def span_representation(self) -> np.ndarray:
+        return span_representation(self.components)
 
 
 def span_representation(components: np.ndarray) -> np.ndarray:
@@ -79,8 +80,7 @@ class Search:
         if self.method.unvisited == "exclude" and not counts.any(axis=1).all():
             return "unvisited_states"
         responses = self.order[: np.searchsorted(self.joins, budget) + 1]
-        summary = span_representation(components)
-        return Network(budget, responses, candidate.tests, states, counts, summary, components)
+        return Network(budget, responses, candidate.tests, states, counts, components)
 
 
 class FreshSearch:

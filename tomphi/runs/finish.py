@@ -77,13 +77,6 @@ def merge(
     return results
 
 
-def aggregate(
-    run: str | PathLike[str] | Run, partial: bool = False, with_report: bool = True
-) -> list[str]:
-    """Merge the shards into the run's tables. Returns the findings, a sentence each."""
-    return merge(run, partial, with_report).findings
-
-
 def load_results(run: str | PathLike[str] | Run) -> Results:
     """The merged results of a run of any kind. They are checked as they are read."""
     run = run if isinstance(run, Run) else Run(run)

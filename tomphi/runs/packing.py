@@ -13,10 +13,10 @@ def shard_of(tasks: list[AnyTask]) -> Shard[AnyTask]:
     return Shard(digest([task["key"] for task in tasks]), tasks)
 
 
-def pack(tasks: Iterable[AnyTask], shard_seconds: float, by: str = "model") -> list[Shard[AnyTask]]:
-    """Fill shards in order. Tasks that differ in `by` never share one."""
+def pack(tasks: Iterable[AnyTask], shard_seconds: float) -> list[Shard[AnyTask]]:
+    """Fill shards in order. Tasks of two models never share one."""
     shards = []
-    for _, group in groupby(tasks, key=lambda task: task.get(by)):
+    for _, group in groupby(tasks, key=lambda task: task.get("model")):
         held: list[AnyTask] = []
         seconds = size = 0.0
         for task in group:

@@ -172,10 +172,10 @@ def _draft(
     studied = [models[spec.label] for spec in study.models(source.settings)]
     new = replace(
         source.manifest,
-        versions=versions.current(study, studied, old),
+        versions=versions.current(study, studied, run if old else None),
         shard_seconds=seconds or _seconds_before(run, old) or default_seconds,
     )
-    changes = _changes(run, old, new) + versions.corrections(old) if old else []
+    changes = _changes(run, old, new) + versions.corrections(run) if old else []
     same = old if old and not changes and _decides(old) == _decides(new) else None
     new = replace(new, fingerprint=same.fingerprint if same else digest([new.study, _decides(new)]))
     if same and same.shard_seconds == new.shard_seconds:

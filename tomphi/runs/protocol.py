@@ -55,11 +55,13 @@ class Change:
     """A change to a stage's code that alters what it stores. Earlier shards are then redone.
 
     `affects` spares the models that it does not concern, and gives None if it cannot tell.
+    `spares` says of a run that none of its shards is concerned.
     """
 
     version: int  # from 2 on
     what: str  # for the owner of an older run
     affects: Callable[[ModelInfo], bool | None] = lambda model: True
+    spares: Callable[[Run], bool] = lambda run: False
 
 
 def copy_by_key(

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
 
-    from tomphi.report.page import Drawing
+    from tomphi.reporting.page import Drawing
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -76,7 +76,7 @@ class Results(ABC):
 
         `width` is "single", "double" or millimetres. `labels` maps its texts to your own.
         """
-        from tomphi.report import publishing
+        from tomphi.reporting import publishing
 
         drawings = self._catalog(case)
         return publishing.draw(drawings[publishing.find(drawings, name)], width, labels)
@@ -91,7 +91,7 @@ class Results(ABC):
         labels: Mapping[str, str] | None = None,
     ) -> Path:
         """Save it as PDF, SVG or PNG: as the file `out` or, in that folder, under its own name."""
-        from tomphi.report import publishing
+        from tomphi.reporting import publishing
 
         drawings = self._catalog(case)
         path = publishing.target(Path(out), name := publishing.find(drawings, name), format)

@@ -28,11 +28,13 @@ def _concerns(change: Change, model: ModelInfo) -> bool | None:
     return affected
 
 
-def current(study: Study[Any, Any], models: list[ModelInfo], previous: Manifest | None) -> Versions:
+def current(study: Study[Any, Any], models: list[ModelInfo], run: Run | None) -> Versions:
     """This code's versions. What a plan has settled for a model is not judged again.
 
     A stage stays at the version before a change that cannot be judged here, which leaves it open.
+    `run` is None where nothing was planned before.
     """
+    previous = run.manifest if run else None
     settled = previous.versions if previous else Versions()
     known = {tuple(m.identity): label for label, m in previous.models.items()} if previous else {}
     code = {stage.name: stage.version for stage in study.stages}
@@ -43,6 +45,8 @@ def current(study: Study[Any, Any], models: list[ModelInfo], previous: Manifest 
             since = settled.of(stage.name) if label else 1
             last = settled.of(stage.name, label) if label else 1
             for change in (one for one in stage.changes if one.version > max(since, last)):
+                if run and label and change.spares(run):
+                    continue
                 if concerns := _concerns(change, model):
                     last = change.version
                 elif concerns is None:
@@ -52,13 +56,13 @@ def current(study: Study[Any, Any], models: list[ModelInfo], previous: Manifest 
     return Versions(code, by_stage)
 
 
-def corrections(manifest: Manifest) -> list[str]:
+def corrections(run: Run) -> list[str]:
     """The changes that a run's plan is older than, and that concern it."""
-    found = []
+    found, manifest = [], run.manifest
     for stage in manifest.stages:
         since = manifest.versions.of(stage.name)
         for change in study_of(manifest.kind).stage(stage.name).changes:
-            if change.version > since and stage.shards:
+            if change.version > since and stage.shards and not change.spares(run):
                 labels = {task.get("model") for shard in stage.shards for task in shard.tasks}
                 models = [model for label, model in manifest.models.items() if label in labels]
                 older = (
@@ -74,7 +78,7 @@ def corrections(manifest: Manifest) -> list[str]:
 def outdated(run: Run) -> list[str]:
     """A sentence for each correction that this run's shards lack."""
     again = f"`tomphi run` or `tomphi plan` on {shlex.quote(str(run.folder))} redoes that work"
-    return [f"OUTDATED: {one}. {again}." for one in corrections(run.manifest)]
+    return [f"OUTDATED: {one}. {again}." for one in corrections(run)]
 
 
 def announced(run: Run) -> list[str]:

@@ -10,21 +10,16 @@ from tomphi.errors import InputError
 from tomphi.iit import given as forms
 from tomphi.iit import limits
 from tomphi.network import channels, given, independence, streams, transitions
-from tomphi.network.channels import COMPONENTS as COMPONENTS
-from tomphi.network.channels import OWN_NODES as OWN_NODES
 from tomphi.network.integration import averaged, by_state, surrogate_phi
 from tomphi.network.method import TRANSITIONS_A_STATE
 from tomphi.network.search import span_representation
 from tomphi.series import inputs
-from tomphi.series.labels import MAX_LABEL_DIGITS as MAX_LABEL_DIGITS
-from tomphi.series.labels import check_labels
-from tomphi.series.labels import state_label as state_label
-from tomphi.series.result import FORMAT as FORMAT
-from tomphi.series.result import Integration as Integration
-from tomphi.series.result import SeriesPhi as SeriesPhi
-from tomphi.tables.arrays import MAX_VALUES as MAX_VALUES
+from tomphi.series.labels import check_labels, state_label
+from tomphi.series.result import Integration, SeriesPhi
 from tomphi.tables.layout import are_states
 from tomphi.tables.matrix import Choice, Matrix
+
+__all__ = ["Integration", "SeriesPhi", "phi", "state_label"]
 
 Names = str | int | Sequence[str | int] | None
 

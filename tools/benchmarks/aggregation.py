@@ -21,7 +21,6 @@ import numpy as np
 import pandas as pd
 
 import tomphi
-from tomphi import api
 from tomphi.resources import resource
 from tomphi.runs import shardfile
 from tomphi.runs.manifest import Run
@@ -49,7 +48,7 @@ def _real_rows(folder: Path, model: str) -> dict[str, np.ndarray]:
     study = generated.write_study(folder, {"real": (8, 2)}, POOL_TOKENS, **settings)
     run = plan_run(study, folder / "real", 1e6)
     for stage in ("extract", "phi"):
-        api.shard(run, stage, 0)
+        tomphi.shard(run, stage, 0)
     with shardfile.reading(run, "phi", run.manifest.stage("phi").shards[0]) as file:
         return {n: c[()] for n, c in file["samples"].items() if n not in ("order", "task_rows")}
 
@@ -100,7 +99,7 @@ def build_shuffled(folder: Path) -> tuple[Run, int]:
     more = f"permutations = {SHUFFLES}\nsplits = 1"
     study.write_text(re.sub(r"permutations = \d+", more, study.read_text()))
     run, random = plan_run(study, real.folder, 300), np.random.default_rng(0)
-    for index in api.status(run).missing["phi"]:
+    for index in tomphi.status(run).missing["phi"]:
         shard, parts = run.manifest.stage("phi").shards[index], []
         for task in shard.tasks:
             table, rows = known[task["series"]]

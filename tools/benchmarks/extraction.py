@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from tomphi import api
+import tomphi
 from tomphi.cluster import cost
 from tomphi.cluster.site import Request
 from tomphi.models.decoder import Decoder
@@ -105,7 +105,7 @@ def on_gpu(dtype: str, bits: str | None, _: argparse.Namespace) -> dict[str, Any
         loading, decoder = _wall(load), load()
         torch.cuda.reset_peak_memory_stats()
         whole = sum(
-            _wall(partial(api.shard, run, "extract", index, "cuda"))
+            _wall(partial(tomphi.shard, run, "extract", index, "cuda"))
             for index in range(len(stage.shards))
         )
         peak = torch.cuda.max_memory_allocated()

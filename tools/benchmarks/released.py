@@ -45,15 +45,16 @@ print(json.dumps([seconds, [n if type(n) is str else n.states.tolist() for d in 
 """
 STUDY = """
 import sys, time
-from tomphi import api, compile
+from tomphi import cli, compile
+from tomphi.runs.execute import run_shard
 from tomphi.runs.planning import plan_run
 compile.compile_all()
 run = plan_run(sys.argv[1], sys.argv[2], 300)
 for stage in run.manifest.stages:
     start = time.process_time()
     for index in range(len(stage.shards)):
-        api.shard(run, stage.name, index)
-api.aggregate(run, with_report=False)
+        run_shard(run, stage.name, index)
+cli.build()(["aggregate", sys.argv[2], "--no-report"], standalone_mode=False)
 print(time.process_time() - start)
 """
 ENGINE = """

@@ -15,7 +15,8 @@ from sklearn.metrics import roc_auc_score
 from sklearn.preprocessing import StandardScaler
 
 from tomphi.network import eigen, pca
-from tomphi.network.search import Method
+from tomphi.network.lanczos import RESIDUAL
+from tomphi.network.method import Method
 from tomphi.stats import criteria, logistic
 from tools.benchmarks import search
 from tools.benchmarks.generated import STIMULUS_TOKENS
@@ -90,7 +91,7 @@ def _scipy_pairs(lower: np.ndarray, count: int, centred: bool) -> tuple[float, e
     dense, (values, vectors) = _timed(
         partial(eigh, matrix, subset_by_index=wanted, check_finite=False)
     )
-    arpack, _ = _timed(partial(eigsh, matrix, count, which="LA", v0=start, tol=eigen.RESIDUAL))
+    arpack, _ = _timed(partial(eigsh, matrix, count, which="LA", v0=start, tol=RESIDUAL))
     return min(dense, arpack), (values[::-1], vectors[:, ::-1])
 
 

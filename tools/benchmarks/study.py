@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from tomphi import api
+import tomphi
 from tomphi.network.transitions import state_by_node
 from tomphi.runs.local import run_locally
 from tomphi.runs.manifest import Run
@@ -50,7 +50,7 @@ def _extracted(stimuli: int, layers: int, shard_seconds: float) -> Iterator[Run]
         )
         run = plan_run(study, folder / "run", shard_seconds)
         for index in range(len(run.manifest.stage("extract").shards)):
-            api.shard(run, "extract", index)
+            tomphi.shard(run, "extract", index)
         yield run
 
 

@@ -21,6 +21,7 @@ class Story:
     pool: Pool
     responses: Responses
     means: np.ndarray
+    texts: list[str]
 
     def of_score(self, score: float) -> np.ndarray:
         return np.flatnonzero(self.responses.scores == score)
@@ -62,5 +63,5 @@ def stories(folder: Path, baseline: str | None = None) -> list[Story]:
                 )
                 pool.join(np.arange(len(pool.lengths)))  # while the file is open
             assert means is not None
-            found[series.stimulus] = Story(pool, responses_of(scored), means)
+            found[series.stimulus] = Story(pool, responses_of(scored), means, scored["responses"])
     return list(found.values())

@@ -53,18 +53,20 @@ def _draw(
     own: list[Story], scoring: Scoring, number: int, whole: bool = True
 ) -> tuple[pd.DataFrame, dict[str, Any]]:
     """signal.csv of one draw, and each control's values by stimulus; or the probes alone."""
-    random, case, means = np.random.default_rng(number), [], []
+    random, case, means, texts = np.random.default_rng(number), [], [], []
     for at, story in enumerate(own):
         pool = story.part(members := _chosen(random, story))
         scores = (scoring(random, pool.lengths) >= LOWER[number % 2]).astype(int)
         case.append((pool, Responses(("null", f"{number} {at}"), scores, np.arange(RESPONSES))))
         means.append(story.means[members])
+        texts.append([story.texts[member] for member in members])
     rows, values = [], {}
     steps: list[tuple[table.Step, table.Step]] = []
     for control in CONTROLS if whole else CONTROLS[:1]:
-        each = zip(case, means, strict=True)
+        each = zip(case, means, texts, strict=True)
         probed = [
-            (probes.probe(*one, m, METHOD, control, LABELLINGS), [0.0, 1.0]) for one, m in each
+            (probes.probe(*one, mean, METHOD, control, LABELLINGS, texts=words), [0.0, 1.0])
+            for one, mean, words in each
         ]
         found = table.probed_steps(probed, [0.0, 1.0], LABELLINGS)
         if whole:

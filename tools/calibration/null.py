@@ -8,7 +8,7 @@ import numpy as np
 from tqdm import tqdm
 
 from tomphi.network.attention import Pool
-from tomphi.network.search import Method
+from tomphi.network.method import Method
 from tomphi.runs.manifest import Run
 from tomphi.stats import calibration, criteria
 from tomphi.stats.limits import ALPHA

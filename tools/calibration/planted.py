@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from tomphi.network.attention import Pool, Stimulus
-from tomphi.network.search import Method
+from tomphi.network.method import Method
 from tomphi.stats import calibration
 from tomphi.stats.limits import ALPHA
 from tools.calibration import trial

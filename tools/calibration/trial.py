@@ -7,8 +7,9 @@ import numpy as np
 from scipy.stats import binomtest
 
 from tomphi.network.integration import mean_phi
+from tomphi.network.method import Method
 from tomphi.network.sampling import Responses, draw
-from tomphi.network.search import Method, Network
+from tomphi.network.search import Network
 from tomphi.network.segments import Segments
 from tomphi.network.transitions import with_prior
 from tomphi.stats.limits import LEAST_PERMUTATIONS

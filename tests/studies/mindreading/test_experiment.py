@@ -8,8 +8,8 @@ from urllib.parse import quote
 import pandas as pd
 import pytest
 
+import tomphi
 from tests.studies.mindreading.participant import exported, serving, take_part
-from tomphi import api
 from tomphi.errors import InputError
 from tomphi.resources import resource
 from tomphi.studies.mindreading.experiment import PACKAGES, export
@@ -64,7 +64,7 @@ def test_saved_files_go_through_the_analysis_unchanged(page, node_modules, batte
         f"kind = 'mindreading'\nstories = '{items}/stories.csv'\n"
         f"questions = '{items}/questions.csv'\ntrials = 'trials'\n"
     )
-    found = api.run(tmp_path / "study.toml", tmp_path / "run", progress=False)
+    found = tomphi.run(tmp_path / "study.toml", tmp_path / "run", progress=False).findings
     assert found[0] == "2 of 4 participants remain after exclusions."
     reasons = pd.read_csv(tmp_path / "run" / "exclusions.csv").fillna("")
     assert dict(zip(reasons["participant_id"], reasons["reason"], strict=True)) == {

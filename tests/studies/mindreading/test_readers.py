@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from tomphi import api
+import tomphi
 from tomphi.errors import InputError
 from tomphi.resources import resource
 from tomphi.studies.mindreading.imported import read_scores
@@ -30,7 +30,7 @@ def write(tmp_path):
 
 
 def test_the_shipped_battery_has_the_papers_design(battery):
-    found = api.check(resource("manifests/mindreading/study.toml"))
+    found = tomphi.check(resource("manifests/mindreading/study.toml"))
     assert found["warnings"] == [] and found["battery"]["sources"] == ["model-written"]
     rows = battery.conditions()
     cells = rows.groupby(["story_format", "question_format", "question_type", "question_level"])

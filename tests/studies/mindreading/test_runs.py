@@ -9,8 +9,8 @@ import torch
 import transformers
 from typer.testing import CliRunner
 
+import tomphi
 from tests.studies.mindreading.simulate import simulate
-from tomphi import api
 from tomphi.cli import build
 from tomphi.errors import InputError, RunError
 from tomphi.models.catalog import describe
@@ -30,17 +30,17 @@ ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 FILES = 'kind = "mindreading"\nstories = "stories.csv"\nquestions = "questions.csv"\n'
 
 
-def tomphi(*words):
+def command(*words):
     return CliRunner().invoke(build(), list(map(str, words)), catch_exceptions=False).output
 
 
 def run_here(study, out, shard_seconds=10):
     """Compute what is missing, and say how many shards of each stage that was."""
     run = plan_run(study, out, shard_seconds)
-    missing = api.status(run).missing
+    missing = tomphi.status(run).missing
     for stage, indices in missing.items():
         for index in indices:
-            api.shard(run, stage, index, "cpu")
+            tomphi.shard(run, stage, index, "cpu")
     return {stage: len(indices) for stage, indices in missing.items()}
 
 
@@ -48,11 +48,11 @@ def run_here(study, out, shard_seconds=10):
 def scored(tiny_model, tmp_path_factory):
     """A generated battery of two stories, with its run in `run`."""
     folder = tmp_path_factory.mktemp("battery")
-    tomphi("items", "--out", folder, "--stories", 2, "--depth", 2)
+    command("items", "--out", folder, "--stories", 2, "--depth", 2)
     model = f'models = [{{ name = "{tiny_model}", label = "tiny" }}]\n'
     (folder / "study.toml").write_text(f'{FILES}premise = "A fact:"\nseparator = " "\n{model}')
     run_here(folder / "study.toml", folder / "run", 1e-6)
-    tomphi("run", folder / "study.toml", "--out", folder / "run")
+    command("run", folder / "study.toml", "--out", folder / "run")
     return folder
 
 
@@ -84,7 +84,7 @@ def test_an_edit_redoes_one_story_and_equal_options_tie(copy):
     questions.loc[0, "option_b"] = questions.loc[0, "option_a"]
     questions.to_csv(copy / "questions.csv", index=False)
     assert run_here(copy / "study.toml", copy / "run", 1e-6) == {"score": 3}
-    api.aggregate(copy / "run", with_report=False)
+    tomphi.aggregate(copy / "run", with_report=False)
     ties = pd.read_csv(copy / "run" / "scores.csv").query("tie")
     assert len(ties) == 2 and not ties["correct"].any()
 
@@ -93,8 +93,8 @@ def test_a_missing_shard_is_never_passed_over_silently(copy):
     run = plan_run(copy / "study.toml", copy / "run", 1e-6)
     run.shard_path("score", run.manifest.stage("score").shards[0]).unlink()
     with pytest.raises(RunError, match="score 0"):
-        api.aggregate(run)
-    assert "PARTIAL" in api.aggregate(run, partial=True)[0]
+        tomphi.aggregate(run)
+    assert "PARTIAL" in tomphi.aggregate(run, partial=True).findings[0]
     scores = pd.read_csv(copy / "run" / "scores.csv")
     assert len(scores) == 24 and scores["partial"].all()
     assert "Partial result" in (copy / "run" / "report.html").read_text()
@@ -111,11 +111,11 @@ def test_a_story_past_the_context_is_refused_before_any_work(copy):
 
 def test_a_runs_scores_import_to_the_same_results_and_are_never_overwritten(copy):
     (copy / "again.toml").write_text(f'{FILES}scores = "run/scores.csv"\n')
-    api.run(copy / "again.toml", copy / "again", progress=False)
+    tomphi.run(copy / "again.toml", copy / "again", progress=False)
     for name in ("hypotheses.csv", "models.csv"):
         assert (copy / "again" / name).read_text() == (copy / "run" / name).read_text()
     with pytest.raises(InputError, match="is an input"):
-        api.run(copy / "again.toml", copy / "run", progress=False)
+        tomphi.run(copy / "again.toml", copy / "run", progress=False)
 
 
 def test_the_report_has_the_four_figures_and_names_stay_text(tmp_path, chromium_page):
@@ -130,7 +130,7 @@ def test_the_report_has_the_four_figures_and_names_stay_text(tmp_path, chromium_
     simulate(0, people=4, base=3).drop(columns="block_trial_index").to_csv(tmp_path / "trials.csv")
     study = tmp_path / "study.toml"
     study.write_text(f'{FILES}scores = "imported.csv"\ntrials = "trials.csv"\n')
-    api.run(study, tmp_path / "run", progress=False)
+    tomphi.run(study, tmp_path / "run", progress=False)
     chromium_page.goto((tmp_path / "run" / "report.html").as_uri())
     captions = [text[:8] for text in chromium_page.locator("figcaption").all_inner_texts()]
     assert captions == [f"Figure {number}" for number in (1, 2, 3, 2, 3, 4)] + ["Accuracy"]
@@ -140,7 +140,7 @@ def test_the_report_has_the_four_figures_and_names_stay_text(tmp_path, chromium_
 
     study.write_text(f'{FILES}scores = "imported.csv"\n')
     plan_run(study, tmp_path / "run", 10)
-    api.aggregate(tmp_path / "run", with_report=False)
+    tomphi.aggregate(tmp_path / "run", with_report=False)
     assert not (tmp_path / "run" / "exclusions.csv").exists()
 
 
@@ -181,7 +181,7 @@ def test_a_memorised_story_is_caught_and_others_are_not(copy, tiny_model):
     check = '[contamination]\nguide = "Story {story_id}: "\nwords = 8\n'
     study.write_text(f'{FILES}models = ["crammer"]\n{check}')
     assert list(run_here(study, copy / "run")) == ["score", "complete", "compare"]
-    assert "near-exact" in api.aggregate(copy / "run")[-1]
+    assert "near-exact" in tomphi.aggregate(copy / "run").findings[-1]
     texts = pd.read_csv(copy / "run" / "completions.csv")
     assert (texts["prompt"][0], texts["completion"][0]) == ("guided", halves(story, 8)[1])
     assert texts["near_exact"][0] and texts["similarity"][0] == pytest.approx(1, abs=1e-5)
@@ -211,7 +211,7 @@ def test_a_model_of_bleurts_shape_scores_the_pair(tmp_path, outputs):
 
 
 def test_the_bridge_sets_phi_beside_accuracy(copy):
-    tomphi("bridge", copy / "study.toml", "--out", copy / "bridge")
+    command("bridge", copy / "study.toml", "--out", copy / "bridge")
     study = copy / "bridge" / "study.toml"
     responses = pd.read_csv(copy / "bridge" / "responses.csv")
     questions = load_battery(copy / "study.toml")[1].questions
@@ -219,8 +219,8 @@ def test_the_bridge_sets_phi_beside_accuracy(copy):
     assert (responses["response"].isin(right) == responses["score"]).all() and len(responses) == 64
     study.write_text(study.read_text().replace('["two-thirds"]', "[1, 3]\nseeds = [1, 2]"))
     run_here(study, copy / "phi")
-    api.aggregate(copy / "phi", with_report=False)
-    tomphi("depth", copy / "phi", copy / "run", "--out", copy / "depth")
+    tomphi.aggregate(copy / "phi", with_report=False)
+    command("depth", copy / "phi", copy / "run", "--out", copy / "depth")
 
     table, samples = (pd.read_csv(copy / name) for name in ("depth/depth.csv", "phi/samples.csv"))
     assert len(table) == 2 * 2 * 2 * 2
@@ -238,10 +238,10 @@ def test_the_bridge_sets_phi_beside_accuracy(copy):
     assert "Φ (IIT 4.0)" in next((copy / "depth" / "figures").glob("*.svg")).read_text()
 
     with pytest.raises(InputError, match="name the Φ run first"):
-        tomphi("depth", copy / "run", copy / "phi", "--out", copy / "depth")
+        command("depth", copy / "run", copy / "phi", "--out", copy / "depth")
     stories = copy / "stories.csv"
     stories.write_text(stories.read_text().replace("far away", "abroad"))
     (copy / "other.toml").write_text(f'{FILES}scores = "run/scores.csv"\n')
-    api.aggregate(plan_run(copy / "other.toml", copy / "other", 10), with_report=False)
+    tomphi.aggregate(plan_run(copy / "other.toml", copy / "other", 10), with_report=False)
     with pytest.raises(InputError, match="not in the mindreading run's battery"):
-        tomphi("depth", copy / "phi", copy / "other", "--out", copy / "depth")
+        command("depth", copy / "phi", copy / "other", "--out", copy / "depth")

@@ -5,7 +5,6 @@ import pytest
 
 import tomphi
 from tests.runs.small import fresh
-from tomphi import api
 from tomphi.studies.phi import findings
 from tomphi.studies.phi.study import STUDY
 
@@ -44,7 +43,7 @@ def study(tmp_path_factory, tiny_model):
 def test_the_findings_and_the_report_warn(study, sentence):
     assert sentence in " ".join(tomphi.load_results(study.out).findings)
     page = study.out / "report.html"
-    assert sentence in (page if page.exists() else api.report(study.out)).read_text("utf-8")
+    assert sentence in (page if page.exists() else tomphi.report(study.out)).read_text("utf-8")
 
 
 def test_check_flags_the_cells(study):

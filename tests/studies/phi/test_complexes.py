@@ -7,7 +7,7 @@ import pytest
 
 import tomphi
 from tests.runs.small import fresh
-from tomphi import api, iit
+from tomphi import iit
 from tomphi.network import integration
 from tomphi.network.transitions import state_by_node
 from tomphi.studies.phi.grid import Recipe
@@ -70,7 +70,7 @@ def test_shuffles_and_robustness_use_the_complex_too(study):
 
 
 def test_the_report_says_what_phi_is_of(study):
-    page = api.report(study.out).read_text(encoding="utf-8")
+    page = tomphi.report(study.out).read_text(encoding="utf-8")
     for text in (
         "each state&#39;s maximal complex",
         "Under IIT 4.0-2026, φ_s is 0 for",

@@ -10,7 +10,6 @@ from transformers import AutoTokenizer
 import tomphi
 from tests.conftest import SMOL
 from tests.runs.small import fresh
-from tomphi import api
 from tomphi.errors import InputError
 
 pytestmark = pytest.mark.xdist_group("outcomes")
@@ -37,7 +36,7 @@ def run_with(folder, model, scoring, **keys):
     lacking = (rows["stimulus"] == rows["stimulus"].min()) & (rows["score"] == rows["score"].max())
     rows[~lacking].to_csv(folder / "responses.csv", index=False)
     study.compute(**KEYS | keys)
-    api.report(study.out)
+    tomphi.report(study.out)
     return tomphi.load_results(study.out)
 
 

@@ -3,8 +3,8 @@ import re
 import pandas as pd
 import pytest
 
+import tomphi
 from tests.runs.small import fresh
-from tomphi import api
 from tomphi.studies.phi.ladder import reading
 
 pytestmark = pytest.mark.xdist_group("report")
@@ -34,7 +34,7 @@ def study(tmp_path_factory, tiny_model):
         permutations=19,
         surrogates=2,
     )
-    api.report(study.out)
+    tomphi.report(study.out)
     return study
 
 
@@ -87,7 +87,7 @@ def test_a_run_with_no_valid_sample_says_so_and_names_collapsed_layers(tmp_path,
     study = fresh(tmp_path, tiny_model)
     # Weights of zero make attention uniform, so every token attends to the same mean.
     study.compute(spans=["msv"], span_weights=[0, 0, 0], attention=["literal"], permutations=1)
-    findings = " ".join(api.aggregate(study.out))
+    findings = " ".join(tomphi.aggregate(study.out).findings)
     assert "0 of 96 samples are valid (invalid: 96 collapsed)" in findings
     assert "at layers 1, 3" in findings
     assert "at layers 1, 3" in (study.out / "report.html").read_text(encoding="utf-8")

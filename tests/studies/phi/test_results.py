@@ -14,7 +14,8 @@ import torch
 import transformers
 from scipy.stats import mannwhitneyu
 
-from tomphi import api, iit
+import tomphi
+from tomphi import iit
 from tomphi.network import streams
 from tomphi.network.transitions import state_by_node
 from tomphi.studies.phi.stored import load_results
@@ -128,7 +129,7 @@ def test_a_later_format_is_refused_by_name(small):
     with edited(small.out / "results.h5") as file:
         file.attrs["format_version"] = 99
     with pytest.raises(ValueError, match=r"results\.h5 has format version 99"):
-        api.report(small.out)
+        tomphi.report(small.out)
 
 
 def test_verify_agrees_with_pyphi_and_finds_a_wrong_number(small, pyphi_python):

@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 
 import tomphi
 from tests.runs.small import Small
-from tomphi import api, cli
+from tomphi import cli
 from tomphi.models.hidden import hidden_states
 from tomphi.models.loading import load_model
 from tomphi.runs.manifest import Run
@@ -114,7 +114,7 @@ def test_baselines_are_drawn_beside_the_model_and_change_none_of_its_results(stu
     assert results.findings[:-1] == study.alone.findings and "its baseline" in results.findings[-1]
     means = results.samples.groupby("model", observed=True)["phi4"].mean()
     assert len(set(means)) == 3
-    page = api.report(study.out).read_text(encoding="utf-8")
+    page = tomphi.report(study.out).read_text(encoding="utf-8")
     assert (
         page.index("phi-ladder.svg") < page.index("three criteria") < page.index("phi-models.svg")
     )

@@ -11,7 +11,7 @@ from scipy.io import savemat
 
 import tomphi
 from tests.cluster.harness import write_toml
-from tomphi import api, iit, series
+from tomphi import iit, series
 from tomphi.errors import InputError
 from tomphi.resources import resource
 from tomphi.runs.planning import plan_run
@@ -31,8 +31,8 @@ def study_of(folder, frame=FEW, **keys):
 
 def run(folder, frame=FEW, report=False, **keys):
     planned = plan_run(study_of(folder, frame, **keys), folder / "run", 0.01)
-    for index in api.status(planned).missing.get("phi", []):
-        api.shard(planned, "phi", index)
+    for index in tomphi.status(planned).missing.get("phi", []):
+        tomphi.shard(planned, "phi", index)
     return tomphi.aggregate(planned, with_report=report)
 
 
@@ -220,8 +220,10 @@ def test_pairs_that_could_never_pass_their_correction_say_so(tmp_path):
 
 def test_a_change_redoes_only_what_it_touches_and_prune_forgets_a_subject(tmp_path):
     first = run(tmp_path)
-    assert not api.status(plan_run(study_of(tmp_path, permutations=99), first.folder, 0.01)).missing
-    assert api.status(plan_run(study_of(tmp_path, lag=2), first.folder, 0.01)).missing
+    assert not tomphi.status(
+        plan_run(study_of(tmp_path, permutations=99), first.folder, 0.01)
+    ).missing
+    assert tomphi.status(plan_run(study_of(tmp_path, lag=2), first.folder, 0.01)).missing
     partial = tomphi.aggregate(first.folder, partial=True)
     assert set(partial.samples["reason"]) == {"not_computed"} and partial.calibrated is None
     kept = run(tmp_path, FEW[FEW["subject"] != "s10"])

@@ -8,9 +8,10 @@ computed again, with every operation in the order in which numpy does it for PyP
 import numpy as np
 
 from tomphi.iit.compiled import Workspace, bare_kernel
+from tomphi.iit.connections import members
 from tomphi.iit.iit3.rounding import MILLION
 from tomphi.iit.iit3.workspace import SETS
-from tomphi.iit.subsets import FIRST, SET, SIZE, SLOT, STATE, members
+from tomphi.iit.subsets import FIRST, SET, SIZE, SLOT, STATE
 
 # Each set's states in the order of an array with an axis a node: the last node changes fastest.
 _ROW_MAJOR = np.array(

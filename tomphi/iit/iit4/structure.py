@@ -10,9 +10,10 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from tomphi.iit.compiled import Array, Workspace, bare_kernel, inline_kernel, int64, spend
+from tomphi.iit.connections import members
 from tomphi.iit.iit4.workspace import TOLERANCE
 from tomphi.iit.lanes import LANES, filled, load, summed
-from tomphi.iit.subsets import CAUSE, EFFECT, NODES, SET, SETS, SIZE, SLOT, STATE, is_close, members
+from tomphi.iit.subsets import CAUSE, EFFECT, NODES, SET, SETS, SIZE, SLOT, STATE, is_close
 
 # With more combinations of tied purviews than this, PyPhi settles one distinction at a time.
 _EXHAUSTIVE = 4096

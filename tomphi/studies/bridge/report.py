@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from tomphi.iit.limits import TAGS
-from tomphi.report.page import Gallery, write_page
-from tomphi.report.style import GREY, styled
+from tomphi.reporting.page import Gallery, write_page
+from tomphi.reporting.style import GREY, styled
 from tomphi.studies.mindreading.columns import TYPES
 from tomphi.studies.mindreading.report.figures import accuracy_axis, level_axis, look
 
@@ -55,8 +55,8 @@ def write_depth(
     layers: list[int],
     partial: bool,
     folder: Path,
-    notices: Sequence[str] = (),
-    remarks: Sequence[str] = (),
+    notices: Sequence[str],
+    remarks: Sequence[str],
 ) -> Path:
     gallery = Gallery(folder, "depth")
     with styled():

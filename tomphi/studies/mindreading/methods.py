@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from tomphi.report import methods
-from tomphi.report.formats import setting
+from tomphi.reporting import methods
+from tomphi.reporting.formats import setting
 from tomphi.studies.mindreading.items.battery import Battery
 from tomphi.studies.mindreading.results import Results
 from tomphi.studies.mindreading.settings import MindreadingStudy

@@ -1,7 +1,6 @@
 """A run's merged tables: a CSV file each for the user, and results.json for the report."""
 
 from dataclasses import dataclass
-from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -20,7 +19,7 @@ from tomphi.studies.mindreading.materials import Materials
 from tomphi.studies.mindreading.settings import MindreadingStudy
 
 if TYPE_CHECKING:
-    from tomphi.report.page import Drawing
+    from tomphi.reporting.page import Drawing
 
 FILE = "results.json"
 
@@ -84,8 +83,8 @@ def merge(run: Run, study: MindreadingStudy, missing: Missing, into: Path) -> No
     store_results(into / FILE, run, missing, _tables(run, study, missing))
 
 
-def load_results(run: str | PathLike[str] | Run) -> Results:
-    run, again = run if isinstance(run, Run) else Run(run), "; run `tomphi aggregate` again"
+def load_results(run: Run) -> Results:
+    again = "; run `tomphi aggregate` again"
     manifest, stored = run.manifest, read_json(run.folder / FILE, again, again)
     if "fingerprint" not in stored:  # format 1 has it beside the file
         stored["fingerprint"] = read_json(run.folder / RECEIPT, again, again)["fingerprint"]

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from tomphi.network.method import Pooling
-from tomphi.report import methods
-from tomphi.report.formats import setting
+from tomphi.reporting import methods
+from tomphi.reporting.formats import setting
 from tomphi.stats import calibration
 from tomphi.studies.phi import findings
 from tomphi.studies.phi.cases import applicable, fully_tested

@@ -10,7 +10,7 @@ import pandas as pd
 from tomphi.runs import results
 
 if TYPE_CHECKING:
-    from tomphi.report.page import Drawing
+    from tomphi.reporting.page import Drawing
     from tomphi.studies.phi.inspection import SampleView
 
 

@@ -15,7 +15,7 @@ import pandas as pd
 from tomphi import atomic
 from tomphi.errors import InputError, RunError
 from tomphi.iit import limits
-from tomphi.report.style import styled, svg
+from tomphi.reporting.style import styled, svg
 from tomphi.runs.local import count_workers, in_parallel
 from tomphi.stats import calibration
 from tomphi.stats.criteria import seed_means

@@ -3,8 +3,7 @@
 import difflib
 import json
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import replace
+from contextlib import contextmanager
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -16,8 +15,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from tomphi.errors import InputError, RunError
-from tomphi.runs import hdf5, versions
-from tomphi.runs.manifest import Run
+from tomphi.runs import hdf5
 from tomphi.runs.status import listing
 from tomphi.runs.stored import Damaged, check_format
 from tomphi.studies.phi.results import Results
@@ -143,11 +141,3 @@ def load_results(run: str | PathLike[str]) -> Results:
             pairs=_table(file["pairs"]) if "pairs" in file else None,
             array=partial(_array, path, file["provenance"][()]),
         )
-
-
-def load_with_notices(run: str | PathLike[str]) -> Results:
-    """The same, with a warning of later corrections where a manifest is there to tell of them."""
-    results = load_results(run)
-    with suppress(InputError):
-        return replace(results, notices=versions.announced(Run(run)))
-    return results

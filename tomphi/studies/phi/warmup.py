@@ -13,8 +13,8 @@ def search() -> None:
     from tomphi.network import independence, streams, transitions
     from tomphi.network.attention import Pool, Stimulus
     from tomphi.network.integration import surrogate
+    from tomphi.network.method import Method
     from tomphi.network.sampling import Responses, draw
-    from tomphi.network.search import Method
 
     random = np.random.default_rng(0)
     stimulus = Stimulus(random.normal(size=(60, 64)), "standardized")

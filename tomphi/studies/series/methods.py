@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from tomphi.report import methods
+from tomphi.reporting import methods
 from tomphi.stats import calibration
 from tomphi.studies.series.analysis import unit_of
 from tomphi.tables.text import in_words, quantity

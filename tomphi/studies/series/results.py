@@ -18,7 +18,7 @@ from tomphi.studies.series.inputs import Data
 from tomphi.studies.series.settings import SeriesStudy
 
 if TYPE_CHECKING:
-    from tomphi.report.page import Drawing
+    from tomphi.reporting.page import Drawing
 
 FILE = "results.json"
 

@@ -6,9 +6,9 @@ from typing import Any
 
 import pandas as pd
 
-from tomphi.report.formats import percent
-from tomphi.report.page import Catalog, Drawing, Gallery, write_page
-from tomphi.report.style import styled
+from tomphi.reporting.formats import percent
+from tomphi.reporting.page import Catalog, Drawing, Gallery, write_page
+from tomphi.reporting.style import styled
 from tomphi.studies.mindreading.analysis import TABLES
 from tomphi.studies.mindreading.findings import findings
 from tomphi.studies.mindreading.report import figures

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullFormatter, PercentFormatter
 
-from tomphi.report.style import COLORS, GREY, MARKERS, panels, shorten
+from tomphi.reporting.style import COLORS, GREY, MARKERS, panels, shorten
 from tomphi.studies.mindreading.analysis import correlation
 from tomphi.studies.mindreading.columns import TYPES
 

@@ -21,8 +21,6 @@ from tomphi.studies.phi.corpus.text import (
 from tomphi.tables.encoding import each_notice
 from tomphi.tables.text import listing, name_key, suggestion
 
-__all__ = ["Corpus", "load_corpus"]
-
 KEY = ["task", "stimulus"]
 
 

@@ -1,6 +1,6 @@
 """The ladder's steps that read one response at a time, for one stimulus at one setting."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
 from functools import partial
 from itertools import combinations
@@ -13,6 +13,7 @@ from tomphi.network.method import Method
 from tomphi.network.sampling import Responses
 from tomphi.network.segments import Part, Segments
 from tomphi.stats.probe import LEAST_RESPONSES, Probe, constant, contrasts, length_terms, trend
+from tomphi.studies.phi.corpus.text import letters
 from tomphi.studies.phi.ladder import PROBED
 
 if TYPE_CHECKING:
@@ -53,11 +54,14 @@ def _features(
     return found | (vars(own) if own else {})
 
 
-def _members(responses: Responses, lengths: np.ndarray) -> np.ndarray:
-    """Originals alone: a paraphrase would give its source away."""
+def _members(responses: Responses, lengths: np.ndarray, texts: Sequence[str] | None) -> np.ndarray:
+    """Originals alone, and each text once: a paraphrase or a twin would give its score away."""
     originals = np.flatnonzero(~responses.augmented & (lengths > 0))
     order = streams.permutation(streams.stream(*responses.identity, "ladder"), len(originals))
-    return np.sort(originals[order[:MOST_RESPONSES]])
+    drawn = originals[order].tolist()
+    if texts is not None:
+        drawn = list({letters(texts[response]): response for response in drawn}.values())
+    return np.sort(np.array(drawn[:MOST_RESPONSES], int))
 
 
 def _contrasts(
@@ -86,9 +90,13 @@ def probe(
     control: str,
     labellings: int,
     as_trend: bool = False,
+    texts: Sequence[str] | None = None,
 ) -> Probed:
-    """Under the real scores and the Φ test's own shuffles. `means` are the hidden states'."""
-    members, pairs = _members(responses, pool.lengths), _contrasts(responses, as_trend)
+    """Under the real scores and the Φ test's own shuffles.
+
+    `means` are the responses' mean hidden states, and `texts` their words, where they have any.
+    """
+    members, pairs = _members(responses, pool.lengths, texts), _contrasts(responses, as_trend)
     shape, part = (len(PROBED), 2, len(pairs)), Part(pool, members)
     found = Probed(
         np.full((*shape, labellings), np.nan, np.float32),

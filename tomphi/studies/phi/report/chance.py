@@ -5,8 +5,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
-from tomphi.report.formats import p_is
-from tomphi.report.style import COLORS, panels
+from tomphi.reporting.formats import p_is
+from tomphi.reporting.style import COLORS, panels
 from tomphi.stats import calibration
 from tomphi.studies.phi.report.strips import captions, legend, strips, violins
 from tomphi.studies.phi.report.view import View

@@ -11,8 +11,8 @@ import pandas as pd
 
 from tomphi.errors import InputError
 from tomphi.network.method import REASONS
-from tomphi.report.page import Catalog, Drawing, Gallery, write_page
-from tomphi.report.style import styled
+from tomphi.reporting.page import Catalog, Drawing, Gallery, write_page
+from tomphi.reporting.style import styled
 from tomphi.stats.criteria import MET, NOT_TESTABLE
 from tomphi.studies.phi import findings, integration, sensitivity
 from tomphi.studies.phi.cases import CASE, applicable, ranked

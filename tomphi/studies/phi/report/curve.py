@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from tomphi.report.style import COLORS, GREY, shorten
+from tomphi.reporting.style import COLORS, GREY, shorten
 from tomphi.stats.contrast import Contrast
 from tomphi.stats.limits import ALPHA
 

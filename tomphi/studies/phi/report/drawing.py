@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from functools import partial
 
-from tomphi.report.page import Drawing
-from tomphi.report.style import shorten, styled, svg
+from tomphi.reporting.page import Drawing
+from tomphi.reporting.style import shorten, styled, svg
 from tomphi.runs.local import in_parallel
 from tomphi.studies.phi.report import chance, paper
 from tomphi.studies.phi.report.view import View

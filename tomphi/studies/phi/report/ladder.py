@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from tomphi.iit.limits import TAGS
-from tomphi.report.style import COLORS, GREY, MARKERS, panels, shorten, size_to_fit
+from tomphi.reporting.style import COLORS, GREY, MARKERS, panels, shorten, size_to_fit
 from tomphi.studies.phi.baselines import NONE
 from tomphi.studies.phi.ladder import FOUND, NOT_STORED, PROBED, reading
 

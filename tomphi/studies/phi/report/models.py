@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from tomphi.report.style import COLORS, MARKERS, panels, shorten
+from tomphi.reporting.style import COLORS, MARKERS, panels, shorten
 from tomphi.studies.phi.report.ladder import STYLES
 from tomphi.studies.phi.results import Results
 

@@ -13,7 +13,7 @@ from matplotlib.ticker import MaxNLocator
 
 from tomphi.iit.limits import TAGS
 from tomphi.network.method import REASONS
-from tomphi.report.style import COLORS, panels, print_width, shorten
+from tomphi.reporting.style import COLORS, panels, print_width, shorten
 from tomphi.stats import calibration
 from tomphi.stats.criteria import MET, NOT_MET, NOT_TESTABLE
 from tomphi.studies.phi.cases import CRITERIA, scalar

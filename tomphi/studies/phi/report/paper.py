@@ -10,7 +10,7 @@ from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.figure import Figure
 
 from tomphi.iit.limits import TAGS
-from tomphi.report.style import COLORS, GREY, print_width, shorten
+from tomphi.reporting.style import COLORS, GREY, print_width, shorten
 from tomphi.stats.criteria import GOOD_SHARE
 from tomphi.stats.limits import ALPHA
 from tomphi.studies.phi.cases import scalar, vector

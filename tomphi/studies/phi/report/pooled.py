@@ -5,7 +5,7 @@ import textwrap
 import numpy as np
 from matplotlib.figure import Figure
 
-from tomphi.report.style import shorten, size_to_fit
+from tomphi.reporting.style import shorten, size_to_fit
 from tomphi.stats import criteria
 from tomphi.studies.phi.cases import scalar
 from tomphi.studies.phi.report.strips import captions, inches, score_legend, strips, violins

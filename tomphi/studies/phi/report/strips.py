@@ -10,9 +10,8 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
-from tomphi.report.style import panels, print_width, size_to_fit
+from tomphi.reporting.style import panels, print_width, size_to_fit
 from tomphi.studies.phi.corpus.scale import Scale
-from tomphi.studies.phi.report.marks import SCORE_COLORS as SCORE_COLORS
 from tomphi.studies.phi.report.marks import marks_of
 
 LEGEND_CHARACTERS = 135  # in one row, at full size

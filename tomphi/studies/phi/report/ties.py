@@ -5,7 +5,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator
 
-from tomphi.report.style import COLORS, GREY, panels
+from tomphi.reporting.style import COLORS, GREY, panels
 from tomphi.studies.phi.integration import versions_with
 
 MAX_RANGES = 600

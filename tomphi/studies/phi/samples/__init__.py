@@ -4,12 +4,25 @@ from typing import TYPE_CHECKING
 
 from tomphi.runs.manifest import Run, Shard
 from tomphi.runs.protocol import Change, Resources, StageCode
+from tomphi.studies.phi.corpus.text import letters
 from tomphi.studies.phi.grid import PHI
 from tomphi.studies.phi.samples import columns, shards
-from tomphi.studies.phi.samples.plan import PhiTask, arrange
+from tomphi.studies.phi.samples.plan import LADDER, PhiTask, arrange, group_of
 
 if TYPE_CHECKING:
     import h5py
+
+
+def _probes_met_no_twins(run: Run) -> bool:
+    stage = run.manifest.stage(PHI)
+    tasks = (task for shard in [*stage.shards, *stage.spare] for task in shard.tasks)
+    for key in {task["pool"] for task in tasks if group_of(task) == LADDER}:
+        pool = run.input(key)
+        originals = set(pool["origin"])
+        if len({letters(pool["responses"][at]) for at in originals}) < len(originals):
+            return False
+    return True
+
 
 # Add a line for each change to the search or the engine that alters a number.
 CHANGES: list[Change] = [
@@ -27,6 +40,12 @@ CHANGES: list[Change] = [
         4,
         "under IIT 4.0 it now gives the range of Φ over ties and how often φ_s is 0, with no "
         "forward pass",
+    ),
+    Change(
+        5,
+        "the ladder's probes could read a response's score from another with the same text. It is "
+        "redone with no forward pass, and Φ stays the same",
+        spares=_probes_met_no_twins,
     ),
 ]
 

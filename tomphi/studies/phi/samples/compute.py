@@ -172,7 +172,8 @@ def compute_samples(run: Run, shard: Shard[PhiTask], out: h5py.File) -> None:
                 if group_of(task) == LADDER:
                     means, labellings = stored.means(scored["responses"]), task["permutations"][1]
                     how = recipe, task["control"], labellings, scored.get("trend", False)
-                    probes.probe(pool, responses, means, *how).write(out.create_group(task["key"]))
+                    probed = probes.probe(pool, responses, means, *how, scored["responses"])
+                    probed.write(out.create_group(task["key"]))
                 else:
                     groups[group_of(task)].add(position, task, pool, responses)
     for name, rows in groups.items():

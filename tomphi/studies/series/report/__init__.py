@@ -4,8 +4,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from tomphi.report.page import Catalog, Drawing, Gallery, write_page
-from tomphi.report.style import styled
+from tomphi.reporting.page import Catalog, Drawing, Gallery, write_page
+from tomphi.reporting.style import styled
 from tomphi.studies.series import findings
 from tomphi.studies.series.check import by_condition
 from tomphi.studies.series.report import figures

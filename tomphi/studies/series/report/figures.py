@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from tomphi.iit.limits import TAGS
-from tomphi.report.style import COLORS, GREY, panels, shorten
+from tomphi.reporting.style import COLORS, GREY, panels, shorten
 from tomphi.stats import calibration
 from tomphi.stats.limits import ALPHA
 from tomphi.studies.series.analysis import CASE, RECORDING, measures_of

@@ -12,8 +12,8 @@ from matplotlib.text import Text
 
 from tomphi import atomic
 from tomphi.errors import InputError
-from tomphi.report.page import Drawing
-from tomphi.report.style import styled, svg
+from tomphi.reporting.page import Drawing
+from tomphi.reporting.style import styled, svg
 
 WIDTHS_MM = {"single": 85, "double": 180}
 LEAST_MM, MOST_MM, MM_AN_INCH = 50, 600, 25.4

@@ -12,8 +12,8 @@ import jinja2
 from matplotlib.figure import Figure
 
 from tomphi import atomic
-from tomphi.report.formats import number, p_value, percent, setting
-from tomphi.report.style import svg
+from tomphi.reporting.formats import number, p_value, percent, setting
+from tomphi.reporting.style import svg
 
 Drawing = Callable[[], Figure]
 
@@ -43,8 +43,8 @@ class Picture:
 class Gallery:
     """Saves a report's figures in the `figures` of a folder."""
 
-    def __init__(self, run_folder: Path, prefix: str) -> None:
-        self._folder, self._prefix = run_folder / "figures", prefix
+    def __init__(self, folder: Path, prefix: str) -> None:
+        self._folder, self._prefix = folder / "figures", prefix
         self._names: set[str] = set()
 
     def _stem(self, name: tuple[object, ...]) -> str:
@@ -77,7 +77,7 @@ class Catalog(Gallery):
 
 
 def write_page(template: Path, path: Path, **context: Any) -> Path:
-    """Fill a study's template, which extends report/templates/base.html, and write it."""
+    """Fill a study's template, which extends reporting/templates/base.html, and write it."""
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader([template.parent, Path(__file__).with_name("templates")]),
         autoescape=True,

@@ -6,8 +6,8 @@ from urllib.parse import parse_qs, urlencode
 import pandas as pd
 import pytest
 
-from tests.report.conftest import ABOUT
-from tomphi.report.formats import p_value, percent, setting
+from tests.reporting.conftest import ABOUT
+from tomphi.reporting.formats import p_value, percent, setting
 from tomphi.stats import calibration
 from tomphi.studies.phi.report import headlines
 

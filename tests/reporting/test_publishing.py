@@ -11,7 +11,7 @@ from matplotlib.text import Text
 from PIL import Image
 
 import tomphi
-from tests.report.conftest import ABOUT
+from tests.reporting.conftest import ABOUT
 from tests.studies.mindreading.test_runs import tomphi as command
 from tests.studies.series import test_study as series
 from tomphi.errors import InputError

@@ -10,7 +10,6 @@ from tests.cluster.harness import write_toml
 from tests.runs.small import fresh
 from tests.studies.mindreading.simulate import simulate
 from tests.studies.series import test_study as series
-from tomphi import api
 from tomphi.resources import resource
 from tomphi.studies.mindreading.columns import CONDITION
 from tomphi.studies.mindreading.materials import load_battery
@@ -25,7 +24,7 @@ def phi(tmp_path_factory, tiny_model):
     (study.folder / "spans.csv").write_text("".join(one for one in spans if "False" not in one))
     grid = {"attention": ["standardized"], "controls": ["temporal"], "budgets": [50], "nodes": 2}
     study.compute(tasks=None, seeds=[1, 2, 3, 4], permutations=19, about=ABOUT, **grid)
-    api.report(study.out)
+    tomphi.report(study.out)
     return tomphi.load_results(study.out)
 
 
