@@ -123,6 +123,7 @@ def test_counts_give_the_network_and_distance_of_their_series():
         ([[1, 2], [3]], {}, "expected an array"),
         (pd.DataFrame({"a": [1], "b": ["x"]}), {}, r"got shape \(1, 1\).*or text: 'b'"),
         (ring(70, 3), {"surrogates": "20"}, "surrogates: expected a whole number"),
+        (ring(70, 3), {"surrogates": -1}, "surrogates: expected a whole number from 0"),
         (ring(70, 3), {"nodes": 2.5}, "nodes: expected a whole number"),
         (ring(70, 3), {"drop": [0]}, "no column '0'"),
         (np.ma.masked_less(ring(70, 3), -2), {}, "masked"),
@@ -218,5 +219,6 @@ def test_a_long_table_is_a_tpm_only_if_nothing_else_explains_it():
     fractions = np.random.default_rng(0).random((128, 7))
     assert series.phi(fractions, versions="4.0").form == "state-by-node"
     assert series.phi(fractions[:100], versions="4.0").form == "series"
-    binary = series.phi(fractions.round(), versions="4.0")
-    assert binary.form == "series" and "If it is a TPM of 7 nodes" in binary.notes[0]
+    with pytest.raises(InputError, match=r"TPM of 128 states.*--tpm.*--series"):
+        series.phi(fractions.round(), versions="4.0")
+    assert series.phi(fractions.round(), versions="4.0", tpm=False).form == "series"

@@ -18,9 +18,8 @@ if TYPE_CHECKING:
     from tomphi.cluster.jobs import submit
     from tomphi.cluster.planning import plan
     from tomphi.cluster.prefetch import prefetch
-    from tomphi.commands import aggregate, check, power, prune, robustness, run, status, wait
+    from tomphi.commands import aggregate, check, power, prune, robustness, run, shard, status, wait
     from tomphi.registry import load_study
-    from tomphi.runs.execute import run_shard as shard
     from tomphi.runs.finish import load_results, report
     from tomphi.runs.results import Results
     from tomphi.runs.status import Status
@@ -29,13 +28,22 @@ if TYPE_CHECKING:
     __version__: str
 
 _HOMES = {
-    "commands": ["aggregate", "check", "power", "prune", "robustness", "run", "status", "wait"],
+    "commands": [
+        "aggregate",
+        "check",
+        "power",
+        "prune",
+        "robustness",
+        "run",
+        "shard",
+        "status",
+        "wait",
+    ],
     "cluster.cancelling": ["cancel"],
     "cluster.jobs": ["submit"],
     "cluster.planning": ["plan"],
     "cluster.prefetch": ["prefetch"],
     "registry": ["load_study"],
-    "runs.execute": ["shard"],
     "runs.finish": ["load_results", "report"],
     "runs.results": ["Results"],
     "runs.status": ["Status"],

@@ -9,6 +9,7 @@ from tomphi.cluster import progress, sbatch
 from tomphi.errors import RunError
 from tomphi.registry import load_study, study_of
 from tomphi.runs import finish, pruning
+from tomphi.runs.execute import run_shard
 from tomphi.runs.manifest import Run
 from tomphi.runs.planning import planned
 from tomphi.runs.protocol import Summary
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from tomphi.studies.phi.robustness import Robustness
 
 LOCAL_SHARD_SECONDS = 10.0
+shard = run_shard
 
 
 def check(study: str | PathLike[str]) -> Summary:

@@ -18,7 +18,7 @@ from tests.cluster.harness import (
     write_study,
     write_toml,
 )
-from tomphi import aggregate, status
+from tomphi import aggregate
 from tomphi.cluster import api
 from tomphi.resources import resource
 from tomphi.runs.execute import run_shard

@@ -12,7 +12,7 @@ from PIL import Image
 
 import tomphi
 from tests.reporting.conftest import ABOUT
-from tests.studies.mindreading.test_runs import tomphi as command
+from tests.studies.mindreading.test_runs import command
 from tests.studies.series import test_study as series
 from tomphi.errors import InputError
 from tomphi.resources import resource

@@ -7,15 +7,15 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.tables.test_matrix import FRAME, SAVED, VALUES
+from tests.tables.test_matrix import FRAME, SAVED, VALUES, read_matrix
 from tomphi.errors import InputError
 from tomphi.tables import arrays, large
-from tomphi.tables.matrix import read_grid, read_matrix
+from tomphi.tables.grid import Saved
+from tomphi.tables.matrix import read_grid
 
 TEXT = FRAME.to_csv(index=False)
 MORE = {
     "gzip": lambda p: p.write_bytes(gzip.compress(TEXT.encode())),
-    "UTF-16": lambda p: p.write_text(TEXT, "utf-16"),
     "byte-order mark": lambda p: p.write_text(TEXT, "utf-8-sig"),
     "old Mac": lambda p: p.write_text(TEXT, newline="\r"),
     "empty rows": lambda p: p.write_text(TEXT.replace("\n", "\n\n,,\n")),
@@ -49,7 +49,7 @@ def test_a_row_a_channel(tmp_path, blocks, marks, header):
     frame = FRAME.set_axis(["a|x", "b", "c"], axis=1).T
     options = {"sep": marks[0], "decimal": marks[1], "lineterminator": f"{marks[0]}\n"}
     frame.to_csv(tmp_path / "a", header=False, index=header, **options)
-    assert isinstance(read_grid(tmp_path / "a", transpose=True), large._Turned)
+    assert isinstance(read_grid(tmp_path / "a", Saved(transpose=True)), large._Turned)
     np.testing.assert_array_equal(read_matrix(tmp_path / "a", transpose=True).values, VALUES)
 
 
@@ -75,11 +75,28 @@ def test_a_late_fault_has_its_line(tmp_path, request, row, message, in_blocks):
 
 def test_the_first_letter_beyond_ascii_may_come_late(tmp_path, blocks):
     text = FRAME.assign(state=["awake"] * 69 + ["réveillé"]).to_csv(index=False)
-    for saved, named in (("utf-8", None), ("cp1252", "cp1252")):
+    for saved, named in (
+        ("utf-8", None),
+        ("utf-8", "cp1252"),
+        ("utf-16", "utf-16"),
+        ("cp1252", "cp1252"),
+    ):
         (tmp_path / "a").write_text(text, saved)
-        assert read_grid(tmp_path / "a", encoding=named).labels([3])[0][-1] == "réveillé"
-    with pytest.raises(InputError, match="Name its `encoding`"):
+        assert read_grid(tmp_path / "a", Saved(encoding=named)).labels([3])[0][-1] == "réveillé"
+    with pytest.raises(InputError, match=r"line 71: is not utf-8 text.*`encoding`"):
         read_matrix(tmp_path / "a")
+
+
+@pytest.mark.parametrize("transpose", [False, True])
+def test_thousands_marks_that_come_late_are_refused_until_named(tmp_path, blocks, transpose):
+    whole = np.random.default_rng(0).integers(100, 999, (70, 3))
+    whole[60:, 1] += 1000
+    cells = pd.DataFrame(whole).map(lambda number: f"{number:,}".replace(",", "."))
+    (cells.T if transpose else cells).to_csv(tmp_path / "a", sep=";", header=False, index=False)
+    with pytest.raises(InputError, match=rf"could be {whole[60, 1]} or.*--decimal"):
+        read_matrix(tmp_path / "a", transpose=transpose)
+    found = read_matrix(tmp_path / "a", transpose=transpose, decimal=",")
+    np.testing.assert_array_equal(found.values, whole)
 
 
 def test_the_limit_holds(tmp_path, blocks, monkeypatch):
@@ -93,7 +110,7 @@ def test_memory_follows_the_numbers_and_not_the_text(tmp_path, monkeypatch):
     monkeypatch.setattr(large, "BLOCK", 2**16)
     values = np.random.default_rng(0).normal(size=(200_000, 4))
     pd.DataFrame(values).to_csv(tmp_path / "a.csv", index=False)
-    grid = read_grid(tmp_path / "a.csv")
+    grid = read_grid(tmp_path / "a.csv", Saved())
     tracemalloc.start()
     try:
         found, peak = grid.numbers(range(4)), tracemalloc.get_traced_memory()[1]

@@ -10,9 +10,9 @@ from openpyxl.styles import Font
 
 from tests.studies.phi.corpus.conftest import tomphi  # noqa: F401
 from tests.studies.phi.corpus.files import ROWS, save_csv, save_study, save_workbook
+from tests.tables.test_matrix import read_matrix
 from tomphi.errors import InputError
 from tomphi.tables import read_table
-from tomphi.tables.matrix import read_matrix
 
 NAMES = ["response", "score"]
 BODY = [[f"answer {n}", n % 2] for n in range(300)]
@@ -41,10 +41,7 @@ def with_cells(path, places, value=None):
 
 FAR = {
     "formatted column": lambda p: with_cells(p, [(n, LAST_COLUMN) for n in range(1, 900)]),
-    "filled column": lambda p: with_cells(p, [(n, LAST_COLUMN) for n in range(1, 302)], "note"),
-    "one heading": lambda p: with_cells(p, [(1, LAST_COLUMN)], "note"),
     "formatted corner": lambda p: with_cells(p, [(LAST_ROW, LAST_COLUMN)]),
-    "row past the last": lambda p: rewrite(p, "</sheetData>", '<row r="4000000000"/></sheetData>'),
     "dimension too large": lambda p: rewrite(p, 'ref="A1:B301"', 'ref="A1:XFD1048576"'),
     "dimension too small": lambda p: rewrite(p, 'ref="A1:B301"', 'ref="A1"'),
     "merged to the corner": lambda p: rewrite(
@@ -68,6 +65,28 @@ def test_far_cells_change_nothing_and_take_no_memory(tmp_path, form):
     assert peak < 10_000_000  # a list of the cells out to the last column takes 39 MB
 
 
+def test_a_note_in_the_last_column_changes_nothing(tmp_path):
+    path = save_workbook(tmp_path / "b.xlsx", {"S": [NAMES, *BODY[:9]]})
+    with_cells(path, [(1, LAST_COLUMN), (5, LAST_COLUMN)], "note")
+    assert read_table(path, NAMES).texts("response") == [text for text, _ in BODY[:9]]
+
+
+@pytest.mark.parametrize(
+    "row", ['<row r="4000000000"/>', '<row><c r="XFD1048576"><v>1</v></c></row>']
+)
+def test_a_sheet_past_all_bounds_is_refused(tmp_path, row):
+    path = save_workbook(tmp_path / "b.xlsx", {"S": [NAMES, *BODY]})
+    rewrite(path, "</sheetData>", f"{row}</sheetData>")
+    with pytest.raises(InputError, match=r"b\.xlsx: not a readable \.xlsx workbook"):
+        read_table(path, NAMES)
+
+
+def test_a_table_that_stands_apart_keeps_its_places_and_its_errors(tmp_path):
+    rows = [[], [None, *NAMES], [None, "a", 1], [None, "b", "#N/A"]]
+    with pytest.raises(InputError, match="row 4, column 'score': '#N/A' is not a number"):
+        read_table(save_workbook(tmp_path / "b.xlsx", {"S": rows}), NAMES).numbers("score", True)
+
+
 def test_a_far_row_keeps_its_number(tmp_path):
     path = save_workbook(tmp_path / "b.xlsx", {"S": [NAMES, *BODY]})
     with_cells(path, [(LAST_ROW, 2)], "high")
@@ -85,7 +104,7 @@ def test_a_formatted_cell_beside_the_header_still_ends_it(tmp_path):
 def test_cells_strewn_over_a_sheet_are_refused(tmp_path):
     path = save_workbook(tmp_path / "b.xlsx", {"S": [NAMES]})
     with_cells(path, [(n, 4 * n) for n in range(1, 4000)], 1)
-    with pytest.raises(InputError, match="sheet 'S': 3,999 rows out to column 15,996 span more"):
+    with pytest.raises(InputError, match="sheet 'S': spans more than 50,000,000"):
         read_table(path, NAMES)
 
 
@@ -100,10 +119,10 @@ def test_a_formula_gives_its_value_or_else_its_text(tmp_path):
 @pytest.mark.parametrize(
     ("name", "text", "message"),
     [
-        ("t.json", DEEP, "line 1: brackets are nested too deep"),
-        ("t.json", f'[{{"response": {DEEP}, "score": 1}}]', "line 1: brackets are nested too deep"),
-        ("t.jsonl", "{}\n" + '{"a":' * 5000 + "1" + "}" * 5000, "line 2: brackets are nested"),
-        ("t.jsonl", f'{{"response": "a", "score": {DIGITS}}}', "line 1: a number has too many"),
+        ("t.json", DEEP, "line 1: not readable JSON"),
+        ("t.json", f'[{{"response": {DEEP}, "score": 1}}]', "line 1: not readable JSON"),
+        ("t.jsonl", "{}\n" + '{"a":' * 5000 + "1" + "}" * 5000, "line 2: not readable JSON"),
+        ("t.jsonl", f'{{"response": "a", "score": {DIGITS}}}', "line 1: not readable JSON"),
         ("t.jsonl", f'{{"response": "a", "score": {DIGITS}.5}}', "line 1, column 'score'"),
         ("t.csv", f"response,score\na,{DIGITS}\n", "line 2, column 'score'.* too large a number"),
     ],
@@ -123,15 +142,15 @@ def test_no_depth_of_brackets_gives_a_traceback(tmp_path):
         try:
             outcomes.add(read_table(tmp_path / "t.jsonl", NAMES).texts("response") == [cell])
         except InputError as error:
-            outcomes.add("nested too deep" in str(error))
+            outcomes.add("not readable JSON" in str(error))
     assert outcomes == {True}
 
 
 def test_a_long_number_in_a_workbook_is_refused(tmp_path):
     path = save_workbook(tmp_path / "b.xlsx", {"S": [NAMES, ["a", 77]]})
     rewrite(path, "<v>77</v>", f"<v>{DIGITS}</v>")
-    with pytest.raises(InputError, match=r"b\.xlsx.*a number has too many digits"):
-        read_table(path, NAMES)
+    with pytest.raises(InputError, match=r"b\.xlsx.*row 2.*not a number"):
+        read_table(path, NAMES).numbers("score")
 
 
 def test_a_long_number_as_a_column_or_a_state_is_refused(tomphi, tmp_path):  # noqa: F811

@@ -65,23 +65,21 @@ def with_column(values):
     [
         *((name, "plain") for name in ("index-and-time.csv", "closing-comment.1D", "series.mat")),
         ("physio.tsv.gz", "plain"),
-        ("epochs.csv --drop epoch", "plain"),
         ("wrapping-counter.txt --drop 1", "plain"),
         ("rows-trailing-tab.txt --transpose", "plain"),
-        ("tpm-labelled.csv", "tpm-plain"),
+        ("tpm-labelled.csv --convert", "tpm-plain"),
     ],
 )
 def test_a_tools_layout_gives_the_plain_files_result(tomphi, monkeypatch, words, reference):  # noqa: F811
     monkeypatch.chdir(CASES)
     found = json.loads(tomphi("phi", *words.split(), "--json").out)
-    assert found["versions"] == series.phi(f"{reference}.csv").plain()["versions"]
+    assert found["versions"] == series.phi(f"{reference}.csv", convert=True).plain()["versions"]
 
 
 @pytest.mark.parametrize(
     ("name", "message"),
     [
         ("wrapping-counter.txt", "--drop 'Sample Index'"),
-        ("epochs.csv", "--drop epoch"),
         ("rows-trailing-tab.txt", "say --transpose"),
         ("empty-parcel.tsv", "line 2, column 'LH_Limbic_1'.*--drop LH_Limbic_1"),
         ("tpm-columns-reordered.csv", "column '001': expected the state 100.*fastest.$"),
@@ -224,8 +222,9 @@ def test_variables_of_matlab_and_numpy_files(tmp_path):
     with h5py.File(tmp_path / "new.mat", "w", userblock_size=512) as file:
         file.create_dataset("eeg", data=PLAIN.values.T).attrs["MATLAB_class"] = np.bytes_("double")
     with (tmp_path / "new.mat").open("r+b") as file:
-        file.write(b"MATLAB 7.3 MAT-file")
-    for name in ("one.mat", "one.npz", "new.mat"):
+        file.write(b"MATLAB 7.3 MAT-file".ljust(124) + b"\0\2IM")
+    (tmp_path / "gz").write_bytes(gzip.compress((tmp_path / "one.mat").read_bytes()))
+    for name in ("one.mat", "one.npz", "new.mat", "gz"):
         assert (tpm_of(tmp_path / name) == tpm_of(PLAIN)).all()
     assert (tpm_of(tmp_path / "two.mat", sheet="eeg") == tpm_of(PLAIN)).all()
     for name, message in (("two", "'eeg', 'raw'; choose one with --sheet"), ("struct", "struct")):

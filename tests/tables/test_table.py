@@ -23,8 +23,6 @@ SAVED = {
     "semicolons": lambda p: save_csv(p, [NAMES, *commas(CELLS)], delimiter=";"),
     "tabs": lambda p: save_csv(p, [NAMES, *CELLS], delimiter="\t"),
     "byte-order mark": lambda p: save_csv(p, [NAMES, *CELLS], "utf-8-sig"),
-    "Windows": lambda p: save_csv(p, [NAMES, *CELLS], "cp1252"),
-    "UTF-16": lambda p: save_csv(p, [NAMES, *CELLS], "utf-16", delimiter="\t"),
     "header": lambda p: save_csv(p, [[" Response", "SCORE "], *CELLS]),
     "title": lambda p: save_csv(p, [["Wave 2"], [], NAMES, CELLS[0], ["", ""], *CELLS[1:], []]),
     "joined": lambda p: save_csv(p, [NAMES, *CELLS[:2], NAMES, *CELLS[2:]]),
@@ -55,7 +53,7 @@ def test_a_table_reads_the_same_however_it_was_saved(tmp_path, form):
         (b"response,score\na,1\nb, and c,1\n", "line 3: has 3 cells"),
         (b'response,score\n"a,1\nb,1\n', "line 2: a cell opens with a quotation mark"),
         (b'response,score\n"a\nb",1\nc,high\n', "line 4, column 'score': 'high' is not a number"),
-        (b"\xef\xbb\xbfresponse,score\ncaf\xe9 noir,1\n", "line 2: the text's encoding"),
+        (b"\xef\xbb\xbfresponse,score\ncaf\xe9 noir,1\n", "line 2: is not utf-8 text"),
         (b'{"response": "a", "score": 1}\n{"response": ', "line 2: not JSON"),
         (b"PK\x03\x04broken", "not a readable .xlsx"),
         (b"\xd0\xcf\x11\xe0old", "Save it as .xlsx"),
@@ -77,6 +75,12 @@ def test_an_ambiguous_number_follows_its_column_or_is_refused():
     assert parse_numbers(["1,234", "0.5"], str).tolist() == [1234, 0.5]
     with pytest.raises(InputError, match=r"could be 1\.234 or 1234"):
         parse_numbers(["1,234", "7"], str)
+    assert parse_numbers(["1.234", "2.500", "0"], str).tolist() == [1.234, 2.5, 0]
+    assert parse_numbers(["1.234", "7", "0.5"], str).tolist() == [1.234, 7, 0.5]
+    assert parse_numbers(["1.234", "7"], str, decimal=",").tolist() == [1234, 7]
+    for cells in (["1.234", "7"], ["1.234", "0.5", "0,5"]):
+        with pytest.raises(InputError, match=r"could be 1234 or 1\.234"):
+            parse_numbers(cells, str)
 
 
 def test_formulas_are_written_as_text_and_numbers_as_numbers(tmp_path):

@@ -23,7 +23,7 @@ def init(
     stimuli: Annotated[Path | None, Option(help="The table of the stimuli's texts.")] = None,
     out: Annotated[Path, Option(help="The study file to write.")] = Path("study.toml"),
     encoding: Annotated[
-        str | None, Option(metavar="NAME", help="Of text that is not Unicode [default: guessed].")
+        str | None, Option(metavar="NAME", help="Of text that is not UTF-8.")
     ] = None,
     compare: Annotated[
         str | None,

@@ -25,6 +25,7 @@ def figure(
         list[str] | None, Option(metavar="OLD=NEW", help="Replace a text; may be repeated.")
     ] = None,
     out: Annotated[Path, Option(metavar="FOLDER|FILE", help="Where it goes.")] = Path(),
+    force: Annotated[bool, Option("--force", help="Replace a file of your own.")] = False,
 ) -> None:
     """Save a figure of the report as PDF, SVG or PNG, at a journal's width."""
     if odd := [one for one in label or [] if "=" not in one]:
@@ -34,7 +35,7 @@ def figure(
     if name is None:
         print(*results.figure_names(case), sep="\n")
     else:
-        print(results.save_figure(name, out, format, case, width, labels))
+        print(results.save_figure(name, out, format, case, width, labels, force))
 
 
 def methods(folder: RunFolder) -> None:

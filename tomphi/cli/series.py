@@ -48,7 +48,7 @@ def phi(
     engine: Annotated[Literal["native", "pyphi"], Option(help="What computes Φ.")] = "native",
     as_json: Annotated[bool, Option("--json", help="Print everything, as JSON.")] = False,
     encoding: Annotated[
-        str | None, Option(metavar="NAME", help="Of text that is not Unicode [default: guessed].")
+        str | None, Option(metavar="NAME", help="Of text that is not UTF-8.")
     ] = None,
     system: Annotated[
         Literal["whole", "complex"],
@@ -75,6 +75,15 @@ def phi(
     ] = "",
     upright: Annotated[
         bool, Option("--no-transpose", help="FILE has a row a time point, whatever it looks like.")
+    ] = False,
+    epoch: Annotated[
+        str | None, Option(metavar="COLUMN", help="Marks the epochs, which are never joined.")
+    ] = None,
+    decimal: Annotated[
+        Literal[".", ","] | None, Option(help="The decimal mark, where 1.156 could be 1156.")
+    ] = None,
+    convert: Annotated[
+        bool, Option("--convert", help="Make a TPM's nodes conditionally independent.")
     ] = False,
 ) -> None:
     """Test a time series for IIT's assumptions, and compute its Φ. A TPM will also do."""
@@ -104,6 +113,9 @@ def phi(
         transpose=transpose if transpose or upright else None,
         header=header,
         sheet=sheet,
+        epoch=epoch,
+        decimal=decimal,
+        convert=convert,
     )
     unfolded = found.structures(state) if structure or figure or state is not None else None
     if as_json:

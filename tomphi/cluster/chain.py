@@ -14,7 +14,7 @@ from tomphi.cluster.trials import Trial
 from tomphi.errors import InputError, RunError
 from tomphi.models.catalog import require_cached
 from tomphi.models.loading import require_libraries
-from tomphi.runs import versions
+from tomphi.runs import sources, versions
 from tomphi.runs.manifest import Run, Shard
 
 log = logging.getLogger("tomphi")
@@ -73,11 +73,9 @@ def _work(found: Progress, site: Site) -> Work:
 
 
 def _warn_of_changes(run: Run, site: Site) -> None:
-    changed = list(run.manifest.changed_sources())
+    sources.compare(run).warn()
     if site.profile and profile_digest(Path(site.profile)) not in (None, site.profile_digest):
-        changed.append(site.profile)
-    for path in changed:
-        log.warning(f"Warning: {path} has changed, which takes effect after `tomphi plan`")
+        log.warning(f"Warning: {site.profile} has changed, which takes effect after `tomphi plan`")
 
 
 def _check(run: Run, site: Site, work: Work) -> None:

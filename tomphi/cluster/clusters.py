@@ -50,8 +50,16 @@ def _used(run: Run) -> list[str]:
 
 def remember(run: Run, cluster: Cluster) -> None:
     """So that a later command finds the jobs, whatever its environment."""
-    if cluster and cluster not in (used := _used(run)):
+    used = _used(run)
+    if cluster and cluster not in used:
         store(_path(run), Used([*used, cluster]))
+    elif not _path(run).exists():
+        store(_path(run), Used([]))
+
+
+def was_submitted(run: Run) -> bool:
+    """A script that was given to sbatch by hand shows once a task of it has begun its log."""
+    return _path(run).exists() or any(run.folder.glob("logs/*/*"))
 
 
 def attempts(run: Run, timeout_s: float = scheduler.TIMEOUT_S) -> list[ledger.Attempt]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 
-from tomphi.cluster import clusters, cost, ledger, scheduler, scripts
+from tomphi.cluster import clusters, cost, scheduler, scripts
 from tomphi.cluster.profile import read_profile, requests
 from tomphi.cluster.site import (
     AGGREGATE,
@@ -38,7 +38,7 @@ class Plan:
 
 def refuse_while_queued(run: Run) -> None:
     """For whatever would change a run's plan."""
-    if not (ledger.batch_names(run) and scheduler.installed()):
+    if not (clusters.was_submitted(run) and scheduler.installed()):
         return
     try:
         attempts = clusters.attempts(run, timeout_s=10)

@@ -11,7 +11,7 @@ from tomphi.cluster import clusters, ledger, scheduler, trials
 from tomphi.cluster.ledger import Attempt
 from tomphi.cluster.site import AGGREGATE
 from tomphi.errors import RunError
-from tomphi.runs import versions
+from tomphi.runs import sources, versions
 from tomphi.runs.manifest import Run
 from tomphi.runs.status import RECEIPT, Status, changed_results, ranges, status
 
@@ -40,7 +40,8 @@ class Progress:
     @property
     def finished(self) -> bool:
         reported = (self.run.folder / "report.html").exists()
-        return not self.files.missing and self.files.results == "current" and reported
+        whole = self.files.results in ("current", "changed")
+        return not self.files.missing and whole and reported
 
     @property
     def stuck(self) -> list[str]:
@@ -143,6 +144,7 @@ def describe(found: Progress, logs: int = 3) -> str:
     """The state of every shard, with the end of the log of `logs` failed tasks a stage."""
     lines = [line for stage in found.files.shards for line in _describe_stage(found, stage, logs)]
     lines += [f"results: {found.files.results}", *versions.outdated(found.run)]
+    lines += sources.compare(found.run).lines()
     if found.files.results == "damaged":
         changed = ", ".join(changed_results(found.run) or [RECEIPT])
         lines.append(f"  deleted or changed: {changed}; `tomphi aggregate` writes them again")

@@ -55,9 +55,16 @@ def by_node(values: NDArray[Any]) -> NDArray[Any]:
     return values.reshape(-1, n, order="F") if n > 1 and values.shape == (*(2,) * n, n) else values
 
 
+def _unmasked(given: Any) -> NDArray[Any]:
+    values = np.ma.asarray(given) if isinstance(given, list | tuple) else given
+    if np.ma.is_masked(values):
+        raise ValueError("some of its values are masked, and nothing is filled in")
+    return np.asarray(values)
+
+
 def _probabilities(tpm: Any) -> NDArray[np.float64]:
     try:
-        given = np.asarray(tpm)
+        given = _unmasked(tpm)
         if given.dtype.kind not in "biufO":
             raise TypeError(f"its values are of type {given.dtype}")
         values = np.array(by_node(np.asarray(given, dtype=np.float64)), order="C")
@@ -84,7 +91,7 @@ def _probabilities(tpm: Any) -> NDArray[np.float64]:
 
 def _array(given: Any, expected: str) -> NDArray[Any]:
     try:
-        return np.asarray(given)
+        return _unmasked(given)
     except ValueError as error:
         raise InputError(f"{expected}: {error}") from error
 

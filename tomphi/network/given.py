@@ -32,8 +32,41 @@ def nodes_of(shape: tuple[int, ...]) -> int | None:
     return nodes if shape[0] == 2**nodes and shape[1] in (nodes, shape[0]) else None
 
 
-def from_matrix(values: np.ndarray, place: Callable[[int], str]) -> Given:
-    """`values` has a shape that `nodes_of` knows; `place` names a row of it."""
+def could_be_tpm(values: np.ndarray) -> bool:
+    """Whether a table has the shape and the values of a TPM, of nodes with any number of states."""
+    if values.ndim != 2 or min(values.shape) < 2 or values.min() < 0:
+        return False
+    rows, columns = values.shape
+    if rows == columns:
+        sums = (values.sum(axis=axis) for axis in (0, 1))
+        return not (values % 1).any() or any(np.isin(one.round(1), (0, 1)).all() for one in sums)
+    if values.max() > 1:
+        return False
+    nodes = max(round(values[0].sum()), 1)  # if there is a column for each state of each node
+    by_value = np.allclose(values.sum(axis=1), nodes, ROUNDING) and nodes < 64
+    return nodes_of(values.shape) is not None or (by_value and (columns / nodes) ** nodes == rows)
+
+
+def _refuse_dependence(
+    shares: np.ndarray, rebuilt: np.ndarray, place: Callable[[int], str]
+) -> None:
+    """Beyond what the rounding of the printed probabilities explains."""
+    steps = (10.0**-digits for digits in range(9) if np.allclose(shares, shares.round(digits), 0))
+    rounding = min(ROUNDING, len(shares) * next(steps, 1e-8))
+    gaps = np.abs(shares - rebuilt).max(axis=1) * shares.any(axis=1)
+    if gaps.max() > rounding:
+        raise InputError(
+            f"{place(int(gaps.argmax()))}: the nodes' next values are not conditionally "
+            "independent, as IIT requires. To take Φ of another TPM, of independent nodes with the "
+            "same probabilities each, say --convert"
+        )
+
+
+def from_matrix(values: np.ndarray, place: Callable[[int], str], convert: bool) -> Given:
+    """`values` has a shape that `nodes_of` knows; `place` names a row of it.
+
+    Counts are a sample, whose independence is tested. Probabilities must have it, unless `convert`.
+    """
     values = forms.by_node(values)
     by_node = values.shape[0] != values.shape[1]
     totals = values.sum(axis=1)
@@ -54,12 +87,21 @@ def from_matrix(values: np.ndarray, place: Callable[[int], str]) -> Given:
     shares = values / np.where(left, totals, 1)[:, None]
     tpm = state_by_node(values if counted else shares)
     rebuilt = state_by_state(tpm)
-    d = float(100 * np.linalg.norm((shares - rebuilt)[left]) / np.linalg.norm(shares))
+    if not (counted or convert):
+        _refuse_dependence(values, rebuilt, place)
     weights = (
         totals / totals.sum() if counted else long_run(np.where(left[:, None], shares, rebuilt))
     )
     form = "transition counts" if counted else "state-by-state"
-    return Given(form, tpm, weights, round(d, 9), int((~left).sum()))
+    return Given(form, tpm, weights, distance(values), int((~left).sum()))
+
+
+def distance(counts: np.ndarray) -> float:
+    """d = 100 ‖T - T'‖ / ‖T‖ over the states that are left, T' having independent nodes."""
+    left = counts.any(axis=1)
+    shares = counts / np.where(left, counts.sum(axis=1), 1)[:, None]
+    gaps = (shares - state_by_state(state_by_node(shares)))[left]
+    return round(float(100 * np.linalg.norm(gaps) / np.linalg.norm(shares)), 9)
 
 
 def state_by_state(tpm: np.ndarray) -> np.ndarray:

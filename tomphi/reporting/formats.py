@@ -3,6 +3,7 @@
 import json
 import math
 from itertools import pairwise
+from pathlib import PurePath
 from typing import Any
 
 
@@ -35,7 +36,9 @@ def p_is(p: Any) -> str:
 
 
 def setting(value: Any) -> str:
-    """Empty for one that is not set."""
+    """Empty for one that is not set, and for a path: a reader is not to see it."""
+    if isinstance(value, str) and PurePath(value).is_absolute():
+        return ""
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, dict):
@@ -45,7 +48,7 @@ def setting(value: Any) -> str:
         whole = len(value) > 4 and all(type(one) is int for one in value)
         if whole and len(steps := {b - a for a, b in pairwise(value)}) == 1:
             return f"{value[0]} to {value[-1]}" + f" in steps of {min(steps)}" * (steps != {1})
-        return ", ".join(map(setting, value))
+        return ", ".join(filter(None, map(setting, value)))
     if isinstance(value, str) and (value != value.strip() or "\n" in value):
         return json.dumps(value, ensure_ascii=False)
     return "" if value is None else str(value)

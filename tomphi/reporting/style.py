@@ -2,13 +2,14 @@
 
 import io
 import re
+import threading
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
 
-import matplotlib
+import matplotlib.style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
@@ -34,16 +35,17 @@ SETTINGS = {
 }
 IN_PRINT = {"font.size": 7.5, "axes.titlesize": 8}
 _width: ContextVar[float | None] = ContextVar("width", default=None)
+# matplotlib's settings are the process's, so two threads would restore each other's.
+_drawing = threading.RLock()
 
 
 @contextmanager
 def styled(width: float | None = None) -> Iterator[None]:
     """Make and save figures inside this block. With a `width` in inches, they are for print."""
     before = _width.set(width)
+    sheets: list[Any] = ["default", SETTINGS, IN_PRINT if width else {}]
     try:
-        with matplotlib.rc_context(), warnings.catch_warnings():
-            matplotlib.rcdefaults()
-            matplotlib.rcParams.update(SETTINGS | (IN_PRINT if width else {}))  # type: ignore[arg-type]
+        with _drawing, matplotlib.style.context(sheets), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph")  # the viewer's own fonts draw the text
             yield
     finally:

@@ -1,5 +1,7 @@
 """The last steps of a run: merge the shards, read the results, and write the report."""
 
+import logging
+import os
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -7,7 +9,7 @@ from typing import Any
 
 from tomphi.errors import RunError
 from tomphi.registry import study_of
-from tomphi.runs import versions
+from tomphi.runs import sources, versions
 from tomphi.runs.lock import locked
 from tomphi.runs.manifest import Run
 from tomphi.runs.outputs import UNCERTAIN, Outputs, page_and_figures
@@ -17,6 +19,7 @@ from tomphi.runs.status import RECEIPT, REPORT, TABLES, listing, missing_shards
 from tomphi.runs.stored import store
 
 PAGE = "report.html"
+log = logging.getLogger("tomphi")
 
 
 def output_names(study: Study[Any, Any], settings: object) -> list[str]:
@@ -89,7 +92,12 @@ def load_results(run: str | PathLike[str] | Run) -> Results:
             f"{run.folder} has results of an earlier form of the study; "
             "run `tomphi aggregate` first"
         )
-    return replace(results, notices=versions.announced(run))
+    inputs, outdated = sources.compare(run), versions.outdated(run)
+    if "SINGULARITY_CONTAINER" in os.environ:  # Apptainer sets it too
+        inputs.gone = []  # a task in an image is shown the run's folder alone
+    for line in [*outdated, *inputs.lines()]:
+        log.warning(line)
+    return replace(results, notices=[*outdated, *inputs.notices()])
 
 
 def report(run: str | PathLike[str] | Run) -> Path:

@@ -2,7 +2,6 @@
 
 import hashlib
 import logging
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -14,7 +13,7 @@ from typing import Any, Generic, NotRequired, TypedDict, TypeVar
 from tomphi import atomic
 from tomphi.errors import InputError
 from tomphi.models.catalog import ModelInfo
-from tomphi.runs.stored import Damaged, digest, encoded, read_json
+from tomphi.runs.stored import FORMAT_VERSION, Damaged, digest, encoded, read_json
 
 PACKAGES = ["tomphi", "numpy", "scipy", "numba", "h5py", "torch", "transformers", "bitsandbytes"]
 log = logging.getLogger("tomphi")
@@ -101,6 +100,8 @@ class Manifest:
     stages: list[Stage]
     packages: dict[str, str]
     versions: Versions = field(default_factory=Versions)
+    input_stamps: dict[str, list[int]] = field(default_factory=dict)  # to spare hashing them again
+    read_in_format: int = FORMAT_VERSION  # that of the tomphi which read the study's files
 
     def stage(self, name: str) -> Stage:
         for stage in self.stages:
@@ -108,13 +109,6 @@ class Manifest:
                 return stage
         names = ", ".join(stage.name for stage in self.stages)
         raise InputError(f"this run has no stage {name!r}; its stages are {names}")
-
-    def changed_sources(self) -> Iterator[str]:
-        """The study's files that are still there, and no longer as they were planned from."""
-        for path, planned in self.input_hashes.items():
-            with suppress(OSError):
-                if sha256(Path(path)) != planned:
-                    yield path
 
 
 def provenance_of(manifest: Manifest, fingerprint: str) -> dict[str, Any]:
@@ -137,6 +131,7 @@ def _read(path: Path) -> Manifest:
             for part in ("shards", "spare"):
                 stage[part] = [Shard(**shard) for shard in stage[part]]
         fields["stages"] = [Stage(**stage) for stage in fields["stages"]]
+        fields.setdefault("read_in_format", 2 if "versions" in fields else 1)
         fields["versions"] = Versions(**fields.get("versions", {}))
         return Manifest(**fields)
     except (KeyError, TypeError, AttributeError) as error:

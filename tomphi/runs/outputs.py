@@ -17,6 +17,7 @@ from tomphi.errors import InputError, RunError
 from tomphi.runs.stored import Damaged, file_crc, read_json, store
 
 LIST = "tomphi-files.json"
+SAVED = "tomphi-figures.json"
 SET_ASIDE = ".changed"
 UNCERTAIN = "uncertain"  # a group that may be the user's: a file is set aside if its name is needed
 log = logging.getLogger("tomphi")
@@ -29,6 +30,22 @@ def page_and_figures(page: Path) -> list[str]:
             figures = re.findall(rb"<code>(figures/[a-z0-9._-]+\.svg)</code>", content)
             return [page.name, *(name.decode() for name in figures)]
     return []
+
+
+@contextmanager
+def saving_outside(run_folder: Path, path: Path, force: bool) -> Iterator[None]:
+    """Around the writing of a file that the user has named. It is known again by its checksum."""
+    record, saved = run_folder / SAVED, []
+    with suppress(Damaged):
+        saved = read_json(record)["checksums"]
+    if path.is_file() and not force and file_crc(path) not in saved:
+        raise InputError(
+            f"{path} exists, and is not a figure as this run saved it; choose another --out, or "
+            "replace it with --force"
+        )
+    yield
+    with suppress(RunError):  # a run may be someone else's, and read-only
+        store(record, {"checksums": sorted({*saved, file_crc(path)})})
 
 
 class Outputs:

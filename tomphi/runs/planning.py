@@ -13,12 +13,12 @@ from typing import Any
 from tomphi.errors import InputError
 from tomphi.models.catalog import ModelInfo, describe
 from tomphi.registry import load_study, study_of
-from tomphi.runs import shardfile, versions
+from tomphi.runs import shardfile, sources, versions
 from tomphi.runs.finish import output_names, outputs_of
 from tomphi.runs.lock import locked
 from tomphi.runs.manifest import Manifest, Run, Stage, package_versions, sha256
 from tomphi.runs.protocol import Draft, Inputs
-from tomphi.runs.stored import DIGEST, Damaged, digest
+from tomphi.runs.stored import DIGEST, Damaged, digest, stamp_of
 
 MAX_SHARDS = 200_000
 log = logging.getLogger("tomphi")
@@ -64,12 +64,14 @@ def _from_file(path: Path, run: Run, previous: Manifest | None) -> _Source:
     inputs = study.prepare(settings, models)
     for warning in inputs.warnings:
         log.warning(warning)
+    files = [path.resolve(), *inputs.files]
     manifest = Manifest(
         kind=settings.kind,
         fingerprint="",
         study_path=str(path.resolve()),
         study=settings.model_dump(mode="json"),
-        input_hashes={str(file): sha256(file) for file in [path.resolve(), *inputs.files]},
+        input_stamps={str(file): stamp_of(file) for file in files},
+        input_hashes={str(file): sha256(file) for file in files},
         models=models,
         data=digest(inputs.data),
         shard_seconds=0,
@@ -92,8 +94,7 @@ def _source(path: Path, run: Run, previous: Manifest | None) -> _Source:
             raise
     if Run.existing(path).folder != run.folder:
         raise InputError(f"{path} is a run, which goes on in its own folder; leave out --out")
-    for changed in run.manifest.changed_sources():
-        log.warning(f"Warning: {changed} has changed; name the study file to take that up")
+    sources.compare(run).warn()
     study, manifest = study_of(run.manifest.kind), run.manifest
     keys, parts = study.corrected_keys(run)
     return _Source(

@@ -156,6 +156,18 @@ class Study(ABC, Generic[OwnSettings, OwnResults]):
     def settings_of(self, run: Run) -> OwnSettings:
         return self.settings.from_stored(run.manifest.study, run.manifest_path)
 
+    def files_in_folders(self, settings: OwnSettings) -> list[Path]:
+        """The files that it would now read from the folders that it names."""
+        return []
+
+    def reads_alike(self, settings: OwnSettings, run: Run) -> bool:
+        """Whether its files still give what an earlier tomphi read from them, for this run."""
+        return True
+
+    def may_be_misread(self, settings: OwnSettings, format_version: int) -> bool:
+        """Whether to distrust a run of this format while its files cannot be read again."""
+        return False
+
     def corrected_keys(self, run: Run) -> tuple[dict[str, Any], tuple[Any, ...]]:
         """For a run planned from itself: keys that hold a default which has since been corrected.
 

@@ -1,7 +1,6 @@
 """Delete all that a run holds and its study no longer needs."""
 
 import json
-import logging
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -10,19 +9,17 @@ from pathlib import Path
 from typing import Any
 
 from tomphi import atomic
-from tomphi.errors import InputError
+from tomphi.errors import InputError, RunError
 from tomphi.registry import study_of
-from tomphi.runs import shardfile, versions
+from tomphi.runs import shardfile, sources, versions
 from tomphi.runs.finish import outputs_of
 from tomphi.runs.lock import locked
 from tomphi.runs.manifest import Manifest, Run, Shard
 from tomphi.runs.outputs import SET_ASIDE
 from tomphi.runs.packing import shard_of
 from tomphi.runs.protocol import Draft, Study
-from tomphi.runs.status import REPORT, TABLES, results_state
+from tomphi.runs.status import REPORT, TABLES, merged_under
 from tomphi.runs.stored import DIGEST
-
-log = logging.getLogger("tomphi")
 
 
 @dataclass(frozen=True)
@@ -86,10 +83,12 @@ def prune(
     with locked(run.folder):
         versions.require_current(run)
         old, study = run.manifest, study_of(run.manifest.kind)
-        for source in old.changed_sources():
+        inputs = sources.compare(run)
+        for source in [*inputs.changed, *inputs.gone]:
+            what = "has changed" if inputs.changed else "has gone"
             raise InputError(
-                f"{source} has changed since the run was planned, so what you took out of it would "
-                "be kept; first run or plan the study file again"
+                f"{source} {what} since the run was planned, so what you took out would be kept; "
+                "first run or plan the study file again"
             )
         settings = study.settings_of(run)
         draft = Draft(settings, old.models, run.input(old.data), old.versions, old.shard_seconds)
@@ -97,7 +96,7 @@ def prune(
         kept = {s.name: [part.shard for part in parts if part.stage == s.name] for s in old.stages}
         new = replace(old, stages=study.arrange(draft, kept))
         outputs = outputs_of(run, study, settings)
-        stale = [TABLES, REPORT] if results_state(run) == "stale" else []
+        stale = [] if merged_under(run) == old.fingerprint else [TABLES, REPORT]
         names = [name for group in stale for name in outputs.groups.get(group, {})]
         unneeded = _unneeded(run, new)
         files = [*unneeded, *filter(Path.is_file, (run.folder / name for name in names))]
@@ -114,6 +113,9 @@ def prune(
         for path in unneeded:
             path.unlink(missing_ok=True)
         atomic.sweep(run.folder, everyones=True)
-    for path in run.folder.glob(f"*{SET_ASIDE}*"):
-        log.warning(f"Warning: {path} is kept, since you may have edited it; it may hold old texts")
+    if edited := [*run.folder.glob(f"*{SET_ASIDE}*"), *run.folder.glob(f"figures/*{SET_ASIDE}*")]:
+        raise RunError(
+            f"the rest is pruned, but these may hold withdrawn data, and are kept since you edited "
+            f"them: {', '.join(map(str, edited))}. Delete them, or move them out of the run"
+        )
     return pruned

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from tomphi.errors import InputError
+from tomphi.runs.outputs import saving_outside
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -23,7 +24,7 @@ class Results(ABC):
     folder: Path
     provenance: dict[str, Any]  # JSON: the settings, input hashes, models and packages
     missing: str = ""  # the shards that a partial result lacks
-    notices: list[str] = field(default_factory=list)  # of corrections made since it was computed
+    notices: list[str] = field(default_factory=list)  # of what has changed since it was computed
 
     @property
     @abstractmethod
@@ -89,13 +90,18 @@ class Results(ABC):
         case: int | None = None,
         width: str | float = "double",
         labels: Mapping[str, str] | None = None,
+        force: bool = False,
     ) -> Path:
-        """Save it as PDF, SVG or PNG: as the file `out` or, in that folder, under its own name."""
+        """Save it as PDF, SVG or PNG: as the file `out` or, in that folder, under its own name.
+
+        Only a figure that this run saved, and that is unedited, is replaced without `force`.
+        """
         from tomphi.reporting import publishing
 
         drawings = self._catalog(case)
         path = publishing.target(Path(out), name := publishing.find(drawings, name), format)
-        publishing.save(publishing.draw(drawings[name], width, labels), path)
+        with saving_outside(self.folder, path, force):
+            publishing.save(publishing.draw(drawings[name], width, labels), path)
         return path
 
     def __getattr__(self, name: str) -> Any:

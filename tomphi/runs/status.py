@@ -1,6 +1,7 @@
 """How far a run has come, by its files alone."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import groupby
 from os import PathLike
@@ -8,7 +9,7 @@ from typing import Literal
 
 from tomphi.errors import InputError
 from tomphi.registry import study_of
-from tomphi.runs import shardfile, versions
+from tomphi.runs import shardfile, sources, versions
 from tomphi.runs.manifest import Run
 from tomphi.runs.outputs import Outputs
 from tomphi.runs.protocol import Missing
@@ -16,7 +17,7 @@ from tomphi.runs.stored import read_json
 
 RECEIPT = "aggregated.json"
 TABLES, REPORT = "tables", "report"  # the groups of a run's outputs
-ResultsState = Literal["none", "stale", "damaged", "outdated", "partial", "current"]
+ResultsState = Literal["none", "stale", "damaged", "outdated", "partial", "changed", "current"]
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class Status:
     damaged   deleted or changed since, in part
     outdated  made by code that has since been corrected
     partial   merged while shards were missing
+    changed   whole, but the study's files have changed since it was planned
     current   whole, and of the study as it is planned
     """
 
@@ -68,6 +70,13 @@ def changed_results(run: Run) -> list[str]:
     return [name for name in main if not (run.folder / name).is_file()]
 
 
+def merged_under(run: Run) -> str | None:
+    """The fingerprint of the plan that the results are of, if it can be told."""
+    with suppress(InputError):
+        return read_json(run.folder / RECEIPT).get("fingerprint")
+    return None
+
+
 def results_state(run: Run) -> ResultsState:
     if not (run.folder / RECEIPT).exists():
         return "none"
@@ -79,9 +88,12 @@ def results_state(run: Run) -> ResultsState:
         return "stale"
     if changed_results(run):
         return "damaged"
-    if versions.outdated(run):
+    inputs = sources.compare(run)
+    if versions.outdated(run) or inputs.misread:
         return "outdated"
-    return "partial" if receipt.get("missing") else "current"
+    if receipt.get("missing"):
+        return "partial"
+    return "changed" if inputs.differ else "current"
 
 
 def missing_shards(run: Run) -> Missing:

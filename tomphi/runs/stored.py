@@ -14,7 +14,7 @@ from typing import Any, BinaryIO
 from tomphi import atomic
 from tomphi.errors import InputError
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 READABLE = range(1, FORMAT_VERSION + 1)
 DIGEST = "[0-9a-f]{24}"
 
@@ -51,10 +51,15 @@ def _crc(path: Path, start: int, stamp: tuple[int, ...]) -> int:
         return crc_of_rest(file)
 
 
+def stamp_of(path: Path) -> list[int]:
+    """It changes whenever the file is touched."""
+    stat = os.stat(path)
+    return [stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns]
+
+
 def file_crc(path: Path, start: int = 0) -> int:
     """The CRC-32 of a file from byte `start`. One that has not been touched is not read again."""
-    stat = os.stat(path)
-    return _crc(path, start, (stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns))
+    return _crc(path, start, tuple(stamp_of(path)))
 
 
 def _ending(body: bytes) -> bytes:

@@ -1,7 +1,6 @@
 """Which version of each stage a run is planned for, and whether a correction has outdated it."""
 
 import logging
-import shlex
 from functools import cache
 from typing import Any
 
@@ -77,16 +76,8 @@ def corrections(run: Run) -> list[str]:
 
 def outdated(run: Run) -> list[str]:
     """A sentence for each correction that this run's shards lack."""
-    again = f"`tomphi run` or `tomphi plan` on {shlex.quote(str(run.folder))} redoes that work"
+    again = "`tomphi run` or `tomphi plan` on the run's folder redoes that work"
     return [f"OUTDATED: {one}. {again}." for one in corrections(run)]
-
-
-def announced(run: Run) -> list[str]:
-    """The same, logged as warnings too."""
-    notices = outdated(run)
-    for notice in notices:
-        log.warning(notice)
-    return notices
 
 
 def refuse_later(manifest: Manifest) -> None:

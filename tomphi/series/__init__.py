@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from numbers import Integral
 from typing import Any
 
 import numpy as np
+from scipy.special import chdtrc
 
 from tomphi.errors import InputError
 from tomphi.iit import given as forms
@@ -16,8 +18,9 @@ from tomphi.network.search import span_representation
 from tomphi.series import inputs
 from tomphi.series.labels import check_labels, state_label
 from tomphi.series.result import Integration, SeriesPhi
+from tomphi.tables.grid import Saved
 from tomphi.tables.layout import are_states
-from tomphi.tables.matrix import Choice, Matrix
+from tomphi.tables.matrix import Choice, Matrix, read_grid
 
 __all__ = ["Integration", "SeriesPhi", "phi", "state_label"]
 
@@ -63,6 +66,9 @@ def phi(
     transpose: bool | None = None,
     header: bool | None = None,
     sheet: str | None = None,
+    epoch: str | None = None,
+    decimal: str | None = None,
+    convert: bool = False,
 ) -> SeriesPhi:
     """Test the assumptions and compute Φ.
 
@@ -72,7 +78,7 @@ def phi(
         nodes: fewer than the channels takes that many principal components.
         standardize: give each channel unit variance before the components are taken.
         surrogates: also give Φ less the mean Φ of this many series with uncoupled nodes.
-        encoding: of a file that is not Unicode. None guesses it, and logs the guess.
+        encoding: of a file that is not UTF-8.
         system: "whole", or "complex" for Φ of each state's maximal complex.
         cm: a TPM's connectivity matrix, as a file or an array: 1 where a row's node is an input.
         columns: the channels, by name or by number from 1. None takes all that are signals.
@@ -81,6 +87,9 @@ def phi(
         transpose: whether there is a row for each channel. None refuses what seems to have.
         header: whether a file's first row holds names. None goes by its cells.
         sheet: of a workbook; or the variable of a .mat or .npz file.
+        epoch: the column that marks epochs, if it is not named like `epoch` or `trial`.
+        decimal: "." or ",", for a file whose numbers do not show it.
+        convert: take a state-by-state TPM whose nodes are not conditionally independent.
     """
     versions = [versions] if isinstance(versions, str) else list(dict.fromkeys(versions))
     _check_names(versions, engine, markov_df, system)
@@ -88,32 +97,38 @@ def phi(
     if forms.is_substrate(data):
         cm, tpm = data.cm if cm is None else cm, True
         data = Matrix("data", forms.networks(data, cm).tpms[0], list(map(str, data.node_labels)))
-    choice = Choice(inputs.as_names(columns), inputs.as_names(drop), inputs.as_names(keep))
-    matrix = inputs.finite_matrix(data, choice, header, sheet, bool(transpose), encoding)
+    choice = Choice(
+        inputs.as_names(columns),
+        inputs.as_names(drop),
+        inputs.as_names(keep),
+        inputs.as_names(epoch),
+    )
+    saved = Saved(header, sheet, bool(transpose), encoding, decimal)
+    grid = data if isinstance(data, Matrix) else read_grid(data, saved)
+    matrix = inputs.finite_matrix(grid, choice)
     if tpm is not False and (flat := forms.by_node(matrix.values)).ndim < matrix.values.ndim:
         matrix, tpm = replace(matrix, values=flat), True
-    values, size = matrix.values, given.nodes_of(matrix.values.shape)
-    links = None if cm is None else inputs.finite_matrix(cm, Choice(), encoding=encoding).values
+    size, links = given.nodes_of(matrix.values.shape), None
+    if cm is not None:
+        links = inputs.finite_matrix(read_grid(cm, Saved(encoding=encoding)), Choice()).values
     asked = _Asked(versions, engine, system, links)
-    if tpm or (tpm is None and inputs.looks_like_tpm(values)):
+    if tpm or (tpm is None and inputs.is_tpm(matrix)):
         if surrogates or standardize or nodes not in (None, size):
             raise InputError(f"{matrix.title}: nodes, standardize and surrogates need a series")
-        return _of_tpm(matrix, asked, sure=bool(tpm))
+        return _of_tpm(matrix, asked, convert, sure=bool(tpm))
     if cm is not None:
         raise InputError(
             f"{matrix.title}: cm needs a TPM; one counted from a series has every link"
         )
-    matrix = inputs.as_signals(matrix, choice, transpose)
+    matrix, joined = inputs.as_signals(grid, matrix, choice, transpose)
     nodes = channels.count_nodes(matrix.values.shape[1], nodes)
     if nodes > matrix.values.shape[1]:
         raise InputError(
             f"{matrix.title}: {matrix.values.shape[1]} channels cannot give {nodes} nodes"
         )
     asked, notes = asked.within_reach(nodes)
-    if tpm is None and size and values.min() >= 0:
-        notes.append(f"This is read as a series. If it is a TPM of {size} nodes, say --tpm.")
     series, names, of_input = inputs.node_series(matrix, nodes, standardize)
-    return _of_series(series, names, [*of_input, *notes], markov_df, surrogates, asked)
+    return _of_series(series, joined, names, [*of_input, *notes], markov_df, surrogates, asked)
 
 
 def _check_names(versions: list[str], engine: str, markov_df: str, system: str) -> None:
@@ -128,13 +143,14 @@ def _check_names(versions: list[str], engine: str, markov_df: str, system: str) 
 def _whole(name: str, value: Any) -> int | None:
     if value is None:
         return None
-    if np.ndim(value) or np.asarray(value).dtype.kind not in "biuf" or value % 1 != 0:
-        raise InputError(f"{name}: expected a whole number, got {value!r:.40}")
+    if not isinstance(value, Integral) or int(value) < 0:
+        raise InputError(f"{name}: expected a whole number from 0, got {value!r:.40}")
     return int(value)
 
 
 def _of_series(
     series: np.ndarray,
+    joined: np.ndarray,
     names: list[str],
     notes: list[str],
     markov_df: str,
@@ -142,25 +158,40 @@ def _of_series(
     asked: _Asked,
 ) -> SeriesPhi:
     nodes, states = len(names), transitions.binarize(series)
-    counts = transitions.count_transitions(states, nodes)
-    tests = transitions.assumptions(states, nodes, markov_df)
+    counted, starts = np.flatnonzero(joined), (1 + np.flatnonzero(~joined)).tolist()
+    counts = transitions.count_transitions(states, nodes, counted)
+    tests = [transitions.assumptions(epoch, nodes, markov_df) for epoch in np.split(states, starts)]
+    chi2, df = sum(test.chi2 for test in tests), sum(test.df for test in tests)
+    markov_p = float(chdtrc(df, chi2)) if df else np.nan
+    if starts:
+        notes = [*notes, f"{len(counted):,} transitions lie within {len(starts) + 1:,} epochs."]
     tpm, apart = transitions.state_by_node(counts), independence.p_value(counts)
-    weights = np.bincount(states, minlength=2**nodes) / len(states)
-    found = {one: _integration(tpm, weights, weights > 0, one, asked) for one in asked.versions}
+    times = np.bincount(states, minlength=2**nodes) / len(states)
+    weights = counts.sum(axis=1) / counts.sum() if starts else times  # epochs weigh as counts do
+    found = {one: _integration(tpm, weights, times > 0, one, asked) for one in asked.versions}
     for version, one in found.items() if surrogates > 0 else ():
         key = streams.stream("series")
         chance = surrogate_phi(
-            states, nodes, version, surrogates, key, asked.engine, system=asked.system
+            states,
+            nodes,
+            version,
+            surrogates,
+            key,
+            asked.engine,
+            counted,
+            system=asked.system,
+            starts=starts,
         )
-        found[version] = replace(one, excess_phi=one.phi - chance)
+        over_time = float(averaged(one.states, times).phi)  # as the surrogates' is
+        found[version] = replace(one, excess_phi=over_time - chance)
     notes = [*notes, *_never_left(int((counts.sum(axis=1) == 0).sum()), nodes)]
     if len(series) < TRANSITIONS_A_STATE * 2**nodes:
         notes.append(f"{len(series)} time points are too few for {2**nodes} states: Φ is inflated.")
     return SeriesPhi(
         *("series", names, tpm, weights, found, notes),
-        d=tests.d,
-        p=tests.p,
-        assumptions_hold=bool(tests.hold) and not apart <= transitions.ALPHA,
+        d=given.distance(counts),
+        p=markov_p,
+        assumptions_hold=markov_p > transitions.ALPHA and not apart <= transitions.ALPHA,
         time_points=len(series),
         span_representation=span_representation(series),
         independence_p=apart,
@@ -168,21 +199,21 @@ def _of_series(
     )
 
 
-def _given(matrix: Matrix) -> given.Given:
+def _given(matrix: Matrix, convert: bool) -> given.Given:
     nodes = given.nodes_of(matrix.values.shape)
     if nodes is None:
         raise InputError(
-            f"{matrix.title}: a TPM of n nodes has 2^n rows, and n or 2^n columns; "
+            f"{matrix.title}: a TPM of n binary nodes has 2^n rows, and n or 2^n columns; "
             f"this has shape {matrix.values.shape}"
         )
     limits.check_nodes(limits.REVISED, nodes)  # the most that any version takes
     check_labels(matrix, nodes)
-    return given.from_matrix(matrix.values, matrix.place)
+    return given.from_matrix(matrix.values, matrix.place, convert)
 
 
-def _of_tpm(matrix: Matrix, asked: _Asked, sure: bool) -> SeriesPhi:
+def _of_tpm(matrix: Matrix, asked: _Asked, convert: bool, sure: bool) -> SeriesPhi:
     try:
-        network = _given(matrix)
+        network = _given(matrix, convert)
     except InputError as error:
         if sure or are_states(matrix.labels or ()):
             raise
@@ -192,6 +223,8 @@ def _of_tpm(matrix: Matrix, asked: _Asked, sure: bool) -> SeriesPhi:
     nodes = network.tpm.shape[1]
     asked, notes = asked.within_reach(nodes)
     named = matrix.names if network.form == "state-by-node" else None
+    if convert and network.d:
+        notes.append("Φ is that of the converted TPM, whose nodes are independent.")
     counted = network.form == "transition counts"
     found = {
         one: _integration(network.tpm, network.weights, None, one, asked) for one in asked.versions

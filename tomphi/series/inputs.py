@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from tomphi.errors import InputError
-from tomphi.iit import limits
 from tomphi.network import channels, given
-from tomphi.tables import signals
-from tomphi.tables.matrix import Choice, Matrix, matrix_of, read_grid
+from tomphi.tables import epochs, signals
+from tomphi.tables.grid import Grid
+from tomphi.tables.matrix import Choice, Matrix, matrix_of
 
 FEW_ROWS = 64  # a longer table is a TPM by its shape only if it also holds fractions of 1
 
@@ -21,43 +21,49 @@ def as_names(names: Any) -> list[str]:
     return [] if names is None else [str(names)] if np.isscalar(names) else list(map(str, names))
 
 
-def finite_matrix(
-    data: Any,
-    choice: Choice,
-    header: bool | None = None,
-    sheet: str | None = None,
-    transpose: bool = False,
-    encoding: str | None = None,
-) -> Matrix:
-    if not isinstance(data, Matrix):
-        data = read_grid(data, header, sheet, transpose, encoding)
-    matrix = matrix_of(data, choice)
+def finite_matrix(grid: Grid | Matrix, choice: Choice) -> Matrix:
+    marks = epochs.epoch_columns(grid, choice) if isinstance(grid, Grid) else []
+    matrix = matrix_of(grid, choice, marks)
     matrix = replace(matrix, values=np.asarray(matrix.values, float))
     signals.refuse_missing(matrix)
     return matrix
 
 
-def looks_like_tpm(values: np.ndarray) -> bool:
-    """By its shape; or a few rows of fractions, as is a TPM that has lost a row or a column."""
+def is_tpm(matrix: Matrix) -> bool:
+    """By its shape; or a few rows of fractions, as is a TPM that has lost a row or a column.
+
+    A longer table that may be either is refused.
+    """
+    values = matrix.values
     if values.ndim < 2 or not values.size:
         return False
     fractions = bool(values.min() >= 0 and values.max() <= 1 and (values % 1).any())
-    shaped = given.nodes_of(values.shape) is not None
-    if len(values) <= FEW_ROWS:
-        return fractions or shaped
-    return fractions and shaped and len(values) <= 2 ** max(limits.MAX_NODES.values())
+    shaped, possible = given.nodes_of(values.shape) is not None, given.could_be_tpm(values)
+    if shaped and (fractions or len(values) <= FEW_ROWS):
+        return True
+    if possible:
+        what = "If it is one, say --tpm" if shaped else "It is not binary, which tomphi requires"
+        raise InputError(
+            f"{matrix.title}: looks like a TPM of {len(values):,} states. {what}. "
+            "If it is a series, say --series."
+        )
+    return fractions and len(values) <= FEW_ROWS
 
 
-def as_signals(matrix: Matrix, choice: Choice, transpose: bool | None) -> Matrix:
+def as_signals(
+    grid: Grid | Matrix, matrix: Matrix, choice: Choice, transpose: bool | None
+) -> tuple[Matrix, np.ndarray]:
+    """The channels, and whether each next row goes on in the same epoch."""
     shape = matrix.values.shape
     if len(shape) == 2 and transpose is None:
         matrix = signals.upright(matrix, choice)
-    if len(shape) != 2 or shape[0] < 3 or shape[1] < 2:
+    if isinstance(grid, Matrix) or shape[0] < 3 or shape[1] < 2:
         notes = "".join(f". {note.removesuffix('.')}" for note in matrix.notes)
         raise InputError(
             f"{matrix.title}: expected time by channels, at least 3 by 2, got shape {shape}{notes}"
         )
-    return signals.only_signals(matrix, choice)
+    matrix, joined = epochs.divide(grid, matrix, choice)
+    return signals.only_signals(matrix, choice), joined
 
 
 def node_series(

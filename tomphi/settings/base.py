@@ -30,7 +30,7 @@ def _known_encoding(name: str) -> str:
 
 
 Encoding = Annotated[str, AfterValidator(_known_encoding)]
-"""Of those of a study's text files that are not Unicode."""
+"""Of those of a study's text files that are not UTF-8."""
 
 
 About = Annotated[str, Field(max_length=2000)]

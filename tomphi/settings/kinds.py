@@ -29,6 +29,8 @@ def _one_or_many(value: Any) -> Any:
 
 
 Names = Annotated[tuple[str, ...], BeforeValidator(_one_or_many)]
+RowValues = dict[str, Annotated[Names, Field(min_length=1)]]
+"""By the user's headings, the values of the rows to keep or to drop."""
 
 
 Levels = Annotated[

@@ -41,7 +41,8 @@ class ModelSpec(Settings):
         name = name.strip()
         folder = beside_file(Path(name), info)
         is_folder = folder.is_dir() or name.startswith((".", "/", "~"))
-        return {"label": name, **table, "name": str(folder) if is_folder else name}
+        label = folder.name if name.startswith(("/", "~", "..")) else name  # reports show it
+        return {"label": label or name, **table, "name": str(folder) if is_folder else name}
 
 
 RANDOM_WEIGHTS, SHUFFLED_WORDS = "random_weights", "shuffled_words"

@@ -2,6 +2,7 @@
 
 import gzip
 import re
+import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -50,6 +51,11 @@ _FORMATS = [
 
 def too_large(path: Path) -> InputError:
     return InputError(f"{path}: larger than the limit of {MAX_FILE_BYTES >> 30} GiB")
+
+
+def check_unpacked_size(archive: zipfile.ZipFile, path: Path) -> None:
+    if sum(member.file_size for member in archive.infolist()) > MAX_FILE_BYTES:
+        raise too_large(path)
 
 
 @contextmanager

@@ -13,6 +13,18 @@ from tomphi.tables.numbers import parse_numbers
 from tomphi.tables.text import excerpt, listing, name_key, quantity, suggestion
 
 Column = Sequence[str] | np.ndarray  # its cells as text, or as numbers
+NAME_THE_MARK = 'Name the decimal mark: decimal = "," in a study file, or --decimal , for `phi`.'
+
+
+@dataclass(frozen=True)
+class Saved:
+    """What the user says of a file of numbers, in the options of these names."""
+
+    header: bool | None = None
+    sheet: str | None = None
+    transpose: bool = False
+    encoding: str | None = None
+    decimal: str | None = None
 
 
 @dataclass
@@ -24,6 +36,8 @@ class Grid:
     index: list[str] | None = None  # the rows' labels, where they are no column
     array: np.ndarray | None = None  # all the columns, where they came as one
     whole: bool = True  # false for a large file
+    decimal: str | None = None  # the mark, where the user names it
+    notes: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         self.names = [heading or str(at) for at, heading in enumerate(self.headings, 1)]
@@ -61,7 +75,7 @@ class Grid:
         cells = self.columns[column]
         return [f"{one:.15g}" for one in cells] if isinstance(cells, np.ndarray) else list(cells)
 
-    def last_row(self) -> tuple[int, list[str | float]]:
+    def last_row(self) -> tuple[int, Sequence[str | float]]:
         """Its number and cells. A large file knows them once it has been read."""
         return len(self.columns[0]) - 1, [cells[-1] for cells in self.columns]
 
@@ -74,7 +88,7 @@ class Grid:
             whole = list(chosen) == list(range(len(self.columns)))
             return self.array if whole else self.array[:, chosen]
         written = [at for at in chosen if not isinstance(self.columns[at], np.ndarray)]
-        parsed = parse_columns(self.columns, written, self.place)
+        parsed = parse_columns(self.columns, written, self.place, self.decimal)
         if len(written) == len(chosen):
             return parsed
         own = dict(zip(written, parsed.T, strict=True))
@@ -82,14 +96,20 @@ class Grid:
 
 
 def parse_columns(
-    columns: Sequence[Column], chosen: Sequence[int], place: Callable[[int, int], str]
+    columns: Sequence[Column],
+    chosen: Sequence[int],
+    place: Callable[[int, int], str],
+    decimal: str | None,
 ) -> np.ndarray:
     """Columns of text as (rows, chosen). They share a decimal mark; the first fault is named."""
     rows, width = len(columns[0]), len(chosen)
     flat = [""] * (rows * width)
     for offset, at in enumerate(chosen):
         flat[offset::width] = columns[at]
-    return parse_numbers(flat, lambda i: place(i // width, chosen[i % width])).reshape(rows, width)
+    values = parse_numbers(
+        flat, lambda i: place(i // width, chosen[i % width]), decimal=decimal, advice=NAME_THE_MARK
+    )
+    return values.reshape(rows, width)
 
 
 def of_array(values: np.ndarray, title: str) -> Grid:

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from tomphi.errors import InputError
-from tomphi.tables.grid import Grid
+from tomphi.tables.grid import Grid, Saved
 from tomphi.tables.numbers import MISSING, is_number
 from tomphi.tables.sheets import HEADER_ROWS, Sheet
 from tomphi.tables.table import choose_sheets
@@ -35,7 +35,8 @@ class Cells(Grid):
         return super().place(row, column)
 
 
-def cells_of(sheet: Sheet, header: bool | None, transpose: bool) -> Cells:
+def cells_of(sheet: Sheet, saved: Saved) -> Cells:
+    header, transpose = saved.header, saved.transpose
     rows, lines = _without_title(sheet, bool(header) and not transpose)
     if transpose:
         rows = [list(one) for one in zip(*_padded(sheet, rows, lines), strict=True) if any(one)]
@@ -49,6 +50,8 @@ def cells_of(sheet: Sheet, header: bool | None, transpose: bool) -> Cells:
         raise InputError(f"{sheet.title}: has a header and no rows")
     return Cells(
         *(sheet.title, headings, list(zip(*body, strict=True))),
+        decimal=saved.decimal,
+        notes=sheet.notes,
         sheet=sheet,
         lines=lines if transpose else lines[header:],
         turned=transpose,
@@ -85,8 +88,10 @@ def split_at_spaces(line: str) -> list[str]:
     return [cell.strip('"') for cell in line.split()]
 
 
-def too_many_cells(place: str, count: int, width: int) -> InputError:
-    return InputError(f"{place}: has {count} cells, and the first row {width}")
+def padded(row: list[str], width: int, sheet: Sheet, line: int) -> list[str]:
+    if any(row[width:]):
+        raise InputError(f"{sheet.place(line)}: has {len(row)} cells, and the first row {width}")
+    return (row + [""] * (width - len(row)))[:width]
 
 
 def _plain(sheet: Sheet) -> Sheet:
@@ -140,10 +145,7 @@ def _as_wide(sheet: Sheet, at: int) -> bool:
 
 def _padded(sheet: Sheet, rows: list[list[str]], lines: list[int]) -> list[list[str]]:
     width = len(rows[0]) if sheet.separator else max(map(len, rows))
-    for row, line in zip(rows, lines, strict=True):
-        if any(row[width:]):
-            raise too_many_cells(sheet.place(line), len(row), width)
-    return [(row + [""] * width)[:width] for row in rows]
+    return [padded(row, width, sheet, line) for row, line in zip(rows, lines, strict=True)]
 
 
 def _has_header(rows: list[list[str]], place: str) -> bool:

@@ -15,7 +15,7 @@ from tomphi.errors import InputError
 from tomphi.tables import arrays, large
 from tomphi.tables.encoding import check_encoding
 from tomphi.tables.files import opened, read_bytes, refuse_other_format
-from tomphi.tables.grid import Column, Grid, of_array, of_frame
+from tomphi.tables.grid import Column, Grid, Saved, of_array, of_frame
 from tomphi.tables.layout import are_states, cells_of, numeric_sheet
 from tomphi.tables.numbers import MISSING, is_number, readings
 from tomphi.tables.sheets import read_sheets
@@ -40,7 +40,11 @@ class Choice:
     columns: Sequence[str | int] = ()
     drop: Sequence[str] = ()
     keep: Sequence[str] = ()  # taken for signals, whatever their names and values
+    epoch: Sequence[str] = ()  # marks the epochs
     spell: Callable[[str, Sequence[str]], str] = as_flag
+
+    def positions(self, grid: Grid, option: str) -> list[int]:
+        return grid.positions(getattr(self, option), self.spell(option, ()))
 
 
 @dataclass(frozen=True)
@@ -76,44 +80,28 @@ class Matrix:
         )
 
 
-def read_matrix(
-    path: Path,
-    columns: Sequence[str] = (),
-    header: bool | None = None,
-    sheet: str | None = None,
-    transpose: bool = False,
-    encoding: str | None = None,
-) -> Matrix:
-    """`columns` are names or numbers from 1; without them, all that hold measurements."""
-    return matrix_of(read_grid(path, header, sheet, transpose, encoding), Choice(columns))
-
-
-def read_grid(
-    source: Any,
-    header: bool | None = None,
-    sheet: str | None = None,
-    transpose: bool = False,
-    encoding: str | None = None,
-) -> Grid | Matrix:
+def read_grid(source: Any, saved: Saved) -> Grid | Matrix:
     """From a path, a DataFrame or an array. One with no columns to choose from is a `Matrix`."""
-    check_encoding(encoding, "encoding: ")
+    check_encoding(saved.encoding, "encoding: ")
+    if saved.decimal not in (None, ".", ","):
+        raise InputError(f"decimal: expected '.' or ',', got {saved.decimal!r}")
     title = "data"
     if isinstance(source, pd.DataFrame) and source.size:
-        return of_frame(_turned(source) if transpose else source, title)
+        return of_frame(_turned(source) if saved.transpose else source, title)
     if isinstance(source, str | PathLike):
         title, path = str(source), Path(source)
         with opened(path) as file:
             beginning = file.read(large.SMALL_BYTES + 1)
         if arrays.holds_arrays(beginning):
-            source = arrays.read_array(read_bytes(path), path, sheet)
+            source = arrays.read_array(read_bytes(path), path, saved.sheet)
         elif large.is_large_text(beginning):
             refuse_other_format(beginning, path)
-            return large.read_large(path, beginning, header, transpose, encoding)
+            return large.read_large(path, saved)
         else:
-            found = numeric_sheet(read_sheets(path, encoding=encoding), sheet, path)
-            return cells_of(found, header, transpose)
+            sheets = read_sheets(path, encoding=saved.encoding)
+            return cells_of(numeric_sheet(sheets, saved.sheet, path), saved)
     try:
-        values = np.asarray(source).T if transpose else np.asarray(source)
+        values = np.asarray(source).T if saved.transpose else np.asarray(source)
     except ValueError as error:
         raise InputError(f"data: expected an array of numbers: {error}") from None
     if np.ma.is_masked(source):
@@ -209,13 +197,10 @@ def _refuse_totals(grid: Grid, others: list[int]) -> None:
 def matrix_of(grid: Grid | Matrix, choice: Choice, taken: Sequence[int] = ()) -> Matrix:
     """The chosen columns, of those that the caller has not `taken` for something else."""
     if isinstance(grid, Matrix):
-        if choice.columns or choice.drop or choice.keep:
+        if choice.columns or choice.drop or choice.keep or choice.epoch:
             raise InputError(f"{grid.title}: of shape {grid.values.shape}, it has no columns")
         return grid
-    listed, dropped, kept = (
-        grid.positions(getattr(choice, name), choice.spell(name, ()))
-        for name in ("columns", "drop", "keep")
-    )
+    listed, dropped, kept = (choice.positions(grid, name) for name in ("columns", "drop", "keep"))
     gone, vouched = {*dropped, *taken}, {*listed, *kept}
     used = [at for at, one in enumerate(grid.columns) if grid.headings[at] or not _is_blank(one)]
     used = list(range(len(grid.columns))) if grid.array is not None else used
@@ -247,7 +232,7 @@ def matrix_of(grid: Grid | Matrix, choice: Choice, taken: Sequence[int] = ()) ->
         [grid.names[at] for at in chosen],
         grid.row_place,
         labels or first_cells,
-        [note] * bool(left_out),
+        [note, *grid.notes] if left_out else list(grid.notes),
         chosen,
         frozenset(vouched),
         any(grid.headings[at] for at in chosen),

@@ -1,4 +1,7 @@
-"""Any table file as sheets of text cells, before a header is looked for."""
+"""Any table file as sheets of text cells, before a header is looked for.
+
+The csv module splits text, since pandas cannot give a row's line and drops a stray quotation mark.
+"""
 
 import csv
 import io
@@ -7,7 +10,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -15,7 +18,7 @@ from typing import Any
 from tomphi.errors import InputError
 from tomphi.tables.encoding import decode
 from tomphi.tables.files import MAX_FILE_BYTES, read_bytes, refuse_other_format
-from tomphi.tables.text import name_key, parser_limit
+from tomphi.tables.text import name_key, quantity
 
 SUFFIXES = (".csv", ".tsv", ".xlsx", ".xlsm", ".jsonl", ".ndjson")
 HEADER_ROWS = 50
@@ -36,6 +39,12 @@ class Sheet:
     rows: list[list[str]]
     lines: list[int]
     separator: str | None = None  # of delimited text
+    hidden: int = 0  # of a workbook's rows
+
+    @property
+    def notes(self) -> list[str]:
+        rows = quantity(self.hidden, "hidden row")
+        return [f"The workbook has {rows}; tomphi reads them too."] if self.hidden else []
 
     @property
     def title(self) -> str:
@@ -59,8 +68,8 @@ def read_sheets(
         from tomphi.tables.workbook import read_workbook
 
         return [
-            _sheet(path, name, ((number, _texts(row)) for number, row in rows))
-            for name, rows in read_workbook(data, path).items()
+            replace(_sheet(path, name, ((n, _texts(rows[n])) for n in sorted(rows))), hidden=hidden)
+            for name, rows, hidden in read_workbook(data, path)
         ]
     return [text_sheet(decode(data, path, encoding), path, expected)]
 
@@ -151,7 +160,7 @@ def _read_json(text: str, path: Path) -> Sheet:
         except json.JSONDecodeError as error:
             raise InputError(f"{path}, line {error.lineno}: not JSON: {error.msg}") from None
         except (RecursionError, ValueError) as error:
-            raise InputError(f"{path}, line {line}: {parser_limit(error)}") from None
+            raise InputError(f"{path}, line {line}: not readable JSON: {error}") from None
         if not isinstance(record, dict):
             raise InputError(f"{path}, line {line}: expected an object, {{...}}, on each line")
     names = list(dict.fromkeys(name for _, record in records for name in record))
@@ -168,7 +177,7 @@ def cell_text(value: Any) -> str:
         return str(int(value))
     if isinstance(value, list | dict):
         return json.dumps(value, ensure_ascii=False)
-    text = str(value).replace("_x000D_", "\r").replace("\r\n", "\n").replace("\r", "\n")
+    text = str(value).replace("\r\n", "\n").replace("\r", "\n")
     text = text.replace("\0", "")
     if text.isascii():
         return text.strip()

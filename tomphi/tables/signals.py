@@ -14,6 +14,8 @@ FEW_VALUES = 16
 MANY_CHANNELS = 5  # past so many, components are taken, which a constant does not change
 MOST_REGIONS = 1000  # of an atlas; with more rows, its shape says nothing of a table
 LEAST_TIMES = 48  # for a table to be a series when it is turned
+_COUNTS = "runs like a counter or a time"
+_SELDOM = "seldom changes, like a marker or the number of a subject or an epoch"
 
 
 def _numbers_rows(column: np.ndarray) -> bool:
@@ -61,9 +63,9 @@ def faults(values: np.ndarray) -> dict[int, str]:
         if not own.changes:
             return "never changes"
         if own.counts:
-            return "runs like a counter or a time"
+            return _COUNTS
         if own.changes < seldom and busiest >= LEAST_STEPS:
-            return "seldom changes, like a marker or the number of a subject or an epoch"
+            return _SELDOM
         if own.distinct <= FEW_VALUES and 4 * own.distinct <= richest:
             return f"has only {own.distinct} values, like a marker or a label"
         return ""
@@ -105,8 +107,12 @@ def only_signals(matrix: Matrix, choice: Choice) -> Matrix:
     causes = [f"channel {matrix.name(at)!r} {why}" for at, why in found.items()]
     more = f"; and {len(causes) - 6} more" if causes[6:] else ""
     it, they = ("them", "they are signals") if causes[1:] else ("it", "it is a signal")
+    marks = [matrix.name(at) for at, why in found.items() if why in (_COUNTS, _SELDOM)]
+    epochs = (
+        f" If {marks[0]!r} marks epochs, say {choice.spell('epoch', marks[:1])}." if marks else ""
+    )
     raise InputError(
-        f"{matrix.title}: {'; '.join(causes[:6])}{more}. Leave {it} out with "
+        f"{matrix.title}: {'; '.join(causes[:6])}{more}.{epochs} Leave {it} out with "
         f"{choice.spell('drop', names)}. If {they}, say {choice.spell('keep', names)}."
     )
 

@@ -8,12 +8,13 @@ import numpy as np
 import pandas as pd
 
 from tomphi.errors import InputError
-from tomphi.tables.numbers import parse_numbers
+from tomphi.tables.numbers import is_number, parse_numbers
 from tomphi.tables.sheets import HEADER_ROWS, Sheet, read_sheets
 from tomphi.tables.text import label_key, listing, name_key, suggestion
 from tomphi.tables.write import GUARDED, remove_guard
 
 _QUALTRICS = ("startdate", "recordeddate", "responseid")
+_FOOTER = "END OF FILE"  # Gorilla's
 
 
 def _keyword(cell: str) -> str:
@@ -81,7 +82,7 @@ class Wanted:
     required: Sequence[str]
     optional: Sequence[str]
     columns: Mapping[str, str]
-    aliases: Mapping[str, Sequence[str]]
+    aliases: Mapping[str, Sequence[str]]  # a name that is its own alias does not outrank the rest
 
     def spellings(self, name: str) -> list[str]:
         if name in self.columns:
@@ -100,6 +101,22 @@ class Wanted:
             present = [key for key in map(name_key, self.spellings(name)) if key in keys]
             if present:
                 found[name] = keys.index(present[0])
+        return found
+
+    def positions(self, header: list[str], place: str) -> dict[str, int]:
+        """`locate`, in a header that must leave no doubt."""
+        found, keys = self.locate(header), [name_key(cell) for cell in header]
+        for name, at in found.items():
+            if keys.count(keys[at]) > 1:
+                raise InputError(f"{place}: two columns are named {header[at]!r}; rename one")
+            spellings = set(map(name_key, self.spellings(name)))
+            rivals = [cell for cell, key in zip(header, keys, strict=True) if key in spellings]
+            outranks = keys[at] == name_key(name) and name not in self.aliases.get(name, ())
+            if len(rivals) > 1 and not outranks:
+                raise InputError(
+                    f"{place}: {listing(rivals)} could each be the column `{name}`. Name one in "
+                    f'the study file, as {name} = "..." under [columns], or rename the other.'
+                )
         return found
 
     def missing(self, row: list[str]) -> list[str]:
@@ -172,10 +189,13 @@ def no_column(place: str, header: list[str], wanted: Wanted) -> MissingColumnErr
     found = set(wanted.locate(header).values())
     spare = [cell for at, cell in enumerate(header) if at not in found]
     lacking = [wanted.columns.get(name, name) for name in wanted.missing(header)]
+    # A row of data may hold a participant's name, so it is not quoted.
+    is_data = not found and any(is_number(cell) or "@" in cell for cell in header)
+    columns = "Has it a header?" if is_data else f"The columns are {listing(filter(None, header))}."
     return MissingColumnError(
         f"{place}: no column "
         + ", ".join(f"{name!r}{suggestion(name, spare)}" for name in lacking)
-        + f". The columns are {listing(filter(None, header))}."
+        + f". {columns}"
     )
 
 
@@ -204,12 +224,7 @@ def _further_headers(header: list[str], below: list[list[str]]) -> list[list[str
 
 def _table(sheet: Sheet, at: int, wanted: Wanted, unguard: bool) -> Table:
     header = sheet.rows[at]
-    positions = wanted.locate(header)
-    keys = [name_key(cell) for cell in header]
-    for position in positions.values():
-        if keys.count(keys[position]) > 1:
-            place = sheet.place(max(sheet.lines[at], 1))
-            raise InputError(f"{place}: two columns are named {header[position]!r}; rename one")
+    positions = wanted.positions(header, sheet.place(max(sheet.lines[at], 1)))
     reserved = {*wanted.required, *wanted.optional}
     for position, heading in enumerate(map(remove_guard, header) if unguard else header):
         if heading and position not in positions.values() and heading not in reserved:
@@ -223,7 +238,7 @@ def _table(sheet: Sheet, at: int, wanted: Wanted, unguard: bool) -> Table:
                 f"{sheet.place(line)}: has {len(row)} cells, and the header {len(header)}. "
                 f"A cell that holds {sheet.separator!r} must be in quotes."
             )
-        if row not in headers:  # as where files were joined end to end
+        if row not in headers and row[0] != _FOOTER:  # files may have been joined end to end
             rows.append(row)
             lines.append(line)
     cells = {name: [r[i] if i < len(r) else "" for r in rows] for name, i in positions.items()}

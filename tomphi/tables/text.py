@@ -6,23 +6,30 @@ import unicodedata
 from collections.abc import Iterable
 
 
-def parser_limit(error: Exception) -> str | None:
-    """The cause in plain words, if a parser failed at one of Python's own limits."""
-    if isinstance(error, RecursionError):
-        return "brackets are nested too deep"
-    return "a number has too many digits" if "integer string conversion" in str(error) else None
-
-
 def name_key(name: str) -> str:
-    """A name without its case, spacing and punctuation: `Story ID ` and `story_id` are one."""
+    """A name without its case, spacing and punctuation: `Story ID ` and `story_id` are one.
+
+    Two numbers stay apart, so `Q1_1` is not `Q11`.
+    """
     folded = unicodedata.normalize("NFKC", name).casefold()
-    return re.sub(r"[\W_]+", "", folded) or folded.strip()
+    spaced = re.sub(r"[\W_]+", " ", folded)
+    return re.sub(r"(?<!\d) | (?!\d)", "", spaced) or folded.strip()
 
 
 def label_key(label: str) -> str:
     """A value as a person reads it: `Awake.` is `awake`, though `CS+` is not `CS-`."""
     folded = " ".join(unicodedata.normalize("NFKC", label).casefold().split())
     return folded.rstrip(".,;") or folded
+
+
+def respelt(labels: Iterable[str]) -> tuple[str, str] | None:
+    """The first label that repeats an earlier one but for case or leading zeros, with that one."""
+    seen: dict[str, str] = {}
+    for label in labels:
+        key = re.sub(r"(?<![\d.,])0+(?=\d)", "", label_key(label))
+        if seen.setdefault(key, label) != label:
+            return label, seen[key]
+    return None
 
 
 def natural(name: str) -> list[str]:

@@ -1,80 +1,84 @@
-"""The cells of an .xlsx workbook, in time and memory that do not depend on how far out they are."""
+"""The cells of an .xlsx workbook."""
 
 import io
-import warnings
+import re
 import zipfile
+from collections.abc import Iterator
+from math import prod
 from pathlib import Path
 from typing import Any
+from xml.etree import ElementTree
 
-import numpy as np
-import openpyxl
-
-# openpyxl's public readers, and pandas over them, make up every cell before the last of a row.
-from openpyxl.worksheet._reader import FORMULA_TAG, WorkSheetParser
+from python_calamine import CalamineSheet, CalamineWorkbook
 
 from tomphi.errors import InputError
-from tomphi.tables.files import MAX_FILE_BYTES
-from tomphi.tables.text import listing, parser_limit
+from tomphi.tables.files import check_unpacked_size
+from tomphi.tables.text import listing
 
 MAX_CELLS = 50_000_000
-SMALL_SHEET_CELLS = 1_000_000
-MAX_GAP = 256  # in a sheet that is not small, a longer run of empty columns is cut to this
-
-Rows = list[tuple[int, list[Any]]]
+Rows = dict[int, list[Any]]  # those that hold something, by their numbers
 
 
-class _Parser(WorkSheetParser):
-    def parse_cell(self, element: Any) -> dict[str, Any]:
-        """A formula that was never computed reads as it was typed, and so not as a blank."""
-        cell: dict[str, Any] = super().parse_cell(element)
-        formula = element.findtext(FORMULA_TAG)
-        if cell["value"] is None and cell["data_type"] != "str" and formula is not None:
-            cell["value"] = f"={formula}"
-        return cell
-
-
-def read_workbook(data: bytes, path: Path) -> dict[str, Rows]:
-    """Each sheet's rows that hold something, with their numbers."""
+def read_workbook(data: bytes, path: Path) -> Iterator[tuple[str, Rows, int]]:
+    """Each sheet's name, its rows, and how many of them are hidden."""
     try:
-        with zipfile.ZipFile(io.BytesIO(data)) as archive, warnings.catch_warnings():
-            if sum(member.file_size for member in archive.infolist()) > MAX_FILE_BYTES:
-                raise InputError(f"{path}: unpacks to more than {MAX_FILE_BYTES >> 30} GiB")
-            if "[Content_Types].xml" not in (names := archive.namelist()):
-                raise InputError(f"{path}: a zip archive, of {listing(names, 3)}. Unpack it.")
-            warnings.simplefilter("ignore")  # about styles and extensions, which are not read
-            book = openpyxl.load_workbook(io.BytesIO(data), read_only=True)
-            return {
-                one.title: _rows(one, f"{path}, sheet {one.title!r}") for one in book.worksheets
-            }
+        archive = zipfile.ZipFile(io.BytesIO(data))
+        check_unpacked_size(archive, path)
+        if "[Content_Types].xml" not in (names := archive.namelist()):
+            raise InputError(f"{path}: a zip archive, of {listing(names, 3)}. Unpack it.")
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        for name, part in _parts(archive):
+            sheet = book.get_sheet_by_name(name)
+            if prod(last + 1 for last in sheet.end or ()) > MAX_CELLS:
+                raise InputError(
+                    f"{path}, sheet {name!r}: spans more than {MAX_CELLS:,} cells. "
+                    "Delete what is not part of the table."
+                )
+            rows = _rows(sheet)
+            hidden = _restore(rows, ElementTree.fromstring(archive.read(part)))
+            yield name, rows, hidden
     except InputError:
         raise
-    except Exception as error:  # openpyxl has no error class of its own for a damaged file
-        cause = parser_limit(error) or error
-        raise InputError(f"{path}: not a readable .xlsx workbook ({cause})") from None
+    except Exception as error:  # these libraries have no one class for a damaged file
+        raise InputError(f"{path}: not a readable .xlsx workbook ({error})") from None
 
 
-def _rows(sheet: Any, title: str) -> Rows:
-    book = sheet.parent
-    dates = book.epoch, book._date_formats, book._timedelta_formats
-    with sheet._get_source() as source:
-        rows = [
-            (number, {cell["column"]: cell["value"] for cell in cells})
-            for number, cells in _Parser(source, sheet._shared_strings, True, *dates).parse()
-            if any(cell["value"] is not None for cell in cells)
-        ]
-    used = sorted({0, *(at for _, row in rows for at in row if row[at] is not None)})
-    gap = MAX_GAP if len(rows) * used[-1] > SMALL_SHEET_CELLS else used[-1]
-    places = np.diff(used, prepend=0).clip(max=gap + 1).cumsum().tolist()
-    if len(rows) * places[-1] > MAX_CELLS:
-        raise InputError(
-            f"{title}: {len(rows):,} rows out to column {used[-1]:,} span more than "
-            f"{MAX_CELLS:,} cells. Delete what is not part of the table."
-        )
-    column_at = dict(zip(places, used, strict=True))
-    columns = [column_at.get(place, 0) for place in range(1, places[-1] + 2)]
-    # Rows keep their own lengths, as a header that is one cell short has a meaning.
-    lengths = np.interp([max(row) for _, row in rows], used, places, right=len(columns))
-    return [
-        (number, list(map(row.get, columns[: round(length)])))
-        for (number, row), length in zip(rows, lengths, strict=True)
-    ]
+def _rows(sheet: CalamineSheet) -> Rows:
+    """A cell that is merged downwards stands in each of its rows."""
+    left = [""] * (sheet.start or (0, 0))[1]
+    numbered = enumerate(sheet.iter_rows() if sheet.start else (), 1)
+    rows = {number: left + row for number, row in numbered if row.count("") < len(row)}
+    for (top, column), (bottom, _) in sheet.merged_cell_ranges or ():
+        for number in range(top + 2, bottom + 2) if column < len(rows.get(top + 1, ())) else ():
+            if number in rows:
+                rows[number][column] = rows[top + 1][column]
+    return rows
+
+
+def _parts(archive: zipfile.ZipFile) -> Iterator[tuple[str, str]]:
+    """Each worksheet's name, and the file that holds it."""
+    links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+    files = {
+        one.get("Id"): one.attrib["Target"] for one in links if "worksheet" in one.attrib["Type"]
+    }
+    for sheet in ElementTree.fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet"):
+        link = next(value for key, value in sheet.items() if key.endswith("}id"))
+        if link in files:
+            yield sheet.attrib["name"], "xl/" + files[link].removeprefix("/xl/")
+
+
+def _restore(rows: Rows, sheet: ElementTree.Element) -> int:
+    """Put in what calamine takes for empty: an error, or a formula that was never computed.
+
+    Returns the number of hidden rows, which it does not tell of either.
+    """
+    for cell in sheet.iterfind(".//{*}c[@r]"):
+        value, formula, kind = cell.findtext("{*}v"), cell.findtext("{*}f"), cell.get("t")
+        if kind == "e" or (formula and not value and kind != "str"):
+            letters, number = re.findall(r"[A-Z]+|\d+", cell.attrib["r"])
+            column = sum((ord(one) - 64) * 26**at for at, one in enumerate(reversed(letters)))
+            row = rows.setdefault(int(number), [])
+            row += [""] * (column - len(row))
+            row[column - 1] = value or f"={formula}"
+    hidden = (row for row in sheet.iterfind(".//{*}row[@r]") if row.get("hidden") in ("1", "true"))
+    return sum(int(row.attrib["r"]) in rows for row in hidden)

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from tests.studies.mindreading.participant import SIGN_IN, exported, rows_of, serving, take_part
-from tests.studies.mindreading.test_runs import tomphi
+from tests.studies.mindreading.test_runs import command
 from tomphi.errors import InputError
 from tomphi.resources import resource
 from tomphi.studies.mindreading.experiment import export
@@ -200,9 +200,9 @@ def test_what_would_strand_a_participant_is_refused(tmp_path, keys):
 
 def test_the_command_takes_a_form_and_says_what_is_missing(tmp_path):
     study = resource("manifests/mindreading/study.toml")
-    assert "--consent" in tomphi("experiment", study, "--out", tmp_path / "bare")
+    assert "--consent" in command("experiment", study, "--out", tmp_path / "bare")
     (tmp_path / "form.txt").write_text("Café\r\nform", encoding="utf-16")
     flags = "--consent", tmp_path / "form.txt", "--contact", "us", "--return-url", "https://a.org"
-    assert "--co" not in tomphi("experiment", study, "--out", tmp_path / "site", *flags)
+    assert "--co" not in command("experiment", study, "--out", tmp_path / "site", *flags)
     page = json.loads((tmp_path / "site" / "items.js").read_text()[len("const STUDY =") : -2])
     assert (page["consent"].split(), page["return_url"]) == (["Café", "form"], "https://a.org")

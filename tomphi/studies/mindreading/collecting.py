@@ -8,7 +8,7 @@ import pandas as pd
 from tomphi.errors import InputError
 from tomphi.studies.mindreading.columns import CONDITION, ITEM, name_row
 from tomphi.studies.mindreading.items.battery import Battery
-from tomphi.tables.text import listing, quantity
+from tomphi.tables.text import listing, quantity, respelt
 
 SUFFIXES = {".csv", ".tsv", ".xlsx", ".jsonl"}  # in a folder, such a file must be trials
 
@@ -30,6 +30,15 @@ def in_folder(folder: Path, named: list[Path], notes: list[str]) -> Iterator[Pat
         notes.append(
             f"the subfolders of {folder.name!r} are not read ({listing(filled)}); to read one, "
             "list it in `trials` too"
+        )
+
+
+def refuse_respelt_ids(trials: pd.DataFrame) -> None:
+    places = trials.groupby("participant_id", sort=False)["place"].first()
+    if pair := respelt(places.index):
+        raise InputError(
+            f"{places[pair[0]]}: the participant is {pair[0]!r}, and at {places[pair[1]]} "
+            f"{pair[1]!r}; use one spelling for one person, and other ids for two"
         )
 
 

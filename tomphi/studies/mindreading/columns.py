@@ -11,7 +11,7 @@ import pandas as pd
 
 from tomphi.errors import InputError
 from tomphi.tables import Table, name_key
-from tomphi.tables.text import excerpt
+from tomphi.tables.text import excerpt, respelt
 
 ITEM = ["story_id", "question_type", "question_level"]  # one question, in whatever format
 QUESTION = ["story_id", "question_format", "question_type", "question_level"]
@@ -60,13 +60,9 @@ def _plain(label: str) -> str:
 
 
 def _refuse_respellings(table: Table, column: str, labels: list[str]) -> None:
-    first: dict[str, str] = {}
-    for label in dict.fromkeys(labels):
-        if first.setdefault(_plain(label), label) != label:
-            raise InputError(
-                f"{table.place(labels.index(label), column)}: {label!r} is also spelt "
-                f"{first[_plain(label)]!r}; use one spelling"
-            )
+    if pair := respelt(labels):
+        place = table.place(labels.index(pair[0]), column)
+        raise InputError(f"{place}: {pair[0]!r} is also spelt {pair[1]!r}; use one spelling")
 
 
 def read_format(table: Table, column: str) -> list[str]:

@@ -1,5 +1,6 @@
 """All that a mindreading study's files hold, read and checked against one another."""
 
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,13 @@ LOST_WITHOUT = {
     "block_trial_index": "hypotheses 4 and 7 cannot be tested",
     "story_id": "an item is a question type and level, and model log-odds cannot be matched",
 }
+_QUOTED = r"""(?:'(?:[^'\\]|\\.)*'|"[^"]*")"""
+
+
+def _unnamed(notes: list[str]) -> list[str]:
+    """Without what they quote: ids, and the names of files, which hold ids."""
+    listed = rf"{_QUOTED}(, {_QUOTED})*( and \d+ more)?"
+    return list(dict.fromkeys(re.sub(listed, "…", note) for note in notes))
 
 
 @dataclass(frozen=True)
@@ -30,12 +38,14 @@ class Materials:
     trials: pd.DataFrame | None
     notes: list[str] = field(default_factory=list)  # of files and attempts that were left out
 
-    def warnings(self) -> list[str]:
+    def warnings(self, named: bool = True) -> list[str]:
+        """Unless they are `named`, as in a report, no person or file is."""
         found = self.battery.warnings() if self.battery else []
         for column, loss in LOST_WITHOUT.items():
             if self.trials is not None and column not in self.trials:
                 found.append(f"the trials have no column {column!r}, so {loss}")
-        found += self.notes + ([] if self.trials is None else doubled(self.trials))
+        of_people = self.notes + ([] if self.trials is None else doubled(self.trials))
+        found += of_people if named else _unnamed(of_people)
         if self.battery and self.imported is not None:
             wanted = len(self.battery.conditions())
             for model, count in self.imported["model"].value_counts().items():
@@ -48,7 +58,7 @@ class Materials:
             "battery": self.battery and self.battery.to_json(),
             "imported": to_columns(self.imported),
             "trials": to_columns(self.trials),
-            **({"notes": self.notes} if self.notes else {}),
+            **({"notes": _unnamed(self.notes)} if self.notes else {}),
         }
 
     @classmethod

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, StrictBool, field_validator, model_validator
 
 from tomphi.settings.base import About, Encoding, Settings, StudyPath
-from tomphi.settings.kinds import Whole
+from tomphi.settings.kinds import RowValues, Whole
 from tomphi.settings.models import Models, ModelSpec, listed
 
 Paths = Annotated[list[StudyPath], BeforeValidator(listed)]
@@ -55,6 +55,8 @@ class MindreadingStudy(Settings):
     max_rt_ms: Milliseconds | None = None
     min_median_rt_ms: Milliseconds | None = None
     edited_items: bool = False
+    keep_rows: RowValues = Field(default_factory=dict)
+    drop_rows: RowValues = Field(default_factory=dict)
 
     @model_validator(mode="before")
     @classmethod

@@ -10,6 +10,7 @@ from tomphi.settings.models import ModelSpec
 from tomphi.studies.mindreading import check, completing, scoring
 from tomphi.studies.mindreading.materials import load_materials, study_files
 from tomphi.studies.mindreading.settings import MindreadingStudy
+from tomphi.studies.mindreading.trials import trial_files
 
 if TYPE_CHECKING:
     from tomphi.studies.mindreading.results import Results
@@ -44,6 +45,17 @@ class Mindreading(Study[MindreadingStudy, "Results"]):
             completing.token_counts(models[spec.label], probes)
         parts = (*(one.texts for one in passages), *(one.texts for one in probes))
         return Inputs(study_files(settings), materials.to_json(), materials.warnings(), parts)
+
+    def files_in_folders(self, settings: MindreadingStudy) -> list[Path]:
+        return trial_files([path for path in settings.trials if path.is_dir()])
+
+    def reads_alike(self, settings: MindreadingStudy, run: Run) -> bool:
+        now, stored = load_materials(settings).to_json(), run.input(run.manifest.data)
+        return all(now[part] == stored[part] for part in ("imported", "trials"))
+
+    def may_be_misread(self, settings: MindreadingStudy, format_version: int) -> bool:
+        """Format 1 took an accuracy of -1 for 1, and joined a person's attempts."""
+        return format_version == 1 and bool(settings.trials)
 
     def tables(self, settings: MindreadingStudy) -> list[str]:
         scores, people = settings.models or settings.scores, settings.trials

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from types import MappingProxyType
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from tomphi.studies.mindreading.columns import CONDITION, TRUTH, read_keys, whol
 from tomphi.studies.mindreading.imported import refuse_unknown
 from tomphi.studies.mindreading.items.battery import Battery
 from tomphi.tables import Table, read_table
+from tomphi.tables.filters import RowFilter, Values
 from tomphi.tables.sheets import HEADER_ROWS, read_sheets
 from tomphi.tables.table import Wanted
 from tomphi.tables.text import listing, quantity
@@ -38,6 +40,8 @@ class Rules(NamedTuple):
     max_rt_ms: int | None = None
     min_median_rt_ms: int | None = None
     edited_items: bool = False
+    keep_rows: Values = MappingProxyType({})
+    drop_rows: Values = MappingProxyType({})
 
 
 PAPERS = Rules()
@@ -168,13 +172,21 @@ def read_trials(
         battery.require_two_options("the analysis of people's trials")
     frames: list[pd.DataFrame] = []
     count, timed, notes = 0, any(rules[:3]), [] if notes is None else notes
+    rows = RowFilter(rules.keep_rows, rules.drop_rows)
     for path, table in _distinct(files, encoding, timed, notes):
+        notes += [f"{path.name!r}: {note.removesuffix('.')}" for note in table.sheet.notes]
+        if not len(table := rows.apply(table)):
+            continue
         frames.append(_read_file(table, battery, timed))
         if differ := sorted(set(frames[0]) ^ set(frames[-1])):
             raise InputError(f"{path} and {files[0]}: only one has the column {differ[0]!r}")
         if (count := count + len(frames[-1])) > MAX_TRIALS:
             raise InputError(f"{path}: a study holds {MAX_TRIALS:,} trials at most")
+    notes += rows.finish()
+    if not frames:
+        raise InputError(f"{files[0]}: [keep_rows] and [drop_rows] leave no trial")
     trials = pd.concat(frames, ignore_index=True)
+    collecting.refuse_respelt_ids(trials)
     collecting.check_items(trials, battery, rules.edited_items, notes)
     trials = collecting.first_attempts(trials, notes)
     collecting.refuse_conflicts(trials)

@@ -67,9 +67,9 @@ class SampleView:
 def find(samples: pd.DataFrame, row: int | None, columns: dict[str, object]) -> int:
     """The one row that has this number and these values."""
     if row is not None:
-        if not (isinstance(row, Integral) and 0 <= row < len(samples)):
-            raise InputError(f"the samples are rows 0 to {len(samples) - 1:,}, not {row!r:.40}")
-        samples = samples.iloc[[row]]
+        if not (isinstance(row, Integral) and row in samples.index):
+            raise InputError(f"the samples are rows 0 to {samples.index[-1]:,}, not {row!r:.40}")
+        samples = samples.loc[[row]]
     for name, value in columns.items():
         if name not in samples:
             raise InputError(f"the samples have no column {name!r}; try {', '.join(IDENTITY)}")
@@ -101,11 +101,9 @@ def _redrawn(run: Run, data: Data, position: int, values: pd.Series) -> Sample |
 
 def _stored(results: Results, row: int, shown: SampleView, recipe: Recipe) -> SampleView:
     counts, occupancy = (results.array(name, [row])[0] for name in ("counts", "occupancy"))
-    tpm, start = (
-        state_by_node(with_prior(counts, recipe.prior)),
-        int(results.samples["responses"][:row].sum()),
-    )
-    order = results.array("order", np.arange(start, start + shown.values["responses"]))
+    tpm = state_by_node(with_prior(counts, recipe.prior))
+    start = int(results.samples["responses"].loc[: row - 1].sum())
+    order = results.array("order")[start : start + shown.values["responses"]]
     nodes = range(tpm.shape[1])
     names = ["".join(str(state >> node & 1) for node in nodes) for state in range(len(tpm))]
     states, phi, complexes, remarks = pd.Index(names, name="state"), {}, {}, []
@@ -140,7 +138,7 @@ def _remarks(version: str, found: States, names: list[str], occupancy: np.ndarra
 
 def view(results: Results, row: int) -> SampleView:
     """The series is not stored: it is drawn again, and shown only if it gives the stored counts."""
-    run, values = Run(results.folder), results.samples.iloc[row]
+    run, values = Run(results.folder), results.samples.loc[row]
     if run.manifest.fingerprint != results.provenance["fingerprint"]:
         raise RunError(f"{run.folder} has been planned anew since these results; load them again")
     data: Data = run.input(run.manifest.data)

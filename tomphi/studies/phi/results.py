@@ -54,15 +54,29 @@ class Results(results.Results):
         return paragraph(self)
 
     def without_baselines(self) -> "Results":
-        """The same for the models themselves. Rows keep their numbers."""
+        """The same for the models themselves. Rows keep their numbers, and arrays their rows."""
         labels = [name for name, one in self.provenance["models"].items() if one.get("baseline")]
-        if not labels:
+        if not self.samples["model"].isin(labels).any():
             return self
-        kept = {n: t[~t["model"].isin(labels)] for n, t in self.tables.items() if "model" in t}
-        rows, changes = kept["criteria"].index, dict[str, Any](kept)
+        changes: dict[str, Any] = {}
+        for name, table in self.tables.items():
+            models = table[["model", "other"]] if name == "comparisons" else table.filter(["model"])
+            changes[name] = table[~models.isin(labels).any(axis=1)]
+        if self.comparisons is not None and changes["comparisons"].empty:
+            changes["comparisons"] = None
         for name in ("null_effect", "null_meets_criteria") if self.calibrated is not None else ():
-            changes[name] = getattr(self, name)[rows]
-        return replace(self, **changes)
+            changes[name] = getattr(self, name)[changes["criteria"].index]
+        numbers = changes["samples"].index.to_numpy()
+
+        def array(name: str, rows: Any = None) -> np.ndarray:
+            if name == "order" and rows is None:  # it has a row for each response of each sample
+                owner = np.repeat(self.samples.index, self.samples["responses"].fillna(0))
+                return np.asarray(self.array(name)[np.isin(owner, numbers)])
+            if rows is None:
+                return self.array(name, numbers)
+            return self.array(name, numbers[rows] if np.asarray(rows).dtype == bool else rows)
+
+        return replace(self, array=array, **changes)
 
     def sample(self, row: int | None = None, **columns: object) -> "SampleView":
         """One sample whole, by its row of `samples`, or by values that only that row has."""

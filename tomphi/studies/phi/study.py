@@ -42,6 +42,19 @@ class Phi(Study[PhiStudy, "Results"]):
     def prepare(self, settings: PhiStudy, models: dict[str, ModelInfo]) -> Inputs:
         return inputs.prepare(settings, models)
 
+    def files_in_folders(self, settings: PhiStudy) -> list[Path]:
+        if not settings.responses.is_dir():
+            return []
+        from tomphi.studies.phi.corpus.read import response_files
+
+        return response_files(settings)
+
+    def reads_alike(self, settings: PhiStudy, run: Run) -> bool:
+        def sizes(summary: Summary) -> list[tuple[int, int]]:
+            return sorted((cell["responses"], cell["words"]) for cell in summary["cells"])
+
+        return sizes(self.check(settings)) == sizes(run.input(run.manifest.data)["corpus"])
+
     def corrected_keys(self, run: Run) -> tuple[dict[str, Any], tuple[Any, ...]]:
         if run.manifest.versions.of(PHI) > 1 or run.manifest.study["markov_df"] != "observed":
             return {}, ()

@@ -12,6 +12,7 @@ from tomphi.tables.text import listing, printable
 
 def summary(study: SeriesStudy) -> Summary:
     data = prepare(study).data
+    del data["packs"]
     samples = pd.DataFrame(data["samples"]).drop(columns="states")
     design = findings.design(samples, study)
     return {"kind": "series", **data, "samples": samples.to_dict("records"), "design": design}

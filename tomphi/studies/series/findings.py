@@ -5,13 +5,14 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from tomphi.iit.limits import TAGS
+from tomphi.runs.status import ranges
 from tomphi.stats import calibration
 from tomphi.stats.limits import ALPHA, LEAST_PERMUTATIONS
 from tomphi.studies.series.analysis import RECORDING, unit_of
 from tomphi.studies.series.inputs import REASONS
 from tomphi.studies.series.settings import SeriesStudy
 from tomphi.studies.series.tables import ALL
-from tomphi.tables.text import listing, quantity
+from tomphi.tables.text import excerpt, listing, quantity
 
 if TYPE_CHECKING:
     from tomphi.studies.series.results import Results
@@ -19,7 +20,8 @@ if TYPE_CHECKING:
 NAMED = 4  # cases that a sentence names
 
 
-def contents(samples: pd.DataFrame, conditions: list[str]) -> list[str]:
+def contents(samples: pd.DataFrame, conditions: list[str], named: bool = True) -> list[str]:
+    """Unless they are `named`, invalid recordings are given by their rows, as for a report."""
     networks, valid = samples["network"].nunique(), samples[samples["reason"] == ""]
     found = [
         f"{quantity(len(samples) // networks, 'recording')} of "
@@ -29,9 +31,10 @@ def contents(samples: pd.DataFrame, conditions: list[str]) -> list[str]:
     ]
     for reason, own in samples[samples["reason"] != ""].groupby("reason"):
         names = (", ".join(filter(None, key)) for key in own[RECORDING].drop_duplicates().values)
+        rows = f"rows {excerpt(ranges(own.index), 200)} of samples.csv, counting from 0"
         found.append(
             f"Invalid in {quantity(len(own), 'sample')}, as {REASONS[str(reason)]}: "
-            f"{listing(names, NAMED)}."
+            f"{listing(names) if named else rows}."
         )
     if valid["transitions"].nunique() == 1:
         found.append(f"Each valid one has {valid['transitions'].iloc[0]:,} transitions.")

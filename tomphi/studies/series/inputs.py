@@ -2,9 +2,10 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import Any, TypedDict
+from typing import TypedDict
 
 import numpy as np
+import pandas as pd
 
 from tomphi.errors import InputError
 from tomphi.iit.limits import check_nodes
@@ -15,10 +16,9 @@ from tomphi.network.transitions import binarize
 from tomphi.runs.protocol import Inputs
 from tomphi.runs.stored import digest
 from tomphi.stats.limits import LEAST_PERMUTATIONS
-from tomphi.studies.series.binary import Stored, packed
+from tomphi.studies.series.binary import Stored, in_packs, packed
 from tomphi.studies.series.recordings import Epochs, Recording, read_recordings
 from tomphi.studies.series.settings import SeriesStudy
-from tomphi.tables.encoding import each_notice
 from tomphi.tables.text import listing, quantity
 
 REASONS = {
@@ -42,7 +42,7 @@ class Sample(TypedDict):
     transitions: int
     available: int  # the transitions that the recording has
     epochs: int
-    states: str  # the stored input that holds its `Stored`; "" if there is a reason
+    states: str  # the digest of its `Stored`; "" if there is a reason
 
 
 class Data(TypedDict):
@@ -50,6 +50,7 @@ class Data(TypedDict):
     conditions: list[str]
     networks: dict[str, list[str]]  # their channels
     notes: list[str]
+    packs: dict[str, str]  # by `states`, the stored input that holds it among others
 
 
 def first_transitions(epochs: np.ndarray, lag: int, count: int | None) -> np.ndarray:
@@ -147,6 +148,13 @@ def _same_channels(first: _Reduced, other: _Reduced) -> None:
             )
 
 
+def _least_that_may_cut(recordings: list[Recording], held: list[int]) -> float:
+    """A recording that falls far short of the rest is left out. A short condition is not."""
+    lengths, conditions = pd.Series(held), [recording.condition for recording in recordings]
+    median = lengths.groupby(conditions).quantile(0.5, "higher").min()
+    return float(max(median / 2, 0.8 * min(median, lengths.quantile(0.25, "higher"))))
+
+
 def _reduce_all(recordings: list[Recording], study: SeriesStudy) -> list[_Reduced]:
     """One recording is in memory at a time, so those that matching cuts are read again."""
     asked = study.length - study.lag if isinstance(study.length, int) else None
@@ -157,6 +165,8 @@ def _reduce_all(recordings: list[Recording], study: SeriesStudy) -> list[_Reduce
     held = [one.available for one in found]
     enough = TRANSITIONS_A_STATE * 2 ** max(sample["nodes"] for sample in found[0].samples)
     least = asked or max(2, min(enough, np.median(held) / 2))
+    if study.length == "matched":
+        least = max(least, _least_that_may_cut(recordings, held))
     if max(held) < least:
         raise InputError(
             f"{study.series}: no recording has {least:,.0f} transitions within its epochs at lag "
@@ -176,7 +186,7 @@ def _length_notes(samples: list[Sample], study: SeriesStudy) -> list[str]:
     used, held = (np.array([one[name] for one in valid]) for name in ("transitions", "available"))
     if study.length == "matched" and 2 * used[0] < np.median(held):
         notes.append(
-            f"The shortest recording cuts all to {used[0]:,} transitions, where the median has "
+            f"The shortest recordings cut all to {used[0]:,} transitions, where the median has "
             f"{np.median(held):,.0f}. A number for `length` leaves the short ones out instead."
         )
     if used.max() > 1.05 * used.min():
@@ -192,7 +202,6 @@ def _length_notes(samples: list[Sample], study: SeriesStudy) -> list[str]:
     return notes
 
 
-@each_notice(times=1)
 def prepare(study: SeriesStudy) -> Inputs:
     recordings = read_recordings(study)
     found = _reduce_all(recordings.each, study)
@@ -208,7 +217,12 @@ def prepare(study: SeriesStudy) -> Inputs:
     notes += _length_notes(samples, study)
     if 0 < study.permutations < LEAST_PERMUTATIONS:
         notes.append(f"No p can reach 0.05 with under {LEAST_PERMUTATIONS} permutations.")
-    networks = found[0].networks
-    data = Data(samples=samples, conditions=recordings.conditions, networks=networks, notes=notes)
-    parts: tuple[Any, ...] = tuple(part for one in found for part in one.parts)
-    return Inputs(recordings.files, data, notes, parts)
+    packs = {digest(pack): pack for pack in in_packs(part for one in found for part in one.parts)}
+    data = Data(
+        samples=samples,
+        conditions=recordings.conditions,
+        networks=found[0].networks,
+        notes=notes,
+        packs={key: name for name, pack in packs.items() for key in pack},
+    )
+    return Inputs(recordings.files, data, notes, tuple(packs.values()))

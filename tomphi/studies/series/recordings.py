@@ -1,5 +1,6 @@
 """A study's recordings, from one long table or from a table of files."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
@@ -12,7 +13,7 @@ import pandas as pd
 from tomphi.errors import InputError
 from tomphi.settings.base import beside
 from tomphi.studies.series.settings import MAX_CONDITIONS, SeriesStudy
-from tomphi.studies.series.tables import ADVICE, Signals, cleaned, read_signals, wanted
+from tomphi.studies.series.tables import ADVICE, Signals, cleaned, read_signals, wanted, whose
 from tomphi.tables.arrays import holds_arrays
 from tomphi.tables.files import opened
 from tomphi.tables.large import SMALL_BYTES
@@ -21,6 +22,9 @@ from tomphi.tables.table import MissingColumnError, Table, find_tables
 from tomphi.tables.text import listing, natural, quantity, suggestion
 
 MAX_RECORDINGS = 100_000
+_NUMBERED_SUBJECT = re.compile(
+    r"(?<![a-z])(?:sub-[a-z]*\d*|(?:s|p|pp|id|sub|subj|subject|participant|patient)[-_ ]?\d+)"
+)
 LABELS = ("subject", "condition", "recording")
 
 
@@ -55,7 +59,7 @@ def _epochs(signals: Signals) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _of_long_table(study: SeriesStudy) -> Iterator[Recording]:
-    roles = wanted(study, ["condition"], ["subject", "recording", "epoch"])
+    roles = wanted(study, ["condition"], ["subject", "recording"])
     signals = read_signals(study.series, study, roles, long=True)
     starts, lengths = _epochs(signals)
     if 2 * len(starts) > len(signals.order):
@@ -92,8 +96,17 @@ def _table_of_files(study: SeriesStudy) -> Table | None:
 
 
 def _load_file(path: Path, study: SeriesStudy) -> Epochs:
-    signals = read_signals(path, study, wanted(study, [], ["epoch"]), long=False)
+    signals = read_signals(path, study, wanted(study, [], []), long=False)
     return Epochs(signals, *_epochs(signals))
+
+
+def _refuse_hidden_subjects(table: Table) -> None:
+    """Any further column that varies could name them, and so could files such as sub-01/rest."""
+    others = table.frame.drop(columns=["condition", "recording", "file"], errors="ignore")
+    in_paths = table.frame["file"].str.lower().str.findall(_NUMBERED_SUBJECT).map(tuple)
+    for column, cells in others.assign(file=in_paths).items():
+        if cells.nunique() > 1:
+            raise whose(table.sheet.title, table.headings[column])
 
 
 def _of_files(table: Table, study: SeriesStudy, files: list[Path]) -> Iterator[Recording]:
@@ -103,6 +116,8 @@ def _of_files(table: Table, study: SeriesStudy, files: list[Path]) -> Iterator[R
         cells = pd.Categorical(table.texts(role, blank=True))
         return list(cleaned(cells, partial(table.place, column=role)))
 
+    if "subject" not in table and not study.one_subject:
+        _refuse_hidden_subjects(table)
     keys, names = list(zip(*map(labels, LABELS), strict=True)), table.texts("file")
     repeated, seen = len(set(keys)) < len(keys), set()
     for row, ((subject, condition, name), written) in enumerate(zip(keys, names, strict=True)):

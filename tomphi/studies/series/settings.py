@@ -32,6 +32,8 @@ class SeriesStudy(Settings):
     columns: Columns = Columns()
     sheet: str | None = None
     encoding: Encoding | None = None
+    decimal: Literal[".", ","] | None = None
+    one_subject: bool = False
     header: bool | None = None
     transpose: bool | None = None
     channels: Names = ()

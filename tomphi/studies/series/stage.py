@@ -1,6 +1,7 @@
 """The study's one stage: Φ of each binary series, of its surrogates, and its assumptions."""
 
-from typing import TYPE_CHECKING, Any
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any, NotRequired
 
 import numpy as np
 
@@ -18,7 +19,8 @@ METHOD = {"versions", "system", "lag", "surrogates", "seed"}  # the keys that a 
 
 
 class SeriesTask(Task):
-    states: str  # the stored input
+    states: str
+    pack: NotRequired[str]  # the stored input that holds them; in format 2, `states` is its own
     nodes: int
 
 
@@ -37,6 +39,10 @@ def _plan(draft: Draft[SeriesStudy], finished: list[Shard[Any]]) -> Stage | None
         key = key_of(states, nodes, study, draft.versions.of(PHI))
         seconds = round(1e-3 + (1 + study.surrogates) * each, 5)
         tasks[key] = SeriesTask(key=key, states=states, nodes=nodes, seconds=seconds, bytes=1000)
+        if "packs" in draft.data:
+            tasks[key]["pack"] = draft.data["packs"][states]
+    # A finished task's series may have moved to another pack, and `prune` deletes the old one.
+    finished = [Shard(s.id, [tasks.get(task["key"], task) for task in s.tasks]) for s in finished]
     return packing.arrange(PHI, False, list(tasks.values()), finished, draft.shard_seconds)
 
 
@@ -45,8 +51,10 @@ def _compute(run: Run, shard: Shard[SeriesTask], out: "h5py.File", resources: Re
     from tomphi.studies.series.measures import measure
 
     study = SeriesStudy.model_validate(run.manifest.study)
+    read = lru_cache(maxsize=1)(run.input)
     for task in shard.tasks:
-        found = measure(run.input(task["states"]), task["nodes"], study)
+        stored = read(task["pack"])[task["states"]] if "pack" in task else read(task["states"])
+        found = measure(stored, task["nodes"], study)
         out[task["key"]] = np.array(tuple(found.values()), [(name, float) for name in found])
 
 

@@ -33,6 +33,10 @@ class Series(Study[SeriesStudy, "Results"]):
 
         return prepare(settings)
 
+    def reads_alike(self, settings: SeriesStudy, run: Run) -> bool:
+        stored = run.input(run.manifest.data)
+        return bool(self.prepare(settings, {}).data["samples"] == stored["samples"])
+
     def tables(self, settings: SeriesStudy) -> list[str]:
         return ["samples.csv", *["calibrated.csv", "pairs.csv"] * bool(settings.permutations)]
 

@@ -3,18 +3,20 @@
 import json
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from tomphi.errors import InputError
+from tomphi.network.given import could_be_tpm
 from tomphi.studies.series.settings import SeriesStudy
-from tomphi.tables import signals
-from tomphi.tables.grid import Grid
+from tomphi.tables import epochs, signals
+from tomphi.tables.grid import Grid, Saved
 from tomphi.tables.matrix import (
     Choice,
     Matrix,
@@ -25,16 +27,17 @@ from tomphi.tables.matrix import (
 )
 from tomphi.tables.sheets import cell_text
 from tomphi.tables.table import Wanted, no_column
-from tomphi.tables.text import label_key, listing
+from tomphi.tables.text import listing, respelt
 
 ALL = "all"  # the network of a study that names none
 ALIASES = {
     "subject": ("subject id", "participant", "participant id", "sub"),
     "condition": ("group",),
     "recording": ("run", "session"),
-    "epoch": ("trial", "segment"),
     "file": ("path", "file name"),
 }
+_EPOCHS = re.compile("epoch|trial|segment|block", re.IGNORECASE)
+_NONE = ("na", "n/a", "nan")
 ADVICE = " Give your own headings under [columns] in the study file."
 
 
@@ -56,6 +59,8 @@ def wanted(study: SeriesStudy, required: Sequence[str], optional: Sequence[str])
 
 def _as_key(option: str, names: Sequence[str]) -> str:
     fixed = {"transpose": "transpose = true", "no-transpose": "transpose = false"}
+    if option == "epoch" and names:
+        return f"epoch = {json.dumps(names[0])} under [columns]"
     key = "channels" if option == "columns" else option
     return fixed.get(option) or (f"{key} = {json.dumps(list(names))}" if names else key)
 
@@ -63,12 +68,17 @@ def _as_key(option: str, names: Sequence[str]) -> str:
 def cleaned(cells: pd.Categorical, place: Callable[[int], str]) -> pd.Categorical:
     """Labels, in which a spreadsheet's `7.0` is `7`. None is empty, or another misspelt."""
     names = [re.sub(r"^(-?\d+)[.,]0$", r"\1", cell_text(name)) for name in cells.categories]
-    seen: dict[str, str] = {}
+    faults = {
+        name: f"is {name!r}, which marks a missing value; give it another label"
+        for name in names
+        if name.casefold() in _NONE
+    }
+    faults[""] = "has no value"
+    if pair := respelt(names):
+        faults[pair[0]] = f"is {pair[0]!r}, and elsewhere {pair[1]!r}; use one spelling"
     for code, name in enumerate(names):
-        other = seen.setdefault(label_key(name), name)
-        if name.casefold() in ("", "na", "n/a", "nan") or other != name:
-            cause = f"is {name!r}, and elsewhere {other!r}" if other != name else "has no value"
-            raise InputError(f"{place(int((cells.codes == code).argmax()))}: {cause}")
+        if name in faults:
+            raise InputError(f"{place(int((cells.codes == code).argmax()))}: {faults[name]}")
     codes, distinct = pd.factorize(pd.Index(names))
     return pd.Categorical.from_codes(codes[cells.codes], distinct)
 
@@ -92,27 +102,31 @@ def _networks(grid: Grid, study: SeriesStudy) -> dict[str, list[int]]:
     return {name: positions(f"networks.{name}", own) for name, own in study.networks.items()}
 
 
-def _gaps(grid: Grid, at: int, order: np.ndarray, joined: np.ndarray) -> np.ndarray:
-    """Where a regular time skips points. One that goes back within an epoch is refused."""
-    steps = np.diff(grid.numbers([at])[order, 0])
-    if (back := joined & (steps < 0)).any():
-        raise InputError(
-            f"{grid.place(order[back.argmax() + 1], at)}: the time goes back. Put the rows in time "
-            "order, or mark their epochs in a column `epoch`. If this column is no time, say "
-            f"{_as_key('drop', [grid.names[at]])}."
-        )
-    usual = np.median(steps[joined]) if joined.any() else 0
-    regular = usual and (np.abs(steps[joined] - usual) < 0.35 * usual).mean() > 0.8
-    return np.asarray(joined & (steps > 1.5 * usual) & bool(regular))
+def whose(title: str, heading: str) -> InputError:
+    """The refusal to take all recordings for one subject's."""
+    return InputError(
+        f"{title}: has no column `subject`, and {heading!r} could name several. Name the column "
+        'that does, as subject = "..." under [columns]; or, if all the recordings are of one '
+        "subject, set one_subject = true."
+    )
 
 
-def _without_times(matrix: Matrix, order: np.ndarray, joined: np.ndarray) -> Matrix:
-    """A time may begin again in each epoch."""
-    if joined.sum() < signals.LEAST_STEPS:
-        return matrix
-    rising = [(np.diff(column[order]) > 0)[joined].all() for column in matrix.values.T]
-    times = [at for at in np.flatnonzero(rising).tolist() if at not in matrix.vouched]
-    return matrix.without(times, "as they rise throughout each epoch") if times else matrix
+def _like_labels(cells: list[str]) -> bool:
+    """Whether they stand in long spells, or take turns, or are a few words."""
+    count, changes = len(set(cells)), sum(a != b for a, b in pairwise(cells))
+    patterned = 10 * changes <= len(cells) or cells[count:] == cells[:-count]
+    return "" not in cells and 2 * count <= len(cells) and (patterned or not holds_numbers(cells))
+
+
+def _refuse_hidden_subjects(grid: Grid, matrix: Matrix, taken: Sequence[int]) -> None:
+    """Any column of labels could name them."""
+    faults = signals.faults(matrix.values).keys() - matrix.vouched
+    channels = {at for column, at in enumerate(matrix.positions) if column not in faults}
+    for at in sorted(set(range(len(grid.names))) - channels - set(taken)):
+        if is_named_as_counter(grid, at) or _EPOCHS.match(grid.headings[at]):
+            continue
+        if _like_labels(grid.texts(at)) and len(grid.labels([at])[0].categories) > 1:
+            raise whose(grid.title, grid.names[at])
 
 
 def _labels(grid: Grid, found: dict[str, int]) -> dict[str, pd.Categorical]:
@@ -121,13 +135,6 @@ def _labels(grid: Grid, found: dict[str, int]) -> dict[str, pd.Categorical]:
         role: cleaned(own, partial(grid.place, column=at))
         for (role, at), own in zip(found.items(), cells, strict=True)
     }
-
-
-def _times(grid: Grid, study: SeriesStudy, others: list[int]) -> list[int]:
-    """The columns that are named like a time, and that the study does not name."""
-    named = {*others, *grid.positions(study.drop, "drop"), *grid.positions(study.keep, "keep")}
-    alike = (at for at in range(len(grid.names)) if is_named_as_counter(grid, at, not at))
-    return [at for at in alike if at not in named and holds_numbers(grid.columns[at])]
 
 
 def _columns_of(named: dict[str, list[int]], matrix: Matrix) -> dict[str, list[int]]:
@@ -145,17 +152,25 @@ def _columns_of(named: dict[str, list[int]], matrix: Matrix) -> dict[str, list[i
 
 def read_signals(path: Path, study: SeriesStudy, roles: Wanted, long: bool) -> Signals:
     """`roles` are the columns that hold labels. A `long` table holds many recordings."""
-    how = (True, study.sheet, False) if long else (study.header, study.sheet, bool(study.transpose))
-    grid = read_grid(path, *how, study.encoding)
+    header, turned = (True, False) if long else (study.header, bool(study.transpose))
+    grid = read_grid(path, Saved(header, study.sheet, turned, study.encoding, study.decimal))
     if isinstance(grid, Matrix):
         raise InputError(f"{path}: expected time by channels, got shape {grid.values.shape}")
     if roles.missing(grid.headings):
         raise InputError(f"{no_column(grid.title, grid.headings, roles)}{ADVICE}")
-    found, named = roles.locate(grid.headings), _networks(grid, study)
-    listed = sorted({at for own in named.values() for at in own})
-    choice = Choice(listed, study.drop, study.keep, _as_key)
-    matrix = matrix_of(grid, choice, list(found.values()))
+    found, named = roles.positions(grid.headings, grid.title), _networks(grid, study)
+    taken, listed = list(found.values()), sorted({at for own in named.values() for at in own})
+    epoch = [study.columns.epoch] if study.columns.epoch else []
+    choice = Choice(listed, study.drop, study.keep, epoch, _as_key)
+    matrix = matrix_of(grid, choice, [*taken, *epochs.epoch_columns(grid, choice, taken)])
     signals.refuse_missing(matrix)
+    if long and "subject" not in found and not study.one_subject:
+        _refuse_hidden_subjects(grid, matrix, [*taken, *choice.positions(grid, "epoch")])
+    if not (long or study.keep) and could_be_tpm(matrix.values):
+        raise InputError(
+            f"{path}: looks like a TPM of {len(matrix.values):,} states, and a study takes series; "
+            "`tomphi phi` takes a TPM. If it is a series, name a channel under `keep`."
+        )
     if not long and study.transpose is None:
         matrix = signals.upright(matrix, choice)
 
@@ -166,10 +181,6 @@ def read_signals(path: Path, study: SeriesStudy, roles: Wanted, long: bool) -> S
     joined = np.ones(len(order) - 1, bool)
     for own in labels.values():
         joined &= own.codes[1:] == own.codes[:-1]
-    for at in _times(grid, study, [*found.values(), *listed]):
-        if (gaps := _gaps(grid, at, order, joined)).any():
-            joined &= ~gaps
-            note = f"Where {grid.names[at]!r} skips, an epoch ends."
-            matrix = replace(matrix, notes=[*matrix.notes, note])
-    matrix = signals.only_signals(_without_times(matrix, order, joined), choice)
+    matrix, joined = epochs.divide(grid, matrix, choice, taken, order, joined)
+    matrix = signals.only_signals(matrix, choice)
     return Signals(matrix, _columns_of(named, matrix), order, labels, joined)

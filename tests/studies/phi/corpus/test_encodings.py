@@ -1,14 +1,11 @@
 """A corpus that is not Unicode. The Czech is model-written."""
 
-import json
-
 import pandas as pd
 import pytest
 
 from tests.studies.phi.corpus.files import HEADER, save_csv
 from tomphi.registry import load_study
 from tomphi.studies.phi.corpus.load import load_corpus
-from tomphi.studies.phi.corpus.starter import write_starter
 
 STORY = "Petr věří, že klíče jsou pořád v šuplíku."
 ANSWERS = ["Nechtěl jí ublížit", "Myslí si, že se mu líbí"]
@@ -20,20 +17,10 @@ def table(tmp_path):
     return save_csv(tmp_path / "czech.csv", [[*HEADER, "story text"], *rows], "cp1250")
 
 
-def test_init_shows_the_guess_once(tomphi, table, monkeypatch):
-    monkeypatch.chdir(table.parent)
-    shown = tomphi("init", table.name).err
-    assert shown.count("czech.csv: not Unicode, so read as cp1250") == 1 and STORY in shown
-
-
-def test_check_shows_the_guess_once(tomphi, table):
-    study = table.with_name("study.toml")
-    write_starter(table, None, study)
-    result = tomphi("check", study, "--json")
-    assert result.err.count("czech.csv: not Unicode, so read as cp1250") == 1
-    assert json.loads(result.out)["notes"] == []
-    assert load_study(study).encoding is None
-    assert load_corpus(load_study(study)).responses["response"].tolist() == ANSWERS
+def test_init_asks_for_the_encoding_and_writes_nothing(tomphi, table):
+    refused = tomphi("init", table, "--out", table.with_name("study.toml"))
+    assert refused.code == 2 and "czech.csv, line 2" in refused.err and "--encoding" in refused.err
+    assert list(table.parent.iterdir()) == [table]
 
 
 def test_init_writes_the_encoding_that_it_is_given(tomphi, table):

@@ -121,7 +121,7 @@ def write_report(results: Results, folder: Path) -> Path:
         findings=findings(tables),
         missing=results.missing,
         notices=results.notices,
-        warnings=results.materials.warnings(),
+        warnings=results.materials.warnings(named=False),
         sources=battery and (battery.sources or ["not stated"]),
         accuracy=_by_level(tables["accuracy"], names) if "accuracy" in tables else None,
         summary=[{**row, "size": figures.size(row["parameters"])} for row in summary],

@@ -35,7 +35,7 @@ class Corpus:
     places: list[tuple[Part, int]] = field(repr=False)
     filtered_out: pd.DataFrame = field(repr=False)  # task, stimulus, response
     spans: dict[Key, list[Span]] = field(default_factory=dict)
-    encoding: str | None = None  # the study's, for its files that are not Unicode
+    encoding: str | None = None  # the study's, for its files that are not UTF-8
     scale: Scale = field(default_factory=Scale)
 
     def place(self, row: int) -> str:

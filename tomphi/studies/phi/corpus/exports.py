@@ -9,23 +9,50 @@ import numpy as np
 
 from tomphi.errors import InputError
 from tomphi.tables import Table, name_key
+from tomphi.tables.filters import RowFilter
 from tomphi.tables.sheets import cell_text
 from tomphi.tables.text import listing, quantity
 
 _WRAPPED = re.compile(r"""[{[]\s*["']""")
-_NOBODYS = {  # in Qualtrics: a column, and its values in rows that no participant made
-    "status": {"surveypreview", "surveytest", "spam"},
-    "distributionchannel": {"preview", "test"},
-}
+_QUALTRICS = {"responseid", "startdate", "recordeddate", "distributionchannel", "ipaddress"}
+_NOBODYS_BITS = 1 | 2 | 8  # of Qualtrics' numeric Status: a preview, a test, spam
+_EVENT_KINDS = ("zonetype", "responsetype")  # in Gorilla's first and second task builders
 
 
-def participants_rows(table: Table, notes: list[str]) -> Table:
-    """Without Qualtrics' previews, and jsPsych's trials that ask for no text."""
+def _is_nobodys(status: str) -> bool:
+    if status.isascii() and status.isdecimal() and len(status) < 4:
+        return bool(int(status) & _NOBODYS_BITS)
+    return bool(re.fullmatch("(.*(preview|spam).*|(survey)?test)", name_key(status)))
+
+
+def _refuse_events(table: Table, column: str) -> None:
+    """Gorilla logs a row for each event, and only the user knows which kind holds the answers."""
+    kinds = table.frame[column].unique().tolist()
+    if len(kinds) > 1:
+        likely = max(kinds, key=lambda kind: ("text" in kind, kind == "response"))
+        raise InputError(
+            f"{table.sheet.title}, column {table.headings[column]!r}: the rows are events of "
+            f"several kinds, {listing(kinds)}. Name the answers' own at the end of the study file:"
+            f"\n[keep_rows]\n{json.dumps(table.headings[column])} = {json.dumps(likely)}"
+        )
+
+
+def participants_rows(table: Table, rows: RowFilter, notes: list[str]) -> Table:
+    """Without what the study filters out, Qualtrics' previews, and jsPsych's other trials."""
+    table = rows.apply(table)
     columns = {name_key(heading): name for name, heading in table.headings.items()}
+    kinds = [key for key in _EVENT_KINDS if key in columns]
+    if (
+        kinds
+        and ("zonetype" in kinds or "eventindex" in columns)
+        and not any(map(rows.names, kinds))
+    ):
+        _refuse_events(table, columns[kinds[0]])
     other, what = np.zeros(len(table), bool), "previews, tests or spam"
-    for column in columns.keys() & _NOBODYS.keys() if "responseid" in columns else ():
-        other |= table.frame[columns[column]].map(name_key).isin(_NOBODYS[column]).to_numpy()
-    if "trialtype" in columns:
+    for key in ("status", "distributionchannel") if columns.keys() & _QUALTRICS else ():
+        if key in columns:
+            other |= np.array(list(map(_is_nobodys, table.labels(columns[key], blank=True))), bool)
+    if "trialtype" in columns and not rows.names("trialtype"):
         surveys = table.frame[columns["trialtype"]].str.fullmatch("survey(-text|-html-form)?")
         if surveys.any():
             other, what = ~surveys.to_numpy(bool), "trials that ask for no text"

@@ -1,6 +1,7 @@
 """Which of a table's columns is which: the guesses that `tomphi init` offers."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from tomphi.studies.phi.corpus.read import ALIASES
 from tomphi.studies.phi.corpus.scores import spelling
 from tomphi.studies.phi.corpus.text import count_words
 from tomphi.tables import Table, name_key
+from tomphi.tables.numbers import is_number
 from tomphi.tables.sheets import read_sheets
 from tomphi.tables.table import Wanted, find_tables
 from tomphi.tables.text import listing
@@ -24,36 +26,60 @@ _LIKELY = {
     "participant": (),
     "condition": ("condition", "group"),
 }
-"""Beginnings and ends of headings that suggest a column."""
+"""Words that suggest a column, at either end of its heading or standing alone in it."""
+
+Candidates = dict[str, list[str]]  # by column, the headings that it could stand under
 
 
 def table_in(path: Path, encoding: str | None) -> Table:
     sheets = read_sheets(path, [word for words in _LIKELY.values() for word in words], encoding)
     largest = max(sheets, key=lambda sheet: len(sheet.rows))
-    return find_tables([largest], Wanted((), (), {}, {}))[0]
+    table = find_tables([largest], Wanted((), (), {}, {}))[0]
+    for heading, cells in table.frame.items():
+        if (is_number(heading) and cells.map(is_number).any()) or (cells == heading).mean() > 0.1:
+            raise InputError(
+                f"{largest.title}: seems to have no header. Put a row of headings above its "
+                "columns, such as stimulus, response and score."
+            )
+    return table
 
 
-def _guess(table: Table, names: list[str], longest: str = "response") -> dict[str, str]:
+def _suggests(heading: str, name: str) -> bool:
+    key, words = name_key(heading), _LIKELY[name]
+    alone = set(re.findall("[a-z]+", heading.lower()))
+    return key.startswith(words) or key.endswith(words) or not alone.isdisjoint(words)
+
+
+def _guess(table: Table, names: list[str], longest: str = "response") -> Candidates:
     """Our own headings first, then suggestive ones, then by what a column holds."""
-    spare = {name_key(heading): heading for heading in table.frame}
-    found = {}
+    spare, found = list(table.frame), Candidates()
+
+    def offer(name: str, headings: Iterable[str]) -> None:
+        if name in names and name not in found and (offered := list(dict.fromkeys(headings))):
+            found[name] = offered
+            if len(offered) == 1:
+                spare.remove(offered[0])
+
+    def holding(fits: Callable[[set[str]], bool]) -> list[str]:
+        return [heading for heading in spare if fits(set(table.frame[heading]) - {""})]
+
+    for name in (name for name in names if name != "text" or longest == "text"):
+        if name != "response":  # which `answer` rivals
+            offer(name, (one for one in spare if name_key(one) == name))
+        usual = set(map(name_key, ALIASES.get(name, ())))
+        offer(name, (one for one in spare if name_key(one) in usual))
     for name in names:
-        own = [key for key in map(name_key, (name, *ALIASES.get(name, ()))) if key in spare]
-        if own and (name != "text" or longest == "text"):
-            found[name] = spare.pop(own[0])
-    for name in names:
-        words = _LIKELY[name]
-        like = [key for key in spare if key.startswith(words) or key.endswith(words)]
-        like = [key for key in like if name != "response" or _is_prose(table, spare[key])]
-        if name not in found and like:
-            by_length = sorted(like, key=lambda key: _length(table, spare[key]))
-            found[name] = spare.pop(by_length[-1 if name in ("response", "text") else 0])
+        like = [heading for heading in spare if _suggests(heading, name)]
+        if name == "response":
+            like = [heading for heading in like if _is_prose(table, heading)]
+        elif name == "score" and like:
+            unnamed = (h for h in holding(_up_to(2)) if not any(_suggests(h, n) for n in _LIKELY))
+            like += unnamed
+        offer(name, like)
     for name, fits in (("score", _up_to(2)), ("source", _some_human), ("score", _up_to(10))):
-        like = [key for key, heading in spare.items() if fits(set(table.frame[heading]) - {""})]
-        if name in names and name not in found and len(like) == 1:
-            found[name] = spare.pop(like[0])
-    if longest in names and longest not in found and spare:
-        found[longest] = max(spare.values(), key=lambda heading: _length(table, heading))
+        offer(name, holding(fits))
+    by_length = sorted(spare, key=lambda heading: -_length(table, heading))
+    offer(longest, [h for h in by_length if _is_prose(table, h)] or by_length[:1])
     return found
 
 
@@ -77,39 +103,41 @@ def _length(table: Table, heading: str) -> int:
     return sum(map(len, table.frame[heading]))
 
 
-def of_stimuli(table: Table) -> dict[str, str]:
+def of_stimuli(table: Table) -> Candidates:
     return _guess(table, ["text", "stimulus", "task"], longest="text")
 
 
-def of_responses(table: Table, stimuli: Path | None, encoding: str | None) -> dict[str, str]:
+def of_responses(table: Table, stimuli: Path | None, encoding: str | None) -> Candidates:
     """A wide table's answers, scores and stimuli are found by their pattern, with no mapping."""
     known: list[str] = []
     if stimuli is not None:
         texts = table_in(stimuli, encoding)
-        name = of_stimuli(texts).get("stimulus")
-        known = texts.labels(name, blank=True) if name else []
+        for name in of_stimuli(texts).get("stimulus", []):
+            known += texts.labels(name, blank=True)
     header, long = list(table.frame), Wanted(["response", "score"], (), {}, ALIASES)
     if not wide.items(header, replace(long, required=["response"]), known):
         names = ["participant", "score", "response", "text", "stimulus", "task", "source"]
         return _guess(table, [*names, "condition"])
-    own = {heading for two in wide.items(header, long, known).values() for heading in two.values()}
+    pairs = wide.items(header, long, known).values()
+    own = {heading for pair in pairs for headings in pair.values() for heading in headings}
     rest = replace(table, frame=table.frame.drop(columns=list(own)))
     found = _guess(rest, ["participant", "source", "condition", *["score"] * (not own)])
-    return found | ({"score": "score"} if own else {})
+    return found | ({"score": ["score"]} if own else {})
 
 
 def choose_outcome(
-    responses: Path, table: Table | None, guesses: dict[str, str], compare: str | None
+    responses: Path, table: Table | None, guesses: Candidates, compare: str | None
 ) -> dict[str, str]:
     """The keys that make conditions the outcome, where they are asked for or there is no score."""
-    if compare is None and "score" not in guesses:
-        compare = guesses.get("condition")
+    if compare is None and "score" not in guesses and "condition" in guesses:
+        guesses["score"] = guesses["condition"]
+        return {"outcome": "unordered"}
     if compare is None:
         return {}
     headings = {} if table is None else {name_key(heading): heading for heading in table.frame}
     heading = headings.get(name_key(compare))
-    if heading and heading != guesses.get("source"):
-        guesses["score"] = heading
+    if heading and [heading] != guesses.get("source"):
+        guesses["score"] = [heading]
         return {"outcome": "unordered"}
     if not heading and (
         name_key(compare) != "source" or not (table is None or "source" in guesses)

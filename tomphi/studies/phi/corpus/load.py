@@ -6,7 +6,7 @@ from dataclasses import replace
 import pandas as pd
 
 from tomphi.errors import InputError
-from tomphi.studies.phi.corpus import outcome, paraphrases, span_file, strachan
+from tomphi.studies.phi.corpus import outcome, paraphrases, repeats, span_file, strachan
 from tomphi.studies.phi.corpus.corpus import Corpus
 from tomphi.studies.phi.corpus.read import Raw, read_raw, unknown_stimulus
 from tomphi.studies.phi.corpus.scale import Scale
@@ -18,13 +18,11 @@ from tomphi.studies.phi.corpus.text import (
     plain_spaces,
     straighten,
 )
-from tomphi.tables.encoding import each_notice
 from tomphi.tables.text import listing, name_key, suggestion
 
 KEY = ["task", "stimulus"]
 
 
-@each_notice(times=1)
 def load_corpus(settings: CorpusSettings, *, spans: bool = True, augmented: bool = True) -> Corpus:
     """Read, check and filter. `spans` and `augmented` say whether to read those two files."""
     raw = read_raw(settings)
@@ -109,6 +107,7 @@ def _filter(raw: Raw, settings: CorpusSettings) -> tuple[pd.Series, pd.Series, S
     scores, unlisted = outcome.read_outcome(raw, reasons == "", settings)
     drop(unlisted, "its condition is not in `levels`")
     drop(scores.isna(), "no score")
+    drop(repeats.repeated(raw, scores[reasons == ""]), "repeats the participant's answer")
 
     few = "one-word response" if settings.min_words == 2 else f"under {settings.min_words} words"
     drop(rows["response"].map(lambda text: is_shorter_than(text, settings.min_words)), few)

@@ -11,6 +11,7 @@ import pandas as pd
 from tomphi.errors import InputError
 from tomphi.studies.phi.corpus import exports, strachan, wide
 from tomphi.studies.phi.corpus.settings import HUMAN, CorpusSettings
+from tomphi.tables.filters import RowFilter
 from tomphi.tables.sheets import SUFFIXES, Sheet, read_sheets
 from tomphi.tables.table import (
     MissingColumnError,
@@ -26,7 +27,7 @@ Key = tuple[str, str]
 """A stimulus is identified by its task and its name together."""
 
 ALIASES = {
-    "response": ("answer",),
+    "response": ("response", "answer"),
     "stimulus": ("stimulus id", "question"),
     "participant": ("participant id", "child id", "subject", "subject id", "response id"),
     "source": ("respondent type",),
@@ -42,6 +43,7 @@ class Part:
     response_column: str
     score_column: str
     strachan: bool = False
+    named: bool = True  # whether the file itself says who answered
 
 
 @dataclass
@@ -68,16 +70,22 @@ class Raw:
 
 def read_responses(settings: CorpusSettings) -> Raw:
     """Read the responses, from a file or a folder of files."""
-    raw = Raw(files=table_files(settings.responses, ignore=_other_inputs(settings)))
+    raw = Raw(files=response_files(settings))
     wanted = _wanted(settings)
-    frames = []
+    frames, rows = [], RowFilter(settings.keep_rows, settings.drop_rows)
     for path in raw.files:
         sheets = read_sheets(path, [*wanted.all_spellings(), "answer1"], settings.encoding)
         sheets = choose_sheets(sheets, settings.sheet)
         before = len(raw.parts)
-        frames += _strachan_frames(sheets, raw) or _tidy_frames(sheets, wanted, raw, settings)
+        frames += _strachan_frames(sheets, raw) or _tidy_frames(sheets, wanted, rows, raw, settings)
         used = {part.sheet.name for part in raw.parts[before:]}
         raw.notes += _skipped(path, [s for s in sheets if s.rows and s.name not in used])
+        raw.notes += [f"{s.title}: {note}" for s in sheets if s.name in used for note in s.notes]
+    if (settings.keep_rows or settings.drop_rows) and any(part.strachan for part in raw.parts):
+        raise InputError(
+            f"{settings.responses}: this layout takes `tasks` and `sources`, and no row filter"
+        )
+    raw.notes += [f"{note}." for note in rows.finish()]
     raw.rows = pd.concat(frames, ignore_index=True)
     if raw.rows.empty:
         raise InputError(f"{settings.responses}: has a header and no responses")
@@ -133,8 +141,9 @@ def table_files(path: Path, ignore: frozenset[Path] = frozenset()) -> list[Path]
     return files
 
 
-def _other_inputs(settings: CorpusSettings) -> frozenset[Path]:
-    return frozenset(filter(None, [settings.stimuli, settings.span_labels, settings.augmented]))
+def response_files(settings: CorpusSettings) -> list[Path]:
+    others = settings.stimuli, settings.span_labels, settings.augmented
+    return table_files(settings.responses, ignore=frozenset(filter(None, others)))
 
 
 def _wanted(settings: CorpusSettings) -> Wanted:
@@ -178,7 +187,9 @@ def _stimulus_names(settings: CorpusSettings) -> list[str]:
     return []
 
 
-def _tables(sheets: list[Sheet], wanted: Wanted, raw: Raw, settings: CorpusSettings) -> list[Table]:
+def _tables(
+    sheets: list[Sheet], wanted: Wanted, rows: RowFilter, raw: Raw, settings: CorpusSettings
+) -> list[Table]:
     """With a row a response, as they are or as a wide table is turned into."""
     try:
         tables = [] if wide.has_slot(wanted) else find_tables(sheets, wanted)
@@ -188,18 +199,18 @@ def _tables(sheets: list[Sheet], wanted: Wanted, raw: Raw, settings: CorpusSetti
         missing = f"{error} Give your own headings under [columns] in the study file."
         missing += _task_advice(error)
     if tables:
-        return [exports.participants_rows(table, raw.notes) for table in tables]
+        return [exports.participants_rows(table, rows, raw.notes) for table in tables]
     known = _stimulus_names(settings)
-    tables = [one for s in sheets for one in wide.long_tables(s, wanted, known, raw.notes)]
+    tables = [one for s in sheets for one in wide.long_tables(s, wanted, known, rows, raw.notes)]
     if not tables:
         raise InputError(missing)
     return tables
 
 
 def _tidy_frames(
-    sheets: list[Sheet], wanted: Wanted, raw: Raw, settings: CorpusSettings
+    sheets: list[Sheet], wanted: Wanted, rows: RowFilter, raw: Raw, settings: CorpusSettings
 ) -> list[pd.DataFrame]:
-    tables = _tables(sheets, wanted, raw, settings)
+    tables = _tables(sheets, wanted, rows, raw, settings)
     if several := len(names := dict.fromkeys(str(table.sheet.name) for table in tables)) > 1:
         _refuse_repeated_stimuli(tables, listing(names))
         raw.notes.append(f"{sheets[0].path.name}: read the sheets {listing(names)}.")
@@ -218,7 +229,7 @@ def _tidy_frames(
         frame = pd.DataFrame(columns, dtype=object)
         frames.append(frame.assign(line=table.lines, part=len(raw.parts)))
         response, score = (repr(table.headings.get(name)) for name in ("response", "score"))
-        raw.parts.append(Part(table.sheet, response, score))
+        raw.parts.append(Part(table.sheet, response, score, named="participant" in table.headings))
     return frames
 
 
@@ -256,6 +267,8 @@ def _read_stimuli(path: Path, settings: CorpusSettings, tasks: set[str]) -> dict
     except MissingColumnError as error:
         advice = "Give your own headings under [stimulus_columns] in the study file."
         raise InputError(f"{error} {advice}{_task_advice(error)}") from None
+    except InputError as error:
+        raise InputError(str(error).replace("[columns]", "[stimulus_columns]")) from None
     of_task = table.labels("task") if "task" in table else [str(only_task)] * len(table)
     keys = zip(of_task, table.labels("stimulus"), strict=True)
     texts: dict[Key, str] = {}

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from tomphi.settings.base import Encoding, Settings, StudyPath
-from tomphi.settings.kinds import Names, no_repeats
+from tomphi.settings.kinds import Names, RowValues, no_repeats
 
 HUMAN = ("human",)
 MAX_LEVELS = 101
@@ -30,6 +30,13 @@ def _meaning(value: Any) -> Any:
     return value
 
 
+def _chosen(value: Any) -> Any:
+    if isinstance(value, list):  # as `tomphi init` leaves it
+        raise ValueError(f"choose one of these headings, and write it with no brackets: {value}")
+    return value
+
+
+Heading = Annotated[str | None, BeforeValidator(_chosen)]
 Bins = Annotated[int | tuple[float, ...], BeforeValidator(_bins)]
 Meaning = Annotated[int | float | str, BeforeValidator(_meaning)]
 
@@ -37,20 +44,20 @@ Meaning = Annotated[int | float | str, BeforeValidator(_meaning)]
 class ResponseColumns(Settings):
     """The user's headings, where they differ from ours."""
 
-    task: str | None = None
-    stimulus: str | None = None
-    response: str | None = None
-    score: str | None = None
-    participant: str | None = None
-    source: str | None = None
+    task: Heading = None
+    stimulus: Heading = None
+    response: Heading = None
+    score: Heading = None
+    participant: Heading = None
+    source: Heading = None
 
 
 class StimulusColumns(Settings):
     """The same for the table of stimuli."""
 
-    task: str | None = None
-    stimulus: str | None = None
-    text: str | None = None
+    task: Heading = None
+    stimulus: Heading = None
+    text: Heading = None
 
 
 class CorpusSettings(Settings):
@@ -69,6 +76,8 @@ class CorpusSettings(Settings):
     levels: Annotated[Names, AfterValidator(no_repeats)] = ()
     bins: Bins | None = None
     recode: dict[str, Meaning] = Field(default_factory=dict)
+    keep_rows: RowValues = Field(default_factory=dict)
+    drop_rows: RowValues = Field(default_factory=dict)
     tasks: Names = ()
     exclude_tasks: Names = ()
     sources: Names = HUMAN

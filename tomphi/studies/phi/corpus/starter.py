@@ -13,7 +13,13 @@ import pandas as pd
 from tomphi.atomic import write_text
 from tomphi.errors import InputError
 from tomphi.studies.phi.corpus import strachan
-from tomphi.studies.phi.corpus.guesses import choose_outcome, of_responses, of_stimuli, table_in
+from tomphi.studies.phi.corpus.guesses import (
+    Candidates,
+    choose_outcome,
+    of_responses,
+    of_stimuli,
+    table_in,
+)
 from tomphi.studies.phi.corpus.load import load_corpus
 from tomphi.studies.phi.corpus.outcome import BINS
 from tomphi.studies.phi.corpus.read import ALIASES, read_responses, table_files
@@ -21,7 +27,7 @@ from tomphi.studies.phi.corpus.scores import is_continuous, spelling, strays
 from tomphi.studies.phi.corpus.settings import HUMAN, MAX_CONDITIONS, CorpusSettings
 from tomphi.studies.phi.corpus.text import looks_tokenized
 from tomphi.tables import Table, name_key, write_csv
-from tomphi.tables.encoding import check_encoding, each_notice
+from tomphi.tables.encoding import check_encoding
 from tomphi.tables.numbers import MISSING
 from tomphi.tables.sheets import SUFFIXES, read_sheets
 from tomphi.tables.text import listing, natural, printable
@@ -52,7 +58,6 @@ models = ["HuggingFaceTB/SmolLM2-135M"]
 # baselines = ["random_weights", "shuffled_words"]"""
 
 
-@each_notice(times=1)
 def write_starter(
     responses: Path,
     stimuli: Path | None,
@@ -72,7 +77,9 @@ def write_starter(
     guesses = {} if table is None else of_responses(table, stimuli, encoding)
     keys: dict[str, Any] = {"responses": responses, "stimuli": stimuli, "encoding": encoding}
     keys |= choose_outcome(responses, table, guesses, compare)
-    keys["columns"] = _unusual(_among(guesses, "task", "stimulus", "response", "score", "source"))
+    keys["columns"] = _unusual(
+        _among(guesses, "task", "stimulus", "response", "score", "participant", "source")
+    )
     if stimuli is None and "text" in guesses and responses.is_file():
         keys["stimuli"] = responses
         keys["stimulus_columns"] = _among(guesses, "task", "stimulus", "text")
@@ -81,8 +88,8 @@ def write_starter(
     if table is not None and "task" not in guesses | keys.get("stimulus_columns", {}):
         keys["task_name"] = responses.resolve().stem
 
-    rows, advice = _rows(keys), []
-    if rows is not None and "compare" not in keys and _all_names(rows["score"]):
+    rows, advice, undecided = _rows(keys), [], list(_questions(keys))
+    if rows is not None and not undecided and "compare" not in keys and _all_names(rows["score"]):
         keys["outcome"] = "unordered"
     if "outcome" in keys:
         advice.append(
@@ -94,16 +101,34 @@ def write_starter(
             blank = rows[["task", "stimulus"]].drop_duplicates().assign(text="")
             write_csv(mark_guards(blank), to_fill, for_editing=True)
             advice.append(f"Put each stimulus's text in {to_fill}.")
-    write_text(out, "\n".join(_lines(keys, table, rows, out)) + "\n")
+    write_text(out, "\n".join(_lines(keys, table, None if undecided else rows, out)) + "\n")
     for section in ("columns", "stimulus_columns"):
-        if own := _unusual(keys.get(section, {})):
-            pairs = ", ".join(f"{name} is {heading!r}" for name, heading in own.items())
-            advice.append(f"Check the guesses under [{section}]: {pairs}.")
+        own = _unusual(keys.get(section, {}))
+        if pairs := [f"{name} is {one[0]!r}" for name, one in own.items() if len(one) == 1]:
+            advice.append(f"Check the guesses under [{section}]: {', '.join(pairs)}.")
+    if undecided:
+        return advice + undecided
     try:
-        load_corpus(CorpusSettings(**keys))
+        load_corpus(_settings(keys))
     except InputError as error:
         advice.append(f"Still to settle: {error}")
     return advice
+
+
+def _questions(keys: dict[str, Any]) -> Iterator[str]:
+    for section in ("columns", "stimulus_columns"):
+        for name, headings in keys.get(section, {}).items():
+            if len(headings) > 1:
+                yield f"Still to settle: under [{section}], choose the {name}: {_listed(headings)}."
+
+
+def _settings(keys: dict[str, Any]) -> CorpusSettings:
+    """With the first candidate for each column."""
+    chosen = {
+        section: {name: headings[0] for name, headings in keys.get(section, {}).items()}
+        for section in ("columns", "stimulus_columns")
+    }
+    return CorpusSettings.model_validate(keys | chosen)
 
 
 def _stimuli_beside(responses: Path) -> Path | None:
@@ -125,22 +150,23 @@ def _all_names(scores: pd.Series) -> bool:
     return 1 < len(names) <= MAX_CONDITIONS and all(isinstance(name, str) for name in names)
 
 
-def _among(guesses: dict[str, str], *names: str) -> dict[str, str]:
+def _among(guesses: Candidates, *names: str) -> Candidates:
     return {name: guesses[name] for name in names if name in guesses}
 
 
-def _unusual(columns: dict[str, str]) -> dict[str, str]:
+def _unusual(columns: Candidates) -> Candidates:
     """The headings that would not be found without a mapping."""
     return {
-        name: heading
-        for name, heading in columns.items()
-        if name_key(heading) not in map(name_key, (name, *ALIASES.get(name, ())))
+        name: headings
+        for name, headings in columns.items()
+        if headings[1:]
+        or name_key(headings[0]) not in map(name_key, (name, *ALIASES.get(name, ())))
     }
 
 
 def _rows(keys: dict[str, Any]) -> pd.DataFrame | None:
     try:
-        return read_responses(CorpusSettings(**keys)).rows
+        return read_responses(_settings(keys)).rows
     except InputError:
         return None
 
@@ -157,7 +183,7 @@ def _lines(
         if keys[key] is not None:
             yield f"{key} = {_toml(_relative(keys[key], out))}"
     if keys["encoding"]:
-        yield f"encoding = {_toml(keys['encoding'])}  # of the files that are not Unicode"
+        yield f"encoding = {_toml(keys['encoding'])}  # of the files that are not UTF-8"
     if "task_name" in keys:
         yield "\n# The table has no task column, so its rows are all one task."
         yield f"task_name = {_toml(keys['task_name'])}"
@@ -219,11 +245,13 @@ def _filters(rows: pd.DataFrame, by_source: bool) -> Iterator[str]:
         yield "detokenize = true"
 
 
-def _mapping(section: str, guesses: dict[str, str], names: str) -> Iterator[str]:
+def _mapping(section: str, guesses: Candidates, names: str) -> Iterator[str]:
     yield f"[{section}]"
     for name in names.split():
-        if name in _unusual(guesses):
-            yield f"{name} = {_toml(guesses[name])}  # a guess: check it"
+        if len(guesses.get(name, ())) > 1:
+            yield f"{name} = {_toml(guesses[name])}  # keep one, and delete the brackets"
+        elif name in _unusual(guesses):
+            yield f"{name} = {_toml(guesses[name][0])}  # a guess: check it"
         else:
             yield f'# {name} = "..."'
 

@@ -38,8 +38,6 @@ def read_items(sheet: Sheet, notes: list[str] | None = None) -> list[Item]:
     `ToM-B False Belief - A` is list A of the task `False Belief`, with stimuli A1, A2, ...
     `Mover_Answer1` is the stimulus `Mover 1`. Columns that are filled and unread go in `notes`.
     """
-    from openpyxl.utils import get_column_letter
-
     found = _find_headings(sheet)
     if found is None:
         return []
@@ -59,7 +57,7 @@ def read_items(sheet: Sheet, notes: list[str] | None = None) -> list[Item]:
     starts = [position for (*_, half), position in columns.items() if half == "answer"]
     above = [row for row in rows[:at] if any(row[position] for position in starts)]
     others = sorted(set(range(first, width)) - set(columns.values()))
-    unread = [get_column_letter(c + 1) for c in others if any(row[c] for _, row in body)]
+    unread = [_column_name(c + 1) for c in others if any(row[c] for _, row in body)]
     if unread and notes is not None:
         notes.append(
             f"{sheet.title}: the columns {listing(unread)} are not empty and were not read, "
@@ -81,9 +79,15 @@ def read_items(sheet: Sheet, notes: list[str] | None = None) -> list[Item]:
         ]
         text = above[-1][answer] if above else ""
         label = _prefix(rows[at][answer]).strip("_- ") + " " if variant else ""
-        letters = get_column_letter(answer + 1), get_column_letter(score + 1)
+        letters = _column_name(answer + 1), _column_name(score + 1)
         items.append(Item(task, f"{label}{which}{number}", text, *letters, answers))
     return items
+
+
+def _column_name(number: int) -> str:
+    """As a spreadsheet letters it: 1 is A, and 27 is AA."""
+    before, last = divmod(number - 1, 26)
+    return (_column_name(before) if before else "") + chr(ord("A") + last)
 
 
 def _prefix(heading: str) -> str:

@@ -1,5 +1,6 @@
 """Put a Φ study's findings, figures and tables on one page."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
@@ -59,6 +60,13 @@ def _augmented(results: Results) -> str:
         f"{corpus['augmented_share']:.1%} of the words, and {used:.1%} of the tokens in the "
         "series that the search chose."
     )
+
+
+def _notes(run: dict[str, Any]) -> list[str]:
+    """The corpus's, without the file that each begins with, whose name may hold an id."""
+    files = [name for path in run["input_hashes"] for name in (path, Path(path).name)]
+    named = re.compile(rf"^({'|'.join(map(re.escape, files))})(?=[:,])")
+    return list(dict.fromkeys(named.sub("A table", note) for note in run["corpus"]["notes"]))
 
 
 def _pairs(view: View) -> list[dict[str, Any]]:
@@ -207,6 +215,7 @@ def write_report(results: Results, folder: Path, workers: int = 1) -> Path:
         first_case=int(cases.index[0]),
         reasons=[(name or "–", f"{n:,}", REASONS[name]) for name, n in reasons.items() if n],
         augmented=_augmented(results),
+        notes=_notes(run),
         cells=[
             [*(cell[name] for name in CELL), cell_flag(cell)] for cell in run["corpus"]["cells"]
         ],

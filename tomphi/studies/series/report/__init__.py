@@ -56,7 +56,7 @@ def write_report(results: Results, folder: Path) -> Path:
         headline=findings.headline(results),
         details=findings.details(results),
         design=findings.design(samples, results.study) if table is not None else [],
-        contents=findings.contents(samples, results.conditions),
+        contents=findings.contents(samples, results.conditions, named=False),
         notes=results.notes,
         assumptions=findings.assumptions(samples),
         name_of=findings.name_of,
