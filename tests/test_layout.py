@@ -26,7 +26,7 @@ LEVELS = [
     "errors",
 ]
 LEVEL = {part: level for level, parts in enumerate(LEVELS) for part in parts.split()}
-BESIDE = {("settings", "tables")}  # a settings file is decoded as a table is
+BESIDE = {("settings", "tables")}  # for the names of encodings, and to word a message
 MODULES = {
     ".".join(path.relative_to(PACKAGE).with_suffix("").parts): path
     for path in sorted(PACKAGE.rglob("*.py"))

@@ -13,6 +13,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.cluster.harness import FINEST, tomphi, write_study, write_toml
+from tests.released.slurm import path_with_stand_ins
+from tests.studies.series.test_study import study_of
 from tomphi.cluster import api, cost, images, ledger
 from tomphi.cluster.chain import share
 from tomphi.cluster.profile import ModelStageProfile, read_profile
@@ -88,9 +90,9 @@ def test_a_new_plan_keeps_the_profile_and_the_users_edits(study, tmp_path, caplo
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("[phi]\npartiton = 'cpu'", "line 2: unknown key 'phi.partiton'; did you mean 'partition'"),
+        ("[phi]\npartiton = 'cpu'", "unknown key 'phi.partiton' .did you mean 'partition'"),
         ("[phi]\ngpus = 1", "unknown key 'phi.gpus'"),
-        ("time_min = '2:00:00'", "line 1: time_min"),
+        ("time_min = '2:00:00'", "toml: time_min"),
         ("cpus = true", "must be a number"),
         ('account = "a\\nrm -r x"', "must be one word"),
         ("sbatch = ['-C a100']", "must be one long option"),
@@ -240,3 +242,16 @@ def test_several_clusters_for_one_stage_are_refused(study, tmp_path):
     profile = write_toml(tmp_path / "site.toml", {"sbatch": ["--clusters=a,b"]})
     with pytest.raises(InputError, match="give each stage one"):
         api.plan(study, tmp_path / "run", profile)
+
+
+def test_planning_again_asks_the_queue_only_once_something_was_submitted(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", path_with_stand_ins(tmp_path / "bin"))
+    (tmp_path / "bin/squeue").write_text('#!/bin/sh\ntouch "$0.called"\n')
+    for lag in (1, 2):
+        run = api.plan(study_of(tmp_path, lag=lag), tmp_path / "run").run
+    called = tmp_path / "bin/squeue.called"
+    assert not called.exists()
+    api.sbatch(run)
+    called.unlink()
+    api.plan(study_of(tmp_path, lag=3), run.folder)
+    assert called.exists()

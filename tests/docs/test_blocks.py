@@ -15,6 +15,7 @@ from typer.testing import CliRunner
 
 from tests.conftest import ROOT
 from tests.docs.pages import PAGES, blocks, prose, sections
+from tests.released.unpacked import later_docs
 from tomphi import cli
 from tomphi.runs.execute import run_shard
 
@@ -28,6 +29,12 @@ RECIPES = {
 PLAIN = {name: text for name, text in PAGES.items() if name != "docs/cluster.md"}
 for recipe in RECIPES.values():
     PLAIN["CONTRIBUTING.md"] = PLAIN["CONTRIBUTING.md"].replace(recipe, "\n" * recipe.count("\n"))
+
+# The released docs' programs keep working. Those that today's pages repeat are run once.
+TODAYS = {tuple(block.code for block in blocks(text, "python")) for text in PAGES.values()}
+for name, text in later_docs().items():
+    if tuple(block.code for block in blocks(text, "python")) not in TODAYS:
+        PLAIN[f"521a5b5/{name}"] = text
 
 
 def compute_here(run, stage, indices, *_):

@@ -145,3 +145,16 @@ def test_a_missing_pyphi_is_explained(monkeypatch):
 def test_importing_the_package_and_its_limits_loads_no_compiler():
     script = "import sys, tomphi.iit.limits; print('numba' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False\n"
+
+
+def test_a_masked_value_is_refused_and_never_read():
+    tpm = np.ma.masked_array(np.full((4, 2), 0.5), [[0, 1], [0, 0], [0, 0], [0, 0]])
+    hidden = np.ma.masked_array([True] * 4, [1, 0, 0, 0])
+    for call in (
+        lambda: iit.phi(tpm),
+        lambda: iit.phi([tpm]),
+        lambda: iit.phi(tpm.data, states=hidden),
+    ):
+        with pytest.raises(InputError, match="masked"):
+            call()
+    assert iit.phi(np.ma.masked_array(tpm.data)).phi.tolist() == [0] * 4

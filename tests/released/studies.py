@@ -43,10 +43,10 @@ STUDIES = {
 }
 
 
-def _toml(value):
+def toml(value):
     if isinstance(value, dict):
-        return "{" + ", ".join(f"{key} = {_toml(one)}" for key, one in value.items()) + "}"
-    return f"[{', '.join(map(_toml, value))}]" if isinstance(value, list) else json.dumps(value)
+        return "{" + ", ".join(f"{key} = {toml(one)}" for key, one in value.items()) + "}"
+    return f"[{', '.join(map(toml, value))}]" if isinstance(value, list) else json.dumps(value)
 
 
 def _tables(manifests):
@@ -105,7 +105,7 @@ def write(folder, manifests):
     for name, table in tables.items():
         table.to_csv(folder / f"{name}.csv", index=False)
     for name, keys in STUDIES.items():
-        lines = [f"{key} = {_toml(value)}\n" for key, value in keys.items()]
+        lines = [f"{key} = {toml(value)}\n" for key, value in keys.items()]
         (folder / f"{name}.toml").write_text("".join(lines))
     columns = {"responses": "response", "stimuli": "text", "stories": "story_text"}
     texts = [text for name, column in columns.items() for text in tables[name][column]]

@@ -53,7 +53,8 @@ def test_its_sbatch_scripts_and_a_task_that_submitit_pickled_finish_it(old, run)
     run_script(run, "phi", 0)
     run_script(run, "aggregate", 0)
     assert len(before) == 1 and before.items() < shards(run).items()
-    assert tomphi.status(run).results == "current" and (run / "report.html").exists()
+    assert tomphi.status(run).results == "changed"  # its study file, by `keep_the_old_test`
+    assert (run / "report.html").exists()
     found, wanted = (tables(one)["samples"] for one in (run, old / "phi/finished"))
     same = agreeing(found, wanted)
     # On another CPU, new states may put a component on the other side of its mean.

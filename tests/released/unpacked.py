@@ -6,6 +6,7 @@ import json
 import lzma
 import sys
 import tarfile
+import zlib
 from dataclasses import replace
 from functools import cache
 
@@ -13,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 import tomphi
-from tests.released.remake import ARCHIVE, MADE_IN, PYTHON
+from tests.released.remake import ARCHIVE, LATER_ARCHIVE, MADE_IN, PYTHON
 from tomphi.runs.manifest import Run, Versions
 
 ADDED = ["independence_p", "total_stimuli", "labellings"]  # columns that the release lacks
@@ -46,6 +47,23 @@ def unpack(folder):
             site["scripts"][stage] = hashlib.sha256(text.encode()).hexdigest()[:24]
         path.write_text(json.dumps(site))
     return folder
+
+
+def unpack_later(folder):
+    """The second release's runs, into the first one's folder. Their manifests have checksums."""
+    with tarfile.open(LATER_ARCHIVE) as archive:
+        archive.extractall(folder, filter="data")
+    for path in folder.glob("later/**/manifest*.json"):
+        body, checked, _ = relocated(path.read_text(), folder).partition(', "crc32"')
+        path.write_text(body + f', "crc32": "{zlib.crc32(body.encode()):08x}"}}' * bool(checked))
+    return folder / "later"
+
+
+@cache
+def later_docs():
+    with tarfile.open(LATER_ARCHIVE) as archive:
+        pages = [one for one in archive if one.name.endswith(".md")]
+        return {one.name.split("/")[-1]: archive.extractfile(one).read().decode() for one in pages}
 
 
 def shards(run):

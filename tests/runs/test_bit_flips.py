@@ -166,8 +166,8 @@ def test_a_wrong_bit_in_the_version_does_not_pass_for_a_later_format(cases, kind
     case = cases[kind]
     case.restore()
     path = min(case.run.glob(pattern))
-    flip(path, len('{"format_version": '), 0)
-    assert path.read_bytes().startswith(b'{"format_version": 3')
+    flip(path, len('{"format_version": '), 2)
+    assert path.read_bytes().startswith(b'{"format_version": 7')
     assert case.outcome(path) in ("harmless", "refused")
 
 

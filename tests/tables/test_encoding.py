@@ -7,7 +7,8 @@ import pytest
 from tests.studies.phi.corpus.conftest import tomphi  # noqa: F401
 from tests.studies.phi.corpus.files import save_csv
 from tomphi.errors import InputError
-from tomphi.tables import read_table, read_text
+from tomphi.tables.encoding import read_text
+from tomphi.tables.table import read_table
 
 CZECH = "Nechtěl jí ublížit, a proto řekl, že se mu ten klobouk líbí."
 OTHERS = [

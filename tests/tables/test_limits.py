@@ -12,7 +12,7 @@ from tests.studies.phi.corpus.conftest import tomphi  # noqa: F401
 from tests.studies.phi.corpus.files import ROWS, save_csv, save_study, save_workbook
 from tests.tables.test_matrix import read_matrix
 from tomphi.errors import InputError
-from tomphi.tables import read_table
+from tomphi.tables.table import read_table
 
 NAMES = ["response", "score"]
 BODY = [[f"answer {n}", n % 2] for n in range(300)]

@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 
 from tests.studies.phi.corpus.files import read_rows, save_csv, save_workbook
 from tomphi.errors import InputError, RunError
-from tomphi.tables import read_table, write_csv
 from tomphi.tables.numbers import parse_numbers
+from tomphi.tables.table import read_table
+from tomphi.tables.write import write_csv
 
 CELLS = [["café, then; tea", "0.5"], ["NA", "1"], ['say "no"\ntwice', "2"], ["None", "0"]]
 NAMES = ["response", "score"]

@@ -52,7 +52,7 @@ def experiment(
     from tomphi.studies.mindreading.experiment import export
     from tomphi.studies.mindreading.experiment.recruiting import Recruiting
     from tomphi.studies.mindreading.materials import load_battery
-    from tomphi.tables import read_text
+    from tomphi.tables.encoding import read_text
 
     settings, battery = load_battery(study)
     form = read_text(consent, settings.encoding) if consent else None

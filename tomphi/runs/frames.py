@@ -10,7 +10,7 @@ from tomphi.runs.manifest import Run, provenance_of
 from tomphi.runs.protocol import Missing
 from tomphi.runs.status import listing
 from tomphi.runs.stored import store
-from tomphi.tables import write_csv
+from tomphi.tables.write import write_csv
 
 
 def to_columns(frame: pd.DataFrame | None) -> dict[str, list[Any]] | None:

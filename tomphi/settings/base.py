@@ -5,6 +5,8 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationInfo
 
+from tomphi.tables.encoding import check_encoding
+
 
 def beside_file(path: Path, info: ValidationInfo) -> Path:
     """Resolve a path against the folder of the file being read, else the working folder."""
@@ -23,8 +25,6 @@ StudyPath = Annotated[Path, AfterValidator(beside_file)]
 
 
 def _known_encoding(name: str) -> str:
-    from tomphi.tables.encoding import check_encoding  # `tables` loads pandas
-
     check_encoding(name)
     return name
 

@@ -15,7 +15,7 @@ from tomphi.resources import resource
 from tomphi.studies.mindreading.experiment import PACKAGES, export
 from tomphi.studies.mindreading.items.battery import Battery
 from tomphi.studies.mindreading.items.generator import generate
-from tomphi.tables import read_table
+from tomphi.tables.table import read_table
 
 pytestmark = pytest.mark.xdist_group("experiment")
 MARKUP = '</script><img src=x onerror="window.ran=1"> & <b>so</b>'

@@ -201,7 +201,7 @@ def test_what_would_strand_a_participant_is_refused(tmp_path, keys):
 def test_the_command_takes_a_form_and_says_what_is_missing(tmp_path):
     study = resource("manifests/mindreading/study.toml")
     assert "--consent" in command("experiment", study, "--out", tmp_path / "bare")
-    (tmp_path / "form.txt").write_text("Café\r\nform", encoding="utf-16")
+    (tmp_path / "form.txt").write_text("Café\r\nform", encoding="utf-8-sig")
     flags = "--consent", tmp_path / "form.txt", "--contact", "us", "--return-url", "https://a.org"
     assert "--co" not in command("experiment", study, "--out", tmp_path / "site", *flags)
     page = json.loads((tmp_path / "site" / "items.js").read_text()[len("const STUDY =") : -2])

@@ -120,9 +120,9 @@ def test_every_stored_file_has_a_format_version(finished):
     for path in files:
         if path.suffix == ".h5":
             with h5py.File(path) as file:
-                assert file.attrs["format_version"] == 2
+                assert file.attrs["format_version"] == 3
         else:
-            assert json.loads(path.read_text())["format_version"] == 2
+            assert json.loads(path.read_text())["format_version"] == 3
 
 
 def test_a_later_format_is_refused_by_name(small):

@@ -87,7 +87,7 @@ def test_the_first_step_reads_each_responses_own_mean_hidden_state(study):
     run = Run(study.out)
     stimulus, model = (
         run.input(run.manifest.data)["stimuli"][0],
-        run.manifest.models[str(study.model)],
+        run.manifest.models[study.model.name],
     )
     texts = run.input(stimulus["pool"])["responses"]
     with stored_attention(
@@ -265,3 +265,21 @@ def test_few_answers_and_an_analysis_with_no_stimulus_give_rows_that_say_so(tmp_
     assert "too few answers or shuffles" in " ".join(results.findings)
     with pytest.raises(tomphi.InputError, match="no stimulus with a network"):
         tomphi.power(own.out, 1.0)
+
+
+def test_without_baselines_two_models_keep_their_rows_and_arrays_together(copy):
+    other = shutil.copytree(copy.model, copy.folder / "other")
+    keys = {"models": [str(copy.model), str(other)], "baselines": ["shuffled_words"]}
+    copy.compute(**KEYS | keys, baseline_seeds=[1])
+    whole = tomphi.load_results(copy.out)
+    own = whole.without_baselines()
+    assert own.without_baselines() is own and own.findings and own.methods == whole.methods
+    assert set(own.comparisons["comparison"]) == {"models"} and own.samples["model"].nunique() == 2
+    valid = own.samples["valid"]
+    for vectors in (own.array("vector4")[valid], own.array("vector4", valid)):
+        np.testing.assert_allclose(vectors.sum(axis=1), own.samples["phi4"][valid])
+    np.testing.assert_array_equal(own.null_effect, whole.null_effect[own.criteria.index])
+    last = own.samples.index[valid][-1]
+    assert last >= len(own.samples) and str(own.sample(last)) == str(whole.sample(last))
+    assert own.figure("ladder").axes and own.figure("null", case=own.criteria.index[-1]).axes
+    assert all(own.figure(name).axes for name in own.figure_names() if name.endswith("-null"))

@@ -78,16 +78,16 @@ def test_a_recording_has_the_phi_that_it_has_alone(tmp_path, keys):
 
 def test_matched_recordings_are_cut_before_they_are_thresholded(tmp_path):
     short = (FEW["subject"] == "s2") & (FEW["condition"] == "deep")
-    ragged = FEW[~short | (FEW.index < 150)]
-    np.testing.assert_allclose(phi_of(run(tmp_path, ragged)), alone(FEW[FEW.index < 150]))
+    ragged = FEW[~short | (FEW.index < 200)]
+    np.testing.assert_allclose(phi_of(run(tmp_path, ragged)), alone(FEW[FEW.index < 200]))
     full = run(tmp_path, ragged, length="full")
     np.testing.assert_allclose(phi_of(full), alone(ragged))
     assert "Length alone can make conditions differ" in " ".join(full.findings)
-    fixed = run(tmp_path, ragged, length=200).samples
+    fixed = run(tmp_path, ragged, length=220).samples
     assert fixed.loc[~fixed["valid"], [*KEY, "reason"]].values.tolist() == [
         ["s2", "deep", "too_short"]
     ]
-    assert set(fixed.loc[fixed["valid"], "time_points"]) == {200}
+    assert set(fixed.loc[fixed["valid"], "time_points"]) == {220}
 
 
 EPOCHS = {
@@ -228,7 +228,7 @@ def test_a_change_redoes_only_what_it_touches_and_prune_forgets_a_subject(tmp_pa
     assert set(partial.samples["reason"]) == {"not_computed"} and partial.calibrated is None
     kept = run(tmp_path, FEW[FEW["subject"] != "s10"])
     tomphi.prune(first.folder)
-    assert len(list(first.folder.glob("inputs/*"))) == 1 + 8
+    assert len(list(first.folder.glob("inputs/*"))) == 2
     (tmp_path / "long.csv").unlink()
     assert tomphi.aggregate(first.folder).samples.equals(kept.samples)
 

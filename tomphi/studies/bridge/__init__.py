@@ -14,8 +14,7 @@ from tomphi.settings.models import ModelSpec
 from tomphi.studies.mindreading.columns import TYPES
 from tomphi.studies.mindreading.folders import START_MODEL, refuse_existing
 from tomphi.studies.mindreading.items.battery import Battery
-from tomphi.tables import write_csv
-from tomphi.tables.write import mark_guards
+from tomphi.tables.write import mark_guards, write_csv
 
 TASK = re.compile(rf"^(?P<question_type>{'|'.join(TYPES)}) level (?P<question_level>\d+)$")
 SETTING = ["model", "layer", "span", "attention", "control"]

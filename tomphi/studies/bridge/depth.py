@@ -10,7 +10,7 @@ from tomphi.runs.outputs import page_and_figures
 from tomphi.studies.bridge import by_depth, refuse_other_battery
 from tomphi.studies.bridge.report import write_depth
 from tomphi.studies.phi import integration
-from tomphi.tables import write_csv
+from tomphi.tables.write import write_csv
 
 GROUP = "depth"
 

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from tomphi.errors import InputError
-from tomphi.tables import Table, name_key
-from tomphi.tables.text import excerpt, respelt
+from tomphi.tables.table import Table
+from tomphi.tables.text import excerpt, name_key, respelt
 
 ITEM = ["story_id", "question_type", "question_level"]  # one question, in whatever format
 QUESTION = ["story_id", "question_format", "question_type", "question_level"]

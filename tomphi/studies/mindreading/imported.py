@@ -18,7 +18,8 @@ from tomphi.studies.mindreading.columns import (
 )
 from tomphi.studies.mindreading.items.battery import OPTIONS, Battery
 from tomphi.studies.mindreading.scores import BY_OPTION, judge, log_odds, with_benchmark
-from tomphi.tables import Table, name_key, read_table
+from tomphi.tables.table import Table, read_table
+from tomphi.tables.text import name_key
 
 MAX_SCORES = 1_000_000
 

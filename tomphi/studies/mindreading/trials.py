@@ -15,10 +15,9 @@ from tomphi.studies.mindreading.collecting import SUFFIXES
 from tomphi.studies.mindreading.columns import CONDITION, TRUTH, read_keys, whole_numbers
 from tomphi.studies.mindreading.imported import refuse_unknown
 from tomphi.studies.mindreading.items.battery import Battery
-from tomphi.tables import Table, read_table
 from tomphi.tables.filters import RowFilter, Values
 from tomphi.tables.sheets import HEADER_ROWS, read_sheets
-from tomphi.tables.table import Wanted
+from tomphi.tables.table import Table, Wanted, read_table
 from tomphi.tables.text import listing, quantity
 
 FORMAT_VERSION = 1

@@ -18,7 +18,7 @@ from tomphi.studies.phi.grid import PHI
 from tomphi.studies.phi.samples.gather import Gatherer, Layer
 from tomphi.studies.phi.settings import PhiStudy
 from tomphi.studies.phi.tested import Tested
-from tomphi.tables import write_csv
+from tomphi.tables.write import write_csv
 
 
 def _labels(gatherer: Gatherer) -> dict[str, list[Any]]:

@@ -23,7 +23,7 @@ from tomphi.stats.limits import ALPHA, LEAST_PERMUTATIONS
 from tomphi.studies.phi import cases, replay
 from tomphi.studies.phi.replay import Case
 from tomphi.studies.phi.report import curve
-from tomphi.tables import write_csv
+from tomphi.tables.write import write_csv
 
 CHOICES: dict[str, Sequence[Any]] = {
     "nodes": (),

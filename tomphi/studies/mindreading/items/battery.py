@@ -21,7 +21,7 @@ from tomphi.studies.mindreading.columns import (
     refuse_size,
     refuse_stray_options,
 )
-from tomphi.tables import Table, read_table
+from tomphi.tables.table import Table, read_table
 
 log = logging.getLogger(__name__)
 

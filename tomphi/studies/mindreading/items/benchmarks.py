@@ -20,7 +20,7 @@ from tomphi.studies.mindreading.columns import (
     whole_numbers,
 )
 from tomphi.studies.mindreading.items.battery import MAX_QUESTIONS, STORY, Battery, read_passages
-from tomphi.tables import Table, read_table
+from tomphi.tables.table import Table, read_table
 from tomphi.tables.text import excerpt, label_key
 
 MASK = re.compile(r"\s*\[MASK\]\W*\Z")

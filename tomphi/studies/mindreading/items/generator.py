@@ -20,8 +20,7 @@ from tomphi.studies.mindreading.folders import START_MODEL, refuse_existing
 from tomphi.studies.mindreading.items import wording
 from tomphi.studies.mindreading.items.battery import MAX_QUESTIONS, Battery
 from tomphi.studies.mindreading.items.beliefs import Directory, Move
-from tomphi.tables import write_csv
-from tomphi.tables.write import mark_guards
+from tomphi.tables.write import mark_guards, write_csv
 
 VERSION = 1  # of the wording and the draws: a seed gives the same items within a version
 Row = dict[str, Any]

@@ -8,10 +8,10 @@ from contextlib import suppress
 import numpy as np
 
 from tomphi.errors import InputError
-from tomphi.tables import Table, name_key
 from tomphi.tables.filters import RowFilter
 from tomphi.tables.sheets import cell_text
-from tomphi.tables.text import listing, quantity
+from tomphi.tables.table import Table
+from tomphi.tables.text import listing, name_key, quantity
 
 _WRAPPED = re.compile(r"""[{[]\s*["']""")
 _QUALTRICS = {"responseid", "startdate", "recordeddate", "distributionchannel", "ipaddress"}

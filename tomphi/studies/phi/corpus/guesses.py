@@ -10,11 +10,10 @@ from tomphi.studies.phi.corpus import wide
 from tomphi.studies.phi.corpus.read import ALIASES
 from tomphi.studies.phi.corpus.scores import spelling
 from tomphi.studies.phi.corpus.text import count_words
-from tomphi.tables import Table, name_key
 from tomphi.tables.numbers import is_number
 from tomphi.tables.sheets import read_sheets
-from tomphi.tables.table import Wanted, find_tables
-from tomphi.tables.text import listing
+from tomphi.tables.table import Table, Wanted, find_tables
+from tomphi.tables.text import listing, name_key
 
 _LIKELY = {
     "score": ("score", "rating", "correct", "accuracy", "points", "mark", "grade"),

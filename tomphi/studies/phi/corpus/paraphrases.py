@@ -12,7 +12,7 @@ from tomphi.studies.phi.corpus.read import Part, describe, unknown_stimulus
 from tomphi.studies.phi.corpus.review import read_reviewed
 from tomphi.studies.phi.corpus.scores import spelling
 from tomphi.studies.phi.corpus.text import letters, plain_spaces
-from tomphi.tables import Table
+from tomphi.tables.table import Table
 from tomphi.tables.text import excerpt
 
 COLUMNS = [

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from tomphi.errors import InputError
-from tomphi.tables import Table, read_table, write_csv
+from tomphi.tables.table import Table, read_table
+from tomphi.tables.write import write_csv
 
 FORMAT = 1
 

@@ -9,7 +9,7 @@ from tomphi.errors import InputError
 from tomphi.studies.phi.corpus.read import Key, describe, unknown_stimulus
 from tomphi.studies.phi.corpus.review import read_reviewed
 from tomphi.studies.phi.corpus.spans import KINDS, Span
-from tomphi.tables import Table
+from tomphi.tables.table import Table
 from tomphi.tables.text import excerpt
 
 COLUMNS = ["task", "stimulus", "kind", "label", "occurrence", "labelled_by", "fingerprint"]

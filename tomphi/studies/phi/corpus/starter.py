@@ -26,12 +26,12 @@ from tomphi.studies.phi.corpus.read import ALIASES, read_responses, table_files
 from tomphi.studies.phi.corpus.scores import is_continuous, spelling, strays
 from tomphi.studies.phi.corpus.settings import HUMAN, MAX_CONDITIONS, CorpusSettings
 from tomphi.studies.phi.corpus.text import looks_tokenized
-from tomphi.tables import Table, name_key, write_csv
 from tomphi.tables.encoding import check_encoding
 from tomphi.tables.numbers import MISSING
 from tomphi.tables.sheets import SUFFIXES, read_sheets
-from tomphi.tables.text import listing, natural, printable
-from tomphi.tables.write import mark_guards
+from tomphi.tables.table import Table
+from tomphi.tables.text import listing, name_key, natural, printable
+from tomphi.tables.write import mark_guards, write_csv
 
 _GRID = """
 # Hugging Face names or folders. This one is small enough for a laptop.

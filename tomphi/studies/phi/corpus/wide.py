@@ -8,11 +8,10 @@ import pandas as pd
 
 from tomphi.errors import InputError
 from tomphi.studies.phi.corpus.exports import participants_rows
-from tomphi.tables import Table, name_key
 from tomphi.tables.filters import RowFilter
 from tomphi.tables.sheets import HEADER_ROWS, Sheet
-from tomphi.tables.table import Wanted, find_tables
-from tomphi.tables.text import listing
+from tomphi.tables.table import Table, Wanted, find_tables
+from tomphi.tables.text import listing, name_key
 
 SLOT = "{stimulus}"
 _WORDS = {

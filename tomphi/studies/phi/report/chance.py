@@ -19,7 +19,7 @@ def nulls(view: View, effects: np.ndarray) -> Figure:
     axes = strips(len(view.versions), view.layers, height=1.9)
     for strip, version in zip(axes, view.versions, strict=True):
         cases = view.of_version(version)
-        own = effects[cases.index]
+        own = effects[view.results.criteria.index.get_indexer(cases.index)]
         violins(strip, [(x, row[~np.isnan(row)], NULL) for x, row in enumerate(own[:, 1:])], 0.6)
         strip.plot(own[:, 0], "D", color=OBSERVED, markersize=5.5, markeredgecolor="white")
         strip.set_title(f"IIT {version}", y=1)
@@ -34,7 +34,10 @@ def nulls(view: View, effects: np.ndarray) -> Figure:
 
 def one_case(view: View, effects: np.ndarray) -> Figure:
     """The null distribution of a view of one case."""
-    case, own = view.cases.iloc[0], effects[view.cases.index[0]]
+    case, own = (
+        view.cases.iloc[0],
+        effects[view.results.criteria.index.get_loc(view.cases.index[0])],
+    )
     figure, (axes,) = panels(1, 6, 2.6)
     axes.hist(own[1:][~np.isnan(own[1:])], bins(own), color=NULL, label="shuffled scores")
     axes.axvline(own[0], color=OBSERVED, linewidth=2, label="real scores")

@@ -1,0 +1,135 @@
+"""Runs that 521a5b5 stored open whole and go on, and what its docs showed is still there."""
+
+import inspect
+import io
+import json
+import lzma
+import re
+import shlex
+from pkgutil import resolve_name
+
+import pandas as pd
+import pytest
+import typer
+
+import tomphi
+from tests.docs.pages import blocks, sections
+from tests.released.remake import LATER_ARCHIVE
+from tests.released.test_runs import contents
+from tests.released.unpacked import (
+    agreeing,
+    assert_same_tables,
+    compute,
+    later_docs,
+    shards,
+    tables,
+    unpack_later,
+)
+from tomphi import cli
+from tomphi.registry import KINDS, study_of
+from tomphi.runs.planning import plan_run
+
+pytestmark = pytest.mark.xdist_group("released")
+WRONG = {"twins": "the same text", "unnamed": "misread"}
+COMMANDS = typer.main.get_command(cli.build()).commands
+REFERENCE = {
+    t.strip("`"): text for t, text in sections(later_docs()["reference.md"], "###").items()
+}
+
+
+@pytest.fixture
+def later(old):
+    return unpack_later(old)
+
+
+def test_the_archive_is_of_format_2_and_names_no_folder_of_its_maker(later):
+    assert (later / "phi/manifest.json").read_text().startswith('{"format_version": 2')
+    assert not re.search(rb"/(work|root|home|Users)/", lzma.decompress(LATER_ARCHIVE.read_bytes()))
+
+
+@pytest.mark.parametrize("name", ["phi", "people", "series", *WRONG])
+def test_results_open_whole_and_only_the_wrong_ones_are_outdated(later, name):
+    run = later / name
+    before, results = contents(run), tomphi.load_results(run)
+    assert tomphi.status(run).results == ("outdated" if name in WRONG else "current")
+    assert [WRONG.get(name) in notice for notice in results.notices] == [True] * (name in WRONG)
+    assert results.sentences() == json.loads((later / "findings.json").read_text())[name]
+    for table, wanted in tables(run).items():
+        found = pd.read_csv(io.StringIO(results.tables[table].to_csv(index=False)))
+        assert agreeing(found, wanted).all()
+    assert contents(run) == before
+    page = tomphi.report(run).read_text()
+    assert "5f8a" not in page and "/tmp/" not in page and ("OUTDATED" in page) == (name in WRONG)
+
+
+@pytest.mark.parametrize("source", ["{}", "{}.toml"])
+@pytest.mark.parametrize("name", ["phi", "people", "series"])
+def test_planned_again_a_run_keeps_every_shard_and_gives_its_tables(later, name, source):
+    run, wanted, kept = later / name, tables(later / name), shards(later / name)
+    assert compute(plan_run(later / source.format(name), run, 0.004)) == []
+    tomphi.aggregate(run, with_report=False)
+    tomphi.prune(run)
+    assert shards(run) == kept and tomphi.status(run).results == "current"
+    assert_same_tables(tables(run), wanted)
+
+
+@pytest.mark.parametrize("source", ["half", "series.toml"])
+def test_a_series_run_is_finished_from_either_layout_of_its_inputs(later, source):
+    assert compute(plan_run(later / source, later / "half", 0.004)) == ["phi"]
+    tomphi.aggregate(later / "half", with_report=False)
+    assert_same_tables(tables(later / "half"), tables(later / "series"))
+
+
+def test_probes_that_met_twins_are_redone_and_phi_stays(later):
+    run, before = later / "twins", tables(later / "twins")
+    assert compute(plan_run(run, run, 10)) == ["phi"]
+    tomphi.aggregate(run, with_report=False)
+    assert tomphi.status(run).results == "current"
+    assert agreeing(tables(run)["samples"], before["samples"]).mean() > 0.9  # on another CPU
+    assert not agreeing(tables(run)["signal"], before["signal"]).all()
+
+
+def test_an_accuracy_of_minus_one_that_0b66371_counted_outdates_its_run(later):
+    run = later / "minus/run"
+    assert tomphi.status(run).results == "outdated" and "misread" in str(tomphi.status(run))
+    plan_run(run, run, 10)
+    assert "OUTDATED" in tomphi.aggregate(run, with_report=False).methods
+    (later / "minus/trials.csv").unlink()
+    assert tomphi.status(run).results == "outdated"
+
+
+def test_every_command_of_its_docs_is_still_taken():
+    code = "".join(one.code for text in later_docs().values() for one in blocks(text, "sh"))
+    lines = re.findall(r"(?m)^tomphi (.*)", code.replace("\\\n", ""))
+    assert len(lines) > 50
+    for line in lines:
+        name, *words = shlex.split(line, comments=True)
+        COMMANDS[name].make_context(name, words)
+    for title, text in REFERENCE.items():
+        if title.startswith("tomphi "):
+            taken = {
+                o for p in COMMANDS[title.split()[1]].params for o in p.opts + p.secondary_opts
+            }
+            assert set(re.findall(r"--\w[\w-]*", title + text)) <= taken, title
+
+
+@pytest.mark.parametrize("path", ["", ".iit", ".series", ".cluster.api"])
+def test_every_function_of_its_reference_takes_the_same_calls(path):
+    listed = re.findall(r"(?m)^\| `(\w+)\((.*?)\)` \|", REFERENCE[f"tomphi{path}"])
+    assert listed
+    for name, parameters in listed:
+        then, now = (
+            [(one.name, one.default) for one in inspect.signature(function).parameters.values()]
+            for function in (eval(f"lambda {parameters}: 0"), resolve_name(f"tomphi{path}:{name}"))
+        )
+        assert (
+            now[: len(then)] == then
+            and inspect.Parameter.empty not in dict(now[len(then) :]).values()
+        )
+
+
+def test_every_key_that_its_runs_stored_is_still_one(later):
+    stored = [json.loads(path.read_text()) for path in later.glob("*/manifest.json")]
+    assert {manifest["kind"] for manifest in stored} == set(KINDS)
+    for manifest in stored:
+        assert manifest["study"].keys() <= study_of(manifest["kind"]).settings.model_fields.keys()
