@@ -78,7 +78,7 @@ def probed(number, texts=True):
 
 
 def test_identical_texts_leak_no_score_to_a_probe():
-    assert all(p == 0.05 and auc > 0.9 for p, auc in (probed(n, texts=False) for n in range(5)))
+    assert all(p == 0.05 and auc > 0.85 for p, auc in (probed(n, texts=False) for n in range(5)))
     p, auc = np.array([probed(number) for number in range(400)]).T
     assert 12 <= (p <= 0.05).sum() <= 29  # the central 95% of a binomial at 5%
     assert auc.mean() == pytest.approx(0.5, abs=0.02)

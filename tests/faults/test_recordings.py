@@ -25,7 +25,7 @@ def test_subjects_under_another_heading_are_never_taken_for_one(case):
         tomphi.check("s.toml")
     append("s.toml", '[columns]\nsubject = "ID"')
     found = run().calibrated
-    assert found.equals(run("right.toml").calibrated) and 0.333 in set(found["p"])
+    assert found.equals(run("right.toml").calibrated) and found["p_familywise"].min() == 0.333
 
 
 HIDDEN = {

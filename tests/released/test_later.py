@@ -59,7 +59,12 @@ def test_results_open_whole_and_only_the_wrong_ones_are_outdated(later, name):
         assert agreeing(found, wanted).all()
     assert contents(run) == before
     page = tomphi.report(run).read_text()
-    assert "5f8a" not in page and "/tmp/" not in page and ("OUTDATED" in page) == (name in WRONG)
+    assert (
+        "trials-5f8a" not in page
+        and "tomphi-0b66371" not in page
+        and str(later) not in page
+        and ("OUTDATED" in page) == (name in WRONG)
+    )
 
 
 @pytest.mark.parametrize("source", ["{}", "{}.toml"])
@@ -100,7 +105,7 @@ def test_an_accuracy_of_minus_one_that_0b66371_counted_outdates_its_run(later):
 
 def test_every_command_of_its_docs_is_still_taken():
     code = "".join(one.code for text in later_docs().values() for one in blocks(text, "sh"))
-    lines = re.findall(r"(?m)^tomphi (.*)", code.replace("\\\n", ""))
+    lines = re.findall(r"(?m)^tomphi ([^&\n]*)", code.replace("\\\n", ""))
     assert len(lines) > 50
     for line in lines:
         name, *words = shlex.split(line, comments=True)

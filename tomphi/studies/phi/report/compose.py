@@ -129,7 +129,7 @@ def _ladder(results: Results, cases: pd.DataFrame, gallery: Gallery) -> dict[str
     if (signal := results.signal) is None:
         return None
     leading, every = reading.ladders(signal)[0], results.provenance["models"]
-    labels = list(every)  # a model's baselines follow it
+    labels = list(signal["model"].unique())  # a model's baselines follow it
     after = labels[labels.index(leading["model"].iloc[0]) + 1 :]
     beside = list(takewhile(lambda label: every[label]["baseline"], after))
     same = (cases[reading.KEYS] == leading.iloc[0][reading.KEYS]).all(axis=1)
