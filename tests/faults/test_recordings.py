@@ -163,6 +163,16 @@ def test_epochs_are_never_joined(case, form):
     assert "1,050 transitions lie within 150 epochs." in found.notes
 
 
+def test_a_frames_index_may_hold_its_epochs(case):
+    case("epochs")
+    frame = pd.read_csv("epochs.csv")
+    assert phi3(frame.set_index(["epoch", "time"])) == phi3(frame)
+    stacked = frame.iloc[:, 3:].set_axis(frame.index % 8)
+    with pytest.raises(InputError, match="--epoch index"):
+        phi3(stacked)
+    assert phi3(stacked, epoch="index") == phi3(frame)
+
+
 def test_what_may_mark_epochs_is_a_question(case):
     case("epochs")
     frame = pd.read_csv("epochs.csv").rename(columns={"epoch": "sweep"})

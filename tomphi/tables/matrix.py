@@ -87,7 +87,7 @@ def read_grid(source: Any, saved: Saved) -> Grid | Matrix:
         raise InputError(f"decimal: expected '.' or ',', got {saved.decimal!r}")
     title = "data"
     if isinstance(source, pd.DataFrame) and source.size:
-        return of_frame(_turned(source) if saved.transpose else source, title)
+        return of_frame(_turned(source) if saved.transpose else _with_index(source), title)
     if isinstance(source, str | PathLike):
         title, path = str(source), Path(source)
         with opened(path) as file:
@@ -111,6 +111,13 @@ def read_grid(source: Any, saved: Saved) -> Grid | Matrix:
     arrays.check_size(values.size, title)
     values = values.astype(float, copy=False)
     return of_array(values, title) if values.ndim == 2 and values.size else Matrix(title, values)
+
+
+def _with_index(frame: pd.DataFrame) -> pd.DataFrame:
+    """An index that repeats, or has levels and is no TPM's, may mark epochs: it becomes columns."""
+    if not (frame.index.has_duplicates or (frame.index.nlevels > 1 and len(frame) > MOST_STATES)):
+        return frame
+    return pd.concat([frame.reset_index(drop=True), frame.iloc[:, :0].reset_index()], axis=1)
 
 
 def _turned(frame: pd.DataFrame) -> pd.DataFrame:

@@ -44,7 +44,9 @@ class Sheet:
     @property
     def notes(self) -> list[str]:
         rows = quantity(self.hidden, "hidden row")
-        return [f"The workbook has {rows}; tomphi reads them too."] if self.hidden else []
+        return (
+            [f"The workbook has {rows}. Hiding a row does not leave it out."] if self.hidden else []
+        )
 
     @property
     def title(self) -> str:
