@@ -245,7 +245,7 @@ def test_several_clusters_for_one_stage_are_refused(study, tmp_path):
 
 
 def test_planning_again_asks_the_queue_only_once_something_was_submitted(tmp_path, monkeypatch):
-    monkeypatch.setenv("PATH", path_with_stand_ins(tmp_path / "bin"))
+    monkeypatch.setenv("PATH", path_with_stand_ins(tmp_path / "bin") + ":/usr/bin:/bin")
     (tmp_path / "bin/squeue").write_text('#!/bin/sh\n: > "$0.called"\n')
     for lag in (1, 2):
         run = api.plan(study_of(tmp_path, lag=lag), tmp_path / "run").run

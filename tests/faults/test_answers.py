@@ -154,10 +154,17 @@ def test_a_table_with_no_header_is_refused(case, command):
     assert not Path("study.toml").exists()
 
 
-@pytest.mark.parametrize(("name", "count"), [("merged-cells", 4), ("q1_1-and-q11", 4)])
-def test_every_response_is_read(case, name, count):
+def test_a_heading_may_be_one_of_its_own_values(tmp_path, command):
+    rows = [[*row[:3], "correct" if row[3] else "wrong"] for row in ROWS]
+    table = save_csv(tmp_path / "r.csv", [[*HEADER[:3], "correct"], *rows])
+    assert command("init", table, "--out", tmp_path / "s.toml").code == 0
+    assert "no header" in command("init", save_csv(table, rows), "--out", tmp_path / "t.toml").err
+
+
+@pytest.mark.parametrize("name", ["merged-cells", "q1_1-and-q11"])
+def test_every_response_is_read(case, name):
     case(name)
-    assert (tomphi.check("s.toml")["responses"], tomphi.check("s.toml")["dropped"]) == (count, {})
+    assert (tomphi.check("s.toml")["responses"], tomphi.check("s.toml")["dropped"]) == (4, {})
 
 
 def test_check_counts_hidden_rows(case, command):

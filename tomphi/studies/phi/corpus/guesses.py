@@ -34,12 +34,13 @@ def table_in(path: Path, encoding: str | None) -> Table:
     sheets = read_sheets(path, [word for words in _LIKELY.values() for word in words], encoding)
     largest = max(sheets, key=lambda sheet: len(sheet.rows))
     table = find_tables([largest], Wanted((), (), {}, {}))[0]
-    for heading, cells in table.frame.items():
-        if (is_number(heading) and cells.map(is_number).any()) or (cells == heading).mean() > 0.1:
-            raise InputError(
-                f"{largest.title}: seems to have no header. Put a row of headings above its "
-                "columns, such as stimulus, response and score."
-            )
+    columns = list(table.frame.items())
+    numbered = any(is_number(name) and cells.map(is_number).mean() > 0.5 for name, cells in columns)
+    if numbered or sum((cells == name).any() for name, cells in columns) > 1:
+        raise InputError(
+            f"{largest.title}: seems to have no header. Put a row of headings above its columns, "
+            "such as stimulus, response and score."
+        )
     return table
 
 
