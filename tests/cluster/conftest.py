@@ -57,7 +57,7 @@ def reference(study, tmp_path_factory):
         assert len(stage.shards) == 4
         for index in range(4):
             run_shard(run, stage.name, index)
-    finish.aggregate(run, with_report=False)
+    finish.merge(run, with_report=False)
     return run
 
 

@@ -119,7 +119,7 @@ def assert_nothing_lost(run, reference, kept=None):
     settle(run)
     assert not status(run).missing, api.status(run)
     assert (kept or {}).items() <= finished_files(run).items()
-    finish.aggregate(run, with_report=False)
+    finish.merge(run, with_report=False)
     assert_same_samples(run.folder, reference.folder)
 
 

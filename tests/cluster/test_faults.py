@@ -146,7 +146,7 @@ def test_truncated_foreign_and_corrupt_files_are_redone(plan, reference):
     assert "truncated file: 0\n" in said and "foreign file: 1\n" in said
     paths[2].write_bytes(paths[2].read_bytes()[:-8] + b"bit rot!")
     with pytest.raises(RunError, match="damaged"):
-        finish.aggregate(run, partial=True)
+        finish.merge(run, partial=True)
     assert api.sbatch(run).sent[0].shards == 3
     assert_nothing_lost(run, reference, whole)
 

@@ -135,3 +135,11 @@ def test_drawing_leaves_matplotlibs_settings_as_they_were_also_in_threads():
         left.set()
         thread.join()
         assert dict(matplotlib.rcParams.copy()) == before
+
+
+def test_a_task_in_an_image_does_not_take_what_it_cannot_see_for_gone(case, monkeypatch):
+    case("changed-input")
+    run()
+    Path("long.csv").unlink()
+    monkeypatch.setenv("SINGULARITY_CONTAINER", "phi.sif")
+    assert tomphi.load_results("run").notices == []
