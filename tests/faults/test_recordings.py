@@ -86,7 +86,7 @@ def test_one_short_recording_is_left_out_and_named_but_not_in_the_report(case):
     assert set(results.samples.query("valid")["transitions"]) == {299}
     assert set(results.calibrated["verdict"]) == {"difference"}
     page = (results.folder / "report.html").read_text()
-    assert "rows 4 of samples.csv" in page and "s03" not in page.split("base64")[0]
+    assert "samples.csv at 4," in page and "s03" not in page.split("base64")[0]
 
 
 @pytest.mark.parametrize(

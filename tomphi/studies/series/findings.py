@@ -31,7 +31,7 @@ def contents(samples: pd.DataFrame, conditions: list[str], named: bool = True) -
     ]
     for reason, own in samples[samples["reason"] != ""].groupby("reason"):
         names = (", ".join(filter(None, key)) for key in own[RECORDING].drop_duplicates().values)
-        rows = f"rows {excerpt(ranges(own.index), 200)} of samples.csv, counting from 0"
+        rows = f"see samples.csv at {excerpt(ranges(own.index), 200)}, counting its rows from 0"
         found.append(
             f"Invalid in {quantity(len(own), 'sample')}, as {REASONS[str(reason)]}: "
             f"{listing(names) if named else rows}."
