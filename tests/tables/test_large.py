@@ -88,12 +88,15 @@ def test_the_first_letter_beyond_ascii_may_come_late(tmp_path, blocks):
 
 
 @pytest.mark.parametrize("transpose", [False, True])
-def test_thousands_marks_that_come_late_are_refused_until_named(tmp_path, blocks, transpose):
-    whole = np.random.default_rng(0).integers(100, 999, (70, 3))
-    whole[60:, 1] += 1000
+@pytest.mark.parametrize("large_first", [False, True])
+def test_thousands_marks_that_change_late_are_refused_until_named(
+    tmp_path, blocks, transpose, large_first
+):
+    whole = np.random.default_rng(0).integers(100, 999, (70, 3)) + 1000 * large_first
+    whole[60:, 1] += -1000 if large_first else 1000
     cells = pd.DataFrame(whole).map(lambda number: f"{number:,}".replace(",", "."))
     (cells.T if transpose else cells).to_csv(tmp_path / "a", sep=";", header=False, index=False)
-    with pytest.raises(InputError, match=rf"could be {whole[60, 1]} or.*--decimal"):
+    with pytest.raises(InputError, match=r"could be 1\d{3} or.*--decimal"):
         read_matrix(tmp_path / "a", transpose=transpose)
     found = read_matrix(tmp_path / "a", transpose=transpose, decimal=",")
     np.testing.assert_array_equal(found.values, whole)

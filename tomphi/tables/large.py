@@ -76,10 +76,15 @@ class _Long(_Large):
 
     _last: list[str] = field(default_factory=list, kw_only=True)
 
-    def _regular(self, lines: list[str], types: dict[int, type], mark: str) -> pd.DataFrame | None:
+    def _regular(
+        self, lines: list[str], types: dict[int, type], mark: str | None
+    ) -> pd.DataFrame | None:
         """By pandas, where each line is a full row whose cells have these types."""
         text, separator = "".join(lines), str(self.sheet.separator).replace(" ", r"\s+")
         if "#" in text or "%" in text:  # perhaps a comment
+            return None
+        points = sum(str(cells[0]).count(".") for cells in self.columns)
+        if mark is None and text.count(".") != points * len(lines):  # perhaps thousands marks
             return None
         try:
             frame = pd.read_csv(
@@ -87,7 +92,7 @@ class _Long(_Large):
                 sep=separator,
                 header=None,
                 dtype=types,
-                decimal=mark,
+                decimal=mark or ".",
                 keep_default_na=False,
                 na_values=["", "inf", "-inf"],
                 skipinitialspace=True,
@@ -98,7 +103,7 @@ class _Long(_Large):
         full = frame.shape == (len(lines), len(self.headings))
         return frame if full and frame[list(types)].notna().all(axis=None) else None
 
-    def _frames(self, types: dict[int, type], mark: str = ".") -> Iterator[pd.DataFrame]:
+    def _frames(self, types: dict[int, type], mark: str | None = ".") -> Iterator[pd.DataFrame]:
         """Each block's rows, by their lines. An irregular block's cells are all text."""
         start, width = int(self.lines[0]), len(self.headings)
         for first, lines in _blocks(self.sheet.path, self.encoding):
@@ -133,7 +138,7 @@ class _Long(_Large):
 
     def numbers(self, chosen: Sequence[int]) -> np.ndarray:
         values, lines, mark = np.empty((0, len(chosen))), [], self._decimal(chosen)
-        for frame in self._frames(dict.fromkeys(chosen, float if mark else object), mark or "."):
+        for frame in self._frames(dict.fromkeys(chosen, float), mark):
             start = len(values)
             check_size((start + len(frame)) * len(chosen), self.title)
             values.resize((start + len(frame), len(chosen)), refcheck=False)  # with no copy
