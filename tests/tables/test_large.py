@@ -10,7 +10,7 @@ import pytest
 from tests.tables.test_matrix import FRAME, SAVED, VALUES, read_matrix
 from tomphi.errors import InputError
 from tomphi.tables import arrays, large
-from tomphi.tables.grid import Saved
+from tomphi.tables.grid import FileOptions
 from tomphi.tables.matrix import read_grid
 
 TEXT = FRAME.to_csv(index=False)
@@ -49,7 +49,7 @@ def test_a_row_a_channel(tmp_path, blocks, marks, header):
     frame = FRAME.set_axis(["a|x", "b", "c"], axis=1).T
     options = {"sep": marks[0], "decimal": marks[1], "lineterminator": f"{marks[0]}\n"}
     frame.to_csv(tmp_path / "a", header=False, index=header, **options)
-    assert isinstance(read_grid(tmp_path / "a", Saved(transpose=True)), large._Turned)
+    assert isinstance(read_grid(tmp_path / "a", FileOptions(transpose=True)), large._Turned)
     np.testing.assert_array_equal(read_matrix(tmp_path / "a", transpose=True).values, VALUES)
 
 
@@ -82,7 +82,9 @@ def test_the_first_letter_beyond_ascii_may_come_late(tmp_path, blocks):
         ("cp1252", "cp1252"),
     ):
         (tmp_path / "a").write_text(text, saved)
-        assert read_grid(tmp_path / "a", Saved(encoding=named)).labels([3])[0][-1] == "réveillé"
+        assert (
+            read_grid(tmp_path / "a", FileOptions(encoding=named)).labels([3])[0][-1] == "réveillé"
+        )
     with pytest.raises(InputError, match=r"line 71: is not utf-8 text.*`encoding`"):
         read_matrix(tmp_path / "a")
 
@@ -113,7 +115,7 @@ def test_memory_follows_the_numbers_and_not_the_text(tmp_path, monkeypatch):
     monkeypatch.setattr(large, "BLOCK", 2**16)
     values = np.random.default_rng(0).normal(size=(200_000, 4))
     pd.DataFrame(values).to_csv(tmp_path / "a.csv", index=False)
-    grid = read_grid(tmp_path / "a.csv", Saved())
+    grid = read_grid(tmp_path / "a.csv", FileOptions())
     tracemalloc.start()
     try:
         found, peak = grid.numbers(range(4)), tracemalloc.get_traced_memory()[1]

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from tomphi.errors import InputError
-from tomphi.tables.grid import Saved
+from tomphi.tables.grid import FileOptions
 from tomphi.tables.matrix import Choice, matrix_of, read_grid
 
 VALUES = np.random.default_rng(0).normal(size=(70, 3)).round(4)
@@ -12,7 +12,7 @@ NAMED = FRAME.set_axis(["a", "b", "c"], axis=1)
 
 
 def read_matrix(path, columns=(), **saved):
-    return matrix_of(read_grid(path, Saved(**saved)), Choice(columns))
+    return matrix_of(read_grid(path, FileOptions(**saved)), Choice(columns))
 
 
 def save_array(path):

@@ -18,7 +18,7 @@ from tomphi.network.search import span_representation
 from tomphi.series import inputs
 from tomphi.series.labels import check_labels, state_label
 from tomphi.series.result import Integration, SeriesPhi
-from tomphi.tables.grid import Saved
+from tomphi.tables.grid import FileOptions
 from tomphi.tables.layout import are_states
 from tomphi.tables.matrix import Choice, Matrix, read_grid
 
@@ -103,14 +103,14 @@ def phi(
         inputs.as_names(keep),
         inputs.as_names(epoch),
     )
-    saved = Saved(header, sheet, bool(transpose), encoding, decimal)
-    grid = data if isinstance(data, Matrix) else read_grid(data, saved)
+    options = FileOptions(header, sheet, bool(transpose), encoding, decimal)
+    grid = data if isinstance(data, Matrix) else read_grid(data, options)
     matrix = inputs.finite_matrix(grid, choice)
     if tpm is not False and (flat := forms.by_node(matrix.values)).ndim < matrix.values.ndim:
         matrix, tpm = replace(matrix, values=flat), True
     size, links = given.nodes_of(matrix.values.shape), None
     if cm is not None:
-        links = inputs.finite_matrix(read_grid(cm, Saved(encoding=encoding)), Choice()).values
+        links = inputs.finite_matrix(read_grid(cm, FileOptions(encoding=encoding)), Choice()).values
     asked = _Asked(versions, engine, system, links)
     if tpm or (tpm is None and inputs.is_tpm(matrix)):
         if surrogates or standardize or nodes not in (None, size):

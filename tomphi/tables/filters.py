@@ -1,19 +1,18 @@
 """A study's `[keep_rows]` and `[drop_rows]`: for each of the user's headings, a list of values."""
 
-import re
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from tomphi.errors import InputError
 from tomphi.tables.table import Table
-from tomphi.tables.text import excerpt, label_key, name_key, suggestion
+from tomphi.tables.text import excerpt, label_key, name_key, suggestion, without_point_zero
 
 Values = Mapping[str, Sequence[str]]
 
 
 def _key(value: str) -> str:
-    return label_key(re.sub(r"^(\d+)[.,]0$", r"\1", value))
+    return label_key(without_point_zero(value))
 
 
 class RowFilter:

@@ -17,7 +17,7 @@ NAME_THE_MARK = 'Name the decimal mark: decimal = "," in a study file, or --deci
 
 
 @dataclass(frozen=True)
-class Saved:
+class FileOptions:
     """What the user says of a file of numbers, in the options of these names."""
 
     header: bool | None = None

@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import chain
 from pathlib import Path
 
@@ -19,9 +20,9 @@ from tomphi.errors import InputError
 from tomphi.tables.arrays import check_size
 from tomphi.tables.encoding import codec, read_text
 from tomphi.tables.files import MAX_FILE_BYTES, opened, too_large
-from tomphi.tables.grid import Saved, parse_columns
+from tomphi.tables.grid import NAME_THE_MARK, FileOptions, parse_columns
 from tomphi.tables.layout import Cells, cells_of, is_comment, numeric_sheet, padded, split_at_spaces
-from tomphi.tables.numbers import decimal_mark
+from tomphi.tables.numbers import decimal_mark, parse_numbers
 from tomphi.tables.sheets import Sheet, split_rows, text_sheet
 
 SMALL_BYTES = 2**21
@@ -174,8 +175,9 @@ class _Turned(_Large):
                 check_size(len(cells) * len(chosen), self.title)
                 values = np.empty((len(cells), len(chosen)))
             cells = padded(cells, len(values), self.sheet, self.lines[at])
-            column = parse_columns([cells] * (at + 1), [at], self.place, mark)
-            values[:, [list(chosen).index(at)]] = column
+            values[:, list(chosen).index(at)] = parse_numbers(
+                cells, partial(self.place, column=at), decimal=mark, advice=NAME_THE_MARK
+            )
         return values
 
 
@@ -204,11 +206,11 @@ def _first_cells(path: Path, encoding: str) -> Sheet:
     return Sheet(path, None, list(rows.values()), list(rows), marks[max(marks, default=0)])
 
 
-def read_large(path: Path, saved: Saved) -> Cells:
+def read_large(path: Path, options: FileOptions) -> Cells:
     with opened(path) as file:
-        encoding = codec(file, saved.encoding)
-    sheet = (_first_cells if saved.transpose else _first_rows)(path, encoding)
-    first = cells_of(numeric_sheet([sheet], None, path), saved)
+        encoding = codec(file, options.encoding)
+    sheet = (_first_cells if options.transpose else _first_rows)(path, encoding)
+    first = cells_of(numeric_sheet([sheet], None, path), options)
     fields = {name: getattr(first, name) for name in Cells.__dataclass_fields__}
     fields["whole"] = False
-    return (_Turned if saved.transpose else _Long)(**fields, encoding=encoding)
+    return (_Turned if options.transpose else _Long)(**fields, encoding=encoding)

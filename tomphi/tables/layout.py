@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from tomphi.errors import InputError
-from tomphi.tables.grid import Grid, Saved
+from tomphi.tables.grid import FileOptions, Grid
 from tomphi.tables.numbers import MISSING, is_number
 from tomphi.tables.sheets import HEADER_ROWS, Sheet
 from tomphi.tables.table import choose_sheets
@@ -35,8 +35,8 @@ class Cells(Grid):
         return super().place(row, column)
 
 
-def cells_of(sheet: Sheet, saved: Saved) -> Cells:
-    header, transpose = saved.header, saved.transpose
+def cells_of(sheet: Sheet, options: FileOptions) -> Cells:
+    header, transpose = options.header, options.transpose
     rows, lines = _without_title(sheet, bool(header) and not transpose)
     if transpose:
         rows = [list(one) for one in zip(*_padded(sheet, rows, lines), strict=True) if any(one)]
@@ -50,7 +50,7 @@ def cells_of(sheet: Sheet, saved: Saved) -> Cells:
         raise InputError(f"{sheet.title}: has a header and no rows")
     return Cells(
         *(sheet.title, headings, list(zip(*body, strict=True))),
-        decimal=saved.decimal,
+        decimal=options.decimal,
         notes=sheet.notes,
         sheet=sheet,
         lines=lines if transpose else lines[header:],

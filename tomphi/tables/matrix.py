@@ -15,7 +15,7 @@ from tomphi.errors import InputError
 from tomphi.tables import arrays, large
 from tomphi.tables.encoding import check_encoding
 from tomphi.tables.files import opened, read_bytes, refuse_other_format
-from tomphi.tables.grid import Column, Grid, Saved, of_array, of_frame
+from tomphi.tables.grid import Column, FileOptions, Grid, of_array, of_frame
 from tomphi.tables.layout import are_states, cells_of, numeric_sheet
 from tomphi.tables.numbers import MISSING, is_number, readings
 from tomphi.tables.sheets import read_sheets
@@ -80,28 +80,28 @@ class Matrix:
         )
 
 
-def read_grid(source: Any, saved: Saved) -> Grid | Matrix:
+def read_grid(source: Any, options: FileOptions) -> Grid | Matrix:
     """From a path, a DataFrame or an array. One with no columns to choose from is a `Matrix`."""
-    check_encoding(saved.encoding, "encoding: ")
-    if saved.decimal not in (None, ".", ","):
-        raise InputError(f"decimal: expected '.' or ',', got {saved.decimal!r}")
+    check_encoding(options.encoding, "encoding: ")
+    if options.decimal not in (None, ".", ","):
+        raise InputError(f"decimal: expected '.' or ',', got {options.decimal!r}")
     title = "data"
     if isinstance(source, pd.DataFrame) and source.size:
-        return of_frame(_turned(source) if saved.transpose else _with_index(source), title)
+        return of_frame(_turned(source) if options.transpose else _with_index(source), title)
     if isinstance(source, str | PathLike):
         title, path = str(source), Path(source)
         with opened(path) as file:
             beginning = file.read(large.SMALL_BYTES + 1)
         if arrays.holds_arrays(beginning):
-            source = arrays.read_array(read_bytes(path), path, saved.sheet)
+            source = arrays.read_array(read_bytes(path), path, options.sheet)
         elif large.is_large_text(beginning):
             refuse_other_format(beginning, path)
-            return large.read_large(path, saved)
+            return large.read_large(path, options)
         else:
-            sheets = read_sheets(path, encoding=saved.encoding)
-            return cells_of(numeric_sheet(sheets, saved.sheet, path), saved)
+            sheets = read_sheets(path, encoding=options.encoding)
+            return cells_of(numeric_sheet(sheets, options.sheet, path), options)
     try:
-        values = np.asarray(source).T if saved.transpose else np.asarray(source)
+        values = np.asarray(source).T if options.transpose else np.asarray(source)
     except ValueError as error:
         raise InputError(f"data: expected an array of numbers: {error}") from None
     if np.ma.is_masked(source):

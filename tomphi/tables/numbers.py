@@ -69,8 +69,8 @@ def parse_numbers(
     `1,234` and `1.234` are read by the `decimal` mark, or by the one that other cells show, and
     are otherwise refused. Only where every number has a point is that taken for a decimal one.
     """
-    all_pointed = all(_POINTED.fullmatch(cell) for cell in cells if cell not in ("", "0"))
-    mark = decimal or ("." if all_pointed else decimal_mark(cells))
+    pointed = (_POINTED.fullmatch(cell) for cell in cells if cell not in ("", "0"))
+    mark = decimal or ("." if all(pointed) else decimal_mark(cells))
     if (plain := _plain(cells, mark)) is not None:
         return plain
     meanings = {cell: readings(cell) for cell in dict.fromkeys(cells)}

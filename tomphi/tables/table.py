@@ -10,7 +10,7 @@ import pandas as pd
 from tomphi.errors import InputError
 from tomphi.tables.numbers import is_number, parse_numbers
 from tomphi.tables.sheets import HEADER_ROWS, Sheet, read_sheets
-from tomphi.tables.text import label_key, listing, name_key, suggestion
+from tomphi.tables.text import label_key, listing, name_key, suggestion, without_point_zero
 from tomphi.tables.write import GUARDED, remove_guard
 
 _QUALTRICS = ("startdate", "recordeddate", "responseid")
@@ -51,8 +51,7 @@ class Table:
 
     def labels(self, column: str, blank: bool = False) -> list[str]:
         """A column of identifiers, in which a spreadsheet's `7.0` is `7`."""
-        cells = pd.Series(self.texts(column, blank), dtype=object)
-        return cells.str.replace(r"^(\d+)[.,]0$", r"\1", regex=True).tolist()
+        return list(map(without_point_zero, self.texts(column, blank)))
 
     def numbers(self, column: str, blank: bool = False) -> np.ndarray:
         """A column of finite floats; with `blank`, NaN for an empty cell."""

@@ -22,7 +22,12 @@ def label_key(label: str) -> str:
     return folded.rstrip(".,;") or folded
 
 
-def respelt(labels: Iterable[str]) -> tuple[str, str] | None:
+def without_point_zero(label: str) -> str:
+    """A spreadsheet's `7.0` is the label `7`."""
+    return re.sub(r"^(-?\d+)[.,]0$", r"\1", label)
+
+
+def two_spellings(labels: Iterable[str]) -> tuple[str, str] | None:
     """The first label that repeats an earlier one but for case or leading zeros, with that one."""
     seen: dict[str, str] = {}
     for label in labels:

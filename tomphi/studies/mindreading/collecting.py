@@ -8,7 +8,7 @@ import pandas as pd
 from tomphi.errors import InputError
 from tomphi.studies.mindreading.columns import CONDITION, ITEM, name_row
 from tomphi.studies.mindreading.items.battery import Battery
-from tomphi.tables.text import listing, quantity, respelt
+from tomphi.tables.text import listing, quantity, two_spellings
 
 SUFFIXES = {".csv", ".tsv", ".xlsx", ".jsonl"}  # in a folder, such a file must be trials
 
@@ -33,9 +33,9 @@ def in_folder(folder: Path, named: list[Path], notes: list[str]) -> Iterator[Pat
         )
 
 
-def refuse_respelt_ids(trials: pd.DataFrame) -> None:
+def refuse_two_spellings_of_an_id(trials: pd.DataFrame) -> None:
     places = trials.groupby("participant_id", sort=False)["place"].first()
-    if pair := respelt(places.index):
+    if pair := two_spellings(places.index):
         raise InputError(
             f"{places[pair[0]]}: the participant is {pair[0]!r}, and at {places[pair[1]]} "
             f"{pair[1]!r}; use one spelling for one person, and other ids for two"

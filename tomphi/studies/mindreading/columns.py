@@ -11,7 +11,7 @@ import pandas as pd
 
 from tomphi.errors import InputError
 from tomphi.tables.table import Table
-from tomphi.tables.text import excerpt, name_key, respelt
+from tomphi.tables.text import excerpt, name_key, two_spellings
 
 ITEM = ["story_id", "question_type", "question_level"]  # one question, in whatever format
 QUESTION = ["story_id", "question_format", "question_type", "question_level"]
@@ -60,7 +60,7 @@ def _plain(label: str) -> str:
 
 
 def _refuse_respellings(table: Table, column: str, labels: list[str]) -> None:
-    if pair := respelt(labels):
+    if pair := two_spellings(labels):
         place = table.place(labels.index(pair[0]), column)
         raise InputError(f"{place}: {pair[0]!r} is also spelt {pair[1]!r}; use one spelling")
 

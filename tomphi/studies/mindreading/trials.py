@@ -185,7 +185,7 @@ def read_trials(
     if not frames:
         raise InputError(f"{files[0]}: [keep_rows] and [drop_rows] leave no trial")
     trials = pd.concat(frames, ignore_index=True)
-    collecting.refuse_respelt_ids(trials)
+    collecting.refuse_two_spellings_of_an_id(trials)
     collecting.check_items(trials, battery, rules.edited_items, notes)
     trials = collecting.first_attempts(trials, notes)
     collecting.refuse_conflicts(trials)

@@ -13,7 +13,14 @@ import pandas as pd
 from tomphi.errors import InputError
 from tomphi.settings.base import beside
 from tomphi.studies.series.settings import MAX_CONDITIONS, SeriesStudy
-from tomphi.studies.series.tables import ADVICE, Signals, cleaned, read_signals, wanted, whose
+from tomphi.studies.series.tables import (
+    ADVICE,
+    Signals,
+    cleaned,
+    read_signals,
+    subjects_unnamed,
+    wanted,
+)
 from tomphi.tables.arrays import holds_arrays
 from tomphi.tables.files import opened
 from tomphi.tables.large import SMALL_BYTES
@@ -100,13 +107,13 @@ def _load_file(path: Path, study: SeriesStudy) -> Epochs:
     return Epochs(signals, *_epochs(signals))
 
 
-def _refuse_hidden_subjects(table: Table) -> None:
+def _refuse_subjects_in_listing(table: Table) -> None:
     """Any further column that varies could name them, and so could files such as sub-01/rest."""
     others = table.frame.drop(columns=["condition", "recording", "file"], errors="ignore")
     in_paths = table.frame["file"].str.lower().str.findall(_NUMBERED_SUBJECT).map(tuple)
     for column, cells in others.assign(file=in_paths).items():
         if cells.nunique() > 1:
-            raise whose(table.sheet.title, table.headings[column])
+            raise subjects_unnamed(table.sheet.title, table.headings[column])
 
 
 def _of_files(table: Table, study: SeriesStudy, files: list[Path]) -> Iterator[Recording]:
@@ -117,7 +124,7 @@ def _of_files(table: Table, study: SeriesStudy, files: list[Path]) -> Iterator[R
         return list(cleaned(cells, partial(table.place, column=role)))
 
     if "subject" not in table and not study.one_subject:
-        _refuse_hidden_subjects(table)
+        _refuse_subjects_in_listing(table)
     keys, names = list(zip(*map(labels, LABELS), strict=True)), table.texts("file")
     repeated, seen = len(set(keys)) < len(keys), set()
     for row, ((subject, condition, name), written) in enumerate(zip(keys, names, strict=True)):

@@ -16,7 +16,7 @@ from tomphi.errors import InputError
 from tomphi.network.given import could_be_tpm
 from tomphi.studies.series.settings import SeriesStudy
 from tomphi.tables import epochs, signals
-from tomphi.tables.grid import Grid, Saved
+from tomphi.tables.grid import FileOptions, Grid
 from tomphi.tables.matrix import (
     Choice,
     Matrix,
@@ -27,7 +27,7 @@ from tomphi.tables.matrix import (
 )
 from tomphi.tables.sheets import cell_text
 from tomphi.tables.table import Wanted, no_column
-from tomphi.tables.text import listing, respelt
+from tomphi.tables.text import listing, two_spellings, without_point_zero
 
 ALL = "all"  # the network of a study that names none
 ALIASES = {
@@ -67,14 +67,14 @@ def _as_key(option: str, names: Sequence[str]) -> str:
 
 def cleaned(cells: pd.Categorical, place: Callable[[int], str]) -> pd.Categorical:
     """Labels, in which a spreadsheet's `7.0` is `7`. None is empty, or another misspelt."""
-    names = [re.sub(r"^(-?\d+)[.,]0$", r"\1", cell_text(name)) for name in cells.categories]
+    names = [without_point_zero(cell_text(name)) for name in cells.categories]
     faults = {
         name: f"is {name!r}, which marks a missing value; give it another label"
         for name in names
         if name.casefold() in _NONE
     }
     faults[""] = "has no value"
-    if pair := respelt(names):
+    if pair := two_spellings(names):
         faults[pair[0]] = f"is {pair[0]!r}, and elsewhere {pair[1]!r}; use one spelling"
     for code, name in enumerate(names):
         if name in faults:
@@ -102,7 +102,7 @@ def _networks(grid: Grid, study: SeriesStudy) -> dict[str, list[int]]:
     return {name: positions(f"networks.{name}", own) for name, own in study.networks.items()}
 
 
-def whose(title: str, heading: str) -> InputError:
+def subjects_unnamed(title: str, heading: str) -> InputError:
     """The refusal to take all recordings for one subject's."""
     return InputError(
         f"{title}: has no column `subject`, and {heading!r} could name several. Name the column "
@@ -118,7 +118,7 @@ def _like_labels(cells: list[str]) -> bool:
     return "" not in cells and 2 * count <= len(cells) and (patterned or not holds_numbers(cells))
 
 
-def _refuse_hidden_subjects(grid: Grid, matrix: Matrix, taken: Sequence[int]) -> None:
+def _refuse_subjects_in_labels(grid: Grid, matrix: Matrix, taken: Sequence[int]) -> None:
     """Any column of labels could name them."""
     faults = signals.faults(matrix.values).keys() - matrix.vouched
     channels = {at for column, at in enumerate(matrix.positions) if column not in faults}
@@ -126,7 +126,7 @@ def _refuse_hidden_subjects(grid: Grid, matrix: Matrix, taken: Sequence[int]) ->
         if is_named_as_counter(grid, at) or _EPOCHS.match(grid.headings[at]):
             continue
         if _like_labels(grid.texts(at)) and len(grid.labels([at])[0].categories) > 1:
-            raise whose(grid.title, grid.names[at])
+            raise subjects_unnamed(grid.title, grid.names[at])
 
 
 def _labels(grid: Grid, found: dict[str, int]) -> dict[str, pd.Categorical]:
@@ -153,7 +153,7 @@ def _columns_of(named: dict[str, list[int]], matrix: Matrix) -> dict[str, list[i
 def read_signals(path: Path, study: SeriesStudy, roles: Wanted, long: bool) -> Signals:
     """`roles` are the columns that hold labels. A `long` table holds many recordings."""
     header, turned = (True, False) if long else (study.header, bool(study.transpose))
-    grid = read_grid(path, Saved(header, study.sheet, turned, study.encoding, study.decimal))
+    grid = read_grid(path, FileOptions(header, study.sheet, turned, study.encoding, study.decimal))
     if isinstance(grid, Matrix):
         raise InputError(f"{path}: expected time by channels, got shape {grid.values.shape}")
     if roles.missing(grid.headings):
@@ -165,7 +165,7 @@ def read_signals(path: Path, study: SeriesStudy, roles: Wanted, long: bool) -> S
     matrix = matrix_of(grid, choice, [*taken, *epochs.epoch_columns(grid, choice, taken)])
     signals.refuse_missing(matrix)
     if long and "subject" not in found and not study.one_subject:
-        _refuse_hidden_subjects(grid, matrix, [*taken, *choice.positions(grid, "epoch")])
+        _refuse_subjects_in_labels(grid, matrix, [*taken, *choice.positions(grid, "epoch")])
     if not (long or study.keep) and could_be_tpm(matrix.values):
         raise InputError(
             f"{path}: looks like a TPM of {len(matrix.values):,} states, and a study takes series; "

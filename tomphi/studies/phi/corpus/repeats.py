@@ -5,7 +5,7 @@ import pandas as pd
 from tomphi.errors import InputError
 from tomphi.studies.phi.corpus.read import Raw
 from tomphi.tables.numbers import MISSING
-from tomphi.tables.text import name_key, respelt
+from tomphi.tables.text import name_key, two_spellings
 
 ANSWER = ["task", "stimulus", "source", "response"]
 LEAST_SHARED = 3  # answers of two tables with no participants, for one to pass for a copy
@@ -21,7 +21,7 @@ def repeated(raw: Raw, scores: pd.Series) -> pd.Series:
         _refuse_copies(raw, rows, named)
     rows = rows[named]
     for _, people in rows.groupby("source")["participant"]:
-        if pair := respelt(people.unique()):
+        if pair := two_spellings(people.unique()):
             later, first = (raw.place((people == name).idxmax()) for name in pair)
             raise InputError(
                 f"{later}: the participant is {pair[0]!r}, and at {first} {pair[1]!r}. Use one "

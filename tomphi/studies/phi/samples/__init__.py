@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     import h5py
 
 
-def _probes_met_no_twins(run: Run) -> bool:
+def _no_probe_met_a_text_twice(run: Run) -> bool:
     stage = run.manifest.stage(PHI)
     tasks = (task for shard in [*stage.shards, *stage.spare] for task in shard.tasks)
     for key in {task["pool"] for task in tasks if group_of(task) == LADDER}:
@@ -45,7 +45,7 @@ CHANGES: list[Change] = [
         5,
         "the ladder's probes could read a response's score from another with the same text. It is "
         "redone with no forward pass, and Φ stays the same",
-        spares=_probes_met_no_twins,
+        spares=_no_probe_met_a_text_twice,
     ),
 ]
 
