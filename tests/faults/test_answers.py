@@ -24,7 +24,10 @@ def folder_with(tmp_path, table, copy):
     return folder
 
 
-@pytest.mark.parametrize("copied", [NAMED, NAMED[:4]])
+TIDIED = [NAMED[0], *([*row[:2], f"{row[2].upper()} !", *row[3:]] for row in NAMED[1:])]
+
+
+@pytest.mark.parametrize("copied", [NAMED, NAMED[:4], TIDIED])
 def test_a_table_beside_its_copy_counts_once(tmp_path, copied):
     corpus = load(tmp_path, responses=folder_with(tmp_path, NAMED, copied))
     assert rows_of(corpus) == ROWS

@@ -4,6 +4,7 @@ import pandas as pd
 
 from tomphi.errors import InputError
 from tomphi.studies.phi.corpus.read import Raw
+from tomphi.studies.phi.corpus.text import letters
 from tomphi.tables.numbers import MISSING
 from tomphi.tables.text import name_key, two_spellings
 
@@ -14,7 +15,8 @@ MOSTLY = 0.8  # of the smaller table's answers
 
 def repeated(raw: Raw, scores: pd.Series) -> pd.Series:
     """Which rows give a participant's answer again. `scores` are those of the rows that count."""
-    rows = raw.rows.loc[scores.index].assign(score=scores, source=lambda f: f["source"].fillna(""))
+    rows = raw.rows.loc[scores.index].assign(score=scores).fillna({"source": ""})
+    rows["response"] = rows["response"].map(letters)
     named = rows["part"].map(lambda part: raw.parts[part].named).astype(bool)
     named &= ~rows["participant"].map(name_key).isin(MISSING)
     if not named.all():
