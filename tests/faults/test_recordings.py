@@ -40,14 +40,36 @@ HIDDEN = {
         lambda _, f: pd.DataFrame({"condition": "a", "file": ["sub-01/a.csv", "sub-02/a.csv"]}),
         {},
     ),
+    "names in paths": (
+        lambda _, f: pd.DataFrame({"condition": "a", "file": ["anna-1.csv", "bert-1.csv"]}),
+        {},
+    ),
+    "sessions": (
+        lambda _, f: f.assign(session=f["subject"] + "_ses-1").drop(columns="subject"),
+        {},
+    ),
 }
 
 
 @pytest.mark.parametrize("form", HIDDEN)
 def test_any_column_that_could_name_subjects_is_a_question(tmp_path, form):
     change, keys = HIDDEN[form]
-    with pytest.raises(InputError, match=r"'(who|file)' could name several"):
+    with pytest.raises(InputError, match=r"'(who|file|session)' could name several"):
         tomphi.check(study.study_of(tmp_path, change(tmp_path, FEW), **keys))
+
+
+def test_numbered_files_are_one_subjects(tmp_path):
+    names = {f"{condition}_{number}.csv": condition for condition in "ab" for number in (1, 2)}
+    for seed, name in enumerate(names):
+        np.savetxt(tmp_path / name, np.random.default_rng(seed).normal(size=(99, 3)))
+    table = pd.DataFrame(names.items(), columns=["file", "condition"])
+    assert len(tomphi.check(study.study_of(tmp_path, table))["samples"]) == 4
+
+
+def test_a_recordings_copy_is_refused(tmp_path):
+    copy = FEW[FEW["subject"] == "s2"].assign(subject="s99")
+    with pytest.raises(InputError, match="'s99, awake' holds the same numbers as 's2, awake'"):
+        tomphi.check(study.study_of(tmp_path, pd.concat([FEW, copy])))
 
 
 def test_one_subject_settles_it(tmp_path):
@@ -184,6 +206,20 @@ def test_what_may_mark_epochs_is_a_question(case):
     ):
         with pytest.raises(InputError, match=r"--epoch (sweep|time)"):
             series.phi(data)
+
+
+def test_a_count_of_epochs_is_a_question_also_where_the_channels_are_named(case):
+    case("epochs")
+    frame = pd.read_csv("epochs.csv").drop(columns="time").rename(columns={"epoch": "sweep"})
+    frame["trigger"], channels = np.arange(len(frame)) // 50 % 2, ["Fz", "Cz", "Pz", "Oz"]
+    with pytest.raises(InputError, match=r"row 9, column 'sweep'.*--epoch sweep"):
+        phi3(frame, columns=channels)
+    assert phi3(frame, columns=channels, epoch="sweep") == phi3("epochs.csv")
+
+
+def test_a_tpm_in_percent_is_no_series():
+    with pytest.raises(InputError, match="TPM of 27 states"):
+        phi3(np.round(100 * np.random.default_rng(0).dirichlet(np.ones(27), 27), 1))
 
 
 def test_a_study_keeps_few_inputs_and_none_of_a_withdrawn_subject(tmp_path, monkeypatch):

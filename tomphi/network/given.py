@@ -38,8 +38,10 @@ def could_be_tpm(values: np.ndarray) -> bool:
         return False
     rows, columns = values.shape
     if rows == columns:
-        sums = (values.sum(axis=axis) for axis in (0, 1))
-        return not (values % 1).any() or any(np.isin(one.round(1), (0, 1)).all() for one in sums)
+        sums = [values.sum(axis=axis) for axis in (0, 1)]
+        shares = any(np.isin(total.round(1), (0, 1)).all() for total in sums)
+        percent = any(np.allclose(total, 100, ROUNDING) for total in sums)
+        return shares or percent or not (values % 1).any()
     if values.max() > 1:
         return False
     nodes = max(round(values[0].sum()), 1)  # if there is a column for each state of each node

@@ -3,11 +3,14 @@
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
+import pandas as pd
 
 from tomphi.errors import InputError
 from tomphi.tables.grid import Grid
+from tomphi.tables.large import FIRST_ROWS
 from tomphi.tables.matrix import Choice, Matrix, holds_numbers, is_named_as_counter
 from tomphi.tables.signals import LEAST_STEPS
 from tomphi.tables.text import name_key
@@ -65,9 +68,16 @@ def _ends(grid: Grid, at: int, choice: Choice, order: np.ndarray, joined: np.nda
 def _refuse_spells(
     grid: Grid, at: int, choice: Choice, order: np.ndarray, joined: np.ndarray
 ) -> None:
-    """A column of text that changes now and then may name epochs."""
+    """Words that change now and then may name epochs, and so may numbers that never come back."""
+    numeric, first = holds_numbers(grid.columns[at]), list(grid.columns[at][:FIRST_ROWS])
+    restless = 2 * sum(a != b for a, b in pairwise(first)) > len(first)
+    if "" in first or (numeric and restless):
+        return  # markers or a signal, which need not be read
     (labels,), name = grid.labels([at]), [grid.names[at]]
-    changes = joined & (np.diff(labels.codes[order]) != 0)
+    steps = np.diff(pd.factorize(labels.codes[order])[0])  # under 0 where a value comes back
+    if numeric and (steps[joined] < 0).any():
+        return
+    changes = joined & (steps != 0)
     if 0 < 2 * changes.sum() <= joined.sum() and "" not in labels.categories:
         raise InputError(
             f"{grid.place(order[changes.argmax() + 1], at)}: this label changes here. If an epoch "
@@ -100,7 +110,7 @@ def divide(
             joined = joined & ~ends
             notes.append(f"Where {grid.names[at]!r} {verb}, an epoch ends.")
     for at in unused:
-        if at not in times and not holds_numbers(grid.columns[at]) and any(grid.texts(at)):
+        if at not in times:
             _refuse_spells(grid, at, choice, order, joined)
     return _without_clocks(replace(matrix, notes=notes), order, joined), joined
 

@@ -1,5 +1,6 @@
 """From recordings to the binary series that a run keeps. It keeps none of the signals."""
 
+import hashlib
 from collections import Counter
 from dataclasses import dataclass, field
 from typing import TypedDict
@@ -69,6 +70,7 @@ class _Reduced:
     notes: list[str] = field(default_factory=list)
     networks: dict[str, list[str]] = field(default_factory=dict)
     title: str = ""
+    checksum: bytes = b""  # of the signals that are used
 
     @property
     def available(self) -> int:
@@ -127,6 +129,7 @@ def _reduce(recording: Recording, own: Epochs, study: SeriesStudy, count: int | 
                 raise InputError(f"{matrix.title}, {describe(recording)}: {error}") from None
             sample["reason"] = error.reason
             continue
+        found.checksum = hashlib.sha256(found.checksum + values.tobytes()).digest()
         found.parts.append(packed(states, lengths))
         sample["states"] = digest(found.parts[-1])
     return found
@@ -145,6 +148,18 @@ def _same_channels(first: _Reduced, other: _Reduced) -> None:
                 f"{other.title}: its channels are not those of {first.title}: {cause}. "
                 f"Name those to use under `channels`, or the others under `drop`. "
                 + " ".join(dict.fromkeys(first.notes + other.notes))
+            )
+
+
+def _refuse_copies(recordings: list[Recording], found: list[_Reduced]) -> None:
+    """A copy would count as further evidence about its condition."""
+    first: dict[tuple[str, bytes], Recording] = {}
+    for recording, reduced in zip(recordings, found, strict=True):
+        original = first.setdefault((recording.condition, reduced.checksum), recording)
+        if reduced.parts and original is not recording:
+            raise InputError(
+                f"{reduced.title}: {describe(recording)!r} holds the same numbers as "
+                f"{describe(original)!r}, so one is a copy. Take it out."
             )
 
 
@@ -205,6 +220,7 @@ def _length_notes(samples: list[Sample], study: SeriesStudy) -> list[str]:
 def prepare(study: SeriesStudy) -> Inputs:
     recordings = read_recordings(study)
     found = _reduce_all(recordings.each, study)
+    _refuse_copies(recordings.each, found)
     samples = [sample for one in found for sample in one.samples]
     if all(sample["reason"] for sample in samples):
         causes = "; or ".join(dict.fromkeys(REASONS[sample["reason"]] for sample in samples))

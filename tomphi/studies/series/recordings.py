@@ -1,6 +1,5 @@
 """A study's recordings, from one long table or from a table of files."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
@@ -17,6 +16,7 @@ from tomphi.studies.series.tables import (
     ADVICE,
     Signals,
     cleaned,
+    hold_several_subjects,
     read_signals,
     subjects_unnamed,
     wanted,
@@ -29,9 +29,6 @@ from tomphi.tables.table import MissingColumnError, Table, find_tables
 from tomphi.tables.text import listing, natural, quantity, suggestion
 
 MAX_RECORDINGS = 100_000
-_NUMBERED_SUBJECT = re.compile(
-    r"(?<![a-z])(?:sub-[a-z]*\d*|(?:s|p|pp|id|sub|subj|subject|participant|patient)[-_ ]?\d+)"
-)
 LABELS = ("subject", "condition", "recording")
 
 
@@ -108,11 +105,16 @@ def _load_file(path: Path, study: SeriesStudy) -> Epochs:
 
 
 def _refuse_subjects_in_listing(table: Table) -> None:
-    """Any further column that varies could name them, and so could files such as sub-01/rest."""
-    others = table.frame.drop(columns=["condition", "recording", "file"], errors="ignore")
-    in_paths = table.frame["file"].str.lower().str.findall(_NUMBERED_SUBJECT).map(tuple)
-    for column, cells in others.assign(file=in_paths).items():
-        if cells.nunique() > 1:
+    """A further column could name them, and so could files such as sub-01/rest or anna-rest."""
+    for column in [*table.frame.columns.drop(["condition", "file"]), "file"]:
+        cells = table.frame[column]
+        several = cells.nunique() > 1
+        if column in ("recording", "file"):
+            several = hold_several_subjects(cells)
+        if column == "file" and "recording" not in table:
+            words = cells.str.replace(r"[\W\d_]", "", regex=True).str.lower()
+            several |= words.groupby(table.frame["condition"]).nunique().max() > 1
+        if several:
             raise subjects_unnamed(table.sheet.title, table.headings[column])
 
 

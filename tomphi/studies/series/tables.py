@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import partial
@@ -37,6 +37,9 @@ ALIASES = {
     "file": ("path", "file name"),
 }
 _EPOCHS = re.compile("epoch|trial|segment|block", re.IGNORECASE)
+_NUMBERED_SUBJECT = re.compile(
+    r"(?<![a-z])(?:sub-[a-z]*\d*|(?:s|p|pp|id|sub|subj|subject|participant|patient)[-_ ]?\d+)"
+)
 _NONE = ("na", "n/a", "nan")
 ADVICE = " Give your own headings under [columns] in the study file."
 
@@ -111,6 +114,11 @@ def subjects_unnamed(title: str, heading: str) -> InputError:
     )
 
 
+def hold_several_subjects(names: Iterable[str]) -> bool:
+    """Whether paths or recordings' names differ in a part such as `sub-01` or `P7`."""
+    return len({tuple(_NUMBERED_SUBJECT.findall(name.lower())) for name in names}) > 1
+
+
 def _like_labels(cells: list[str]) -> bool:
     """Whether they stand in long spells, or take turns, or are a few words."""
     count, changes = len(set(cells)), sum(a != b for a, b in pairwise(cells))
@@ -164,8 +172,11 @@ def read_signals(path: Path, study: SeriesStudy, roles: Wanted, long: bool) -> S
     choice = Choice(listed, study.drop, study.keep, epoch, _as_key)
     matrix = matrix_of(grid, choice, [*taken, *epochs.epoch_columns(grid, choice, taken)])
     signals.refuse_missing(matrix)
+    labels, order = _labels(grid, found), np.arange(len(matrix.values))
     if long and "subject" not in found and not study.one_subject:
         _refuse_subjects_in_labels(grid, matrix, [*taken, *choice.positions(grid, "epoch")])
+        if "recording" in found and hold_several_subjects(labels["recording"].categories):
+            raise subjects_unnamed(grid.title, grid.names[found["recording"]])
     if not (long or study.keep) and could_be_tpm(matrix.values):
         raise InputError(
             f"{path}: looks like a TPM of {len(matrix.values):,} states, and a study takes series; "
@@ -174,7 +185,6 @@ def read_signals(path: Path, study: SeriesStudy, roles: Wanted, long: bool) -> S
     if not long and study.transpose is None:
         matrix = signals.upright(matrix, choice)
 
-    labels, order = _labels(grid, found), np.arange(len(matrix.values))
     if "subject" in labels:
         order = np.argsort(labels["subject"].codes, kind="stable")
     labels = {role: own[order] for role, own in labels.items()}
