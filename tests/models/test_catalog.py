@@ -158,3 +158,13 @@ def test_an_adapter_or_a_gguf_file_is_named_for_what_it_is(tmp_path, file, named
     (tmp_path / file).write_text("{}")
     with pytest.raises(InputError, match=message):
         describe(tmp_path / named)
+
+
+def test_a_missing_revision_is_not_blamed_on_the_name(folder, monkeypatch):
+    with pytest.raises(InputError, match="the hub has no such revision as 'step9'"):
+        describe(SMOL, revision="step9")
+    with pytest.raises(InputError, match="is a folder, which holds one revision"):
+        describe(folder, revision="step9")
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    with pytest.raises(InputError, match="its revision 'step8' is not downloaded"):
+        describe(SMOL, revision="step8")

@@ -9,15 +9,20 @@ import pytest
 import torch
 import transformers
 
+import tomphi
 from tests.models.tiny import forward, joined_log_probability, load, save
+from tests.released.unpacked import compute
 from tests.runs.small import fresh
 from tomphi.errors import InputError
-from tomphi.models import batches, hidden, logprobs
+from tomphi.models import batches, checks, hidden, logprobs
 from tomphi.models.complete import complete
 from tomphi.models.decoder import Decoder
+from tomphi.models.embed import Encoder
 from tomphi.models.generate import sample_replies
 from tomphi.models.hidden import hidden_states
 from tomphi.models.logprobs import log_probabilities, token_log_probabilities
+from tomphi.runs.planning import plan_run
+from tomphi.settings.models import ModelSpec
 
 TEXTS = [[5, 6, 7, 8, 9, 10, 11, 12, 13], [5, 6, 20], [5, 6], [30, 31, 32]]
 
@@ -221,3 +226,51 @@ def test_other_tokenizers_give_an_option_its_own_tokens(tiny_model, name):
     for _ in range(300):
         text = "".join(random.choice(pieces, random.integers(1, 5)))
         assert decoder.following_tokens(text) == decoder.tokens(text), repr(text)
+
+
+def test_pythia_in_bfloat16_is_said_to_need_float32(caplog):
+    """Its attention's scores are so large that bfloat16 cannot tell them apart."""
+    decoder = load("EleutherAI/pythia-160m", head=False, dtype="bfloat16")
+    assert decoder.plain and 'needs dtype = "float32": in bfloat16 its batches' in caplog.text
+    assert load("EleutherAI/pythia-160m", head=False).caution is None
+
+
+def test_the_need_of_float32_reaches_the_results_and_the_report(tiny_model, tmp_path, monkeypatch):
+    monkeypatch.setitem(checks.TOLERANCE, "float16", 0)
+    study = fresh(tmp_path / "study", tiny_model)
+    with study.write(layers=[1], models=None).open("a") as file:
+        file.write(f"[[models]]\nname = '{tiny_model}'\nlabel = 'm'\ndtype = 'float16'")
+    compute(plan_run(study.folder / "study.toml", study.out, 10))
+    results = tomphi.aggregate(study.out)
+    (notice,) = results.notices
+    assert notice.startswith('m needs dtype = "float32"') and notice in results.methods
+    assert "m needs dtype" in (study.out / "report.html").read_text()
+
+
+def precisions():
+    backends = torch.backends
+    parts = backends.cuda.matmul, backends.cudnn.conv, backends.mkldnn.matmul, backends.mkldnn.conv
+    return tuple(part.fp32_precision for part in parts)
+
+
+@pytest.mark.parametrize("switched_on", ["by default", "by the older call", "by the newer"])
+def test_no_pass_rounds_float32(tiny_model, monkeypatch, request, switched_on):
+    def noting(*arguments, **options):
+        seen.add((*precisions(), torch.backends.cuda.matmul.allow_tf32))
+        return linear(*arguments, **options)
+
+    seen, linear = set(), torch.nn.functional.linear
+    monkeypatch.setattr(torch.nn.functional, "linear", noting)
+    request.addfinalizer(lambda: torch.set_float32_matmul_precision("highest"))
+    if switched_on == "by the older call":
+        torch.set_float32_matmul_precision("medium")
+    elif switched_on == "by the newer":
+        torch.backends.cuda.matmul.fp32_precision = "tf32"
+    before = precisions()
+    decoder = load(tiny_model, label=switched_on)
+    token_log_probabilities(decoder, [0, 5], list(map(tuple, TEXTS)), threads=2)
+    list(hidden_states(decoder, [*TEXTS, list(range(200))], [1], threads=2))
+    complete(decoder, ["Ann"], 2, "here")
+    Encoder(ModelSpec.model_validate("sentence-transformers/all-MiniLM-L6-v2")).embed(["Ann"])
+    assert seen == {("ieee", "ieee", "ieee", "ieee", False)}
+    assert precisions() == before and "tf32" in before

@@ -12,6 +12,7 @@ import torch
 import transformers
 
 import tomphi
+from tests.models.test_several_gpus import everything
 from tests.models.tiny import forward, joined_log_probability, load, save
 from tests.runs.small import fresh
 from tomphi.errors import RunError
@@ -131,6 +132,30 @@ def test_generation(model, family, bits):
     before = torch.cuda.get_rng_state()
     first, again, other = (sample_replies(decoder, chats, 12, 1, seed) for seed in (1, 1, 2))
     assert first == again != other and torch.equal(before, torch.cuda.get_rng_state())
+
+
+@pytest.mark.skipif(torch.cuda.device_count() < 2, reason="needs two GPUs")
+@pytest.mark.parametrize(
+    ("family", "bits"),
+    [("llama", None), ("llama", "8bit"), ("mixtral", "4bit"), ("gemma2", None), ("mamba", None)],
+)
+def test_a_model_spread_over_two_gpus(model, monkeypatch, family, bits):
+    def halves(network, *_):
+        """The last layer and what follows it go to the second GPU; a tied head stays."""
+        body, prefix = network.base_model, network.base_model_prefix
+        places = {f"{prefix}.{name}": int("norm" in name) for name, _ in body.named_children()}
+        del places[f"{prefix}.layers"]
+        places |= {f"{prefix}.layers.{layer}": layer for layer in (0, 1)}
+        return places | {"lm_head": int(not network.config.tie_word_embeddings)}
+
+    folder = model(family)
+    expected_numbers, expected_texts = everything(load(folder, quantization=bits))
+    monkeypatch.setattr(transformers.modeling_utils, "_get_device_map", halves)
+    decoder = load(folder, device="cuda", quantization=bits)
+    assert {one.device.index for one in decoder.network.parameters()} == {0, 1}
+    numbers, (likeliest, _, completions) = everything(decoder)
+    assert_close("cpu", [numbers], [expected_numbers], 1e-4)
+    assert [likeliest, completions] == expected_texts[::2] and not decoder.plain
 
 
 def bert(tiny_model, folder, kind, **changes):

@@ -1,7 +1,9 @@
 """Tiny random models of any architecture, and plain forward passes to hold tomphi against."""
 
+import json
 import shutil
 
+import safetensors.torch
 import torch
 import transformers
 
@@ -32,6 +34,21 @@ def save(architecture, tokenizer_from, parent, kind=None, **changes):
     make = getattr(transformers, kind) if kind else transformers.AutoModelForCausalLM.from_config
     make(config).save_pretrained(folder)
     return folder
+
+
+def edit_config(folder, **keys):
+    path = folder / "config.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | keys))
+
+
+def edit_weights(folder, changes):
+    """None takes a tensor out."""
+    path = folder / "model.safetensors"
+    weights = safetensors.torch.load(path.read_bytes()) | changes
+    path.unlink()  # a loaded model may still map it
+    safetensors.torch.save_file(
+        {name: one for name, one in weights.items() if one is not None}, path
+    )
 
 
 def load(folder, head=True, device="cpu", **keys):

@@ -6,6 +6,7 @@ import json
 import lzma
 import re
 import shlex
+from dataclasses import replace
 from pkgutil import resolve_name
 
 import pandas as pd
@@ -14,6 +15,7 @@ import typer
 
 import tomphi
 from tests.docs.pages import blocks, sections
+from tests.models.tiny import edit_config, save
 from tests.released.remake import LATER_ARCHIVE
 from tests.released.test_runs import contents
 from tests.released.unpacked import (
@@ -25,8 +27,12 @@ from tests.released.unpacked import (
     tables,
     unpack_later,
 )
+from tests.runs.small import fresh
 from tomphi import cli
+from tomphi.errors import InputError
+from tomphi.models.catalog import stored_at
 from tomphi.registry import KINDS, study_of
+from tomphi.runs.manifest import Run
 from tomphi.runs.planning import plan_run
 
 pytestmark = pytest.mark.xdist_group("released")
@@ -138,3 +144,34 @@ def test_every_key_that_its_runs_stored_is_still_one(later):
     assert {manifest["kind"] for manifest in stored} == set(KINDS)
     for manifest in stored:
         assert manifest["study"].keys() <= study_of(manifest["kind"]).settings.model_fields.keys()
+
+
+@pytest.mark.parametrize(("name", "stage"), [("phi", "extract"), ("people", "score")])
+def test_a_run_whose_model_lost_its_scales_is_outdated(later, name, stage):
+    for model in Run(later / name).manifest.models.values():
+        edit_config(stored_at(model), quantization_config={"quant_method": "modelopt"})
+    assert tomphi.status(later / name).results == "outdated"
+    notice = tomphi.load_results(later / name).notices[0]
+    assert f"the {stage} stage was corrected" in notice and "without their scales" in notice
+    with pytest.raises(InputError, match="quantised by modelopt"):
+        plan_run(later / f"{name}.toml", later / name, 10)
+
+
+def test_a_trend_over_wrong_sizes_is_outdated_and_is_fitted_again(tiny_model, tmp_path):
+    models = []
+    for width in (128, 2048, 8192):
+        (parent := tmp_path / str(width)).mkdir()
+        folder = save("gemma", tiny_model, parent, intermediate_size=width, head_dim=16)
+        models.append(str(folder.rename(parent / f"gemma-{width}")))
+    study = fresh(tmp_path / "study", tiny_model)
+    keys = {"models": models, "layers": [2], "spans": ["entire"], "permutations": 0}
+    study.compute(**keys)
+    wanted, run = study.text("comparisons"), Run(study.out)
+    run.save(right := replace(run.manifest, read_in_format=2))
+    assert tomphi.status(study.out).results == "current"
+    low = {n: replace(m, parameters=m.parameters - 10**5) for n, m in right.models.items()}
+    run.save(replace(right, models=low))
+    tomphi.aggregate(study.out, with_report=False)
+    assert tomphi.status(study.out).results == "outdated" and study.text("comparisons") != wanted
+    assert study.compute(**keys) == {}
+    assert tomphi.status(study.out).results == "current" and study.text("comparisons") == wanted

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import TypeVar
 
 from tomphi.errors import RunError
@@ -46,6 +46,30 @@ def threads_restored() -> Iterator[None]:
         torch.set_num_threads(before)
 
 
+@contextmanager
+def whole_float32() -> Iterator[None]:
+    """Keep every bit of float32, and then give the caller its own settings back.
+
+    torch may round products to TF32 on a GPU, as it does convolutions by default, and to bfloat16
+    on some CPUs. Its settings hold for all threads.
+    """
+    import torch
+
+    backends = torch.backends
+    switches: list[tuple[object, str, object]] = [(backends.cudnn, "allow_tf32", False)]
+    if hasattr(backends, "fp32_precision"):  # from torch 2.9 on
+        parts = [backends.cuda.matmul, backends.cudnn.conv, backends.cudnn.rnn]
+        parts += [backends.mkldnn.matmul, backends.mkldnn.conv, backends.mkldnn.rnn]
+        switches = [(part, "fp32_precision", "ieee") for part in parts]
+    with ExitStack() as undo:
+        for part, name, value in switches:
+            undo.callback(setattr, part, name, getattr(part, name))
+            setattr(part, name, value)
+        undo.callback(torch.set_float32_matmul_precision, torch.get_float32_matmul_precision())
+        torch.set_float32_matmul_precision("highest")
+        yield
+
+
 def run_batches(
     work: Callable[[Sequence[Item]], Sequence[Result]],
     batches: Sequence[Sequence[Item]],
@@ -59,13 +83,14 @@ def run_batches(
     import torch
 
     torch.set_num_threads(1)
-    # The first batch runs alone: transformers installs its hooks on first use.
-    for batch in batches[: 1 if threads > 1 else None]:
-        yield from _halving(work, batch)
-    if threads > 1:
-        pool = ThreadPoolExecutor(threads, initializer=torch.set_num_threads, initargs=(1,))
-        try:
-            for results in pool.map(lambda batch: _halving(work, batch), batches[1:]):
-                yield from results
-        finally:
-            pool.shutdown(cancel_futures=True)
+    with whole_float32():
+        # The first batch runs alone: transformers installs its hooks on first use.
+        for batch in batches[: 1 if threads > 1 else None]:
+            yield from _halving(work, batch)
+        if threads > 1:
+            pool = ThreadPoolExecutor(threads, initializer=torch.set_num_threads, initargs=(1,))
+            try:
+                for results in pool.map(lambda batch: _halving(work, batch), batches[1:]):
+                    yield from results
+            finally:
+                pool.shutdown(cancel_futures=True)

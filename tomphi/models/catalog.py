@@ -1,5 +1,6 @@
 """What can be known of a model without torch: its revision, its shape and its files."""
 
+import importlib.util
 import os
 from contextlib import suppress
 from dataclasses import dataclass
@@ -7,17 +8,21 @@ from pathlib import Path
 from typing import Any
 
 from tomphi.errors import InputError
+from tomphi.models import checkpoint
+from tomphi.models.architecture import read_architecture
+from tomphi.models.checkpoint import first
 from tomphi.models.folders import (
     ADAPTER_WEIGHTS,
     SMALL_FILES,
     WEIGHTS,
     folder_digest,
+    is_whole,
     lacking,
     other_format,
     read_config,
-    whole_safetensors,
+    stored_tensors,
 )
-from tomphi.models.hub import hub_file, repository_folder, unavailable
+from tomphi.models.hub import hub_file, hub_tensors, repository_folder, unavailable
 from tomphi.settings.models import RANDOM_WEIGHTS, Baseline, ModelSpec
 
 
@@ -33,9 +38,11 @@ class ModelInfo:
     depth: int
     width: int
     context: int | None
-    parameters: int
+    parameters: int  # of its text model
     requested_revision: str | None = None
     unquantized: int = 0  # the parameters that stay whole in 4 or 8 bits
+    towers: int = 0  # the parameters for images and sound, which may be loaded too
+    stored_bits: int | None = None  # of a model that is stored quantised, and is held so
     baseline: str | None = None
     baseline_seed: int | None = None
 
@@ -52,8 +59,10 @@ class ModelInfo:
     @property
     def weight_bytes(self) -> float:
         whole = 4 if self.dtype == "float32" else 2
-        packed = {"4bit": 0.5625, "8bit": 1.0}.get(self.quantization or "", whole)
-        return whole * self.unquantized + packed * (self.parameters - self.unquantized)
+        bits = int(self.quantization[0]) if self.quantization else self.stored_bits or 8 * whole
+        packed = bits / 8 + (4 / 64 if bits < 8 else 0)  # a float32 scales each 64 weights
+        kept_whole = self.unquantized + self.towers
+        return whole * kept_whole + packed * (self.parameters - self.unquantized)
 
     @property
     def drawing_gb(self) -> float:
@@ -67,51 +76,26 @@ class ModelInfo:
         return 1.2 * self.weight_bytes / 1e9 + 0.5
 
 
-def _first(config: dict[str, Any], *names: str) -> Any:
-    return next((config[name] for name in names if config.get(name)), None)
-
-
-def _parameters(config: dict[str, Any], depth: int, width: int) -> tuple[int, int]:
-    """Count a transformer's weights from its shape, and those of its embeddings, for estimates."""
-    gated = 3 if config.get("hidden_act") in ("silu", "swish") else 2
-    inner = (
-        _first(config, "moe_intermediate_size", "intermediate_size", "n_inner", "ffn_dim")
-        or 4 * width
-    )
-    experts = _first(config, "num_local_experts", "num_experts", "n_routed_experts") or 1
-    heads = _first(config, "num_attention_heads", "n_head") or 1
-    shared = (config.get("num_key_value_heads") or heads) / heads
-    attention = depth * (2 + 2 * shared) * width**2
-    forward = depth * gated * width * inner * experts
-    copies = 1 if config.get("tie_word_embeddings", True) else 2
-    tables = copies * config.get("vocab_size", 0) * width
-    return int(attention + forward + tables), int(tables)
-
-
-def describe(spec: ModelSpec, pinned: ModelInfo | None = None) -> ModelInfo:
-    """Pin a model and read its shape. `pinned` holds a run to the commit that it began with."""
-    if os.path.isabs(spec.name):
-        path = Path(spec.name) / "config.json"
-        if not path.is_file():
-            other = other_format([spec.name, *(one.name for one in path.parent.glob("*"))])
-            cause = other or f"there is no {path}"
-            raise InputError(f"model {spec.label!r} cannot be loaded: {cause}")
-        revision = folder_digest(path.parent)
-    else:
+def _pin(spec: ModelSpec, pinned: ModelInfo | None) -> tuple[Path, str]:
+    """The model's config.json, and its revision."""
+    if not os.path.isabs(spec.name):
         wanted = spec.revision
         if pinned and (pinned.name, pinned.requested_revision) == (spec.name, spec.revision):
             wanted = pinned.revision
         path = hub_file(spec.name, wanted, "config.json")
-        revision = path.parent.name
-    try:
-        config = read_config(path)
-        config = {**config, **config.get("text_config", {})}
-        depth = int(_first(config, "num_hidden_layers", "n_layer", "num_layers", "n_layers"))
-        width = int(_first(config, "hidden_size", "n_embd", "d_model", "n_embed", "dim"))
-    except (ValueError, TypeError, AttributeError) as error:
+        return path, path.parent.name
+    path = Path(spec.name) / "config.json"
+    if not path.is_file():
+        other = other_format([spec.name, *(one.name for one in path.parent.glob("*"))])
+        raise InputError(f"model {spec.label!r} cannot be loaded: {other or f'there is no {path}'}")
+    if spec.revision:
         raise InputError(
-            f"model {spec.label!r} cannot be loaded: {path} gives no depth and width"
-        ) from error
+            f"model {spec.label!r} is a folder, which holds one revision; leave `revision` out"
+        )
+    return path, folder_digest(path.parent)
+
+
+def _refuse_other_uses(spec: ModelSpec, config: dict[str, Any]) -> None:
     architecture = " ".join(config.get("architectures") or [])
     if config.get("is_encoder_decoder") or "MaskedLM" in architecture:
         raise InputError(f"model {spec.label!r} is not a decoder: it is a {architecture}")
@@ -121,15 +105,35 @@ def describe(spec: ModelSpec, pinned: ModelInfo | None = None) -> ModelInfo:
             f"model {spec.label!r} is stored quantised, and not as {spec.quantization}; "
             "leave `quantization` out"
         )
-    baseline, seed = (
-        (spec.baseline, spec.baseline_seed) if isinstance(spec, Baseline) else (None, None)
-    )
-    if baseline == RANDOM_WEIGHTS and packed:
+    if isinstance(spec, Baseline) and spec.baseline == RANDOM_WEIGHTS and packed:
         raise InputError(
             f"baselines: {spec.name} is stored quantised, so it has no form with random weights; "
             "name the whole model, with `quantization`"
         )
-    parameters, unquantized = _parameters(config, depth, width)
+
+
+def describe(spec: ModelSpec, pinned: ModelInfo | None = None) -> ModelInfo:
+    """Pin a model and read its shape. `pinned` holds a run to the commit that it began with."""
+    path, revision = _pin(spec, pinned)
+    tensors = stored_tensors(path.parent)
+    if not tensors and not os.path.isabs(spec.name):
+        tensors = hub_tensors(spec.name, revision)
+    try:
+        config = checkpoint.text_config(path.parent)
+        depth = int(first(config, "num_hidden_layers", "n_layer", "num_layers", "n_layers"))
+        width = int(first(config, "hidden_size", "n_embd", "d_model", "n_embed", "dim"))
+        if tensors:
+            size = checkpoint.size_of_tensors(config, tensors)
+        else:
+            size = checkpoint.size_by_shape(config, depth, width)
+    except (ValueError, TypeError, AttributeError) as error:
+        raise InputError(
+            f"model {spec.label!r} cannot be loaded: {path} gives no depth and width"
+        ) from error
+    if cause := checkpoint.fault(config, tensors):
+        raise InputError(f"model {spec.label!r} cannot be loaded: {cause}")
+    _refuse_other_uses(spec, config)
+    held_packed = checkpoint.packing(config) in checkpoint.AS_STORED
     return ModelInfo(
         name=spec.name,
         label=spec.label,
@@ -138,11 +142,13 @@ def describe(spec: ModelSpec, pinned: ModelInfo | None = None) -> ModelInfo:
         dtype=spec.dtype,
         depth=depth,
         width=width,
-        context=_first(config, "max_position_embeddings", "n_positions", "max_seq_len"),
-        parameters=parameters,
-        unquantized=unquantized,
-        baseline=baseline,
-        baseline_seed=seed,
+        context=first(config, "max_position_embeddings", "n_positions", "max_seq_len"),
+        parameters=size.parameters,
+        unquantized=size.unquantized,
+        towers=size.towers,
+        stored_bits=checkpoint.stored_bits(config) if held_packed else None,
+        baseline=spec.baseline if isinstance(spec, Baseline) else None,
+        baseline_seed=spec.baseline_seed if isinstance(spec, Baseline) else None,
         requested_revision=spec.revision,
     )
 
@@ -180,18 +186,20 @@ def fetch(model: ModelInfo, cache: Path | None = None) -> Path:
     if is_offline_mode():
         return require_cached(model, cache)
     place: dict[str, Any] = {"repo_id": model.name, "revision": model.revision, "cache_dir": cache}
-    for pattern in WEIGHTS:
+    # The small files come first, so that a download whose weights are whole is whole.
+    for wanted in [SMALL_FILES, *([pattern, ADAPTER_WEIGHTS] for pattern in WEIGHTS)]:
         try:
-            wanted = [*SMALL_FILES, pattern, ADAPTER_WEIGHTS]
             snapshot_download(**place, allow_patterns=wanted, ignore_patterns=["*/*"])
-            for path in folder.glob("*.safetensors"):
-                if path.exists() and not whole_safetensors(path):
+            for path in (path for pattern in WEIGHTS for path in folder.glob(pattern)):
+                if path.exists() and not is_whole(path):
                     hf_hub_download(**place, filename=path.name, force_download=True)
         except Exception as error:
             if lacking(folder):
-                raise unavailable(model.name, error) from error
+                raise unavailable(model.name, error, model.revision) from error
         if not lacking(folder):
             break
+        if wanted is SMALL_FILES and importlib.util.find_spec("transformers"):
+            read_architecture(folder, model.label)  # to refuse it before the long download
     return require_cached(model, cache)
 
 

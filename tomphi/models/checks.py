@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from tomphi.errors import InputError, RunError
-from tomphi.models.batches import threads_restored
+from tomphi.models.batches import threads_restored, whole_float32
 from tomphi.models.decoder import Decoder
 from tomphi.models.hidden import all_layers, hidden_states
 from tomphi.models.logprobs import token_log_probabilities
@@ -120,7 +120,7 @@ def checked(decoder: Decoder, head: bool) -> Decoder:
     """The decoder, marked with what the checks found. Refuses one that sees the future."""
     import torch
 
-    with torch.inference_mode(), threads_restored():
+    with torch.inference_mode(), threads_restored(), whole_float32():
         words = _words(decoder)
         decoder = replace(decoder, skips_embedding=_skips_embedding(decoder, words))
         _refuse_foresight(decoder, words, head)
@@ -133,5 +133,11 @@ def checked(decoder: Decoder, head: bool) -> Decoder:
             error, fault = np.inf, f"it fails on a batch ({type(cause).__name__})"
     if error <= TOLERANCE[decoder.info.dtype]:
         return decoder
-    log.warning(f"{decoder.info.label} takes one text at a time, which is slower: {fault}")
-    return replace(decoder, plain=True)
+    label, dtype, caution = decoder.info.label, decoder.info.dtype, None
+    if dtype != "float32" and error < np.inf:
+        caution = (
+            f'{label} needs dtype = "float32": in {dtype} {fault}, a sign of rounding that moves '
+            "its unbatched results too."
+        )
+    log.warning(caution or f"{label} takes one text at a time, which is slower: {fault}")
+    return replace(decoder, plain=True, caution=caution)

@@ -1,6 +1,6 @@
-"""The models that the first release got wrong, told by their files, with no torch and no network.
+"""The models that earlier releases got wrong, told by their files, with no torch and no network.
 
-Each test gives None if the files are not on this machine.
+A test of a stage's results gives None if the files are not on this machine.
 """
 
 import json
@@ -9,8 +9,9 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
+from tomphi.models import checkpoint
 from tomphi.models.catalog import ModelInfo, stored_at
-from tomphi.models.folders import read_config
+from tomphi.models.folders import read_config, stored_tensors
 
 # Those whose layers were numbered from the first block, and encoders, which were not refused.
 FAMILIES = re.compile("mamba|rwkv|bert|electra|mpnet")
@@ -19,6 +20,7 @@ WIDTHS = re.compile(r'(?:hidden_size|intermediate_size|n_embd|n_inner|d_model|ff
 QUANTISED = "8-bit models, 4-bit ones of uneven width, quantised experts"
 STATES = f"the hidden states of {QUANTISED}, Mamba, RWKV and LongRoPE"
 SCORES = f"the scores of SentencePiece tokenizers, {QUANTISED} and LongRoPE"
+UNUSED = "a checkpoint was loaded without some of its weights, or without their scales"
 
 
 def states(model: ModelInfo) -> bool | None:
@@ -57,3 +59,33 @@ def scores(model: ModelInfo) -> bool | None:
     with suppress(Exception):  # tokenizers raises bare Exception
         return _splits_by_context(stored_at(model) / "tokenizer.json")
     return True  # SentencePiece's own format, most likely
+
+
+def unused(model: ModelInfo) -> bool | None:
+    """Those that show it in their tensors' names: scales, adapters, biases and further layers."""
+    folder = stored_at(model)
+    try:
+        config = checkpoint.text_config(folder)
+    except (OSError, ValueError):
+        return None
+    if checkpoint.fault(config, tensors := stored_tensors(folder)):
+        return True
+    signs = [r"\.lora_[AB]\."]
+    if not checkpoint.packing(config):
+        signs.append(r"\.(weight_scale\w*|absmax|SCB)$")
+    if config.get("attention_bias") is False and config.get("model_type") == "llama":
+        signs.append(r"\.[qkvo]_proj\.bias$")
+    if not config.get("num_nextn_predict_layers"):  # they follow the others, and are not run
+        signs.append(rf"(^|\.)(layers|h|blocks)\.{model.depth}\.")
+    sign = re.compile("|".join(signs))
+    return any(sign.search(name) and not checkpoint.TOWERS.search(name) for name in tensors)
+
+
+def wrong_size(model: ModelInfo) -> bool:
+    """Whether the number of its parameters, which was estimated, is over 1% from the true one."""
+    folder = stored_at(model)
+    with suppress(OSError, ValueError):
+        config, tensors = checkpoint.text_config(folder), stored_tensors(folder)
+        parameters = checkpoint.size_of_tensors(config, tensors).parameters
+        return parameters > 0 and abs(model.parameters - parameters) > 0.01 * parameters
+    return False

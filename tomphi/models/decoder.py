@@ -19,6 +19,7 @@ class Decoder:
     network: Any
     tokenizer: Any
     plain: bool = False  # batching changes its results, so each text has a pass of its own
+    caution: str | None = None  # what the reader of its results must know
     skips_embedding: bool = False  # its `hidden_states` begin after the first block
 
     @property

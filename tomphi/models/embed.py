@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from tomphi.errors import InputError
+from tomphi.models.batches import whole_float32
 from tomphi.models.catalog import ModelInfo, describe
 from tomphi.models.loading import load_encoder
 from tomphi.settings.models import ModelSpec
@@ -39,7 +40,7 @@ class Encoder:
                 return_tensors="pt",
             )
             owners = rows[batch.pop("overflow_to_sample_mapping").numpy()]
-            with torch.inference_mode():
+            with torch.inference_mode(), whole_float32():
                 states = self.network(**batch).last_hidden_state
             totals = (states * batch["attention_mask"][..., None]).sum(dim=1)
             np.add.at(sums, owners, totals.double().numpy())

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from tomphi.errors import InputError
+from tomphi.models.batches import whole_float32
 from tomphi.models.catalog import describe, fetch
 from tomphi.models.folders import read_config
 from tomphi.models.loading import load_encoder, require_libraries
@@ -39,7 +40,7 @@ class Entailment:
         for start in range(0, len(order), BATCH):
             rows = order[start : start + BATCH]
             batch = self.tokenizer.pad([encoded[row] for row in rows], return_tensors="pt")
-            with torch.inference_mode():
+            with torch.inference_mode(), whole_float32():
                 logits = self.network(**batch.to(self.network.device)).logits
             found[rows] = logits.float().softmax(dim=1)[:, self.index].cpu().numpy()
         return found

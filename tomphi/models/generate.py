@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Sequence
 from datetime import date
 from functools import partial
-from itertools import takewhile
+from itertools import accumulate, takewhile
 from types import SimpleNamespace
 from typing import Any
 from unittest.mock import patch
@@ -83,7 +83,8 @@ def sample_replies(
 
     # `generate` fills whatever `config` leaves unset from the model's own settings.
     own_settings_hidden = patch.object(decoder.network, "generation_config", config)
-    with threads_restored(), torch.random.fork_rng(), own_settings_hidden:
+    gpus = range(torch.cuda.device_count())  # unnamed, several would earn a warning
+    with threads_restored(), torch.random.fork_rng(gpus), own_settings_hidden:
         shared = _shared_start(prompts) if _takes_padding(decoder, longest + max_tokens) else []
         cache = _encoded(decoder, shared, {} if memo is None else memo) if shared else None
         torch.manual_seed(seed)
@@ -137,7 +138,8 @@ def _grow_tree(
             input_ids=ids[None],
             position_ids=positions[None],
             attention_mask=mask.masked_fill(~seen, torch.finfo(mask.dtype).min)[None, None],
-            logits_to_keep=tensor(list(map(len, unread.values()))).cumsum(0) - 1,
+            # A tensor would be sent to the first GPU, and the states are on the last.
+            logits_to_keep=[end - 1 for end in accumulate(map(len, unread.values()))],
             **held,
         ).logits[0]
         for branch, token in zip(unread, _draw(logits, temperature), strict=True):

@@ -4,16 +4,18 @@ import gc
 import importlib.util
 import os
 from collections.abc import Callable, Hashable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 from unittest.mock import patch
 
 from tomphi.errors import InputError, RunError
+from tomphi.models import checkpoint
+from tomphi.models.architecture import NEEDS_OWN_CODE, read_architecture, unused_weights
 from tomphi.models.catalog import ModelInfo, describe, fetch, stored_at
 from tomphi.models.decoder import Decoder
 from tomphi.models.devices import pick_device
-from tomphi.models.folders import ADAPTER, folder_digest
+from tomphi.models.folders import ADAPTER, folder_digest, stored_tensors
 from tomphi.settings.models import RANDOM_WEIGHTS, ModelSpec
 
 DECODER = "AutoModelForCausalLM"
@@ -21,9 +23,15 @@ Loaded = TypeVar("Loaded")
 _kept: dict[Hashable, Any] = {}
 
 
+def _packing(model: ModelInfo) -> str | None:
+    with suppress(OSError, ValueError):  # it is not downloaded yet, or loading will refuse it
+        return checkpoint.packing(checkpoint.text_config(stored_at(model)))
+    return None
+
+
 def require_libraries(model: ModelInfo) -> None:
     needs = dict.fromkeys(["torch", "transformers", "accelerate"], "models")
-    if model.quantization:
+    if model.quantization or _packing(model) == checkpoint.BITSANDBYTES:
         needs["bitsandbytes"] = "quantize"
     adapted = (stored_at(model) / ADAPTER).exists()
     for library, extra in (needs | {"peft": "models"} if adapted else needs).items():
@@ -56,7 +64,7 @@ def _failure(model: ModelInfo, error: Exception, reports: list[Any]) -> Exceptio
     elif wrong := [key for report in reports for key, *_ in report.mismatched_keys]:
         cause = f"{min(wrong)} has another shape in its files than config.json gives it"
     elif "trust_remote_code" in said:
-        cause = "it needs code from its own repository, which tomphi never runs"
+        cause = NEEDS_OWN_CODE
     elif "USE_HUB_KERNELS" in said:
         cause = "it needs a kernel from the hub, which tomphi never runs"
     form = f" in {model.quantization}" if model.quantization else ""
@@ -67,6 +75,7 @@ def _failure(model: ModelInfo, error: Exception, reports: list[Any]) -> Exceptio
 def _explained(model: ModelInfo) -> Iterator[list[Any]]:
     """Keep the hub's kernels out, and name the cause of any error. Gives the loading reports."""
     from transformers import modeling_utils
+    from transformers.integrations import hub_kernels
 
     reports: list[Any] = []
     report = modeling_utils.log_state_dict_report
@@ -75,10 +84,14 @@ def _explained(model: ModelInfo) -> Iterator[list[Any]]:
         reports.append(arguments["loading_info"])
         report(**arguments)
 
+    def no_kernel(name: str, **_: Any) -> None:
+        raise RuntimeError(f"{name} is asked for in spite of USE_HUB_KERNELS")
+
     try:
         with (
             patch.object(modeling_utils, "log_state_dict_report", noted),
             patch.dict(os.environ, USE_HUB_KERNELS="NO"),  # some layers fetch their own
+            patch.object(hub_kernels, "get_kernel_hub", no_kernel),
         ):
             yield reports
     except (InputError, RunError):
@@ -106,19 +119,19 @@ def _read(model: ModelInfo, folder: Path, auto_class: str, device: str) -> tuple
     import transformers
 
     local = {"trust_remote_code": False, "local_files_only": True}
-    config = transformers.AutoConfig.from_pretrained(folder, **local)
-    packed = getattr(config, "quantization_config", None)
+    config, renaming = read_architecture(folder, model.label)
     options = {"dtype": getattr(torch, model.dtype), "use_kernels": False, "device_map": device}
     if device == "cuda" and auto_class == DECODER:
         options["device_map"] = "auto"  # spreads the layers over every visible GPU
-    by_bitsandbytes = packed.get("quant_method") == "bitsandbytes" if packed else model.quantization
-    if by_bitsandbytes:
+    packing = _packing(model)
+    if by_bitsandbytes := model.quantization or packing == checkpoint.BITSANDBYTES:
         from tomphi.models import quantize
 
-        if not packed:
-            options["quantization_config"] = quantize.settings(by_bitsandbytes)
+        if model.quantization and not packing:
+            options["quantization_config"] = quantize.settings(model.quantization)
     tokenizer = transformers.AutoTokenizer.from_pretrained(folder, **local)
-    kind, source = getattr(transformers, auto_class), {"pretrained_model_name_or_path": folder}
+    kind = getattr(transformers, auto_class)
+    source = {"pretrained_model_name_or_path": folder, "config": config, **renaming}
     if model.baseline == RANDOM_WEIGHTS:
         kind, source = _untrained(kind, config, options["dtype"], model.baseline_seed)
     network, last_report = kind.from_pretrained(
@@ -137,6 +150,8 @@ def _load_parts(model: ModelInfo, auto_class: str, device: str) -> tuple[Any, An
     require_libraries(model)  # again: an adapter may have come with the download
     if model.is_folder and folder_digest(folder) != model.revision:
         raise InputError(f"{folder} has changed since the run was planned; plan it again")
+    if cause := checkpoint.fault(checkpoint.text_config(folder), stored_tensors(folder)):
+        raise InputError(f"model {model.label!r} cannot be loaded: {cause}")
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     with _explained(model) as reports:
@@ -145,6 +160,11 @@ def _load_parts(model: ModelInfo, auto_class: str, device: str) -> tuple[Any, An
         raise InputError(
             f"model {model.label!r} cannot be loaded: its adapter was made for another model, "
             f"which has {min(unused)}"
+        )
+    if unused := unused_weights(network, reports[0].unexpected_keys):
+        raise InputError(
+            f"model {model.label!r} cannot be loaded: {len(unused)} of its weights would go "
+            f"unused, such as {unused[0]}, so its config.json does not describe them"
         )
     if any(weights.device.type != device for weights in network.parameters()):
         raise _too_large(model)  # what does not fit is left on the CPU, silently

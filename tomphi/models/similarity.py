@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from tomphi.errors import InputError
+from tomphi.models.batches import whole_float32
 from tomphi.models.catalog import ModelInfo, fetch
 from tomphi.models.embed import Encoder
 from tomphi.models.folders import read_config
@@ -46,7 +47,7 @@ class Similarity:
             max_length=min(self._model.context or 512, self._tokenizer.model_max_length),
             return_tensors="pt",
         )
-        with torch.inference_mode():
+        with torch.inference_mode(), whole_float32():
             return list(self._network(**pairs).logits[:, 0].tolist())
 
 

@@ -2,21 +2,22 @@
 
 import logging
 import os
+from contextlib import suppress
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from tomphi.errors import RunError
+from tomphi.errors import InputError, RunError
 from tomphi.registry import study_of
-from tomphi.runs import sources, versions
+from tomphi.runs import shardfile, sources, versions
 from tomphi.runs.lock import locked
 from tomphi.runs.manifest import Run
 from tomphi.runs.outputs import UNCERTAIN, Outputs, page_and_figures
 from tomphi.runs.protocol import Study
 from tomphi.runs.results import Results
 from tomphi.runs.status import RECEIPT, REPORT, TABLES, listing, missing_shards
-from tomphi.runs.stored import store
+from tomphi.runs.stored import read_json, store
 
 PAGE = "report.html"
 log = logging.getLogger("tomphi")
@@ -72,7 +73,8 @@ def merge(
         outputs.refuse_others(output_names(study, settings))
         with outputs.replacing(TABLES, REPORT) as draft:  # no report outlives its tables
             study.aggregate(run, missing, draft)
-            store(draft / RECEIPT, {"fingerprint": run.manifest.fingerprint, "missing": missing})
+            receipt = {"fingerprint": run.manifest.fingerprint, "missing": missing}
+            store(draft / RECEIPT, receipt | {"cautions": shardfile.cautions(run)})
         results = load_results(run)
         if with_report:
             with outputs.replacing(REPORT) as draft:
@@ -97,7 +99,10 @@ def load_results(run: str | PathLike[str] | Run) -> Results:
         inputs.gone = []  # a task in an image is shown the run's folder alone
     for line in [*outdated, *inputs.lines()]:
         log.warning(line)
-    return replace(results, notices=[*outdated, *inputs.notices()])
+    cautions = []
+    with suppress(InputError):  # the results stand without their receipt
+        cautions = read_json(run.folder / RECEIPT).get("cautions", [])
+    return replace(results, notices=[*outdated, *inputs.notices(), *cautions])
 
 
 def report(run: str | PathLike[str] | Run) -> Path:

@@ -127,6 +127,8 @@ def _changes(run: Run, old: Manifest, new: Manifest) -> list[str]:
 def _decides(manifest: Manifest) -> list[Any]:
     """All but the settings that decides a run's results."""
     models = [model.identity for model in manifest.models.values()]
+    if len(sizes := {model.parameters for model in manifest.models.values()}) > 2:
+        models.append(sorted(sizes))  # a trend may be fitted over them
     return [manifest.data, models, manifest.versions.models, not models and manifest.versions.code]
 
 

@@ -85,6 +85,29 @@ def reading(run: Run, stage: str, shard: Shard[Any], whole: bool = True) -> "Ite
         raise
 
 
+def record_caution(file: "h5py.File", caution: str | None) -> None:
+    """For the results and the report: a task's log is seldom read."""
+    import numpy as np
+
+    if caution:
+        file.attrs["caution"] = np.bytes_(caution.encode())
+
+
+def _finished_files(run: Run, stages: Iterable[str]) -> "Iterator[h5py.File]":
+    for stage in stages:
+        for shard in run.manifest.stage(stage).shards:
+            if state(run, stage, shard) == "done":
+                with reading(run, stage, shard, whole=False) as file:
+                    yield file
+
+
+def cautions(run: Run) -> list[str]:
+    """What the shards that ran a model have recorded."""
+    files = _finished_files(run, [stage.name for stage in run.manifest.stages if stage.uses_model])
+    texts = [file.attrs["caution"].decode() for file in files if "caution" in file.attrs]
+    return list(dict.fromkeys(texts))
+
+
 def packages_of(file: "h5py.File") -> set[str]:
     return {" ".join(pair) for pair in json.loads(file.attrs["packages"]).items()}
 
@@ -92,9 +115,4 @@ def packages_of(file: "h5py.File") -> set[str]:
 def packages_used(run: Run, stages: Iterable[str]) -> set[str]:
     """Those here, and those that computed these stages, which may have run in an image."""
     found = {" ".join(pair) for pair in package_versions().items()}
-    for stage in stages:
-        for shard in run.manifest.stage(stage).shards:
-            if state(run, stage, shard) == "done":
-                with reading(run, stage, shard, whole=False) as file:
-                    found |= packages_of(file)
-    return found
+    return found.union(*map(packages_of, _finished_files(run, stages)))

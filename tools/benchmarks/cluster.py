@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import zipfile
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -36,7 +37,7 @@ def _write_study(folder: Path) -> Path:
     model = folder / "model"
     model.mkdir()
     (model / "config.json").write_text('{"num_hidden_layers": 32, "hidden_size": 4096}')
-    (model / "pytorch_model.bin").touch()
+    zipfile.ZipFile(model / "pytorch_model.bin", "w").close()
     (model / "vocab.json").touch()
     keys = {
         "responses": str(resource("manifests/demo/responses.csv")),

@@ -187,7 +187,10 @@ STAGES = [
         COMPLETE,
         partial(arrange, COMPLETE),
         complete,
-        [Change(2, corrected.STATES, corrected.states)],
+        [
+            Change(2, corrected.STATES, corrected.states),
+            Change(3, corrected.UNUSED, corrected.unused),
+        ],
     ),
     StageCode(COMPARE, partial(arrange, COMPARE), compare),
 ]

@@ -117,6 +117,7 @@ def compute(run: Run, shard: Shard[TextTask], out: "h5py.File", resources: Resou
 
     for task in shard.tasks:
         decoder = load_model(run.manifest.models[task["model"]], device=resources.device)
+        shardfile.record_caution(out, decoder.caution)
         texts = run.input(task["input"])
         group = out.create_group(task["key"])
         group["logp"], group["tokens"] = log_probabilities(
@@ -168,5 +169,6 @@ CHANGES = [
     Change(2, corrected.SCORES, corrected.scores),
     # It redoes nothing, and keeps an older image from a plan that it cannot follow.
     Change(3, "a context may be a chat, or have no start token", lambda model: False),
+    Change(4, corrected.UNUSED, corrected.unused),
 ]
 STAGE = StageCode(SCORE, arrange, compute, CHANGES)

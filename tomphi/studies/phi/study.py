@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from tomphi.models import corrected
 from tomphi.models.catalog import ModelInfo
 from tomphi.runs.manifest import Run
 from tomphi.runs.protocol import Inputs, Missing, Study, Summary
@@ -53,6 +54,10 @@ class Phi(Study[PhiStudy, "Results"]):
         def sizes(summary: Summary) -> list[tuple[int, int]]:
             return sorted((cell["responses"], cell["words"]) for cell in summary["cells"])
 
+        models = [run.manifest.models[spec.label] for spec in settings.models]
+        has_a_trend_over_size = len({model.parameters for model in models}) > 2
+        if has_a_trend_over_size and any(map(corrected.wrong_size, models)):
+            return False
         return sizes(self.check(settings)) == sizes(run.input(run.manifest.data)["corpus"])
 
     def corrected_keys(self, run: Run) -> tuple[dict[str, Any], tuple[Any, ...]]:

@@ -18,4 +18,8 @@ def _compute(run: Run, shard: Shard[ExtractTask], out: "h5py.File", resources: R
     extract(run, shard, out, resources)
 
 
-STAGE = StageCode(EXTRACT, arrange, _compute, [Change(2, corrected.STATES, corrected.states)])
+CHANGES = [
+    Change(2, corrected.STATES, corrected.states),
+    Change(3, corrected.UNUSED, corrected.unused),
+]
+STAGE = StageCode(EXTRACT, arrange, _compute, CHANGES)

@@ -10,6 +10,7 @@ from tomphi.models.loading import load_model
 from tomphi.network.attention import MODES, Stimulus
 from tomphi.runs.manifest import Run, Shard
 from tomphi.runs.protocol import Resources
+from tomphi.runs.shardfile import record_caution
 from tomphi.settings.models import SHUFFLED_WORDS
 from tomphi.studies.phi.baselines import shuffle_words
 from tomphi.studies.phi.extract.plan import ExtractTask
@@ -40,6 +41,7 @@ def extract(run: Run, shard: Shard[ExtractTask], out: h5py.File, resources: Reso
     model = run.manifest.models[shard.tasks[0]["model"]]
     decoder = load_model(model, head=False, device=resources.device)
     out.attrs["device"] = str(decoder.device)
+    record_caution(out, decoder.caution)
     for task in shard.tasks:
         stored: Texts = run.input(task["texts"])
         texts = [stored["stimulus"], *stored["responses"]]
