@@ -3,12 +3,16 @@
 import os
 import subprocess
 import sys
+import tomllib
 import zipfile
 
 import pandas as pd
 import pytest
+from packaging.requirements import Requirement
 
+import tomphi
 from tests.conftest import ROOT
+from tomphi.errors import InputError
 
 pytestmark = pytest.mark.xdist_group("install")
 
@@ -65,3 +69,30 @@ def test_help_and_status_load_no_heavy_library(site):
         "print({'torch', 'numpy', 'numba', 'pandas', 'scipy', 'matplotlib'} & set(sys.modules))"
     )
     assert python(site, "-c", script).stdout.strip() == "set()"
+
+
+@pytest.mark.parametrize(
+    ("system", "machine", "has_a_wheel"),
+    [
+        ("linux", "x86_64", True),
+        ("darwin", "arm64", True),
+        ("win32", "AMD64", True),
+        ("linux", "aarch64", False),
+        ("linux", "ppc64le", False),
+        ("darwin", "x86_64", False),
+    ],
+)
+def test_glmm_is_capped_and_is_asked_for_only_where_it_has_a_wheel(system, machine, has_a_wheel):
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    (glmm,) = (one for one in map(Requirement, project["dependencies"]) if one.name == "glmm")
+    assert "0.6.2" in glmm.specifier and "0.7.0" not in glmm.specifier
+    assert (
+        glmm.marker.evaluate({"sys_platform": system, "platform_machine": machine}) == has_a_wheel
+    )
+
+
+def test_without_glmm_a_study_that_needs_it_stops_before_it_scores(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "glmm", None)
+    with pytest.raises(InputError, match=r"need glmm.*\[mixed\] extra"):
+        tomphi.run(ROOT / "manifests/mindreading/study.toml", tmp_path / "run", progress=False)
+    assert not list(tmp_path.rglob("*.h5"))

@@ -1,5 +1,6 @@
 """Binomial mixed models by Laplace approximation, simplified in a stated order until they hold."""
 
+import importlib.util
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -8,6 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import optimize, stats
+
+from tomphi.errors import InputError
 
 INTERCEPT = "(Intercept)"
 # A random intercept this wide (in log-odds) means clusters that are all right or all wrong.
@@ -56,8 +59,17 @@ class Effect:
     note: str = ""
 
 
+def require_library() -> None:
+    if importlib.util.find_spec("glmm") is None:
+        raise InputError(
+            "the mixed models need glmm, which has no wheel for this kind of machine: install "
+            "Rust, and then tomphi with its [mixed] extra; or run `tomphi aggregate` on another"
+        )
+
+
 def fit(data: pd.DataFrame, formula: str) -> Any:
     """Fit an lme4 formula as `glmer(family = binomial)` does. The result is a `glmm.Fit`."""
+    require_library()
     import glmm
 
     with warnings.catch_warnings():
