@@ -30,7 +30,7 @@ def experiment(
         bool, Option("--local", help="Load jsPsych from FOLDER/node_modules, not from a CDN.")
     ] = False,
     post: Annotated[
-        str | None, Option(metavar="URL", help="Send each participant's CSV to this address.")
+        str | None, Option(metavar="URL", help="Send the answers here, such as to save.php.")
     ] = None,
     consent: Annotated[
         Path | None, Option(metavar="FILE", help="Your consent form, as plain text.")
@@ -50,12 +50,11 @@ def experiment(
 ) -> None:
     """Export a mindreading battery as a jsPsych experiment for people."""
     from tomphi.studies.mindreading.experiment import export
-    from tomphi.studies.mindreading.experiment.recruiting import Recruiting
+    from tomphi.studies.mindreading.experiment.recruiting import Recruiting, read_consent
     from tomphi.studies.mindreading.materials import load_battery
-    from tomphi.tables.encoding import read_text
 
     settings, battery = load_battery(study)
-    form = read_text(consent, settings.encoding) if consent else None
+    form = read_consent(consent, settings.encoding) if consent else None
     recruiting = Recruiting(form, contact, completion_code, return_url, decline_url)
     print(f"Experiment: {export(battery, out, local, post, recruiting)}")
     if local:

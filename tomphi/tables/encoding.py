@@ -29,6 +29,8 @@ def decode(data: bytes, path: Path, encoding: str | None = None) -> str:
     try:
         text = data.decode(name)
     except UnicodeDecodeError as error:
+        if error.reason == "unexpected end of data" and not data[: error.start].isascii():
+            raise InputError(f"{path}: the file is cut off within its last character") from None
         text = data[: error.start].decode(name, "ignore") + "\0"
     text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
     if "\0" in text:

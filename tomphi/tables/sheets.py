@@ -127,7 +127,8 @@ def split_rows(
     except csv.Error:
         raise InputError(
             f"{path}, line {line}: a cell opens with a quotation mark and does not end with one. "
-            'Put the whole cell in quotes and double the marks inside it: """Stop"", he said".'
+            "Unless the file is cut off there, "
+            'put the whole cell in quotes and double the marks inside it: """Stop"", he said".'
         ) from None
 
 

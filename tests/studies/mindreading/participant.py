@@ -61,7 +61,10 @@ SIGN_IN = b"<!DOCTYPE html><form>Sign in</form>"
 
 
 class Site(SimpleHTTPRequestHandler):
-    """It meets each post with the next of `server.replies`, and keeps to the last."""
+    """It meets each finished attempt with the next of `server.replies`, and keeps to the last.
+
+    200 is a receipt, and ATTEMPT in bytes stands for the id. Earlier posts get `server.early`.
+    """
 
     def answer(self, status, body=b"", **headers):
         self.send_response(status)
@@ -79,15 +82,20 @@ class Site(SimpleHTTPRequestHandler):
         return self.answer(200, pages[self.path]) if self.path in pages else super().do_GET()
 
     def do_POST(self):
-        self.server.posted.append(self.rfile.read(int(self.headers["Content-Length"])))
-        replies = self.server.replies
-        reply = replies.pop(0) if replies[1:] else replies[0]
+        body = self.rfile.read(int(self.headers["Content-Length"]))
+        row, replies = rows_of(body).iloc[0], self.server.replies
+        (self.server.posted if row["finished"] else self.server.partial).append(body)
+        if row["finished"]:
+            reply = replies.pop(0) if replies[1:] else replies[0]
+        else:
+            reply = self.server.early
+        reply = b"ATTEMPT" if reply == 200 else reply
         if reply == "hang":
             self.server.ended.wait()
         elif isinstance(reply, int):
             self.answer(reply)
         elif isinstance(reply, bytes):
-            self.answer(200, reply)
+            self.answer(200, reply.replace(b"ATTEMPT", row["attempt"].encode()))
         elif reply != "drop":
             self.answer(302, Location=reply)
 
@@ -99,6 +107,7 @@ class Site(SimpleHTTPRequestHandler):
 def serving(folder, *replies):
     with ThreadingHTTPServer(("127.0.0.1", 0), partial(Site, directory=folder)) as server:
         server.posted, server.replies, server.ended = [], list(replies or [200]), threading.Event()
+        server.partial, server.early = [], 200
         server.url = f"http://127.0.0.1:{server.server_port}/"
         threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
         try:

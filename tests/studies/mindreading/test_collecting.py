@@ -143,9 +143,34 @@ def test_a_folder_for_each_person_is_read(folder, attempt):
     assert (len(trials), said) == (112, "")
 
 
-def test_a_placeholder_is_nobodys_id(folder, attempt):
+@pytest.mark.parametrize("name", ["{{%PROLIFIC_PID%}}", "${e://Field/id}", "%SURVEY_CODE%", "[id]"])
+def test_a_placeholder_is_nobodys_id(folder, attempt, name):
     with pytest.raises(InputError, match="placeholder"):
-        read(folder, {"p.csv": attempt("{{%PROLIFIC_PID%}}")})
+        read(folder, {"p.csv": attempt(name)})
+    assert len(read(folder, {"p.csv": attempt("{3F2504E0-4F89-11D3}")})[0]) == 56
+
+
+@pytest.mark.parametrize("lost", [3, 12, 90])
+def test_a_file_of_format_1_that_is_cut_off_is_not_blamed_on_the_items(folder, attempt, lost):
+    rows = attempt("p")
+    rows = rows[
+        [*rows.columns.drop(["item_hash", "format_version"]), "item_hash", "format_version"]
+    ]
+    study = save(folder, {"p.csv": rows}, "edited_items = true")
+    (file := folder / "trials/p.csv").write_bytes(file.read_bytes()[:-lost])
+    with pytest.raises(InputError, match=r"p\.csv, line 57: the file is cut off"):
+        tomphi.check(study)
+
+
+def test_those_whose_start_was_not_recorded_are_counted_apart(folder, attempt):
+    later = {"posts_start": 1, "answers": 56, "finished": 1, "format_version": 2}
+    assert "dropout" not in tomphi.check(save(folder, {"p.csv": attempt("p")}))
+    files = {"q.csv": attempt("q", **later), "r.csv": attempt("r", **later | {"finished": 0})}
+    found = tomphi.check(save(folder, files))
+    assert found["people"]["participants"] == 2 and found["dropout"] == (
+        "Of 2 people who started, 1 finished (1 of 2 in 2AFC); 1 more finished where starts were "
+        "not recorded."
+    )
 
 
 def test_reaction_times_exclude_trials_and_people_only_when_asked(folder, attempt):

@@ -8,7 +8,7 @@ from tomphi.studies.mindreading.imported import read_scores
 from tomphi.studies.mindreading.items.battery import read_battery
 from tomphi.studies.mindreading.materials import load_battery, load_materials
 from tomphi.studies.mindreading.scores import log_odds
-from tomphi.studies.mindreading.trials import exclusions, read_trials, trial_files
+from tomphi.studies.mindreading.trials import exclusions, read_collected, trial_files
 
 STORIES = "story_id,story_format,story_text\n1,explicit,One.\\nTwo.\n"
 QUESTIONS = (
@@ -113,7 +113,7 @@ def test_bad_scores_are_refused(write, battery, text, message):
 )
 def test_bad_trials_are_refused(write, battery, row, message):
     with pytest.raises(InputError, match=message):
-        read_trials([write("t.csv", f"{TRIALS}p,2AFC,1,mental,1,TRUE\n{row}\n")], battery)
+        read_collected([write("t.csv", f"{TRIALS}p,2AFC,1,mental,1,TRUE\n{row}\n")], battery)
 
 
 def test_a_folder_of_trials_must_hold_tables_of_one_shape(write, tmp_path):
@@ -122,7 +122,7 @@ def test_a_folder_of_trials_must_hold_tables_of_one_shape(write, tmp_path):
     write("a.csv", f"{TRIALS}p,2AFC,1,mental,1,1\n")
     write("b.csv", f"took_notes,{TRIALS}no,q,2AFC,1,mental,1,1\n")
     with pytest.raises(InputError, match="only one has the column 'took_notes'"):
-        read_trials(trial_files([tmp_path]), None)
+        read_collected(trial_files([tmp_path]), None)
 
 
 def test_three_of_eight_level_one_errors_or_notes_exclude():

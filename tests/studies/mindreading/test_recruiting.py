@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 
 import pytest
 
@@ -10,7 +11,7 @@ from tests.studies.mindreading.test_runs import command
 from tomphi.errors import InputError
 from tomphi.resources import resource
 from tomphi.studies.mindreading.experiment import export
-from tomphi.studies.mindreading.experiment.recruiting import Recruiting
+from tomphi.studies.mindreading.experiment.recruiting import Recruiting, read_consent
 from tomphi.studies.mindreading.items.generator import generate
 
 pytestmark = pytest.mark.xdist_group("experiment")
@@ -26,7 +27,9 @@ SHOWN = "() => document.querySelector('.jspsych-btn') && document.body.innerText
 def site(node_modules, tmp_path):
     exported(BATTERY, tmp_path, node_modules, post="/save", recruiting=LAB)
     words = tmp_path / "saving.js"
-    words.write_text(words.read_text("utf-8").replace("[1000, 3000]", "[10, 30]"), "utf-8")
+    words.write_text(
+        words.read_text("utf-8").replace("[1000, 3000, 10000,", "[10, 30, 600000,"), "utf-8"
+    )
     return tmp_path
 
 
@@ -44,9 +47,23 @@ def test_nothing_starts_or_is_sent_without_consent(page, site):
         assert "not to take part" in shown(page) and "C0DE" not in shown(page)
         assert page.locator("a").get_attribute("href") == LAB.decline_url
         page.reload()
-        page.get_by_text("I agree to take part").click()
+        assert not server.partial and "attempt" not in page.evaluate("JSON.stringify(localStorage)")
+        page.wait_for_timeout(50)
+        agreed = page.evaluate("new Date().toISOString()")
+        with page.expect_response("**/save"):
+            page.get_by_text("I agree to take part").click()
         assert "You will read some short stories" in shown(page)
     assert not server.posted and page.evaluate("window.ran") is None
+    (start,) = rows_of(*server.partial).itertuples()
+    assert (start.participant_id, start.answers) == ("5f1", 0) and start.started >= agreed
+
+
+@pytest.mark.parametrize(
+    ("post", "told"), [("/save", "after each story"), (None, "Nothing is sent")]
+)
+def test_the_general_form_says_what_is_sent(page, node_modules, tmp_path, post, told):
+    page.goto(exported(BATTERY, tmp_path, node_modules, post=post).as_uri())
+    assert told in shown(page)
 
 
 def test_a_consent_entry_among_the_words_is_the_form(page, node_modules, tmp_path):
@@ -57,11 +74,39 @@ def test_a_consent_entry_among_the_words_is_the_form(page, node_modules, tmp_pat
     assert page.locator("p").all_inner_texts() == ["My own form."]
 
 
-@pytest.mark.parametrize("name", ["PROLIFIC_PID", "STUDY_ID", "SESSION_ID", "participant"])
-def test_an_unfilled_placeholder_is_refused(page, site, name):
-    page.goto(f"{(site / 'index.html').as_uri()}?{name}={{{{%{name}%}}}}")
-    assert "placeholder" in page.inner_text("body") and "lab@example.org" in page.inner_text("body")
-    assert page.locator(".jspsych-btn").count() == 0
+def test_an_unfilled_placeholder_or_an_empty_id_is_refused(page, site):
+    names = ["PROLIFIC_PID", "STUDY_ID", "SESSION_ID", "participant"]
+    queries = [f"{name}={{{{%{name}%}}}}" for name in names]
+    unfilled = ["${e://Field/id}", "%SURVEY_CODE%", "%CASE_ID%", "[id]", "undefined", "", "%20"]
+    queries += [f"{name}={value}" for name in ("participant", "PROLIFIC_PID") for value in unfilled]
+    for query in queries:
+        page.goto(f"{(site / 'index.html').as_uri()}?{query}")
+        text = page.inner_text("body")
+        assert "placeholder" in text and "lab@example.org" in text, query
+        assert page.locator(".jspsych-btn").count() == 0
+    for query in ["participant=&PROLIFIC_PID=5f1&STUDY_ID=", "participant=R_1.a-b@c"]:
+        page.goto(f"{(site / 'index.html').as_uri()}?{query}")
+        assert "I agree" in shown(page)
+
+
+@pytest.mark.parametrize("second", ["exported beside it", "copied", "exported in its place"])
+@pytest.mark.parametrize("screens", [3, SCREENS])
+def test_two_pages_on_one_host_share_nothing(page, node_modules, tmp_path, second, screens):
+    exported(BATTERY, tmp_path / "a", node_modules, post="/save", recruiting=LAB)
+    with serving(tmp_path) as server:
+        take_part(page, f"{server.url}a/{PROLIFIC}", BATTERY, most=screens)
+        before = shown(page)
+        page.goto(f"{server.url}a/index.html{PROLIFIC}")
+        assert shown(page) == before
+        name = "a" if second == "exported in its place" else "b"
+        if second == "copied":
+            shutil.copytree(tmp_path / "a", tmp_path / name, symlinks=True)
+        else:
+            shutil.rmtree(tmp_path / name, ignore_errors=True)
+            exported(BATTERY, tmp_path / name, node_modules, post="/save", recruiting=LAB)
+        page.route("**/items.js", lambda route: route.continue_())  # which turns the cache off
+        page.goto(f"{server.url}{name}/{PROLIFIC}")
+        assert "I agree to take part" in shown(page) and "C0DE" not in shown(page)
 
 
 @pytest.mark.parametrize("query", [PROLIFIC, ""])
@@ -89,10 +134,10 @@ def test_a_reload_or_back_at_every_screen_resumes_there(page, site, query):
 
 def test_a_reload_while_saving_sends_the_same_answers(page, site):
     with serving(site, "hang", 200) as server:
-        with page.expect_request(re.compile("/save$")):
-            take_part(page, server.url + PROLIFIC, BATTERY)
+        take_part(page, server.url + PROLIFIC, BATTERY)
         assert any(page.wait_for_timeout(50) or server.posted for _ in range(200))
         assert "Saving" in page.inner_text("body")
+        page.on("dialog", lambda leave: leave.accept())
         page.reload()
         page.get_by_text("Your answers are saved").wait_for()
     first, second = server.posted
@@ -111,7 +156,14 @@ def test_prolifics_ids_are_saved_and_the_code_goes_back(page, site):
     page.wait_for_url("https://app.prolific.com/submissions/complete?cc=C0DE%261")
 
 
-@pytest.mark.parametrize("reply", [500, "drop", "/sign-in", "/elsewhere", SIGN_IN])
+NO_RECEIPTS = [
+    *(500, 204, "drop", "/sign-in", "/elsewhere", SIGN_IN, b"", b"OK", b'{"error": "disk full"}'),
+    b"<br />\n<b>Warning</b>:  file_put_contents(data/ATTEMPT.csv): No such file<br />\nATTEMPT",
+    b'{"saved": false, "attempt": "ATTEMPT"}',
+]
+
+
+@pytest.mark.parametrize("reply", NO_RECEIPTS)
 def test_a_failed_post_is_tried_again_and_never_called_saved(page, site, reply):
     with serving(site, reply) as server:
         with page.expect_download() as download:
@@ -121,17 +173,28 @@ def test_a_failed_post_is_tried_again_and_never_called_saved(page, site, reply):
         assert len(server.posted) >= 3 and set(server.posted) == {
             download.value.path().read_bytes()
         }
+        assert "item_hash" in page.evaluate("JSON.stringify(localStorage)")
         server.replies = [200]
         page.get_by_role("button", name="Try again").click()
         page.get_by_text("Your answers are saved").wait_for()
 
 
-@pytest.mark.parametrize("replies", [(503, 200), ("/receipt",)])
+@pytest.mark.parametrize("replies", [(503, 200), ("/receipt",), (b'{"stored": "ATTEMPT"}',)])
 def test_a_second_try_or_a_receipt_behind_a_redirect_is_saved(page, site, replies):
     with serving(site, *replies) as server:
         take_part(page, server.url, BATTERY)
         page.get_by_text("Your answers are saved").wait_for()
     assert len(server.posted) == len(replies)
+
+
+def test_a_start_that_fails_holds_nobody_up_and_is_sent_again_after_a_reload(page, site):
+    with serving(site) as server:
+        server.early = 500
+        take_part(page, server.url + PROLIFIC, BATTERY, most=14)
+        server.early = 200
+        with page.expect_response(lambda reply: reply.url.endswith("/save") and reply.ok):
+            page.reload()
+    assert len(rows_of(server.partial[-1])) == 4
 
 
 def test_a_second_tab_takes_over(page, site):
@@ -206,3 +269,27 @@ def test_the_command_takes_a_form_and_says_what_is_missing(tmp_path):
     assert "--co" not in command("experiment", study, "--out", tmp_path / "site", *flags)
     page = json.loads((tmp_path / "site" / "items.js").read_text()[len("const STUDY =") : -2])
     assert (page["consent"].split(), page["return_url"]) == (["Café", "form"], "https://a.org")
+
+
+def test_a_code_that_needs_no_answers_earns_a_warning(tmp_path):
+    words = "experiment", resource("manifests/mindreading/study.toml"), "--completion-code", "C1"
+    assert "Warning: without --post" in command(*words, "--out", tmp_path / "a")
+    assert "Warning" not in command(*words, "--out", tmp_path / "b", "--post", "save.php")
+
+
+@pytest.mark.parametrize(
+    ("content", "kind"),
+    [
+        (rb"{\rtf1\ansi\ansicpg1252 We ask you\par}", "RTF"),
+        (b"%PDF-1.4\n1 0 obj\n", "a PDF"),
+        (b"PK\x03\x04\x14\0", "a word processor's document"),
+        (b"<h1>Consent</h1><p>We ask you</p>", "HTML"),
+        (b"# Consent\nWe **ask** you", "Markdown"),
+    ],
+)
+def test_a_form_with_markup_is_refused_whatever_its_name(tmp_path, content, kind):
+    (path := tmp_path / "form.txt").write_bytes(content)
+    with pytest.raises(InputError, match=f"form.txt: is {kind}, .* plain text"):
+        read_consent(path, None)
+    path.write_text(plain := "Study #1\n* Write to <a@b.org>, if under < 18.\n***********")
+    assert read_consent(path, None) == plain

@@ -17,6 +17,7 @@ TABLES = {
     "orders": "a benchmark's accuracy at each order, against guessing",
     "first_trials": "people's accuracy on the first question after a story",
     "hypotheses": "every test, with its formula and the terms dropped",
+    "starts": "each person who started, and how far they came",
     "exclusions": "each participant, and why they were left out",
     "agreement": "people's accuracy on each mental question, beside the log-odds",
     "completions": "the contamination check's texts and their measures",

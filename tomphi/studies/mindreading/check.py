@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from tomphi.studies.mindreading.attempts import dropout
 from tomphi.studies.mindreading.items.battery import Battery
 from tomphi.studies.mindreading.materials import load_materials
 from tomphi.studies.mindreading.settings import MindreadingStudy
@@ -48,6 +49,9 @@ def summary(study: MindreadingStudy) -> dict[str, Any]:
             "trials": len(trials),
             "correct": int(trials["accuracy"].sum()),
         }
+    if materials.starts is not None:
+        finished = found.get("people", {}).get("participants", 0)
+        found["dropout"] = dropout(materials.starts, finished)
     return {**found, "warnings": materials.warnings()}
 
 
@@ -69,6 +73,8 @@ def describe(found: dict[str, Any]) -> str:
         lines.append(f"Models: {', '.join(found['models'])}")
     for model, counts in found.get("imported", {}).items():
         lines.append(f"Imported for {model}: {_counts(counts)}")
+    if "dropout" in found:
+        lines.append(found["dropout"])
     if people := found.get("people"):
         lines.append(
             f"{people['participants']} participants. Excluded: {_counts(people['excluded'])}. "

@@ -42,20 +42,13 @@ def refuse_two_spellings_of_an_id(trials: pd.DataFrame) -> None:
         )
 
 
-def first_attempts(trials: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
-    """Without an attempt's repeated posts, and without a person's later attempts."""
-    known = trials["attempt"] != ""
-    trials = trials[~(known & trials.duplicated([n for n in trials if n != "place"]))]
-    attempts = trials[trials["attempt"] != ""].sort_values(["started", "attempt"], kind="stable")
-    first = attempts.groupby("participant_id")["attempt"].transform("first")
-    later = attempts[attempts["attempt"] != first]
-    if len(later):
-        people = later["participant_id"].unique()
-        notes.append(
-            f"{quantity(len(people), 'participant')} took the experiment again "
-            f"({listing(people)}); only the first attempt counts"
-        )
-    return trials.drop(later.index)
+def once_each(trials: pd.DataFrame, counted: pd.DataFrame | None) -> pd.DataFrame:
+    """Without an attempt's repeated posts, and without the attempts that do not count."""
+    if counted is None:
+        return trials
+    wanted = trials["participant_id"].map(counted.set_index("participant_id")["attempt"])
+    repeated = trials.duplicated([name for name in trials if name != "place"])
+    return trials[(trials["attempt"] == "") | ((trials["attempt"] == wanted) & ~repeated)]
 
 
 def _refuse_repeats(trials: pd.DataFrame, names: list[str], advice: str) -> None:

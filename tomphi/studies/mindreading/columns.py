@@ -20,6 +20,10 @@ TYPES = ["mental", "control"]
 MAX_LEVEL = 100
 MAX_OPTIONS = 100
 LETTERS = [first + last for first in ["", *"abc"] for last in ascii_lowercase][:MAX_OPTIONS]
+RESPONSE_TYPES = {"2AFC": "2AFC", "TF": "TF", "true/false": "TF"}
+# An id that a recruiting site did not fill in: {{%PROLIFIC_PID%}}, ${e://Field/id}, %SURVEY_CODE%,
+# [id]. The page reads this pattern too.
+PLACEHOLDER = r"\{\{|\}\}|\$\{|[A-Z]%$|^%.*%$|^[{\[<][A-Za-z_ ]+[}\]>]$|^(?:undefined|null)$"
 TRUTH = {
     **dict.fromkeys(["1", "true", "yes", "y", "t"], "1"),
     **dict.fromkeys(["0", "false", "no", "n", "f"], "0"),

@@ -7,6 +7,7 @@ import pandas as pd
 
 from tomphi.reporting.formats import p_is, percent
 from tomphi.studies.mindreading import orders
+from tomphi.studies.mindreading.attempts import dropout
 from tomphi.studies.mindreading.hypotheses import ALPHA, AT_CEILING, at_ceiling
 from tomphi.tables.text import in_words, quantity
 
@@ -122,6 +123,8 @@ def _of_contamination(table: pd.DataFrame) -> Iterator[str]:
 
 def findings(tables: dict[str, pd.DataFrame]) -> list[str]:
     found: list[str] = []
+    if "starts" in tables:
+        found.append(dropout(tables["starts"], len(tables.get("exclusions", []))))
     if "exclusions" in tables:
         found += _of_people(tables)
     if "models" in tables:

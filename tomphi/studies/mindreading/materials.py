@@ -15,7 +15,7 @@ from tomphi.studies.mindreading.imported import read_scores
 from tomphi.studies.mindreading.items.battery import Battery, read_battery
 from tomphi.studies.mindreading.items.benchmarks import read_benchmark
 from tomphi.studies.mindreading.settings import MindreadingStudy
-from tomphi.studies.mindreading.trials import Rules, read_trials, trial_files
+from tomphi.studies.mindreading.trials import Rules, read_collected, trial_files
 
 LOST_WITHOUT = {
     "took_notes": "nobody is excluded for taking notes",
@@ -37,6 +37,7 @@ class Materials:
     imported: pd.DataFrame | None
     trials: pd.DataFrame | None
     notes: list[str] = field(default_factory=list)  # of files and attempts that were left out
+    starts: pd.DataFrame | None = None  # a row for each person whose start was posted
 
     def warnings(self, named: bool = True) -> list[str]:
         """Unless they are `named`, as in a report, no person or file is."""
@@ -59,13 +60,15 @@ class Materials:
             "imported": to_columns(self.imported),
             "trials": to_columns(self.trials),
             **({"notes": _unnamed(self.notes)} if self.notes else {}),
+            **({} if self.starts is None else {"starts": to_columns(self.starts)}),
         }
 
     @classmethod
     def from_json(cls, content: dict[str, Any]) -> "Materials":
         battery = content["battery"] and Battery.from_json(content["battery"])
         imported, trials = (from_columns(content[name]) for name in ("imported", "trials"))
-        return cls(battery, imported, trials, content.get("notes", []))
+        starts = from_columns(content.get("starts"))
+        return cls(battery, imported, trials, content.get("notes", []), starts)
 
 
 def study_files(study: MindreadingStudy) -> list[Path]:
@@ -93,12 +96,12 @@ def load_materials(study: MindreadingStudy) -> Materials:
                 raise InputError(f"{path}: the model {model!r} is also in {taken[model]}")
             taken[model] = str(path)
     notes: list[str] = []
-    trials, rules = None, Rules(*(getattr(study, key) for key in Rules._fields))
+    trials, starts, rules = None, None, Rules(*(getattr(study, key) for key in Rules._fields))
     if study.trials:
         files = trial_files(study.trials, notes)
-        trials = read_trials(files, battery, study.encoding, rules, notes)
+        trials, starts = read_collected(files, battery, study.encoding, rules, notes)
     scores = pd.concat(imported, ignore_index=True) if imported else None
-    return Materials(battery, scores, trials, notes)
+    return Materials(battery, scores, trials, notes, starts)
 
 
 def load_battery(path: Path) -> tuple[MindreadingStudy, Battery]:

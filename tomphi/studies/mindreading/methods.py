@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from tomphi.reporting import methods
 from tomphi.reporting.formats import setting
+from tomphi.studies.mindreading.attempts import dropout
 from tomphi.studies.mindreading.items.battery import Battery
 from tomphi.studies.mindreading.results import Results
 from tomphi.studies.mindreading.settings import MindreadingStudy
@@ -66,6 +67,8 @@ def _models(results: Results, study: MindreadingStudy) -> Iterator[str]:
 
 
 def _people(results: Results, study: MindreadingStudy) -> Iterator[str]:
+    if (starts := results.materials.starts) is not None:
+        yield dropout(starts, len(results.tables.get("exclusions", [])))
     if (trials := results.materials.trials) is None:
         return
     people, kept = results.tables["exclusions"], retained(trials)

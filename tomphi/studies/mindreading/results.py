@@ -66,6 +66,8 @@ def _tables(run: Run, study: MindreadingStudy, missing: Missing) -> dict[str, pd
     tables = {}
     if known:
         tables["scores"] = pd.concat(known, ignore_index=True)
+    if materials.starts is not None:
+        tables["starts"] = materials.starts
     tables |= analyse(tables.get("scores"), materials.trials)
     if battery and study.contamination:
         completions = completing.merge(run, study, battery, missing)

@@ -20,7 +20,7 @@ class Mindreading(Study[MindreadingStudy, "Results"]):
     settings = MindreadingStudy
     stages = (scoring.STAGE, *completing.STAGES)
     results_file = "results.json"
-    later_tables = ("orders.csv", "first_trials.csv")
+    later_tables = ("orders.csv", "first_trials.csv", "starts.csv")
 
     def models(self, settings: MindreadingStudy) -> list[ModelSpec]:
         return settings.models
@@ -57,11 +57,17 @@ class Mindreading(Study[MindreadingStudy, "Results"]):
         """Format 1 took an accuracy of -1 for 1, and joined a person's attempts."""
         return format_version == 1 and bool(settings.trials)
 
+    def require(self, settings: MindreadingStudy) -> None:
+        if settings.trials or not settings.layout:  # a benchmark alone has no mixed model
+            from tomphi.stats.mixed import require_library
+
+            require_library()
+
     def tables(self, settings: MindreadingStudy) -> list[str]:
         scores, people = settings.models or settings.scores, settings.trials
         given = {
             "scores models orders": scores,
-            "exclusions first_trials": people,
+            "exclusions first_trials starts": people,
             "accuracy hypotheses": scores or people,
             "agreement": scores and people,
             "completions contamination": settings.contamination,

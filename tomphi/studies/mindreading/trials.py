@@ -10,21 +10,27 @@ import pandas as pd
 
 from tomphi.errors import InputError
 from tomphi.runs.stored import digest
-from tomphi.studies.mindreading import collecting
+from tomphi.studies.mindreading import attempts, collecting
 from tomphi.studies.mindreading.collecting import SUFFIXES
-from tomphi.studies.mindreading.columns import CONDITION, TRUTH, read_keys, whole_numbers
+from tomphi.studies.mindreading.columns import (
+    CONDITION,
+    PLACEHOLDER,
+    RESPONSE_TYPES,
+    TRUTH,
+    read_keys,
+    whole_numbers,
+)
 from tomphi.studies.mindreading.imported import refuse_unknown
 from tomphi.studies.mindreading.items.battery import Battery
 from tomphi.tables.filters import RowFilter, Values
 from tomphi.tables.sheets import HEADER_ROWS, read_sheets
 from tomphi.tables.table import Table, Wanted, read_table
-from tomphi.tables.text import listing, quantity
+from tomphi.tables.text import listing, name_key, quantity
 
-FORMAT_VERSION = 1
-RESPONSE_TYPES = {"2AFC": "2AFC", "TF": "TF", "true/false": "TF"}
+FORMAT_VERSION = 2
 REQUIRED = ["participant_id", "response_type", "question_type", "question_level", "accuracy"]
 OPTIONAL = ["story_id", "story_format", "question_format", "block_trial_index", "took_notes"]
-OF_THE_PAGE = ["attempt", "started", "item_hash"]
+OF_THE_PAGE = ["attempt", "item_hash"]
 # Any other ending, such as .bak or .excluded, may be there to keep a file out.
 MAY_BE_TRIALS = {"", ".txt", ".dat", ".json", ".ndjson", ".xlsm", ".gz"}
 LEAST_LIKELY_MS = 30
@@ -41,6 +47,10 @@ class Rules(NamedTuple):
     edited_items: bool = False
     keep_rows: Values = MappingProxyType({})
     drop_rows: Values = MappingProxyType({})
+
+    @property
+    def timed(self) -> bool:
+        return any([self.min_rt_ms, self.max_rt_ms, self.min_median_rt_ms])
 
 
 PAPERS = Rules()
@@ -94,7 +104,7 @@ def _reaction_times(table: Table) -> np.ndarray:
     return times
 
 
-def _read_file(table: Table, battery: Battery | None, timed: bool) -> pd.DataFrame:
+def _refuse_later(table: Table) -> None:
     if "format_version" in table:
         for row in np.flatnonzero(
             table.numbers("format_version", blank=True) > FORMAT_VERSION
@@ -103,10 +113,13 @@ def _read_file(table: Table, battery: Battery | None, timed: bool) -> pd.DataFra
                 f"{table.place(row, 'format_version')}: this tomphi reads trials of version "
                 f"{FORMAT_VERSION}; upgrade tomphi"
             )
+
+
+def _read_file(table: Table, battery: Battery | None, timed: bool) -> pd.DataFrame:
     frame = read_keys(table, ["participant_id", *(name for name in CONDITION if name in table)])
     if battery:
         refuse_unknown(table, frame, battery)
-    for row in np.flatnonzero(frame["participant_id"].str.contains(r"{{.*}}")).tolist():
+    for row in np.flatnonzero(frame["participant_id"].str.contains(PLACEHOLDER)).tolist():
         raise InputError(
             f"{table.place(row, 'participant_id')}: is a placeholder that was never filled in, "
             "and may stand for several people; give each an id, or remove the file"
@@ -122,20 +135,19 @@ def _read_file(table: Table, battery: Battery | None, timed: bool) -> pd.DataFra
     paged = "format_version" in table
     for name in OF_THE_PAGE:
         frame[name] = table.texts(name, blank=True) if paged and name in table else ""
-    began = pd.to_datetime(frame["started"], errors="coerce", utc=True, format="ISO8601")
-    for row in np.flatnonzero((frame["attempt"] != "") & began.isna()).tolist():
-        raise InputError(f"{table.place(row)}: `started` must be a time, as 2026-01-31T10:00:00Z")
-    frame["started"] = began
     return frame.assign(from_page=paged, place=[table.place(row) for row in range(len(table))])
 
 
 def _distinct(
     files: list[Path], encoding: str | None, timed: bool, notes: list[str]
 ) -> Iterator[tuple[Path, Table]]:
-    required, optional = REQUIRED + ["rt_ms"] * timed, [*OPTIONAL, *OF_THE_PAGE, "format_version"]
+    required = [*REQUIRED, "rt_ms"] if timed else REQUIRED
+    optional = [*OPTIONAL, *attempts.COLUMNS, "item_hash", "format_version"]
     seen, copies = set(), []
     for path in files:
         table = read_table(path, required, optional, aliases={"rt_ms": ["rt"]}, encoding=encoding)
+        _refuse_later(table)
+        attempts.refuse_cut_off(table)
         if (content := digest(table.frame.to_dict("list"))) in seen:
             copies.append(path.name)
         else:
@@ -156,43 +168,71 @@ def _timed(trials: pd.DataFrame, rules: Rules) -> pd.DataFrame:
     )
 
 
-def read_trials(
+def _of_people(rules: Values) -> Values:
+    """A rule about trials does not change who started."""
+    headings = set(map(name_key, attempts.OF_A_PERSON))
+    return {heading: values for heading, values in rules.items() if name_key(heading) in headings}
+
+
+def _read_files(
+    files: list[Path], battery: Battery | None, encoding: str | None, rules: Rules, notes: list[str]
+) -> tuple[list[pd.DataFrame], list[pd.DataFrame]]:
+    """Each file's trials of finished attempts, and its posts of any attempt."""
+    frames: list[pd.DataFrame] = []
+    posts: list[pd.DataFrame] = []
+    count, first_file = 0, None
+    rows = RowFilter(rules.keep_rows, rules.drop_rows)
+    people = RowFilter(_of_people(rules.keep_rows), _of_people(rules.drop_rows))
+    for path, table in _distinct(files, encoding, rules.timed, notes):
+        notes += [f"{path.name!r}: {note.removesuffix('.')}" for note in table.sheet.notes]
+        if (posted := attempts.read_posts(people.apply(table))) is not None:
+            posts.append(posted)
+        if not len(table := attempts.finished_rows(rows.apply(table))):
+            continue
+        first_file = first_file or path
+        frames.append(_read_file(table, battery, rules.timed))
+        if differ := sorted(set(frames[0]) ^ set(frames[-1])):
+            raise InputError(f"{path} and {first_file}: only one has the column {differ[0]!r}")
+        if (count := count + len(frames[-1])) > MAX_TRIALS:
+            raise InputError(f"{path}: a study holds {MAX_TRIALS:,} trials at most")
+    notes += rows.finish()
+    return frames, posts
+
+
+def read_collected(
     files: list[Path],
     battery: Battery | None,
     encoding: str | None = None,
     rules: Rules = PAPERS,
     notes: list[str] | None = None,
-) -> pd.DataFrame:
-    """A row a trial. An optional column is in all of the files or in none.
+) -> tuple[pd.DataFrame | None, pd.DataFrame | None]:
+    """A row for each trial of those who finished, and one for each person whose start was posted.
 
-    `notes` gains a sentence on whatever is left out.
+    An optional column is in all of the files or in none. `notes` gains a sentence on whatever
+    is left out.
     """
     if battery:
         battery.require_two_options("the analysis of people's trials")
-    frames: list[pd.DataFrame] = []
-    count, timed, notes = 0, any(rules[:3]), [] if notes is None else notes
-    rows = RowFilter(rules.keep_rows, rules.drop_rows)
-    for path, table in _distinct(files, encoding, timed, notes):
-        notes += [f"{path.name!r}: {note.removesuffix('.')}" for note in table.sheet.notes]
-        if not len(table := rows.apply(table)):
-            continue
-        frames.append(_read_file(table, battery, timed))
-        if differ := sorted(set(frames[0]) ^ set(frames[-1])):
-            raise InputError(f"{path} and {files[0]}: only one has the column {differ[0]!r}")
-        if (count := count + len(frames[-1])) > MAX_TRIALS:
-            raise InputError(f"{path}: a study holds {MAX_TRIALS:,} trials at most")
-    notes += rows.finish()
+    notes = [] if notes is None else notes
+    frames, posts = _read_files(files, battery, encoding, rules, notes)
+    counted = attempts.first_attempts(pd.concat(posts), notes) if posts else None
+    starts = None if counted is None else attempts.starts_table(counted)
     if not frames:
-        raise InputError(f"{files[0]}: [keep_rows] and [drop_rows] leave no trial")
+        if starts is None or starts["finished"].any():
+            raise InputError(f"{files[0]}: [keep_rows] and [drop_rows] leave no trial")
+        return None, starts
     trials = pd.concat(frames, ignore_index=True)
     collecting.refuse_two_spellings_of_an_id(trials)
     collecting.check_items(trials, battery, rules.edited_items, notes)
-    trials = collecting.first_attempts(trials, notes)
+    if (trials := collecting.once_each(trials, counted)).empty:
+        return None, starts
     collecting.refuse_conflicts(trials)
     trials = trials.drop(columns=[*OF_THE_PAGE, "from_page", "place"]).reset_index(drop=True)
     if battery and battery.carried and "story_id" in trials:
         trials["group"] = trials["story_id"].map(battery.questions.set_index("story_id")["group"])
-    return _timed(trials, rules) if timed else trials
+    if rules.timed:
+        trials = _timed(trials, rules)
+    return trials, starts
 
 
 def exclusions(trials: pd.DataFrame) -> pd.DataFrame:

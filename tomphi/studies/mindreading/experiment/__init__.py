@@ -1,6 +1,7 @@
 """Experiment 1 as a static jsPsych page, whose saved files `trials` reads."""
 
 import json
+import secrets
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -8,8 +9,7 @@ from typing import Any
 import jinja2
 
 from tomphi import atomic
-from tomphi.runs.stored import digest
-from tomphi.studies.mindreading.columns import QUESTION
+from tomphi.studies.mindreading.columns import PLACEHOLDER, QUESTION
 from tomphi.studies.mindreading.experiment.recruiting import Recruiting, check_post
 from tomphi.studies.mindreading.folders import refuse_existing
 from tomphi.studies.mindreading.items.battery import Battery
@@ -86,18 +86,18 @@ def export(
         check_post(post)
     own = files(__package__)
     page = jinja2.Template(own.joinpath("index.html").read_text("utf-8"), autoescape=True)
-    stories = _stories(battery)
     settings = {
         "format_version": FORMAT_VERSION,
-        "id": digest(stories)[:16],  # a browser resumes only the same items
+        "id": secrets.token_hex(8),  # a browser resumes only the same export
         "post": post,
         **(recruiting or Recruiting()).for_page(),
-        "stories": stories,
+        "placeholder": PLACEHOLDER,
+        "stories": _stories(battery),
     }
     contents = {
         "index.html": page.render(assets=_assets(local), scripts=SCRIPTS),
         "items.js": f"const STUDY = {json.dumps(settings, indent=1)};\n",
-        **{name: own.joinpath(name).read_text("utf-8") for name in SCRIPTS},
+        **{name: own.joinpath(name).read_text("utf-8") for name in [*SCRIPTS, "save.php"]},
     }
     if local:
         contents["package.json"] = json.dumps({"private": True, "dependencies": PACKAGES}, indent=2)

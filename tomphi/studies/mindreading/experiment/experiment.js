@@ -37,7 +37,7 @@ function blocks(responseType, shuffle, record) {
     const title = heading(WORDS.storyTitle(block + 1, plan.length));
     const questions = items.map((item, index) =>
       question(responseType, item, questionFormat, sides[index], (answer) =>
-        record({
+        record(index + 1 === items.length, {
           story_id: story.id,
           story_format: storyFormat,
           question_format: questionFormat,
@@ -60,7 +60,10 @@ function timeline(jsPsych, state) {
   const shuffle = (list) => jsPsych.randomization.shuffle(list);
   const responseType = state.person.response_type;
   const first = state.step;
-  const record = (trial) => state.trials.push({ ...trial, resumed: Number(state.step === first) });
+  const record = (endsStory, trial) => {
+    state.trials.push({ ...trial, resumed: Number(state.step === first) });
+    if (endsStory) state.answered = state.trials.length;
+  };
   return [
     screen(passage(`${WORDS.welcome}\n${WORDS.task[responseType]}`)),
     ...practice(responseType, shuffle, state),
@@ -85,16 +88,21 @@ function run(progress) {
   const jsPsych = initJsPsych({
     display_element: display,
     on_trial_start: () => window.scrollTo(0, 0),
-    on_trial_finish: () => progress.update({ step: state.step + 1 }),
+    on_trial_finish: () => {
+      progress.update({ step: state.step + 1 });
+      send(progress);
+    },
     on_finish: () => finish(progress),
   });
   const rest = timeline(jsPsych, state).slice(state.step);
-  return rest.length ? jsPsych.run(rest) : finish(progress);
+  if (!rest.length) return finish(progress);
+  send(progress);
+  return jsPsych.run(rest);
 }
 
 function askConsent(progress) {
   const agree = () => {
-    progress.update({ consented: true });
+    progress.update(newAttempt());
     run(progress);
   };
   const back = STUDY.decline_url ? [[WORDS.leave, STUDY.decline_url]] : [];
@@ -121,7 +129,7 @@ function main() {
   if (unfilled()) return notice(passage(WORDS.placeholder));
   document.addEventListener("click", ignoreSecondClicks, true);
   const progress = openProgress(() => notice(passage(WORDS.elsewhere)));
-  return progress.state.consented ? run(progress) : askConsent(progress);
+  return progress.state.origin ? run(progress) : askConsent(progress);
 }
 
 main();

@@ -3,13 +3,37 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from urllib.parse import urlsplit
 
 from tomphi.errors import InputError
+from tomphi.tables.encoding import decode
+from tomphi.tables.files import read_bytes
 
 MAX_CHARACTERS = 50_000
 # A first part with a dot is a host that lacks its https://, unless it is a script.
 _PATH = re.compile(r"(/(?!/)|\.\.?/|\?|[\w-]+(\.(php\d?|cgi|py|pl|aspx?|jsp|html?))?([/?]|\Z))\S*")
+
+# What a participant would see as raw markup, or as noise.
+_MARKUP = {
+    "RTF": rb"\A\W*\\rtf",
+    "a PDF": rb"\A%PDF-",
+    "a word processor's document": rb"\A(PK\x03\x04|\xd0\xcf\x11\xe0)",
+    "HTML": rb"(?i)</(html|body|div|p|h\d|li|b|strong)>",
+    "LaTeX": rb"\\(documentclass|begin\{|section\*?\{)",
+    "Markdown": rb"(?m)^#{1,6} \w|(?<!\*)\*\*\w[^*\n]*\*\*|\]\((https?|mailto):",
+}
+
+
+def read_consent(path: Path, encoding: str | None) -> str:
+    data = read_bytes(path)
+    for name, sign in _MARKUP.items():
+        if re.search(sign, data):
+            raise InputError(
+                f"{path}: is {name}, and the page shows a consent form as it stands. Save it as "
+                "plain text, with a paragraph on each line."
+            )
+    return decode(data, path, encoding)
 
 
 def _is_url(text: str) -> bool:
@@ -53,5 +77,17 @@ class Recruiting:
             yield "The consent form is a general one. Before you recruit, give yours as --consent."
         if not self.contact:
             yield "No --contact: a participant whose answers cannot be sent has nobody to ask."
+        if not post and (self.completion_code or self.return_url):
+            yield (
+                "Warning: without --post, a participant can claim payment and never send you the "
+                "answers. On a server with PHP, add --post save.php."
+            )
+        if post and self.consent:
+            yield (
+                "Your consent form should say that the start and each finished story are sent, "
+                "and are kept if a participant stops early."
+            )
+        if post and not post.endswith("save.php"):
+            yield "Your server must reply to each post with the CSV's `attempt`, as save.php does."
         if post and not _is_url(post):
             yield f"Answers go to {post!r} on the site that serves the page, so it needs a server."

@@ -5,8 +5,14 @@ const WORDS = {
   consent:
     "This is a research study of how people understand stories. You will read some short " +
     "stories and answer questions about them.\nWe record your answers, how long they take, when " +
-    "you began, and the id that you were recruited under. Until you finish, they are kept in " +
-    "this browser only.\nTaking part is voluntary. To stop at any time, close the page.",
+    "you began, and the id that you were recruited under. " +
+    (STUDY.post
+      ? "When you agree, we are told that you have begun, and your answers are sent to us after " +
+        "each story. If you stop early, we keep what was sent. Until all is sent, a copy stays " +
+        "in this browser."
+      : "Nothing is sent to us: they are kept in this browser, and at the end you get them as a " +
+        "file to send.") +
+    "\nTaking part is voluntary. To stop at any time, close the page.",
   consentTitle: "Consent",
   agree: "I agree to take part",
   decline: "I do not agree",
@@ -56,8 +62,8 @@ const WORDS = {
   saving: "Saving your answers. Please keep this page open.",
   posted: "Your answers are saved.",
   failed:
-    "Your answers could not be sent. Please try again. If that fails, they are in a file in " +
-    "your downloads: please send it to the researcher.",
+    "Your answers could not be sent. This page keeps trying while it is open. They are also in " +
+    "a file in your downloads: if this message stays, please send it to the researcher.",
   retry: "Try again",
   downloaded: "Your answers are in a file in your downloads. Please send it to the researcher.",
   again: "Download the file again",
@@ -66,7 +72,7 @@ const WORDS = {
   toProlific: "Return to Prolific",
   close: "You may close this page.",
   placeholder:
-    "This link does not say who you are: it holds a placeholder in place of an id. Please open " +
+    "This link does not say who you are: its id is empty, or is a placeholder. Please open " +
     "the study from the site that recruited you.",
   elsewhere: "This study is open in another tab. Go on there, or reload this page.",
   noLibrary: "The study could not be loaded: jsPsych is missing. Please tell the researcher.",
