@@ -45,10 +45,10 @@ def phi() -> None:
 
 def extract() -> None:
     os.environ["HF_HUB_OFFLINE"] = "1"  # as in a task
+    import tomphi.studies.phi.extract.compute
     import torch
 
     import tomphi.cli
-    import tomphi.studies.phi.extract.compute
     import tomphi.studies.phi.study  # noqa: F401
     from tomphi.models import selftest
     from tomphi.models.devices import gpu_offered

@@ -19,11 +19,11 @@ if TYPE_CHECKING:
     from tomphi.cluster.planning import plan
     from tomphi.cluster.prefetch import prefetch
     from tomphi.commands import aggregate, check, power, prune, robustness, run, shard, status, wait
-    from tomphi.registry import load_study
     from tomphi.runs.finish import load_results, report
+    from tomphi.runs.kinds import load_study
     from tomphi.runs.results import Results
     from tomphi.runs.status import Status
-    from tomphi.studies.phi.verify import verify
+    from tomphi.studies.phi.followup.verify import verify
 
     __version__: str
 
@@ -43,11 +43,11 @@ _HOMES = {
     "cluster.jobs": ["submit"],
     "cluster.planning": ["plan"],
     "cluster.prefetch": ["prefetch"],
-    "registry": ["load_study"],
+    "runs.kinds": ["load_study"],
     "runs.finish": ["load_results", "report"],
     "runs.results": ["Results"],
     "runs.status": ["Status"],
-    "studies.phi.verify": ["verify"],
+    "studies.phi.followup.verify": ["verify"],
 }
 __all__ = [
     "InputError",

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 from tomphi.cluster import progress, sbatch
 from tomphi.errors import RunError
-from tomphi.registry import load_study, study_of
 from tomphi.runs import finish, pruning
 from tomphi.runs.execute import run_shard
+from tomphi.runs.kinds import load_study, study_of
 from tomphi.runs.manifest import Run
 from tomphi.runs.planning import planned
 from tomphi.runs.protocol import Summary
@@ -17,8 +17,8 @@ from tomphi.runs.results import Results
 from tomphi.runs.status import Status
 
 if TYPE_CHECKING:
-    from tomphi.studies.phi.forecast import Forecast
-    from tomphi.studies.phi.robustness import Robustness
+    from tomphi.studies.phi.followup.forecast import Forecast
+    from tomphi.studies.phi.followup.robustness import Robustness
 
 LOCAL_SHARD_SECONDS = 10.0
 shard = run_shard
@@ -95,7 +95,7 @@ def power(
 
     `effect` is the change in Φ for one step of score, and `case` a row of criteria.csv.
     """
-    from tomphi.studies.phi.forecast import forecast
+    from tomphi.studies.phi.followup.forecast import forecast
 
     return forecast(run, effect, case, wanted, stimuli, workers, progress)
 
@@ -111,6 +111,6 @@ def robustness(
     progress: bool = True,
 ) -> "Robustness":
     """Redo one case of a Φ study under every combination of the method's arbitrary choices."""
-    from tomphi.studies.phi.robustness import robustness
+    from tomphi.studies.phi.followup.robustness import robustness
 
     return robustness(run, case, out, vary, nodes, permutations, workers, progress)

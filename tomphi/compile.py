@@ -1,7 +1,7 @@
 """Compile every kernel into the cache: `python -m tomphi.compile`, as the Φ image does."""
 
 from tomphi import iit
-from tomphi.studies.phi import warmup
+from tomphi.studies.phi.stages import warmup
 
 
 def compile_all() -> None:

@@ -1,35 +1,8 @@
 """The kinds of study. A study file names one as its `kind`."""
 
-from importlib import import_module
-from os import PathLike
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
-
-from tomphi.errors import InputError
-
-if TYPE_CHECKING:
-    from tomphi.runs.protocol import Study
-
 # Each module declares its `STUDY`. A file with no `kind` is of the first.
 KINDS = {
     "phi": "tomphi.studies.phi.study",
     "mindreading": "tomphi.studies.mindreading.study",
     "series": "tomphi.studies.series.study",
 }
-
-
-def study_of(kind: object, source: object = "a study") -> "Study[Any, Any]":
-    if not isinstance(kind, str) or kind not in KINDS:
-        known = " or ".join(f'"{name}"' for name in KINDS)
-        raise InputError(f"{source}: kind must be {known}, not {kind!r:.60}")
-    study: Study[Any, Any] = import_module(KINDS[kind]).STUDY
-    return study
-
-
-def load_study(path: str | PathLike[str]) -> Any:
-    """Read a study file as the settings of its kind: a `PhiStudy`, for one."""
-    from tomphi.settings.toml import read_settings, read_toml
-
-    path = Path(path)
-    kind = read_toml(path).get("kind", next(iter(KINDS)))
-    return read_settings(path, study_of(kind, path).settings)

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from tomphi.registry import load_study
+from tomphi.runs.kinds import load_study
 from tomphi.studies.phi.corpus.augment import LocalModel
 from tomphi.studies.phi.corpus.augment.prompt import paraphrase_in
 from tomphi.studies.phi.corpus.load import load_corpus

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from tomphi.studies.phi.corpus import syntax
-from tomphi.studies.phi.corpus.spans import KINDS
+from tomphi.studies.phi.corpus.spans import syntax
+from tomphi.studies.phi.corpus.spans.masks import KINDS
 
 PASSAGES = Path(__file__).parent / "labelled" / "spans.txt"
 Label = tuple[str, int, int]

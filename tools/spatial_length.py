@@ -14,13 +14,13 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from tomphi.network.attention import Pool
 from tomphi.network.sampling import Responses
 from tomphi.runs.manifest import Run
 from tomphi.stats.criteria import MET, NOT_TESTABLE
-from tomphi.studies.phi import cases
-from tomphi.studies.phi.extract.states import StoredAttention, stored_attention
-from tomphi.studies.phi.grid import Recipe, ScoredResponses, states_key
+from tomphi.studies.phi.analysis import cases
+from tomphi.studies.phi.sources.attended.attention import Pool
+from tomphi.studies.phi.sources.attended.stored import StoredAttention, stored_attention
+from tomphi.studies.phi.stages.grid import Recipe, ScoredResponses, states_key
 from tomphi.studies.phi.study import STUDY
 from tools.calibration import trial
 

@@ -22,7 +22,7 @@ from tests.cluster.harness import (
     until,
     write_toml,
 )
-from tomphi.cluster import api, scheduler, trials
+from tomphi.cluster import api, dry_run, scheduler
 from tomphi.cluster.progress import progress
 from tomphi.errors import InputError, RunError
 from tomphi.runs import finish
@@ -258,4 +258,4 @@ def test_tasks_of_one_array_run_on_both_nodes(plan, reference, tmp_path):
     [("AssocMaxMemPerJob", "mem_gb"), ("QOSMinGRES", "gpus"), ("Invalid account", "account")],
 )
 def test_a_reason_points_to_a_key(reason, key):
-    assert f"`{key}`" in trials.remedy(reason)
+    assert f"`{key}`" in dry_run.remedy(reason)

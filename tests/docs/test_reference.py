@@ -11,8 +11,8 @@ import typer
 import tomphi
 from tests.docs.pages import PAGES, sections
 from tomphi import cli
-from tomphi.studies.phi.inspection import SampleView
-from tomphi.studies.phi.results import Results
+from tomphi.studies.phi.followup.inspection import SampleView
+from tomphi.studies.phi.tables import Results
 
 COMMANDS = typer.main.get_command(cli.build()).commands
 ENTRIES = {t.strip("`"): text for t, text in sections(PAGES["docs/reference.md"], "###").items()}

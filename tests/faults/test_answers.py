@@ -12,7 +12,8 @@ from tomphi.errors import InputError
 from tomphi.network.method import Method
 from tomphi.network.sampling import Responses
 from tomphi.network.segments import Arrays
-from tomphi.studies.phi.ladder import PROBED, probes
+from tomphi.studies.phi.analysis.ladder import PROBED
+from tomphi.studies.phi.stages.samples import probes
 
 NAMED = [[*HEADER, "participant"], *([*row, f"p{at}"] for at, row in enumerate(ROWS))]
 

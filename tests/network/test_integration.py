@@ -4,8 +4,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tomphi import iit
+from tomphi.measures.phi import mean_phi, surrogate, surrogate_phi
 from tomphi.network import streams
-from tomphi.network.integration import mean_phi, surrogate, surrogate_phi
 from tomphi.network.transitions import count_transitions, state_by_node
 from tools.calibration import excess
 

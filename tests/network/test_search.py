@@ -7,11 +7,11 @@ import pytest
 from sklearn.decomposition import PCA
 
 from tomphi.network import pca, streams
-from tomphi.network.attention import Pool, Stimulus, first_token
 from tomphi.network.pca import principal_components
 from tomphi.network.sampling import Responses, draw
 from tomphi.network.search import Method, Search, choose
 from tomphi.network.segments import Arrays
+from tomphi.studies.phi.sources.attended.attention import Pool, Stimulus, first_token
 from tools import transcription
 
 METHOD = Method(budgets=(50, 100, 150, 200, 5000), markov_df="full")

@@ -31,7 +31,8 @@ from tests.runs.small import fresh
 from tomphi import cli
 from tomphi.errors import InputError
 from tomphi.models.catalog import stored_at
-from tomphi.registry import KINDS, study_of
+from tomphi.registry import KINDS
+from tomphi.runs.kinds import study_of
 from tomphi.runs.manifest import Run
 from tomphi.runs.planning import plan_run
 

@@ -128,7 +128,7 @@ def test_shuffles_merged_in_blocks_equal_those_merged_at_once(small, monkeypatch
     whole, text = load_results(small.out), small.text("calibrated")
     assert len(set(whole.null_effect[0])) == 8
     for size in (1, 3 * 24 * 157):  # one permutation a block, and three
-        monkeypatch.setattr("tomphi.studies.phi.samples.gather.BLOCK_BYTES", size)
+        monkeypatch.setattr("tomphi.studies.phi.stages.samples.gather.BLOCK_BYTES", size)
         tomphi.aggregate(small.out, with_report=False)
         np.testing.assert_array_equal(load_results(small.out).null_effect, whole.null_effect)
         assert small.text("calibrated") == text

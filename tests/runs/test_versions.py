@@ -8,8 +8,8 @@ import pytest
 import tomphi
 from tomphi.errors import RunError
 from tomphi.runs.protocol import Change
-from tomphi.studies.phi import extract, samples
-from tomphi.studies.phi.samples import columns
+from tomphi.studies.phi.stages import extract, samples
+from tomphi.studies.phi.stages.samples import columns
 from tomphi.studies.phi.study import STUDY
 
 pytestmark = pytest.mark.xdist_group("runs")

@@ -2,7 +2,7 @@ import pytest
 
 from tomphi.cluster.profile import read_profile
 from tomphi.errors import InputError
-from tomphi.registry import load_study
+from tomphi.runs.kinds import load_study
 
 CLEAN = 'responses = "café.csv"\nmodels = ["m"]\nseeds = [1, 2]\n\n[columns]\nscore = "Mark"\n'
 

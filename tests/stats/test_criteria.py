@@ -9,7 +9,7 @@ from statsmodels.stats.multitest import multipletests
 
 from tomphi.stats import criteria
 from tomphi.stats.criteria import MET, NOT_MET, NOT_TESTABLE
-from tomphi.studies.phi import cases
+from tomphi.studies.phi.analysis import cases
 
 
 def samples(scores, features=(), rise=0.5, stimuli=5, seed=0):

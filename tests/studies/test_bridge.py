@@ -1,7 +1,7 @@
 import pytest
 
 from tests.studies.phi.corpus.files import ROWS, load, read_rows, rows_of, save_csv
-from tomphi.registry import load_study
+from tomphi.runs.kinds import load_study
 from tomphi.studies.bridge import refuse_other_battery, write_phi_study
 from tomphi.studies.mindreading.columns import QUESTION
 from tomphi.studies.mindreading.items.battery import OPTIONS, STORY, read_battery

@@ -10,7 +10,7 @@ from typer import Argument, Option
 
 import tomphi
 from tomphi.errors import InputError, RunError
-from tomphi.registry import load_study, study_of
+from tomphi.runs.kinds import load_study, study_of
 
 Study = Annotated[Path, Argument(metavar="STUDY", help="The study file.")]
 GENERATOR = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
@@ -31,7 +31,7 @@ def init(
     ] = None,
 ) -> None:
     """Write a commented study file for your table of responses."""
-    from tomphi.studies.phi.corpus.starter import write_starter
+    from tomphi.studies.phi.corpus.starter.study_file import write_starter
 
     left_to_do = write_starter(responses, stimuli, out, encoding, compare)
     advice = 'Unless you are repeating the paper, method = "pooled" is recommended: see the file.'
@@ -66,8 +66,8 @@ def spans(
     parser: Annotated[str, Option(help="An English spaCy model.")] = "en_core_web_sm",
 ) -> None:
     """Propose complement clauses and mental-state verbs, in a file for you to correct."""
-    from tomphi.studies.phi.corpus import propose
     from tomphi.studies.phi.corpus.load import load_corpus
+    from tomphi.studies.phi.corpus.spans import propose
 
     settings, path, advice = _with_file(study, "span_labels", "spans.csv")
     texts = load_corpus(settings, spans=False, augmented=False).texts()

@@ -77,7 +77,7 @@ def verify(
     seed: Annotated[int, Option(min=0, help="Decides the draw.")] = 0,
 ) -> None:
     """Recompute a random sample of a run's Φ values with PyPhi."""
-    from tomphi.studies.phi import verify as checking
+    from tomphi.studies.phi.followup import verify as checking
 
     print(checking.describe(checking.verify(folder, samples, states, seed)))
 

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Protocol
 
 from tomphi.cluster import clusters, cost, launch, ledger, scheduler
+from tomphi.cluster.dry_run import Trial
 from tomphi.cluster.progress import Progress, progress
 from tomphi.cluster.scheduler import Cluster
 from tomphi.cluster.site import AGGREGATE, Site, locked, profile_digest, require_site
-from tomphi.cluster.trials import Trial
 from tomphi.errors import InputError, RunError
 from tomphi.models.catalog import require_cached
 from tomphi.models.loading import require_libraries

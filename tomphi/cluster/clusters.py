@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tomphi.cluster import ledger, scheduler, scripts
+from tomphi.cluster.dry_run import Trial
 from tomphi.cluster.scheduler import Cluster, Entry
 from tomphi.cluster.site import Request, read_stored
-from tomphi.cluster.trials import Trial
 from tomphi.errors import InputError
 from tomphi.runs.manifest import Run
 from tomphi.runs.stored import store

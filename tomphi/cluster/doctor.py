@@ -13,7 +13,7 @@ from os import PathLike
 from pathlib import Path
 
 from tomphi import atomic
-from tomphi.cluster import clusters, launch, probe, scheduler, scripts, trials
+from tomphi.cluster import clusters, dry_run, launch, probe, scheduler, scripts
 from tomphi.cluster.profile import read_profile, stage_requests
 from tomphi.cluster.progress import tail
 from tomphi.cluster.scheduler import Cluster, Entry, Refusal
@@ -76,7 +76,7 @@ def _follow(job: int, cluster: Cluster, stage: str, minutes: int, wait_min: floa
         if not (entry and entry.live):
             return entry
         if entry.hopeless:
-            advice = trials.remedy(entry.reason)
+            advice = dry_run.remedy(entry.reason)
             raise Fault(f"Slurm takes the job and will never start it: {entry.reason}; {advice}")
         if entry.state == "PENDING" and entry.reason not in ("None", said):
             if said is None and minutes > JOB_MIN:  # Slurm has judged the limit; less starts sooner
@@ -92,7 +92,7 @@ def _follow(job: int, cluster: Cluster, stage: str, minutes: int, wait_min: floa
         time.sleep(min(10, 1 + waited / 30))
 
 
-def _run_job(script: Path, trial: trials.Trial, request: Request, wait_min: float) -> str:
+def _run_job(script: Path, trial: dry_run.Trial, request: Request, wait_min: float) -> str:
     """Returns the state in which the job ended. It is never left in the queue."""
     name = f"{script.parent.name}-{trial.stage}"
     output = str(script.with_suffix(".log")).replace("%", "%%")
@@ -127,7 +127,7 @@ def _try_stage(folder: Path, stage: str, request: Request, wait_min: float) -> I
     script, trial = _write_job(folder, stage, request), clusters.trial(stage, request)
     if reason := trial.refusal():
         full = f"your queue is full ({reason}); try again when it has room"
-        raise Fault(full if trials.TOO_MANY.search(reason) else trial.explained(reason))
+        raise Fault(full if dry_run.TOO_MANY.search(reason) else trial.explained(reason))
     yield Finding(stage, "ok", f"Slurm takes {' '.join(scheduler.flags(trial.options))}")
     state = _run_job(script, trial, request, wait_min)
     lines = _read_log(script.with_suffix(".log"), state)

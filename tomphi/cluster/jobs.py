@@ -21,10 +21,10 @@ from submitit.helpers import DelayedSubmission
 
 from tomphi.cluster import clusters, launch, ledger, scheduler
 from tomphi.cluster.chain import submit_missing
+from tomphi.cluster.dry_run import Trial
 from tomphi.cluster.progress import tail
 from tomphi.cluster.scheduler import Cluster
 from tomphi.cluster.site import AGGREGATE, Site
-from tomphi.cluster.trials import Trial
 from tomphi.errors import InputError, RunError
 from tomphi.runs import shardfile
 from tomphi.runs.manifest import Run, Shard

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from tomphi.cluster.site import read_site
 from tomphi.models.catalog import ModelInfo, describe, fetch
-from tomphi.registry import load_study, study_of
+from tomphi.runs.kinds import load_study, study_of
 from tomphi.runs.manifest import Run
 
 

@@ -12,7 +12,8 @@ from pathlib import Path
 from tomphi import atomic
 from tomphi.cluster.site import AGGREGATE
 from tomphi.errors import RunError
-from tomphi.registry import KINDS, study_of
+from tomphi.registry import KINDS
+from tomphi.runs.kinds import study_of
 from tomphi.runs.stored import read_json
 
 SCRATCH_BYTES = 80 * 2**20  # more than the folder that Apptainer makes when /tmp is not bound

@@ -7,7 +7,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
-from tomphi.cluster import clusters, ledger, scheduler, trials
+from tomphi.cluster import clusters, dry_run, ledger, scheduler
 from tomphi.cluster.ledger import Attempt
 from tomphi.cluster.site import AGGREGATE
 from tomphi.errors import RunError
@@ -48,7 +48,7 @@ class Progress:
         """A sentence for each stage that asks for more than Slurm will ever give it."""
         waiting = {one.stage: one.reason for one in self.live if one.hopeless}
         return [
-            f"Slurm will never start the {stage} job: {reason}; {trials.remedy(reason)}, "
+            f"Slurm will never start the {stage} job: {reason}; {dry_run.remedy(reason)}, "
             "then cancel, plan and submit again"
             for stage, reason in waiting.items()
         ]

@@ -7,10 +7,10 @@ from os import PathLike
 
 from tomphi.cluster import clusters, ledger, scheduler, scripts
 from tomphi.cluster.chain import Submission, submit_missing
+from tomphi.cluster.dry_run import Trial
 from tomphi.cluster.progress import Progress, describe, progress, tail
 from tomphi.cluster.scheduler import Cluster
 from tomphi.cluster.site import AGGREGATE, Site
-from tomphi.cluster.trials import Trial
 from tomphi.errors import RunError
 from tomphi.runs.manifest import Run
 from tomphi.runs.status import status

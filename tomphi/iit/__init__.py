@@ -4,9 +4,9 @@ Importing this package loads neither numba nor PyPhi; each function loads what i
 """
 
 from tomphi.iit.batch import compile_kernels, maximal_complex, phi
-from tomphi.iit.reading import complexes, structure
 from tomphi.iit.result import ComplexResult, PhiResult
 from tomphi.iit.structures import Structure
+from tomphi.iit.unfold import complexes, structure
 
 __all__ = [
     "ComplexResult",

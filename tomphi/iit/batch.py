@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from tomphi.iit import given, limits
+from tomphi.iit import limits, validation
 from tomphi.iit.result import ComplexResult, PhiResult
 
 
@@ -31,9 +31,9 @@ def phi(
             or else all ones.
     """
     limits.check_names(version, engine)
-    found = given.networks(tpm, cm)
+    found = validation.networks(tpm, cm)
     limits.check_nodes(version, found.tpms.shape[-1])
-    wanted = given.states(states, found)
+    wanted = validation.states(states, found)
     if engine == "pyphi":
         from tomphi.iit.reference import compute
     else:
@@ -54,9 +54,9 @@ def maximal_complex(
     A network may be larger than `phi` allows, if no loop of connections is.
     """
     limits.check_names(version, engine)
-    found = given.networks(tpm, cm)
+    found = validation.networks(tpm, cm)
     limits.checked_connections(version, found.tpms, found.inputs)
-    wanted = given.states(states, found)
+    wanted = validation.states(states, found)
     if engine == "pyphi":
         from tomphi.iit.reference import maximal
     else:
@@ -71,7 +71,7 @@ def compile_kernels() -> None:
 
 
 def _once_each(
-    compute: Callable[..., Any], found: given.Networks, wanted: NDArray[np.bool_], version: str
+    compute: Callable[..., Any], found: validation.Networks, wanted: NDArray[np.bool_], version: str
 ) -> dict[str, Any]:
     """A result's fields in the shape of the batch, in which a network may repeat."""
     tpms = found.tpms

@@ -4,8 +4,8 @@ import time
 from os import PathLike
 
 from tomphi.errors import InputError
-from tomphi.registry import study_of
 from tomphi.runs import shardfile, versions
+from tomphi.runs.kinds import study_of
 from tomphi.runs.manifest import Run
 from tomphi.runs.protocol import Resources
 

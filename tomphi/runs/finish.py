@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from tomphi.errors import InputError, RunError
-from tomphi.registry import study_of
 from tomphi.runs import shardfile, sources, versions
+from tomphi.runs.kinds import study_of
 from tomphi.runs.lock import locked
 from tomphi.runs.manifest import Run
 from tomphi.runs.outputs import UNCERTAIN, Outputs, page_and_figures

@@ -17,8 +17,8 @@ from tomphi import atomic
 from tomphi.errors import InputError, RunError
 from tomphi.models.catalog import fetch
 from tomphi.models.loading import require_libraries
-from tomphi.registry import study_of
 from tomphi.runs.execute import run_shard
+from tomphi.runs.kinds import study_of
 from tomphi.runs.manifest import Run, Stage
 from tomphi.runs.protocol import Missing, Resources
 from tomphi.runs.status import missing_shards

@@ -12,9 +12,9 @@ from typing import Any
 
 from tomphi.errors import InputError
 from tomphi.models.catalog import ModelInfo, describe
-from tomphi.registry import load_study, study_of
 from tomphi.runs import shardfile, sources, versions
 from tomphi.runs.finish import output_names, outputs_of
+from tomphi.runs.kinds import load_study, study_of
 from tomphi.runs.lock import locked
 from tomphi.runs.manifest import Manifest, Run, Stage, package_versions, sha256
 from tomphi.runs.protocol import Draft, Inputs

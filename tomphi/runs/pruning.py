@@ -10,9 +10,9 @@ from typing import Any
 
 from tomphi import atomic
 from tomphi.errors import InputError, RunError
-from tomphi.registry import study_of
 from tomphi.runs import shardfile, sources, versions
 from tomphi.runs.finish import outputs_of
+from tomphi.runs.kinds import study_of
 from tomphi.runs.lock import locked
 from tomphi.runs.manifest import Manifest, Run, Shard
 from tomphi.runs.outputs import SET_ASIDE

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from tomphi.errors import InputError
-from tomphi.registry import study_of
+from tomphi.runs.kinds import study_of
 from tomphi.runs.manifest import Run, sha256
 from tomphi.runs.stored import stamp_of
 from tomphi.tables.text import quantity

@@ -8,8 +8,8 @@ from os import PathLike
 from typing import Literal
 
 from tomphi.errors import InputError
-from tomphi.registry import study_of
 from tomphi.runs import shardfile, sources, versions
+from tomphi.runs.kinds import study_of
 from tomphi.runs.manifest import Run
 from tomphi.runs.outputs import Outputs
 from tomphi.runs.protocol import Missing

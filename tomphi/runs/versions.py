@@ -6,7 +6,7 @@ from typing import Any
 
 from tomphi.errors import RunError
 from tomphi.models.catalog import ModelInfo
-from tomphi.registry import study_of
+from tomphi.runs.kinds import study_of
 from tomphi.runs.manifest import Manifest, Run, Versions
 from tomphi.runs.protocol import Change, Study
 

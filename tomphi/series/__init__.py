@@ -9,10 +9,10 @@ import numpy as np
 from scipy.special import chdtrc
 
 from tomphi.errors import InputError
-from tomphi.iit import given as forms
 from tomphi.iit import limits
-from tomphi.network import channels, given, independence, streams, transitions
-from tomphi.network.integration import averaged, by_state, surrogate_phi
+from tomphi.iit import validation as forms
+from tomphi.measures.phi import averaged, by_state, surrogate_phi
+from tomphi.network import channels, independence, streams, tpm_forms, transitions
 from tomphi.network.method import TRANSITIONS_A_STATE
 from tomphi.network.search import span_representation
 from tomphi.series import inputs
@@ -108,7 +108,7 @@ def phi(
     matrix = inputs.finite_matrix(grid, choice)
     if tpm is not False and (flat := forms.by_node(matrix.values)).ndim < matrix.values.ndim:
         matrix, tpm = replace(matrix, values=flat), True
-    size, links = given.nodes_of(matrix.values.shape), None
+    size, links = tpm_forms.nodes_of(matrix.values.shape), None
     if cm is not None:
         links = inputs.finite_matrix(read_grid(cm, FileOptions(encoding=encoding)), Choice()).values
     asked = _Asked(versions, engine, system, links)
@@ -189,7 +189,7 @@ def _of_series(
         notes.append(f"{len(series)} time points are too few for {2**nodes} states: Φ is inflated.")
     return SeriesPhi(
         *("series", names, tpm, weights, found, notes),
-        d=given.distance(counts),
+        d=tpm_forms.distance(counts),
         p=markov_p,
         assumptions_hold=markov_p > transitions.ALPHA and not apart <= transitions.ALPHA,
         time_points=len(series),
@@ -199,8 +199,8 @@ def _of_series(
     )
 
 
-def _given(matrix: Matrix, convert: bool) -> given.Given:
-    nodes = given.nodes_of(matrix.values.shape)
+def _given(matrix: Matrix, convert: bool) -> tpm_forms.Given:
+    nodes = tpm_forms.nodes_of(matrix.values.shape)
     if nodes is None:
         raise InputError(
             f"{matrix.title}: a TPM of n binary nodes has 2^n rows, and n or 2^n columns; "
@@ -208,7 +208,7 @@ def _given(matrix: Matrix, convert: bool) -> given.Given:
         )
     limits.check_nodes(limits.REVISED, nodes)  # the most that any version takes
     check_labels(matrix, nodes)
-    return given.from_matrix(matrix.values, matrix.place, convert)
+    return tpm_forms.from_matrix(matrix.values, matrix.place, convert)
 
 
 def _of_tpm(matrix: Matrix, asked: _Asked, convert: bool, sure: bool) -> SeriesPhi:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from tomphi.errors import InputError
-from tomphi.network import channels, given
+from tomphi.network import channels, tpm_forms
 from tomphi.tables import epochs, signals
 from tomphi.tables.grid import Grid
 from tomphi.tables.matrix import Choice, Matrix, matrix_of
@@ -38,7 +38,7 @@ def is_tpm(matrix: Matrix) -> bool:
     if values.ndim < 2 or not values.size:
         return False
     fractions = bool(values.min() >= 0 and values.max() <= 1 and (values % 1).any())
-    shaped, possible = given.nodes_of(values.shape) is not None, given.could_be_tpm(values)
+    shaped, possible = tpm_forms.nodes_of(values.shape) is not None, tpm_forms.could_be_tpm(values)
     if shaped and (fractions or len(values) <= FEW_ROWS):
         return True
     if possible:

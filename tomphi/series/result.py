@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from tomphi import iit
-from tomphi.network.integration import States
+from tomphi.measures.phi import States
 
 FORMAT = 1
 

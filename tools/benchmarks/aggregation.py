@@ -25,10 +25,10 @@ from tomphi.resources import resource
 from tomphi.runs import shardfile
 from tomphi.runs.manifest import Run
 from tomphi.runs.planning import plan_run
-from tomphi.studies.phi.ladder import PROBED
-from tomphi.studies.phi.ladder.probes import Probed
-from tomphi.studies.phi.samples import shards
-from tomphi.studies.phi.samples.plan import LADDER, SHUFFLED, group_of
+from tomphi.studies.phi.analysis.ladder import PROBED
+from tomphi.studies.phi.stages.samples import shards
+from tomphi.studies.phi.stages.samples.plan import LADDER, SHUFFLED, group_of
+from tomphi.studies.phi.stages.samples.probes import Probed
 from tools.benchmarks import generated
 
 TASKS = {"first": (7, 2), "second": (7, 2), "third": (7, 2), "fourth": (4, 3)}

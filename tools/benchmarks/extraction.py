@@ -17,8 +17,8 @@ from tomphi.models.decoder import Decoder
 from tomphi.models.devices import gpu_fault
 from tomphi.models.hidden import hidden_states
 from tomphi.models.loading import load_model
-from tomphi.registry import load_study
 from tomphi.resources import resource
+from tomphi.runs.kinds import load_study
 from tomphi.runs.planning import plan_run
 from tomphi.studies.phi.corpus.load import load_corpus
 from tools.benchmarks import generated

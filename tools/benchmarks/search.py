@@ -15,11 +15,11 @@ from sklearn.decomposition import PCA
 from tomphi.models.catalog import describe
 from tomphi.models.hidden import hidden_states
 from tomphi.models.loading import load_model
-from tomphi.network.attention import Pool, Stimulus
 from tomphi.network.method import Method
 from tomphi.network.sampling import Responses, draw
 from tomphi.network.transitions import assumptions
 from tomphi.settings.models import ModelSpec
+from tomphi.studies.phi.sources.attended.attention import Pool, Stimulus
 from tools.benchmarks import generated
 from tools.calibration import chains
 

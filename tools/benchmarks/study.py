@@ -20,7 +20,7 @@ from tomphi.network.transitions import state_by_node
 from tomphi.runs.local import run_locally
 from tomphi.runs.manifest import Run
 from tomphi.runs.planning import plan_run
-from tomphi.studies.phi.stored import load_results
+from tomphi.studies.phi.analysis.results_file import load_results
 from tools.benchmarks import generated, search
 
 PYPHI_STATES = {"3.0": 8, "4.0": 24}

@@ -6,13 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
-from tomphi.network.attention import Pool
 from tomphi.network.sampling import Responses
 from tomphi.network.segments import Joined, Part, Segments
 from tomphi.runs.manifest import Run
-from tomphi.studies.phi.extract.states import stored_attention
-from tomphi.studies.phi.grid import series_at
-from tomphi.studies.phi.samples.compute import responses_of
+from tomphi.studies.phi.sources.attended.attention import Pool
+from tomphi.studies.phi.sources.attended.stored import stored_attention
+from tomphi.studies.phi.stages.grid import series_at
+from tomphi.studies.phi.stages.samples.compute import responses_of
 from tomphi.studies.phi.study import STUDY
 
 

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import numpy as np
 
+from tomphi.measures.phi import mean_phi, surrogate_phi
 from tomphi.network import pooled, readings, streams
-from tomphi.network.integration import mean_phi, surrogate_phi
 from tomphi.network.method import Method, Pooling
 from tomphi.network.sampling import Responses, draw
 from tomphi.network.search import Network

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from tomphi.measures.phi import mean_phi, surrogate_phi
 from tomphi.network import streams
-from tomphi.network.integration import mean_phi, surrogate_phi
 from tomphi.network.transitions import count_transitions
 
 FLIPS = np.array([0.5, 0.4, 0.3, 0.2])  # each node's chance to change at a step

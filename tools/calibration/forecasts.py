@@ -19,8 +19,9 @@ from tomphi.network.sampling import Responses
 from tomphi.stats import calibration, power
 from tomphi.stats.criteria import seed_means
 from tomphi.stats.limits import ALPHA, LEAST_PERMUTATIONS
-from tomphi.studies.phi import cases, forecast, replay
-from tomphi.studies.phi.grid import Recipe
+from tomphi.studies.phi.analysis import cases
+from tomphi.studies.phi.followup import forecast, replay
+from tomphi.studies.phi.stages.grid import Recipe
 from tools.calibration import trial
 from tools.calibration.corpus import stories
 

@@ -17,10 +17,11 @@ from tomphi.network.sampling import Responses
 from tomphi.stats import calibration, paired
 from tomphi.stats.criteria import seed_means
 from tomphi.stats.limits import ALPHA, LEAST_PERMUTATIONS
-from tomphi.studies.phi import cases
+from tomphi.studies.phi.analysis import cases
+from tomphi.studies.phi.analysis.ladder import rung, table
+from tomphi.studies.phi.analysis.ladder.networks import Networks
 from tomphi.studies.phi.baselines import NONE
-from tomphi.studies.phi.ladder import probes, rung, table
-from tomphi.studies.phi.ladder.networks import Networks
+from tomphi.studies.phi.stages.samples import probes
 from tools.calibration import trial
 from tools.calibration.corpus import Story, stories
 

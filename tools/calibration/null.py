@@ -7,14 +7,14 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
-from tomphi.network.attention import Pool
 from tomphi.network.method import Method
 from tomphi.runs.manifest import Run
 from tomphi.stats import calibration, criteria
 from tomphi.stats.limits import ALPHA
-from tomphi.studies.phi import cases
-from tomphi.studies.phi.extract.states import StoredAttention, stored_attention
-from tomphi.studies.phi.grid import states_key
+from tomphi.studies.phi.analysis import cases
+from tomphi.studies.phi.sources.attended.attention import Pool
+from tomphi.studies.phi.sources.attended.stored import StoredAttention, stored_attention
+from tomphi.studies.phi.stages.grid import states_key
 from tools.calibration import trial
 
 RESPONSES = 50

@@ -10,10 +10,11 @@ from tomphi.network.sampling import Responses
 from tomphi.stats.contrast import Contrast
 from tomphi.stats.criteria import seed_means
 from tomphi.stats.limits import ALPHA, LEAST_PERMUTATIONS
+from tomphi.studies.phi.analysis.cases import scalar
+from tomphi.studies.phi.analysis.ladder import table
+from tomphi.studies.phi.analysis.ladder.networks import Networks
 from tomphi.studies.phi.baselines import NONE
-from tomphi.studies.phi.cases import scalar
-from tomphi.studies.phi.ladder import probes, table
-from tomphi.studies.phi.ladder.networks import Networks
+from tomphi.studies.phi.stages.samples import probes
 from tools.calibration import trial
 from tools.calibration.planted import pool_of, simulated_units
 

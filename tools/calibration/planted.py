@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from tomphi.network.attention import Pool, Stimulus
 from tomphi.network.method import Method
 from tomphi.stats import calibration
 from tomphi.stats.limits import ALPHA
+from tomphi.studies.phi.sources.attended.attention import Pool, Stimulus
 from tools.calibration import trial
 
 STIMULI, RESPONSES = 5, 25

@@ -6,14 +6,14 @@ from itertools import product
 import numpy as np
 from scipy.stats import binomtest
 
-from tomphi.network.integration import mean_phi
+from tomphi.measures.phi import mean_phi
 from tomphi.network.method import Method
 from tomphi.network.sampling import Responses, draw
 from tomphi.network.search import Network
 from tomphi.network.segments import Segments
 from tomphi.network.transitions import with_prior
 from tomphi.stats.limits import LEAST_PERMUTATIONS
-from tomphi.studies.phi.cases import Metrics, scalar, vector
+from tomphi.studies.phi.analysis.cases import Metrics, scalar, vector
 
 VERSION = "4.0"
 SEEDS = range(42, 52)

@@ -10,7 +10,7 @@ import tomphi
 from tomphi.models.catalog import describe
 from tomphi.models.loading import load_model
 from tomphi.settings.models import ModelSpec
-from tomphi.studies.phi import comparisons
+from tomphi.studies.phi.analysis import comparisons
 from tomphi.studies.phi.baselines import derived, shuffle_words
 from tomphi.studies.phi.settings import PhiStudy
 

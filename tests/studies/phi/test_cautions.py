@@ -5,7 +5,7 @@ import pytest
 
 import tomphi
 from tests.runs.small import fresh
-from tomphi.studies.phi import findings
+from tomphi.studies.phi.findings import summary
 from tomphi.studies.phi.study import STUDY
 
 pytestmark = pytest.mark.xdist_group("cautions")
@@ -66,4 +66,4 @@ def test_a_cell_below_the_budgets_is_one_series_of_all_its_answers(study):
 
 
 def test_a_run_with_no_spatial_result_is_not_warned_of_one(study):
-    assert findings.spatial(study.table("criteria").query("control == 'temporal'")) == []
+    assert summary.spatial(study.table("criteria").query("control == 'temporal'")) == []

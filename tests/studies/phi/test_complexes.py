@@ -8,10 +8,10 @@ import pytest
 import tomphi
 from tests.runs.small import fresh
 from tomphi import iit
-from tomphi.network import integration
+from tomphi.measures import phi
 from tomphi.network.transitions import state_by_node
-from tomphi.studies.phi.grid import Recipe
-from tomphi.studies.phi.samples import columns
+from tomphi.studies.phi.stages.grid import Recipe
+from tomphi.studies.phi.stages.samples import columns
 from tools import networks
 
 pytestmark = pytest.mark.xdist_group("complexes")
@@ -99,9 +99,9 @@ def test_flipping_the_signs_moves_phi_and_not_its_range(small):
 
 def test_a_batch_too_large_for_one_call_gives_the_same_means(monkeypatch):
     counts = np.random.default_rng(0).integers(4, size=(7, 8, 8))
-    whole = integration.mean_phi(counts, counts.sum(axis=2), "4.0")
-    monkeypatch.setattr(integration, "VALUES_A_CALL", 130)
-    for name, values in vars(integration.mean_phi(counts, counts.sum(axis=2), "4.0")).items():
+    whole = phi.mean_phi(counts, counts.sum(axis=2), "4.0")
+    monkeypatch.setattr(phi, "VALUES_A_CALL", 130)
+    for name, values in vars(phi.mean_phi(counts, counts.sum(axis=2), "4.0")).items():
         np.testing.assert_array_equal(values, vars(whole)[name])
 
 

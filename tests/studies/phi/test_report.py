@@ -5,7 +5,7 @@ import pytest
 
 import tomphi
 from tests.runs.small import fresh
-from tomphi.studies.phi.ladder import reading
+from tomphi.studies.phi.findings import ladder
 
 pytestmark = pytest.mark.xdist_group("report")
 MARKUP = '</template><img src=x onerror="window.hit=1"> $x^$ & \''
@@ -66,7 +66,7 @@ def test_the_page_opens_with_the_ladder_and_both_verdicts_as_the_tables_have_the
     tested = (study.table("criteria").filter(regex=r"criterion\d$") != "not testable").all(axis=1)
     assert 0 < tested.sum() < 12 and (cases["criteria_met"] < 3).all()
     assert chromium_page.locator(".big").all_inner_texts() == [
-        reading.headline(study.table("signal")),
+        ladder.headline(study.table("signal")),
         f"0 of {tested.sum()} cases meet all three",
         f"{(cases['p_familywise'] <= 0.05).sum()} of 12 cases differ beyond chance",
     ]

@@ -18,7 +18,7 @@ import tomphi
 from tomphi import iit
 from tomphi.network import streams
 from tomphi.network.transitions import state_by_node
-from tomphi.studies.phi.stored import load_results
+from tomphi.studies.phi.analysis.results_file import load_results
 from tools import transcription
 
 pytestmark = pytest.mark.xdist_group("runs")

@@ -15,9 +15,10 @@ from tomphi import cli
 from tomphi.models.hidden import hidden_states
 from tomphi.models.loading import load_model
 from tomphi.runs.manifest import Run
-from tomphi.studies.phi.extract.states import stored_attention
-from tomphi.studies.phi.grid import states_key
-from tomphi.studies.phi.ladder import PROBED, reading
+from tomphi.studies.phi.analysis.ladder import PROBED
+from tomphi.studies.phi.findings import ladder
+from tomphi.studies.phi.sources.attended.stored import stored_attention
+from tomphi.studies.phi.stages.grid import states_key
 
 pytestmark = pytest.mark.xdist_group("signal")
 WORDS = ["cat dog bird", "red blue green"]
@@ -247,7 +248,7 @@ def test_the_headline_names_the_last_step_found_and_counts_no_baseline(study, ve
     words = {"F": "found", "n": "no evidence", "u": "uncorrected only", "x": "not testable"}
     own = study.alone.signal.head(10).assign(verdict=[words[one] for one in verdicts])
     baseline = own.assign(model="other", baseline="random_weights", verdict="found")
-    assert re.search(sentence, reading.headline(pd.concat([own, baseline])))
+    assert re.search(sentence, ladder.headline(pd.concat([own, baseline])))
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")

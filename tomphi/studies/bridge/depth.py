@@ -3,13 +3,13 @@
 from pathlib import Path
 
 from tomphi.errors import InputError
+from tomphi.reporting import ties
 from tomphi.runs.finish import load_results, outputs_in
 from tomphi.runs.lock import locked
 from tomphi.runs.manifest import Run
 from tomphi.runs.outputs import page_and_figures
 from tomphi.studies.bridge import by_depth, refuse_other_battery
 from tomphi.studies.bridge.report import write_depth
-from tomphi.studies.phi import integration
 from tomphi.tables.write import write_csv
 
 GROUP = "depth"
@@ -55,5 +55,5 @@ def compare_runs(phi_run: Path, scores_run: Path, out: Path, layer: int | None =
             write_csv(by_depth(samples, scores), draft / "depth.csv")
             table = by_depth(shown, scores, over_layers=True)
             own = layers if layer is None else [layer]
-            write_depth(table, own, partial, draft, notices, integration.sentences(shown))
+            write_depth(table, own, partial, draft, notices, ties.sentences(shown))
     return out / "depth.html"

@@ -8,8 +8,8 @@ from typing import Any
 import pandas as pd
 
 from tomphi.errors import InputError
-from tomphi.registry import load_study
 from tomphi.runs.frames import from_columns, to_columns
+from tomphi.runs.kinds import load_study
 from tomphi.studies.mindreading.collecting import doubled
 from tomphi.studies.mindreading.imported import read_scores
 from tomphi.studies.mindreading.items.battery import Battery, read_battery

@@ -10,12 +10,12 @@ from tomphi.models.catalog import ModelInfo
 from tomphi.runs.manifest import Run
 from tomphi.runs.protocol import Inputs, Missing, Study, Summary
 from tomphi.settings.models import ModelSpec
-from tomphi.studies.phi import extract, inputs, samples, warmup
-from tomphi.studies.phi.grid import PHI, Recipe
 from tomphi.studies.phi.settings import PhiStudy
+from tomphi.studies.phi.stages import extract, inputs, samples, warmup
+from tomphi.studies.phi.stages.grid import PHI, Recipe
 
 if TYPE_CHECKING:
-    from tomphi.studies.phi.results import Results
+    from tomphi.studies.phi.tables import Results
 
 
 class Phi(Study[PhiStudy, "Results"]):
@@ -46,7 +46,7 @@ class Phi(Study[PhiStudy, "Results"]):
     def files_in_folders(self, settings: PhiStudy) -> list[Path]:
         if not settings.responses.is_dir():
             return []
-        from tomphi.studies.phi.corpus.read import response_files
+        from tomphi.studies.phi.corpus.readers.files import response_files
 
         return response_files(settings)
 
@@ -85,12 +85,12 @@ class Phi(Study[PhiStudy, "Results"]):
         ]
 
     def aggregate(self, run: Run, missing: Missing, into: Path) -> None:
-        from tomphi.studies.phi.merge import merge
+        from tomphi.studies.phi.analysis.merge import merge
 
         merge(run, self.settings_of(run), missing, into)
 
     def load(self, run: Run) -> "Results":
-        from tomphi.studies.phi.stored import load_results
+        from tomphi.studies.phi.analysis.results_file import load_results
 
         return load_results(run.folder)
 
@@ -108,8 +108,9 @@ class Phi(Study[PhiStudy, "Results"]):
         return [*engines[:1], warmup.search, *engines[1:], warmup.regression]
 
     def preload(self) -> None:
-        from tomphi.studies.phi import merge, report  # noqa: F401
-        from tomphi.studies.phi.samples import compute  # noqa: F401
+        from tomphi.studies.phi import report  # noqa: F401
+        from tomphi.studies.phi.analysis import merge  # noqa: F401
+        from tomphi.studies.phi.stages.samples import compute  # noqa: F401
 
 
 STUDY = Phi()

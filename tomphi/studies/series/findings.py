@@ -11,11 +11,11 @@ from tomphi.stats.limits import ALPHA, LEAST_PERMUTATIONS
 from tomphi.studies.series.analysis import RECORDING, unit_of
 from tomphi.studies.series.inputs import REASONS
 from tomphi.studies.series.settings import SeriesStudy
-from tomphi.studies.series.tables import ALL
+from tomphi.studies.series.signal_files import ALL
 from tomphi.tables.text import excerpt, listing, quantity
 
 if TYPE_CHECKING:
-    from tomphi.studies.series.results import Results
+    from tomphi.studies.series.tables import Results
 
 NAMED = 4  # cases that a sentence names
 

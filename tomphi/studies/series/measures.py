@@ -4,8 +4,8 @@ import numpy as np
 from scipy.special import chdtrc
 
 from tomphi.iit.limits import REVISED, TAGS
+from tomphi.measures.phi import mean_phi, surrogate_phi
 from tomphi.network import independence, markov, streams
-from tomphi.network.integration import mean_phi, surrogate_phi
 from tomphi.network.segments import rows_of
 from tomphi.network.transitions import count_transitions
 from tomphi.studies.series.binary import Stored, unpacked

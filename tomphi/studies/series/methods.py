@@ -9,7 +9,7 @@ from tomphi.studies.series.analysis import unit_of
 from tomphi.tables.text import in_words, quantity
 
 if TYPE_CHECKING:
-    from tomphi.studies.series.results import Results
+    from tomphi.studies.series.tables import Results
 
 MOST_NAMED = 12
 

@@ -12,7 +12,7 @@ import pandas as pd
 from tomphi.errors import InputError
 from tomphi.settings.base import beside
 from tomphi.studies.series.settings import MAX_CONDITIONS, SeriesStudy
-from tomphi.studies.series.tables import (
+from tomphi.studies.series.signal_files import (
     ADVICE,
     Signals,
     cleaned,

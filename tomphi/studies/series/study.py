@@ -10,7 +10,7 @@ from tomphi.studies.series import stage
 from tomphi.studies.series.settings import SeriesStudy
 
 if TYPE_CHECKING:
-    from tomphi.studies.series.results import Results
+    from tomphi.studies.series.tables import Results
 
 
 class Series(Study[SeriesStudy, "Results"]):
@@ -41,12 +41,12 @@ class Series(Study[SeriesStudy, "Results"]):
         return ["samples.csv", *["calibrated.csv", "pairs.csv"] * bool(settings.permutations)]
 
     def aggregate(self, run: Run, missing: Missing, into: Path) -> None:
-        from tomphi.studies.series.results import merge
+        from tomphi.studies.series.tables import merge
 
         merge(run, self.settings_of(run), missing, into)
 
     def load(self, run: Run) -> "Results":
-        from tomphi.studies.series.results import load_results
+        from tomphi.studies.series.tables import load_results
 
         return load_results(run, self.settings_of(run))
 

@@ -12,8 +12,8 @@ from tests.studies.phi.corpus.files import (
     save_workbook,
 )
 from tests.studies.phi.corpus.test_load import strachan_sheet
-from tomphi.registry import load_study
 from tomphi.resources import resource
+from tomphi.runs.kinds import load_study
 from tomphi.studies.phi.corpus.load import load_corpus
 
 

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from tests.studies.phi.corpus.files import HEADER, save_csv
-from tomphi.registry import load_study
+from tomphi.runs.kinds import load_study
 from tomphi.studies.phi.corpus.load import load_corpus
 
 STORY = "Petr věří, že klíče jsou pořád v šuplíku."

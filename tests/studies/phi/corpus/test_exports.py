@@ -9,7 +9,7 @@ import pytest
 from tests.conftest import ROOT
 from tests.studies.phi.corpus.files import HEADER, ROWS, load, rows_of, save_csv, save_workbook
 from tomphi.errors import InputError
-from tomphi.registry import load_study
+from tomphi.runs.kinds import load_study
 from tomphi.studies.phi.corpus.load import load_corpus
 
 CASES = ROOT / "tests/cases/corpus"

@@ -6,18 +6,18 @@ from hypothesis import strategies as st
 
 from tests.studies.phi.corpus.files import TEXTS, load, read_rows, save_csv, save_study
 from tomphi.errors import InputError
-from tomphi.registry import load_study
 from tomphi.resources import resource
-from tomphi.studies.phi.corpus import span_file, syntax
+from tomphi.runs.kinds import load_study
 from tomphi.studies.phi.corpus.load import load_corpus
-from tomphi.studies.phi.corpus.spans import KINDS, Span, token_weights
+from tomphi.studies.phi.corpus.spans import label_file, syntax
+from tomphi.studies.phi.corpus.spans.masks import KINDS, Span, token_weights
 from tools import score_spans
 
 KEY = ("Hinting", "1")
 
 
 def labels(folder, *rows):
-    return save_csv(folder / "spans.csv", [span_file.COLUMNS[:5], *([*KEY, *row] for row in rows)])
+    return save_csv(folder / "spans.csv", [label_file.COLUMNS[:5], *([*KEY, *row] for row in rows)])
 
 
 def quoted(corpus, key):
@@ -60,8 +60,8 @@ def test_a_written_label_is_found_where_it_was(words, data):
     outer, first, last, end = sorted(data.draw(place) for _ in range(4))
     starts = [len(" ".join([*words[:at], ""])) for at in range(len(words) + 1)]
     span = Span("msv", starts[first], starts[last + 1] - 1, starts[outer], starts[end + 1] - 1)
-    ((*_, label, occurrence, _, _),) = span_file.label_rows(KEY, text, [span], "")
-    assert Span("msv", *span_file.locate(label, text, float(occurrence or "nan"), "")) == span
+    ((*_, label, occurrence, _, _),) = label_file.label_rows(KEY, text, [span], "")
+    assert Span("msv", *label_file.locate(label, text, float(occurrence or "nan"), "")) == span
 
 
 @pytest.mark.parametrize(

@@ -7,9 +7,9 @@ from typing import Any
 
 import pandas as pd
 
-from tomphi.studies.phi.corpus.read import Key, Part
-from tomphi.studies.phi.corpus.scale import Scale, plain
-from tomphi.studies.phi.corpus.spans import KINDS, Span
+from tomphi.studies.phi.corpus.readers.files import Key, Part
+from tomphi.studies.phi.corpus.scoring.scale import Scale, plain
+from tomphi.studies.phi.corpus.spans.masks import KINDS, Span
 from tomphi.studies.phi.corpus.text import count_words
 
 CELL = ["task", "stimulus", "score"]

@@ -6,11 +6,14 @@ from dataclasses import replace
 import pandas as pd
 
 from tomphi.errors import InputError
-from tomphi.studies.phi.corpus import outcome, paraphrases, repeats, span_file, strachan
+from tomphi.studies.phi.corpus import paraphrases
 from tomphi.studies.phi.corpus.corpus import Corpus
-from tomphi.studies.phi.corpus.read import Raw, read_raw, unknown_stimulus
-from tomphi.studies.phi.corpus.scale import Scale
+from tomphi.studies.phi.corpus.readers import repeats, strachan
+from tomphi.studies.phi.corpus.readers.files import Raw, read_raw, unknown_stimulus
+from tomphi.studies.phi.corpus.scoring import outcome
+from tomphi.studies.phi.corpus.scoring.scale import Scale
 from tomphi.studies.phi.corpus.settings import HUMAN, CorpusSettings
+from tomphi.studies.phi.corpus.spans import label_file
 from tomphi.studies.phi.corpus.text import (
     detokenize,
     is_shorter_than,
@@ -62,7 +65,7 @@ def load_corpus(settings: CorpusSettings, *, spans: bool = True, augmented: bool
         scale=scale,
     )
     if spans and settings.span_labels is not None:
-        corpus.spans = span_file.read_spans(
+        corpus.spans = label_file.read_spans(
             settings.span_labels, texts, raw.texts, settings.encoding
         )
         corpus.files.append(settings.span_labels)

@@ -8,9 +8,9 @@ import pandas as pd
 
 from tomphi.errors import InputError
 from tomphi.studies.phi.corpus.corpus import Corpus
-from tomphi.studies.phi.corpus.read import Part, describe, unknown_stimulus
+from tomphi.studies.phi.corpus.readers.files import Part, describe, unknown_stimulus
 from tomphi.studies.phi.corpus.review import read_reviewed
-from tomphi.studies.phi.corpus.scores import spelling
+from tomphi.studies.phi.corpus.scoring.scores import spelling
 from tomphi.studies.phi.corpus.text import letters, plain_spaces
 from tomphi.tables.table import Table
 from tomphi.tables.text import excerpt

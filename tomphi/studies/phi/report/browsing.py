@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tomphi.studies.phi import findings
-from tomphi.studies.phi.cases import joined
+from tomphi.studies.phi.analysis.cases import joined
+from tomphi.studies.phi.findings import summary
 from tomphi.studies.phi.report import chance, drawing, overview, strips
 from tomphi.studies.phi.report.view import KEYS, View
-from tomphi.studies.phi.results import Results
+from tomphi.studies.phi.tables import Results
 
 PICKED = ["model", "layer", *KEYS[1:], "version"]
 NULL_WIDTH, NULL_HEIGHT = 300, 90  # of a card's histogram, in pixels
@@ -21,7 +21,7 @@ def _picked(cases: pd.DataFrame) -> pd.DataFrame:
 
 def named_cases(results: Results) -> pd.DataFrame:
     """Both tables of cases as one, with each case's number and the key of its view."""
-    criteria = results.criteria.assign(total_stimuli=findings.denominators(results.criteria))
+    criteria = results.criteria.assign(total_stimuli=summary.denominators(results.criteria))
     cases = joined(criteria.assign(row=criteria.index), results.calibrated)
     codes = (pd.factorize(values)[0] for _, values in _picked(cases)[KEYS].items())
     return cases.assign(view=["-".join(map(str, row)) for row in zip(*codes, strict=True)])

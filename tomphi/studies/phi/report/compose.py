@@ -12,14 +12,15 @@ import pandas as pd
 
 from tomphi.errors import InputError
 from tomphi.network.method import REASONS
+from tomphi.reporting import ties as tie_findings
 from tomphi.reporting.page import Catalog, Drawing, Gallery, write_page
 from tomphi.reporting.style import styled
 from tomphi.stats.criteria import MET, NOT_TESTABLE
-from tomphi.studies.phi import findings, integration, sensitivity
-from tomphi.studies.phi.cases import CASE, applicable, ranked
+from tomphi.studies.phi.analysis.cases import CASE, applicable, ranked
 from tomphi.studies.phi.corpus.check import cell_flag
-from tomphi.studies.phi.corpus.scale import Scale
-from tomphi.studies.phi.ladder import reading
+from tomphi.studies.phi.corpus.scoring.scale import Scale
+from tomphi.studies.phi.findings import ladder as ladder_findings
+from tomphi.studies.phi.findings import sensitivity, summary
 from tomphi.studies.phi.report import (
     browsing,
     chance,
@@ -32,7 +33,7 @@ from tomphi.studies.phi.report import (
     ties,
 )
 from tomphi.studies.phi.report.view import KEYS, View, views
-from tomphi.studies.phi.results import Results
+from tomphi.studies.phi.tables import Results
 
 PREFIX = "phi"
 LEADING_CASES = 8
@@ -112,13 +113,13 @@ def _overview(
     if own.samples["valid"].any():
         how = sorted(set(cases["version"])), Scale.of(own.provenance["corpus"])
         pictures["quality"] = gallery.add(partial(overview.quality, own.samples, *how), "quality")
-    if integration.versions_with(own.samples, "phi_s_zero"):
+    if tie_findings.versions_with(own.samples, "phi_s_zero"):
         pictures["ties"] = gallery.add(partial(ties.figure, own.samples), "ties")
     if effects is not None and met is not None:
         observed = int((own.criteria["criteria_met"] == applicable(own.criteria)).sum())
         spreads = pd.Series({at: v.contrast.omnibus for v in every for at in v.cases.index})
         one_sided = spreads[own.criteria.index].to_numpy()
-        words = findings.all_criteria(own.criteria)
+        words = summary.all_criteria(own.criteria)
         grid = partial(chance.whole_grid, effects, met, observed, one_sided, words)
         pictures["chance"] = gallery.add(grid, "chance")
     pictures["ladder"] = _ladder(results, cases, gallery)
@@ -128,15 +129,15 @@ def _overview(
 def _ladder(results: Results, cases: pd.DataFrame, gallery: Gallery) -> dict[str, Any] | None:
     if (signal := results.signal) is None:
         return None
-    leading, every = reading.ladders(signal)[0], results.provenance["models"]
+    leading, every = ladder_findings.ladders(signal)[0], results.provenance["models"]
     labels = list(signal["model"].unique())  # a model's baselines follow it
     after = labels[labels.index(leading["model"].iloc[0]) + 1 :]
     beside = list(takewhile(lambda label: every[label]["baseline"], after))
-    same = (cases[reading.KEYS] == leading.iloc[0][reading.KEYS]).all(axis=1)
+    same = (cases[ladder_findings.KEYS] == leading.iloc[0][ladder_findings.KEYS]).all(axis=1)
     return {
-        "headline": reading.headline(signal),
-        "details": reading.details(signal),
-        "place": reading.place(leading),
+        "headline": ladder_findings.headline(signal),
+        "details": ladder_findings.details(signal),
+        "place": ladder_findings.place(leading),
         "case": ranked(cases[same]).index[0],
         "picture": gallery.add(partial(ladder.figure, signal, beside), "ladder"),
     }
@@ -200,17 +201,17 @@ def write_report(results: Results, folder: Path, workers: int = 1) -> Path:
         notices=results.notices,
         paper_headline=headlines.by_criteria(cases),
         ordered=Scale.of(run["corpus"]).ordered,
-        outcome=findings.outcome(results),
-        paper=findings.paper_verdict(results.criteria),
+        outcome=summary.outcome(results),
+        paper=summary.paper_verdict(results.criteria),
         leakage=_leakage(results.criteria),
         calibrated=results.calibrated is not None,
         calibrated_headline=headlines.by_shuffles(cases),
-        calibration=findings.calibrated_verdict(results),
-        validity=findings.validity(results.samples),
+        calibration=summary.calibrated_verdict(results),
+        validity=summary.validity(results.samples),
         sensitivity=sensitivity.reliability(results) + sensitivity.detectable(results),
-        cautions=findings.cautions(results),
-        dependence=findings.dependence(results.samples),
-        integration=integration.sentences(results.samples),
+        cautions=summary.cautions(results),
+        dependence=summary.dependence(results.samples),
+        integration=tie_findings.sentences(results.samples),
         leading=cases[cases["stimuli"] > 0].head(LEADING_CASES).to_dict("records"),
         first_case=int(cases.index[0]),
         reasons=[(name or "–", f"{n:,}", REASONS[name]) for name, n in reasons.items() if n],

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from tomphi.stats import calibration
-from tomphi.studies.phi.cases import applicable, fully_tested
+from tomphi.studies.phi.analysis.cases import applicable, fully_tested
 from tomphi.tables.text import quantity
 
 

@@ -8,8 +8,9 @@ from matplotlib.lines import Line2D
 
 from tomphi.iit.limits import TAGS
 from tomphi.reporting.style import COLORS, GREY, MARKERS, panels, shorten, size_to_fit
+from tomphi.studies.phi.analysis.ladder import FOUND, NOT_STORED, PROBED
 from tomphi.studies.phi.baselines import NONE
-from tomphi.studies.phi.ladder import FOUND, NOT_STORED, PROBED, reading
+from tomphi.studies.phi.findings import ladder
 
 LABELS = {
     "attended": "atten-\nded",
@@ -39,9 +40,9 @@ def _line(axes: Axes, steps: pd.DataFrame, prefix: str) -> None:
 
 def figure(signal: pd.DataFrame, baselines: list[str]) -> Figure:
     """`baselines` are the labels of those of the leading setting's model."""
-    leading, *others = reading.ladders(signal)
+    leading, *others = ladder.ladders(signal)
     first, names = leading.iloc[0], leading["step"].tolist()
-    alike = signal[(signal[reading.KEYS[1:]] == first[reading.KEYS[1:]]).all(axis=1)]
+    alike = signal[(signal[ladder.KEYS[1:]] == first[ladder.KEYS[1:]]).all(axis=1)]
     shown = [*(alike[alike["model"] == label] for label in baselines), leading]
     made, both = panels(2, 9.6, 3.3, least=4.4, sharey=True)
     across = both[0].get_gridspec().ncols  # type: ignore[union-attr]

@@ -8,7 +8,7 @@ from matplotlib import colormaps
 from matplotlib.colors import to_hex
 
 from tomphi.reporting.style import COLORS, MARKERS, shorten
-from tomphi.studies.phi.corpus.scale import Scale, Score
+from tomphi.studies.phi.corpus.scoring.scale import Scale, Score
 
 SCORE_COLORS = [COLORS[1], COLORS[0], COLORS[2]]  # of the paper's 0, 1 and 2
 

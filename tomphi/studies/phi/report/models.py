@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from tomphi.reporting.style import COLORS, MARKERS, panels, shorten
 from tomphi.studies.phi.report.ladder import STYLES
-from tomphi.studies.phi.results import Results
+from tomphi.studies.phi.tables import Results
 
 MEASURES = {"mean_phi": "mean Φ", "effect": "effect of the score"}
 

@@ -16,8 +16,8 @@ from tomphi.network.method import REASONS
 from tomphi.reporting.style import COLORS, panels, print_width, shorten
 from tomphi.stats import calibration
 from tomphi.stats.criteria import MET, NOT_MET, NOT_TESTABLE
-from tomphi.studies.phi.cases import CRITERIA, scalar
-from tomphi.studies.phi.corpus.scale import Scale, plain
+from tomphi.studies.phi.analysis.cases import CRITERIA, scalar
+from tomphi.studies.phi.corpus.scoring.scale import Scale, plain
 from tomphi.studies.phi.report.marks import marks_of
 
 SHADES = ListedColormap(["#ffffff", "#ececec", "#c2dff0", "#67aed6", "#005a8f"])

@@ -13,8 +13,8 @@ from tomphi.iit.limits import TAGS
 from tomphi.reporting.style import COLORS, GREY, print_width, shorten
 from tomphi.stats.criteria import GOOD_SHARE
 from tomphi.stats.limits import ALPHA
-from tomphi.studies.phi.cases import scalar, vector
-from tomphi.studies.phi.findings import denominators
+from tomphi.studies.phi.analysis.cases import scalar, vector
+from tomphi.studies.phi.findings.summary import denominators
 from tomphi.studies.phi.report.strips import (
     box,
     captions,

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from tomphi.reporting.style import shorten, size_to_fit
 from tomphi.stats import criteria
-from tomphi.studies.phi.cases import scalar
+from tomphi.studies.phi.analysis.cases import scalar
 from tomphi.studies.phi.report.strips import captions, inches, score_legend, strips, violins
 from tomphi.studies.phi.report.view import View
 

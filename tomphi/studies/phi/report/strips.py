@@ -11,7 +11,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from tomphi.reporting.style import panels, print_width, size_to_fit
-from tomphi.studies.phi.corpus.scale import Scale
+from tomphi.studies.phi.corpus.scoring.scale import Scale
 from tomphi.studies.phi.report.marks import marks_of
 
 LEGEND_CHARACTERS = 135  # in one row, at full size

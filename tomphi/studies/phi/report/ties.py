@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator
 
 from tomphi.reporting.style import COLORS, GREY, panels
-from tomphi.studies.phi.integration import versions_with
+from tomphi.reporting.ties import versions_with
 
 MAX_RANGES = 600
 

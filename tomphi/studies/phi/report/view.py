@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from tomphi.stats.contrast import Contrast
-from tomphi.studies.phi.corpus.scale import Scale, Score
+from tomphi.studies.phi.corpus.scoring.scale import Scale, Score
 from tomphi.studies.phi.report.marks import Mark, marks_of
-from tomphi.studies.phi.results import Results
+from tomphi.studies.phi.tables import Results
 
 KEYS = ["model", "span", "attention", "control", "task"]
 

@@ -9,7 +9,7 @@ from tomphi.reporting.style import styled
 from tomphi.studies.series import findings
 from tomphi.studies.series.check import by_condition
 from tomphi.studies.series.report import figures
-from tomphi.studies.series.results import Results
+from tomphi.studies.series.tables import Results
 from tomphi.tables.text import listing
 
 PREFIX = "series"

@@ -15,7 +15,7 @@ from tomphi.reporting.style import COLORS, GREY, panels, shorten
 from tomphi.stats import calibration
 from tomphi.stats.limits import ALPHA
 from tomphi.studies.series.analysis import CASE, RECORDING, measures_of
-from tomphi.studies.series.results import Results
+from tomphi.studies.series.tables import Results
 
 MEASURES = {"phi": "mean Φ", "excess": "excess Φ"}
 

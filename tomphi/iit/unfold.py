@@ -1,0 +1,131 @@
+"""`structure` and `complexes`: one state of one network, as objects to read."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from tomphi.errors import InputError
+from tomphi.iit import limits, validation
+from tomphi.iit.connections import members, subsets_of
+from tomphi.iit.result import Details, Systems
+from tomphi.iit.structures import Distinction, Purview, Structure
+
+
+def structure(
+    tpm: ArrayLike,
+    state: Any,
+    version: str = "4.0",
+    nodes: Any = None,
+    *,
+    cm: ArrayLike | None = None,
+    labels: Sequence[str] | None = None,
+) -> Structure:
+    """Unfold one state of a network, or of a subsystem with the other nodes as its background.
+
+    Args:
+        tpm: one network, in a form that `phi` takes; as are `version` and `cm`.
+        state: of the whole network. A row's index, or the nodes' values: (1, 0, 0) or "100".
+        nodes: the subsystem, as a bit mask or a list of indices or labels. None is every node.
+        labels: the nodes' names. None is the substrate's, or else A, B, C and so on.
+    """
+    network, names, index = _one_state(tpm, state, version, cm, labels)
+    mask = validation.nodes(nodes, names)
+    limits.check_nodes(version, max(mask.bit_count(), limits.MIN_NODES))
+    return _structure(network, names, index, mask, version)
+
+
+def complexes(
+    tpm: ArrayLike,
+    state: Any,
+    version: str = "4.0",
+    *,
+    cm: ArrayLike | None = None,
+    labels: Sequence[str] | None = None,
+) -> list[Structure]:
+    """All the complexes of one state, the maximal one first. Arguments are `structure`'s."""
+    from tomphi.iit.search import Search
+
+    network, names, index = _one_state(tpm, state, version, cm, labels)
+    search = Search(network.tpms, Systems.one(2 ** len(names) - 1, index), version, network.inputs)
+    return [_structure(network, names, index, mask, version) for mask in search.complexes(0)]
+
+
+def _one_state(
+    tpm: ArrayLike, state: Any, version: str, cm: ArrayLike | None, labels: Sequence[str] | None
+) -> tuple[validation.Networks, tuple[str, ...], int]:
+    from tomphi.iit.subsets import reachable
+
+    limits.check_names(version)
+    network = validation.one_network(tpm, cm)
+    size, n = network.tpms.shape[1:]
+    names = validation.labels(network.labels if labels is None else labels, n)
+    index = validation.state(state, n)
+    if not reachable(network.tpms, np.arange(size)[None] == index).any():
+        raise InputError(f"state: no state leads to {_values(index, range(n))}, so it has no Φ")
+    return network, names, index
+
+
+def _values(state: int, nodes: Sequence[int]) -> tuple[int, ...]:
+    return tuple(state >> node & 1 for node in nodes)
+
+
+def _structure(
+    network: validation.Networks, names: tuple[str, ...], state: int, mask: int, version: str
+) -> Structure:
+    from tomphi.iit import native
+
+    result, details = native.describe(network.tpms[0], mask, state, version, network.inputs)
+    result, system, outer = result.take(0), members(mask), subsets_of(mask).tolist()
+    if np.isnan(result.phi):
+        raise InputError(
+            f"nodes: with the other nodes held as they are, no state of "
+            f"{', '.join(names[node] for node in system)} leads to {_values(state, system)}, "
+            "so IIT 3.0 gives it no Φ"
+        )
+    distinctions = [
+        Distinction(
+            mechanism=members(outer[mechanism]),
+            state=_values(state, members(outer[mechanism])),
+            phi=float(result.mechanism_phi[mechanism]),
+            cause=_purview(details, index, 0, outer),
+            effect=_purview(details, index, 1, outer),
+            share=float(result.by_mechanism[mechanism]),
+        )
+        for index, mechanism in enumerate(details.mechanisms)
+    ]
+    cut = cause = effect = None
+    if details.kept_inputs is not None:
+        kept = [outer[inputs] for inputs in details.kept_inputs]
+        cut = tuple(
+            (a, b) for a in system for b, own in zip(system, kept, strict=True) if ~own >> a & 1
+        )
+    if details.specified is not None:
+        cause, effect = (_values(outer[one], system) for one in details.specified)
+    return Structure(
+        version=version,
+        labels=names,
+        state=_values(state, range(len(names))),
+        nodes=mask,
+        phi=float(result.phi),
+        system_phi=float(result.system_phi),
+        phi_min=float(result.phi_min),
+        phi_max=float(result.phi_max),
+        tied=bool(result.tied),
+        cause_state=cause,
+        effect_state=effect,
+        cut=cut,
+        distinctions=tuple(sorted(distinctions, key=lambda d: (len(d.mechanism), d.mechanism))),
+    )
+
+
+def _purview(details: Details, index: int, direction: int, outer: list[int]) -> Purview:
+    own = int(details.purviews[index, direction])
+    nodes, state, repertoire = members(outer[own]), None, None
+    if details.specified is not None:
+        state = _values(outer[details.specified[direction]], nodes)
+    if details.repertoires is not None:
+        summed = np.bincount(np.arange(len(outer)) & own, details.repertoires[index, direction])
+        repertoire = tuple(summed[subsets_of(own)].tolist())
+    return Purview(nodes, state, float(details.phis[index, direction]), repertoire)

@@ -1,0 +1,1 @@
+"""What is measured of a binary network. `catalog.py` has the list."""

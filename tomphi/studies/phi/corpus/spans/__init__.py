@@ -1,0 +1,1 @@
+"""Linguistic spans of a stimulus: their masks, their file, and proposals for it."""

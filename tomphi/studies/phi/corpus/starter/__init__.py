@@ -1,0 +1,1 @@
+"""`tomphi init`: a study file for a table that someone already has."""

@@ -1,0 +1,1 @@
+"""What a Φ study's tables say, in sentences that the terminal and the report share."""

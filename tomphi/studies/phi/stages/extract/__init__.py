@@ -1,0 +1,25 @@
+"""The extraction stage: its plan, its forward passes (compute) and their stored form (states)."""
+
+from typing import TYPE_CHECKING
+
+from tomphi.models import corrected
+from tomphi.runs.manifest import Run, Shard
+from tomphi.runs.protocol import Change, Resources, StageCode
+from tomphi.studies.phi.stages.extract.plan import ExtractTask, arrange
+from tomphi.studies.phi.stages.grid import EXTRACT
+
+if TYPE_CHECKING:
+    import h5py
+
+
+def _compute(run: Run, shard: Shard[ExtractTask], out: "h5py.File", resources: Resources) -> None:
+    from tomphi.studies.phi.stages.extract.compute import extract
+
+    extract(run, shard, out, resources)
+
+
+CHANGES = [
+    Change(2, corrected.STATES, corrected.states),
+    Change(3, corrected.UNUSED, corrected.unused),
+]
+STAGE = StageCode(EXTRACT, arrange, _compute, CHANGES)

@@ -1,0 +1,68 @@
+"""The extraction shards: whatever finished ones leave uncovered, cut to length."""
+
+from tomphi.errors import InputError
+from tomphi.models.catalog import ModelInfo
+from tomphi.runs.manifest import Shard, Stage, Task
+from tomphi.runs.packing import pack, split
+from tomphi.runs.protocol import Draft
+from tomphi.runs.stored import digest
+from tomphi.studies.phi.settings import PhiStudy
+from tomphi.studies.phi.stages.grid import EXTRACT, Data, StimulusEntry, states_key
+
+MAX_STIMULUS_BYTES = 8 * 2**30
+TOKENS_A_RESPONSE = 15  # for the estimate of disk alone
+MODEL_FLOPS = 110e9  # a second on one core of an AMD EPYC (Zen 5), counting shared tokens anew
+
+
+class ExtractTask(Task):
+    """One stimulus's texts at some layers."""
+
+    states: str
+    layers: list[int]
+    texts: str
+
+
+def _task(model: ModelInfo, stimulus: StimulusEntry, states: str, layers: list[int]) -> ExtractTask:
+    tokens = stimulus["tokens"][model.label]
+    flops = 2.0 * model.parameters * (tokens["stimulus"] + tokens["responses"])
+    size = len(layers) * tokens["stimulus"] * (4 * model.width + 16 * tokens["responses"])
+    if size > MAX_STIMULUS_BYTES:
+        raise InputError(
+            f"stimulus {stimulus['stimulus']!r}: its attention scores under {model.label} take "
+            f"{size / 2**30:.0f} GiB, and the limit is 8; use fewer layers or "
+            "responses, or add the layers over several runs into the same folder"
+        )
+    return ExtractTask(
+        key=digest({"states": states, "layers": layers, "texts": stimulus["texts"]}),
+        model=model.label,
+        states=states,
+        layers=layers,
+        texts=stimulus["texts"],
+        seconds=round(flops / MODEL_FLOPS, 3),
+        flops=flops,
+        bytes=size + 4 * len(layers) * model.width * tokens["responses"] // TOKENS_A_RESPONSE,
+    )
+
+
+def arrange(draft: Draft[PhiStudy], finished: list[Shard[ExtractTask]]) -> Stage:
+    data: Data = draft.data
+    holder = {
+        (task["states"], layer): shard.id
+        for shard in finished
+        for task in shard.tasks
+        for layer in task["layers"]
+    }
+    tasks = []
+    labels: dict[str, str] = {}  # of the finished shards that are used
+    for label, model in draft.models.items():
+        for stimulus in data["stimuli"]:
+            states, wanted = states_key(model, stimulus, draft.versions), data["layers"][label]
+            if layers := [layer for layer in wanted if (states, layer) not in holder]:
+                holder |= {(states, layer): "" for layer in layers}
+                tasks.append(_task(model, stimulus, states, layers))
+            labels |= {holder[states, layer]: label for layer in wanted}
+    for shard in finished:  # the study may have renamed the model
+        for task in shard.tasks:
+            task["model"] = labels.get(shard.id, task["model"])
+    kept, spare = split(finished, set(labels))
+    return Stage(EXTRACT, True, kept + pack(tasks, draft.shard_seconds), spare)

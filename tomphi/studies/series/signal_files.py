@@ -1,0 +1,196 @@
+"""One file of signals: its labels, its channels, and which of its rows follow each other."""
+
+import json
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from functools import partial
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from tomphi.errors import InputError
+from tomphi.network.tpm_forms import could_be_tpm
+from tomphi.studies.series.settings import SeriesStudy
+from tomphi.tables import epochs, signals
+from tomphi.tables.grid import FileOptions, Grid
+from tomphi.tables.matrix import (
+    Choice,
+    Matrix,
+    holds_numbers,
+    is_named_as_counter,
+    matrix_of,
+    read_grid,
+)
+from tomphi.tables.sheets import cell_text
+from tomphi.tables.table import Wanted, no_column
+from tomphi.tables.text import listing, two_spellings, without_point_zero
+
+ALL = "all"  # the network of a study that names none
+ALIASES = {
+    "subject": ("subject id", "participant", "participant id", "sub"),
+    "condition": ("group",),
+    "recording": ("run", "session"),
+    "file": ("path", "file name"),
+}
+_EPOCHS = re.compile("epoch|trial|segment|block", re.IGNORECASE)
+_NUMBERED_SUBJECT = re.compile(
+    r"(?<![a-z])(?:sub-[a-z]*\d*|(?:s|p|pp|id|sub|subj|subject|participant|patient)[-_ ]?\d+)"
+)
+_NONE = ("na", "n/a", "nan")
+ADVICE = " Give your own headings under [columns] in the study file."
+
+
+@dataclass(frozen=True)
+class Signals:
+    """`order` has the rows subject by subject, and `labels` and `joined` are in that order."""
+
+    matrix: Matrix
+    networks: dict[str, list[int]]  # each one's columns
+    order: np.ndarray
+    labels: dict[str, pd.Categorical]
+    joined: np.ndarray  # whether the next row is the next time point of the same epoch
+
+
+def wanted(study: SeriesStudy, required: Sequence[str], optional: Sequence[str]) -> Wanted:
+    own = study.columns.model_dump(exclude_none=True, include={*required, *optional})
+    return Wanted(required, optional, own, ALIASES)
+
+
+def _as_key(option: str, names: Sequence[str]) -> str:
+    fixed = {"transpose": "transpose = true", "no-transpose": "transpose = false"}
+    if option == "epoch" and names:
+        return f"epoch = {json.dumps(names[0])} under [columns]"
+    key = "channels" if option == "columns" else option
+    return fixed.get(option) or (f"{key} = {json.dumps(list(names))}" if names else key)
+
+
+def cleaned(cells: pd.Categorical, place: Callable[[int], str]) -> pd.Categorical:
+    """Labels, in which a spreadsheet's `7.0` is `7`. None is empty, or another misspelt."""
+    names = [without_point_zero(cell_text(name)) for name in cells.categories]
+    faults = {
+        name: f"is {name!r}, which marks a missing value; give it another label"
+        for name in names
+        if name.casefold() in _NONE
+    }
+    faults[""] = "has no value"
+    if pair := two_spellings(names):
+        faults[pair[0]] = f"is {pair[0]!r}, and elsewhere {pair[1]!r}; use one spelling"
+    for code, name in enumerate(names):
+        if name in faults:
+            raise InputError(f"{place(int((cells.codes == code).argmax()))}: {faults[name]}")
+    codes, distinct = pd.factorize(pd.Index(names))
+    return pd.Categorical.from_codes(codes[cells.codes], distinct)
+
+
+def _networks(grid: Grid, study: SeriesStudy) -> dict[str, list[int]]:
+    """The positions of the channels that the study names, with `*` for any characters."""
+
+    def positions(name: str, channels: Sequence[str]) -> list[int]:
+        found: list[int] = []
+        for channel in channels:
+            pattern = channel.replace("[", "[[]")
+            alike = [at for at, own in enumerate(grid.names) if fnmatchcase(own, pattern)]
+            found += alike if alike and "*" in channel else grid.positions([channel], name)
+        if len(set(found)) < len(found):
+            twice = next(at for at in found if found.count(at) > 1)
+            raise InputError(f"{name}: {grid.names[twice]!r} is listed twice")
+        return found
+
+    if study.channels:
+        return {ALL: positions("channels", study.channels)}
+    return {name: positions(f"networks.{name}", own) for name, own in study.networks.items()}
+
+
+def subjects_unnamed(title: str, heading: str) -> InputError:
+    """The refusal to take all recordings for one subject's."""
+    return InputError(
+        f"{title}: has no column `subject`, and {heading!r} could name several. Name the column "
+        'that does, as subject = "..." under [columns]; or, if all the recordings are of one '
+        "subject, set one_subject = true."
+    )
+
+
+def hold_several_subjects(names: Iterable[str]) -> bool:
+    """Whether paths or recordings' names differ in a part such as `sub-01` or `P7`."""
+    return len({tuple(_NUMBERED_SUBJECT.findall(name.lower())) for name in names}) > 1
+
+
+def _like_labels(cells: list[str]) -> bool:
+    """Whether they stand in long spells, or take turns, or are a few words."""
+    count, changes = len(set(cells)), sum(a != b for a, b in pairwise(cells))
+    patterned = 10 * changes <= len(cells) or cells[count:] == cells[:-count]
+    return "" not in cells and 2 * count <= len(cells) and (patterned or not holds_numbers(cells))
+
+
+def _refuse_subjects_in_labels(grid: Grid, matrix: Matrix, taken: Sequence[int]) -> None:
+    """Any column of labels could name them."""
+    faults = signals.faults(matrix.values).keys() - matrix.vouched
+    channels = {at for column, at in enumerate(matrix.positions) if column not in faults}
+    for at in sorted(set(range(len(grid.names))) - channels - set(taken)):
+        if is_named_as_counter(grid, at) or _EPOCHS.match(grid.headings[at]):
+            continue
+        if _like_labels(grid.texts(at)) and len(grid.labels([at])[0].categories) > 1:
+            raise subjects_unnamed(grid.title, grid.names[at])
+
+
+def _labels(grid: Grid, found: dict[str, int]) -> dict[str, pd.Categorical]:
+    cells = grid.labels(list(found.values())) if found else []
+    return {
+        role: cleaned(own, partial(grid.place, column=at))
+        for (role, at), own in zip(found.items(), cells, strict=True)
+    }
+
+
+def _columns_of(named: dict[str, list[int]], matrix: Matrix) -> dict[str, list[int]]:
+    """Each network's columns of the matrix, from its positions in the file."""
+    place = {at: column for column, at in enumerate(matrix.positions)}
+    networks = {name: [place[at] for at in own if at in place] for name, own in named.items()}
+    for name, own in (networks := networks or {ALL: list(place.values())}).items():
+        if len(own) < 2:
+            raise InputError(
+                f"{matrix.title}: the network {name!r} needs two channels, and has "
+                f"{listing(map(matrix.name, own)) or 'none'}. {' '.join(matrix.notes)}"
+            )
+    return networks
+
+
+def read_signals(path: Path, study: SeriesStudy, roles: Wanted, long: bool) -> Signals:
+    """`roles` are the columns that hold labels. A `long` table holds many recordings."""
+    header, turned = (True, False) if long else (study.header, bool(study.transpose))
+    grid = read_grid(path, FileOptions(header, study.sheet, turned, study.encoding, study.decimal))
+    if isinstance(grid, Matrix):
+        raise InputError(f"{path}: expected time by channels, got shape {grid.values.shape}")
+    if roles.missing(grid.headings):
+        raise InputError(f"{no_column(grid.title, grid.headings, roles)}{ADVICE}")
+    found, named = roles.positions(grid.headings, grid.title), _networks(grid, study)
+    taken, listed = list(found.values()), sorted({at for own in named.values() for at in own})
+    epoch = [study.columns.epoch] if study.columns.epoch else []
+    choice = Choice(listed, study.drop, study.keep, epoch, _as_key)
+    matrix = matrix_of(grid, choice, [*taken, *epochs.epoch_columns(grid, choice, taken)])
+    signals.refuse_missing(matrix)
+    labels, order = _labels(grid, found), np.arange(len(matrix.values))
+    if long and "subject" not in found and not study.one_subject:
+        _refuse_subjects_in_labels(grid, matrix, [*taken, *choice.positions(grid, "epoch")])
+        if "recording" in found and hold_several_subjects(labels["recording"].categories):
+            raise subjects_unnamed(grid.title, grid.names[found["recording"]])
+    if not (long or study.keep) and could_be_tpm(matrix.values):
+        raise InputError(
+            f"{path}: looks like a TPM of {len(matrix.values):,} states, and a study takes series; "
+            "`tomphi phi` takes a TPM. If it is a series, name a channel under `keep`."
+        )
+    if not long and study.transpose is None:
+        matrix = signals.upright(matrix, choice)
+
+    if "subject" in labels:
+        order = np.argsort(labels["subject"].codes, kind="stable")
+    labels = {role: own[order] for role, own in labels.items()}
+    joined = np.ones(len(order) - 1, bool)
+    for own in labels.values():
+        joined &= own.codes[1:] == own.codes[:-1]
+    matrix, joined = epochs.divide(grid, matrix, choice, taken, order, joined)
+    matrix = signals.only_signals(matrix, choice)
+    return Signals(matrix, _columns_of(named, matrix), order, labels, joined)
