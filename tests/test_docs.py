@@ -4,7 +4,7 @@ import re
 
 from tests.conftest import ROOT
 from tests.docs.pages import PAGES, prose
-from tomphi.network.method import REASONS
+from tomphi.network.limits import REASONS
 from tomphi.runs.kinds import load_study
 from tomphi.settings.models import ModelSpec
 from tomphi.studies.mindreading.settings import MindreadingStudy

@@ -18,11 +18,13 @@ from tomphi.network.sampling import Responses
 from tomphi.runs.manifest import Run
 from tomphi.stats.criteria import MET, NOT_TESTABLE
 from tomphi.studies.phi.analysis import cases
+from tomphi.studies.phi.sources.attended import Attended
 from tomphi.studies.phi.sources.attended.attention import Pool
-from tomphi.studies.phi.sources.attended.stored import StoredAttention, stored_attention
-from tomphi.studies.phi.stages.grid import Recipe, ScoredResponses, states_key
+from tomphi.studies.phi.stages.grid import states_key
+from tomphi.studies.phi.stored_inputs import ScoredResponses
 from tomphi.studies.phi.study import STUDY
 from tools.calibration import trial
+from tools.calibration.corpus import open_attended
 
 Cells = list[list[np.ndarray]]  # for each of two scores, each response's attention scores
 PIECES = (8, 16)  # tokens
@@ -64,7 +66,7 @@ ARMS: dict[tuple[str, str], list[Callable[[Cells, np.random.Generator], Cells]]]
 
 
 def _stimulus(
-    stored: StoredAttention, pool: ScoredResponses, scores: list[float], arm: tuple[str, str]
+    stored: Attended, pool: ScoredResponses, scores: list[float], arm: tuple[str, str]
 ) -> tuple[Pool, Responses]:
     place = {text: position for position, text in enumerate(sorted(set(pool["responses"])))}
     rows = list(zip(pool["responses"], pool["scores"], strict=True))
@@ -89,11 +91,11 @@ def _rows(run: Run) -> Iterator[dict[str, Any]]:
             sources = []
             for stimulus in (stimuli[at] for at in task.cells[:, 0]):
                 key = states_key(model, stimulus, run.manifest.versions)
-                stored = stored_attention(run, key, data["layers"][model.label][-1], mode)
+                stored = open_attended(run, key, data["layers"][model.label][-1], mode)
                 sources.append((stack.enter_context(stored), run.input(stimulus["pool"])))
             for control, responses in ARMS:
                 case = [_stimulus(*source, task.scores, (control, responses)) for source in sources]
-                found = trial.metrics(case, Recipe.of(study), trial.SEEDS, range(1), control)
+                found = trial.metrics(case, study.recipe, trial.SEEDS, range(1), control)
                 own = {name: values[0] for name, values in found.items()}
                 (row,) = cases.evaluate(own, task.scores, [trial.VERSION])
                 if row["criterion3"] != NOT_TESTABLE:

@@ -1,6 +1,5 @@
 """The reference has every command, option and public name, and no others."""
 
-import dataclasses
 import inspect
 import re
 from pkgutil import resolve_name
@@ -12,7 +11,7 @@ import tomphi
 from tests.docs.pages import PAGES, sections
 from tomphi import cli
 from tomphi.studies.phi.followup.inspection import SampleView
-from tomphi.studies.phi.tables import Results
+from tomphi.studies.phi.tables import Tables
 
 COMMANDS = typer.main.get_command(cli.build()).commands
 ENTRIES = {t.strip("`"): text for t, text in sections(PAGES["docs/reference.md"], "###").items()}
@@ -57,7 +56,8 @@ def test_a_modules_entry_has_its_names_and_their_parameters(path):
 @pytest.mark.parametrize(
     ("kind", "text"),
     [
-        (Results, ENTRIES["tomphi.Results"]),
+        (tomphi.Results, ENTRIES["tomphi.Results"]),
+        (Tables, ENTRIES["tomphi.Results"]),
         (tomphi.Status, ENTRIES["tomphi.Status"]),
         (tomphi.iit.PhiResult, ENTRIES["tomphi.iit"]),
         (tomphi.series.SeriesPhi, ENTRIES["tomphi.series"]),
@@ -67,7 +67,7 @@ def test_a_modules_entry_has_its_names_and_their_parameters(path):
     ids=lambda value: getattr(value, "__name__", ""),
 )
 def test_a_results_entry_has_its_attributes(kind, text):
-    names = {field.name for field in dataclasses.fields(kind)}
-    if kind is not tomphi.iit.PhiResult:  # its methods are for the engine
+    names = set(getattr(kind, "__dataclass_fields__", ()))
+    if kind not in (tomphi.iit.PhiResult, Tables):  # their methods are for tomphi itself
         names |= {name for name in dir(kind) if not name.startswith("_")}
     assert undocumented(sorted(names), text) == []

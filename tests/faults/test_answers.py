@@ -9,11 +9,11 @@ import tomphi
 from tests.faults.steps import append, edit
 from tests.studies.phi.corpus.files import HEADER, ROWS, load, rows_of, save_csv, save_workbook
 from tomphi.errors import InputError
-from tomphi.network.method import Method
+from tomphi.network.method import SamplingMethod
 from tomphi.network.sampling import Responses
 from tomphi.network.segments import Arrays
-from tomphi.studies.phi.analysis.ladder import PROBED
 from tomphi.studies.phi.stages.samples import probes
+from tomphi.studies.phi.stages.samples.probes import PROBED
 
 NAMED = [[*HEADER, "participant"], *([*row, f"p{at}"] for at, row in enumerate(ROWS))]
 
@@ -75,7 +75,7 @@ def probed(number, texts=True):
     states, scores = random.normal(size=(30, 6, 40))[text], random.integers(2, size=30)[text]
     responses = Responses(("t", str(number)), scores, np.arange(len(text)))
     written = [f"Text {one}" + "." * (at % 2) for at, one in enumerate(text)] if texts else None
-    how = Method(nodes=2), "temporal", 20
+    how = SamplingMethod(nodes=2), "temporal", 20
     found = probes.probe(Arrays(list(states)), responses, states.mean(axis=1), *how, texts=written)
     statistics, auc = (one[PROBED.index("hidden"), 0, 0] for one in (found.statistics, found.aucs))
     return (statistics >= statistics[0]).mean(), auc

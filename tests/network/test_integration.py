@@ -4,8 +4,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tomphi import iit
-from tomphi.measures.phi import mean_phi, surrogate, surrogate_phi
-from tomphi.network import streams
+from tomphi.measures.networks import Networks
+from tomphi.measures.phi import mean_phi
+from tomphi.measures.surrogates import surrogate
+from tomphi.network.binary import BinarySeries
+from tomphi.network.method import Method
 from tomphi.network.transitions import count_transitions, state_by_node
 from tools.calibration import excess
 
@@ -49,7 +52,8 @@ def test_a_surrogate_breaks_coupling_so_a_coupled_series_has_excess():
         states.append(int((others ^ (random.uniform(size=4) < 0.1)) @ [1, 2, 4, 8]))
     states = np.array(states)
     phi = mean_phi(count_transitions(states, 4)[None], np.bincount(states)[None], "4.0").phi[0]
-    assert phi > 2 * surrogate_phi(states, 4, "4.0", 5, streams.stream(0))
+    series = BinarySeries.of_epochs(states, np.array([len(states)]), 4)
+    assert phi > 2 * Networks([series], Method(surrogates=5), [(0,)]).surrogate_phi("4.0")[0]
 
 
 def test_independent_nodes_have_phi_but_no_excess():

@@ -8,12 +8,12 @@ import pytest
 from sklearn.decomposition import PCA
 
 from tomphi.network import readings, streams
-from tomphi.network.method import Method, Pooling
+from tomphi.network.method import Pooling, SamplingMethod
 from tomphi.network.sampling import Responses, draw, draw_half
 from tomphi.network.segments import Arrays
 from tomphi.network.transitions import binarize, state_by_node, with_prior
 
-POOLED = Method(nodes=3, pooling=Pooling())
+POOLED = SamplingMethod(nodes=3, method="pooled")
 
 
 def made_up(*sizes, width=40):
@@ -60,13 +60,15 @@ def test_the_prior_pulls_a_row_towards_a_half_by_how_few_its_counts_are():
 
 
 @pytest.mark.parametrize("control", ["temporal", "spatial"])
-@pytest.mark.parametrize("method", [POOLED, Method(nodes=3, budgets=(50, 100), markov_df="full")])
+@pytest.mark.parametrize(
+    "method", [POOLED, SamplingMethod(nodes=3, budgets=[50, 100], markov_df="full")]
+)
 def test_a_shuffle_is_drawn_as_real_scores_are_and_flipped_signs_only_rename_states(
     method, control
 ):
     segments, labels = made_up(25, 35)
     for threshold in ("mean", "median"):
-        own = replace(method, threshold=threshold)
+        own = method.updated(threshold=threshold)
         shuffled = draw(Arrays(segments), labels, own, control, 1, 3)
         as_real = replace(labels, scores=labels.shuffled(3))
         flipped = draw(Arrays(segments), as_real, replace(own, signs="flipped"), control, 1)
@@ -94,7 +96,9 @@ def test_halves_divide_each_score_and_keep_a_paraphrase_with_its_source():
     assert len({tuple(labels.half(number)) for number in range(10)}) == 10
 
 
-@pytest.mark.parametrize("method", [POOLED, Method(nodes=3, budgets=(50,), markov_df="full")])
+@pytest.mark.parametrize(
+    "method", [POOLED, SamplingMethod(nodes=3, budgets=[50], markov_df="full")]
+)
 def test_a_half_owes_nothing_to_the_other(method):
     segments, labels = made_up(30, 40, 1)
     own = labels.half(1)
@@ -112,7 +116,7 @@ def test_a_half_owes_nothing_to_the_other(method):
 def test_readings_are_each_responses_own_part_of_one_pca(spatial, width):
     segments, _ = made_up(40, width=width)
     keys = streams.numbers(streams.stream(0), 40) if spatial else None
-    found = readings.read(Arrays(segments), Method(nodes=3), keys)
+    found = readings.read(Arrays(segments), SamplingMethod(nodes=3), keys)
     np.testing.assert_allclose(found.attended, [one.mean(axis=0) for one in segments])
     if spatial:
         segments = [

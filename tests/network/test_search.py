@@ -9,12 +9,12 @@ from sklearn.decomposition import PCA
 from tomphi.network import pca, streams
 from tomphi.network.pca import principal_components
 from tomphi.network.sampling import Responses, draw
-from tomphi.network.search import Method, Search, choose
+from tomphi.network.search import SamplingMethod, Search, choose
 from tomphi.network.segments import Arrays
 from tomphi.studies.phi.sources.attended.attention import Pool, Stimulus, first_token
 from tools import transcription
 
-METHOD = Method(budgets=(50, 100, 150, 200, 5000), markov_df="full")
+METHOD = SamplingMethod(budgets=[50, 100, 150, 200, 5000], markov_df="full")
 
 
 def made_up(seed=0, width=96, tokens=45, count=30, sink=1.0):
@@ -48,7 +48,7 @@ def pool_of(stimulus, responses, mode="standardized", mask=None):
 def test_the_search_chooses_the_plain_transcriptions_network(
     nodes, markov_df, width, tokens, mode, spatial
 ):
-    method, valid = replace(METHOD, nodes=nodes, markov_df=markov_df), 0
+    method, valid = METHOD.updated(nodes=nodes, markov_df=markov_df), 0
     for seed in range(3):
         stimulus, responses = made_up(seed, width, tokens)
         mask = np.random.default_rng(seed).choice([1, 0.6, 0.2], tokens + 1 - first_token(mode))
@@ -88,8 +88,8 @@ def test_a_start_token_that_takes_all_attention_collapses_under_either_control(c
 
 def test_other_reasons_for_an_invalid_sample():
     pool, labels = pool_of(*made_up()), Responses(("t", "s"), np.zeros(30), np.arange(30))
-    assert draw(pool, labels, Method(budgets=(999,)), "temporal", 1) == ["too_few_tokens"]
-    sparse = replace(METHOD, nodes=6, budgets=(50,), unvisited="exclude")
+    assert draw(pool, labels, SamplingMethod(budgets=[999]), "temporal", 1) == ["too_few_tokens"]
+    sparse = METHOD.updated(nodes=6, budgets=[50], unvisited="exclude")
     assert draw(pool, labels, sparse, "temporal", 1) == ["unvisited_states"]
 
 
@@ -99,7 +99,7 @@ def test_originals_come_first_and_the_last_response_is_whole():
     labels = Responses(("t", "s"), np.zeros(30), origin)
     orders = set()
     for seed in range(5):
-        (network,) = draw(pool, labels, replace(METHOD, budgets=(150,)), "temporal", seed)
+        (network,) = draw(pool, labels, METHOD.updated(budgets=[150]), "temporal", seed)
         lengths = pool.lengths[network.responses]
         assert sorted(network.responses[:5]) == list(range(5))
         assert len(set(network.responses)) == len(network.responses)
@@ -125,7 +125,7 @@ def test_matching_gives_every_score_one_length_under_every_shuffle():
     labels = Responses(("t", "s"), np.repeat([0, 1], [35, 15]), np.arange(50))
     for permutation in range(4):
         searched = draw(pool, labels, METHOD, "temporal", 1, permutation)
-        matched = draw(pool, labels, replace(METHOD, length="matched"), "temporal", 1, permutation)
+        matched = draw(pool, labels, METHOD.updated(length="matched"), "temporal", 1, permutation)
         assert len(searched[0].states) != len(searched[1].states)
         assert len(matched[0].states) == len(matched[1].states) == matched[0].budget
 
@@ -142,7 +142,7 @@ def test_components_of_any_series_are_scikit_learns_signs_included():
 @pytest.mark.parametrize("control", ["temporal", "spatial"])
 def test_a_shuffle_gives_the_samples_that_it_would_as_the_real_scores(control, length, draws):
     """The symmetry that makes the permutation test exact."""
-    method = replace(METHOD, length=length, draws=draws)
+    method = METHOD.updated(length=length, draws=draws)
     labels = Responses(("t", "s"), np.repeat([0, 1], [28, 12]), np.arange(40))
     as_real = replace(labels, scores=labels.shuffled(3))
     shuffled = draw(pool_of(*made_up(count=40)), labels, method, control, 1, permutation=3)
@@ -152,7 +152,7 @@ def test_a_shuffle_gives_the_samples_that_it_would_as_the_real_scores(control, l
 
 @pytest.mark.parametrize("spatial", [False, True])
 def test_the_search_takes_segments_of_any_series(spatial):
-    method = replace(METHOD, markov_df="full")
+    method = METHOD.updated(markov_df="full")
     for seed in range(3):
         segments = [one.astype(np.float32) + 50 for one in made_up(seed, width=12)[1]]
         untouched = [one.copy() for one in segments]
@@ -172,7 +172,7 @@ def test_fresh_draws_give_each_budget_its_own_responses_and_the_least_d_wins(con
     labels = Responses(("t", "s"), np.zeros(50), np.r_[np.arange(40), np.arange(10)])
 
     def network(draws, *budgets):
-        return draw(pool, labels, replace(METHOD, budgets=budgets, draws=draws), control, 1)[0]
+        return draw(pool, labels, METHOD.updated(budgets=list(budgets), draws=draws), control, 1)[0]
 
     for draws, nested in (("prefix", True), ("fresh", False)):
         alone = [network(draws, budget) for budget in (50, 100, 150)]
@@ -190,7 +190,7 @@ def test_a_short_cell_is_used_whole_from_min_tokens_on(draws):
     labels = Responses(("t", "s"), np.repeat([0, 1], [4, 20]), np.arange(24))
 
     def lengths(**keys):
-        method = replace(METHOD, budgets=(50,), draws=draws, **keys)
+        method = METHOD.updated(budgets=[50], draws=draws, **keys)
         found = draw(pool, labels, method, "temporal", 1)
         return [one if isinstance(one, str) else len(one.states) for one in found]
 
@@ -210,7 +210,7 @@ def test_labellings_counts_the_distinct_shuffles_and_paraphrases_add_none(scores
 @pytest.mark.parametrize("draws", ["prefix", "fresh"])
 def test_a_seeds_spatial_shuffles_share_one_gram_matrix_and_no_other_seeds(draws, monkeypatch):
     labels = Responses(("t", "s"), np.arange(24) % 2, np.arange(24))
-    method, pool = replace(METHOD, budgets=(40, 80), draws=draws), pool_of(*made_up(count=24))
+    method, pool = METHOD.updated(budgets=[40, 80], draws=draws), pool_of(*made_up(count=24))
     with patch.object(pca, "gram_of", wraps=pca.gram_of) as gram:
         shared = [draw(pool, labels, method, "spatial", s, k) for s in (1, 2) for k in (1, 2, 3)]
     assert gram.call_count == 2

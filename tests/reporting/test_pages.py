@@ -7,9 +7,10 @@ import pandas as pd
 import pytest
 
 from tests.reporting.conftest import ABOUT
-from tomphi.reporting.formats import p_value, percent, setting
-from tomphi.stats import calibration
-from tomphi.studies.phi.report import headlines
+from tomphi.formats import p_value, percent, setting
+from tomphi.reporting import verdicts
+from tomphi.stats.calibration import Verdict
+from tomphi.studies.phi.findings.tests import criteria_headline
 
 pytestmark = pytest.mark.xdist_group("pages")
 DRAWN = "() => [...document.images].every((image) => image.naturalWidth)"
@@ -209,37 +210,36 @@ def cases(*rows):
         (
             [("---", "not testable"), ("mm-", "not testable")],
             "No case could be tested by all three",
-            "No case could be tested",
+            "Not tested: there are no valid samples that could differ.",
         ),
         (
-            [("mnm", calibration.NONE), ("mm-", calibration.TOO_FEW)],
+            [("mnm", Verdict.NO_EVIDENCE), ("mm-", Verdict.TOO_FEW_PERMUTATIONS)],
             "0 of 1 case meet all three",
-            "0 of 1 case differ beyond chance",
+            "There is no evidence that Φ differs, in 1 case.",
         ),
         (
-            [("mmm", calibration.ALONE), ("nnn", calibration.REAL)],
+            [("mmm", Verdict.UNCORRECTED), ("nnn", Verdict.SIGNIFICANT)],
             "No case meets all three and beats chance too",
-            "1 of 2 cases differ beyond chance",
+            "Φ differs in 1 of 2 cases.",
         ),
         (
-            [("mmm", calibration.REAL), ("mmm", calibration.NONE), ("---", "not testable")],
+            [("mmm", Verdict.SIGNIFICANT), ("mmm", Verdict.NO_EVIDENCE), ("---", "not testable")],
             "1 of 2 cases meet all three and beat chance too",
-            "1 of 2 cases differ beyond chance",
+            "Φ differs in 1 of 2 cases.",
         ),
         (
-            [("mmm", calibration.REPEATS)],
+            [("mmm", Verdict.TOO_FEW_LABELLINGS)],
             "Some meet all three, untested against chance",
-            "Too few shuffles to tell",
+            "Not tested: too few shuffles are distinct. It takes 19 to reach p ≤ 0.05.",
         ),
-        ([("mmm", None)], "Some meet all three, untested against chance", "Not tested"),
+        ([("mmm", None)], "Some meet all three, untested against chance", None),
     ],
 )
 def test_a_headline_counts_what_was_tested_and_features_no_luck(rows, by_criteria, by_shuffles):
     table = cases(*rows)
-    assert (headlines.by_criteria(table).text, headlines.by_shuffles(table).text) == (
-        by_criteria,
-        by_shuffles,
-    )
+    assert criteria_headline(table)[0] == by_criteria
+    if by_shuffles:
+        assert verdicts.headline(table, "Φ differs") == by_shuffles
 
 
 def test_numbers_round_alike_and_settings_read_as_words():

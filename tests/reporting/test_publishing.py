@@ -16,6 +16,9 @@ from tests.studies.mindreading.test_runs import command
 from tests.studies.series import test_study as series
 from tomphi.errors import InputError
 from tomphi.resources import resource
+from tomphi.runs.finish import load_tables
+from tomphi.runs.kinds import study_of
+from tomphi.runs.manifest import Run
 
 pytestmark = pytest.mark.xdist_group("pages")
 
@@ -108,6 +111,10 @@ def test_a_figure_that_will_not_print_well_is_pointed_out(phi, tmp_path, caplog)
     assert "too full for its width" in caplog.text
 
 
+def edited(results, **changes):
+    return tomphi.Results(study_of("phi"), replace(load_tables(Run(results.folder)), **changes))
+
+
 def test_the_methods_have_the_runs_own_counts_and_cite_what_they_use(phi, mindreading, recordings):
     valid, (model,) = phi.samples["valid"], phi.provenance["models"].values()
     wanted = {
@@ -139,7 +146,7 @@ def test_the_methods_have_the_runs_own_counts_and_cite_what_they_use(phi, mindre
         ] == []
         assert [line.split(",")[0] for line in references.splitlines()] == authors
         assert command("methods", results.folder) == results.methods + "\n"
-    assert replace(phi, missing="phi 3").methods.startswith("PARTIAL RESULT")
+    assert edited(phi, missing="phi 3").methods.startswith("PARTIAL RESULT")
 
 
 @pytest.mark.parametrize(
@@ -163,7 +170,7 @@ def test_the_methods_have_the_runs_own_counts_and_cite_what_they_use(phi, mindre
 )
 def test_a_setting_that_changes_the_method_changes_the_paragraph(phi, change):
     provenance = phi.provenance | {"study": phi.provenance["study"] | change}
-    assert replace(phi, provenance=provenance).methods != phi.methods
+    assert edited(phi, provenance=provenance).methods != phi.methods
 
 
 def test_the_demo_says_that_it_is_model_written():

@@ -53,7 +53,7 @@ def test_a_correction_spares_the_models_that_it_does_not_concern(small, monkeypa
 
 
 def test_a_new_column_is_one_line(small, monkeypatch):
-    spread = columns.Column("spread", lambda sample: sample.occupancy.std(), since=99)
+    spread = columns.Column("spread", lambda sample: sample.network.occupancy.std(), since=99)
     monkeypatch.setattr(columns, "COLUMNS", [*columns.COLUMNS, spread])
     change(monkeypatch, samples.STAGE, *columns.changes())
     assert "it now gives spread" in str(tomphi.status(small.out))

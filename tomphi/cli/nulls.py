@@ -42,7 +42,7 @@ def robustness(
         Path | None, Option(metavar="FOLDER", help="A new one [default: RUN/robustness].")
     ] = None,
     vary: Annotated[
-        str | None, Option(metavar="KEYS", help="Such as nodes,signs [default: all six].")
+        str | None, Option(metavar="KEYS", help="Such as nodes,signs [default: all but markov_df].")
     ] = None,
     nodes: Annotated[
         str | None, Option(metavar="SIZES", help="Such as 3,4,5 [default: the run's, ± 1].")

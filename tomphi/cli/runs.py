@@ -64,10 +64,7 @@ def sample(
     row: Annotated[int, Argument(metavar="ROW", help="Of samples.csv; its first sample is 0.")],
 ) -> None:
     """Show one sample of a Φ study whole: its texts, series, TPM and Φ by state."""
-    results = tomphi.load_results(folder)
-    if not hasattr(results, "sample"):
-        raise tomphi.InputError(f"{folder} is no Φ study: its samples have no networks")
-    print(results.sample(row))
+    print(tomphi.load_results(folder).sample(row))
 
 
 def verify(

@@ -1,13 +1,15 @@
 """The command that computes Φ of one time series or TPM."""
 
+import inspect
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Option
 
 from tomphi import atomic
 from tomphi.errors import InputError
+from tomphi.network.method import RecordingMethod
 
 if TYPE_CHECKING:
     from tomphi.iit import Structure
@@ -20,10 +22,6 @@ def phi(
     tpm: Annotated[
         bool | None, Option("--tpm/--series", help="What FILE holds [default: by its shape].")
     ] = None,
-    nodes: Annotated[
-        int | None,
-        Option(help="Fewer than the channels takes principal components [default: 4 from 6 on]."),
-    ] = None,
     columns: Annotated[
         str, Option(metavar="A,B,...", help="The channels, by name or by number from 1.")
     ] = "",
@@ -32,28 +30,13 @@ def phi(
     ] = None,
     sheet: Annotated[str | None, Option(help="Of a workbook; or a .mat file's variable.")] = None,
     transpose: Annotated[bool, Option("--transpose", help="FILE has a row a channel.")] = False,
-    standardize: Annotated[
-        bool, Option("--standardize", help="Scale channels alike before taking components.")
-    ] = False,
     version: Annotated[
         Literal["3.0", "4.0", "4.0-2026", "both"], Option(help="Of IIT; both is 3.0 and 4.0.")
     ] = "both",
-    markov_df: Annotated[
-        Literal["moments", "observed", "full"],
-        Option(help="The Markov test's degrees of freedom; only the default has the right size."),
-    ] = "moments",
-    surrogates: Annotated[
-        int, Option(min=0, max=1000, help="Also give Φ less that of uncoupled copies.")
-    ] = 0,
-    engine: Annotated[Literal["native", "pyphi"], Option(help="What computes Φ.")] = "native",
     as_json: Annotated[bool, Option("--json", help="Print everything, as JSON.")] = False,
     encoding: Annotated[
         str | None, Option(metavar="NAME", help="Of text that is not UTF-8.")
     ] = None,
-    system: Annotated[
-        Literal["whole", "complex"],
-        Option(help="Φ of the whole network, or of each state's maximal complex."),
-    ] = "whole",
     cm: Annotated[
         Path | None,
         Option(metavar="FILE", help="A TPM's connectivity: 1 where the row's node is an input."),
@@ -85,6 +68,7 @@ def phi(
     convert: Annotated[
         bool, Option("--convert", help="Make a TPM's nodes conditionally independent.")
     ] = False,
+    **options: Any,
 ) -> None:
     """Test a time series for IIT's assumptions, and compute its Φ. A TPM will also do."""
     from tomphi import series
@@ -98,14 +82,8 @@ def phi(
     found = series.phi(
         file,
         tpm=tpm,
-        nodes=nodes,
-        standardize=standardize,
         versions=("3.0", "4.0") if version == "both" else version,
-        markov_df=markov_df,
-        surrogates=surrogates,
-        engine=engine,
         encoding=encoding,
-        system=system,
         cm=cm,
         columns=columns,
         drop=drop,
@@ -116,6 +94,7 @@ def phi(
         epoch=epoch,
         decimal=decimal,
         convert=convert,
+        **options,
     )
     unfolded = found.structures(state) if structure or figure or state is not None else None
     if as_json:
@@ -124,6 +103,29 @@ def phi(
         print(*map(printable, lines(found, unfolded)), sep="\n")
     if figure:
         _draw(unfolded or [], figure)
+
+
+def _add_method_options() -> None:
+    """Give `phi` an option for each field of the method. `--version` stands for `versions`."""
+    signature = inspect.signature(phi)
+    *parameters, _ = signature.parameters.values()
+    for name, option in RecordingMethod.options().items():
+        if name != "versions":
+            field = RecordingMethod.model_fields[name]
+            flag = Option(f"--{name.replace('_', '-')}", help=option.help)
+            parameters.append(
+                inspect.Parameter(
+                    name,
+                    inspect.Parameter.KEYWORD_ONLY,
+                    default=field.default,
+                    annotation=Annotated[field.annotation, flag],
+                )
+            )
+    phi.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
+    phi.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+
+
+_add_method_options()
 
 
 def _check_figure(path: Path, version: str) -> None:

@@ -16,7 +16,6 @@ MAX_NODES = {"3.0": 6, "4.0": 8, REVISED: 8}
 MAX_NETWORK = 16
 """Of a network in which systems are sought."""
 ENGINES = ("native", "pyphi")
-SYSTEMS = ("whole", "complex")
 TAGS = {"3.0": "3", "4.0": "4", REVISED: "4_2026"}
 """What ends the name of a version's columns."""
 

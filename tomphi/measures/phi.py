@@ -1,16 +1,12 @@
-"""Mean Φ of counted networks (2.2.7), and its excess over networks of uncoupled nodes."""
+"""Φ of each state of a network, and its mean over the states (Li 2025, 2.2.7)."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
 from tomphi import iit
 from tomphi.iit.exclusion import PRECISION
-from tomphi.iit.result import unknown
-from tomphi.jit import kernel
-from tomphi.network import streams
-from tomphi.network.transitions import count_transitions, state_by_node, with_prior
+from tomphi.network.transitions import state_by_node
 
 States = iit.PhiResult | iit.ComplexResult
 VALUES_A_CALL = 2**22  # of the engine's result: states times mechanisms
@@ -24,12 +20,10 @@ class MeanPhi:
     by_mechanism: np.ndarray
     system_phi: np.ndarray
     tied: np.ndarray  # the number of visited states in which a tie was broken
-    phi_min: np.ndarray = field(default_factory=unknown)
-    phi_max: np.ndarray = field(default_factory=unknown)
-    phi_s_zero: np.ndarray = field(default_factory=unknown)
-    """The share of the time in which `system_phi` is 0."""
-    nodes: np.ndarray = field(default_factory=unknown)
-    """Of the system; 0 counts where there is no complex."""
+    phi_min: np.ndarray
+    phi_max: np.ndarray
+    phi_s_zero: np.ndarray  # the share of the time in which `system_phi` is 0
+    nodes: np.ndarray  # of the system; 0 counts where there is no complex
 
 
 def by_state(
@@ -40,23 +34,24 @@ def by_state(
     system: str = "whole",
     cm: np.ndarray | None = None,
 ) -> States:
-    """Φ of the whole network, or of each state's maximal complex."""
+    """`iit.phi` of the `wanted` states or, if `system` is "complex", `iit.maximal_complex`."""
     compute = iit.maximal_complex if system == "complex" else iit.phi
     return compute(tpm, version, wanted, engine, cm=cm)
 
 
 def averaged(result: States, occupancy: np.ndarray) -> MeanPhi:
-    """A state that the TPM cannot reach has no weight."""
+    """Average over states by `occupancy`, (..., states). One that is unreachable has no weight."""
     weights = np.where(np.isnan(result.phi), 0.0, occupancy)
     weights /= weights.sum(axis=-1, keepdims=True)
-    counted, size = weights > 0, weights.shape[-1]
+    counted = weights > 0
+    states = weights.shape[-1]
 
     def mean(values: np.ndarray) -> np.ndarray:
         return np.asarray((weights * np.where(counted, values, 0.0)).sum(axis=-1))
 
     assert result.by_mechanism is not None
     vectors = np.where(counted[..., None], result.by_mechanism, 0.0)
-    sizes = np.array([mask.bit_count() for mask in range(size)])
+    sizes = np.array([mask.bit_count() for mask in range(states)])
     return MeanPhi(
         phi=mean(result.phi),
         by_mechanism=(weights[..., None] * vectors).sum(axis=-2),
@@ -65,7 +60,7 @@ def averaged(result: States, occupancy: np.ndarray) -> MeanPhi:
         phi_min=mean(result.phi_min),
         phi_max=mean(result.phi_max),
         phi_s_zero=mean(result.system_phi <= PRECISION["4.0"]).clip(max=1),
-        nodes=mean(sizes[getattr(result, "nodes", size - 1)]),
+        nodes=mean(sizes[getattr(result, "nodes", states - 1)]),
     )
 
 
@@ -76,7 +71,7 @@ def mean_phi(
     engine: str = "native",
     system: str = "whole",
 ) -> MeanPhi:
-    """`counts` is (networks, 2^n, 2^n)."""
+    """Mean Φ from `counts`, (networks, states, states), and `occupancy`, (networks, states)."""
     if counts.ndim > 2 and len(counts) > 1 and counts.size > VALUES_A_CALL:
         halves = zip(np.array_split(counts, 2), np.array_split(occupancy, 2), strict=True)
         first, second = (vars(mean_phi(*half, version, engine, system)) for half in halves)
@@ -85,60 +80,7 @@ def mean_phi(
     return averaged(by_state(tpm, version, occupancy > 0, engine, system), occupancy)
 
 
-@kernel
-def surrogate(states: np.ndarray, nodes: int, key: np.uint64) -> np.ndarray:
-    """The series with each node's spells on, and its spells off, shuffled on their own.
-
-    A node keeps its transition counts and dwell times exactly, and loses its timing against
-    the others. Its first and last spells, which the ends of the series cut short, stay put.
-    """
-    result = np.zeros(len(states), np.int64)
-    for node in range(nodes):
-        spells, count = np.zeros(len(states), np.int64), 0
-        for time in range(len(states)):
-            if time == 0 or (states[time] ^ states[time - 1]) >> node & 1:
-                count += 1
-            spells[count - 1] += 1
-        shuffled = spells.copy()
-        for first in (1, 2):
-            alike = max(0, (count - first) // 2)
-            order = streams.permutation(streams.number(key, 2 * node + first), alike)
-            for place in range(alike):
-                shuffled[first + 2 * place] = spells[first + 2 * order[place]]
-        time, on = 0, states[0] >> node & 1
-        for spell in range(count):
-            for _ in range(shuffled[spell]):
-                result[time] |= on << node
-                time += 1
-            on ^= 1
-    return result
-
-
-def surrogate_phi(
-    states: np.ndarray,
-    nodes: int,
-    version: str,
-    count: int,
-    key: np.uint64,
-    engine: str = "native",
-    counted: np.ndarray | None = None,
-    prior: float = 0.0,
-    system: str = "whole",
-    starts: Sequence[int] = (),
-    lag: int = 1,
-) -> float:
-    """Mean Φ of `count` surrogates. Excess Φ is the series' own, less this.
-
-    `starts` are the times at which later epochs begin. Spells stay within their epoch.
-    """
-    states = np.ascontiguousarray(states, dtype=np.int64)
-    epochs = np.split(states, list(starts))
-
-    def tally(own: np.uint64) -> tuple[np.ndarray, np.ndarray]:
-        keys = [own, *streams.numbers(own, 2 * nodes + len(epochs))[2 * nodes + 1 :]]
-        one = np.concatenate([surrogate(e, nodes, k) for e, k in zip(epochs, keys, strict=True)])
-        return count_transitions(one, nodes, counted, lag), np.bincount(one, minlength=2**nodes)
-
-    counts, occupancy = map(np.array, zip(*map(tally, streams.numbers(key, count)), strict=True))
-    counts = with_prior(counts, prior)
-    return float(mean_phi(counts, occupancy, version, engine, system).phi.mean())
+def require_engine(engine: str) -> None:
+    """Refuse now, if this engine is not installed."""
+    if engine == "pyphi":
+        iit.phi([[0.5, 0.5]] * 4, "4.0", [False] * 4, engine)

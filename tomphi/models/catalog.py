@@ -2,6 +2,7 @@
 
 import importlib.util
 import os
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -248,3 +249,9 @@ def check_length(model: ModelInfo, tokens: int, place: str) -> None:
             f"{place}: the text has {tokens:,} tokens, and the context of "
             f"{model.label} holds {model.context:,}; shorten it or leave it out"
         )
+
+
+def sizes_for_a_trend(models: Iterable[ModelInfo]) -> list[int]:
+    """Their distinct counts of parameters, if there are the three that a trend takes; or none."""
+    sizes = sorted({model.parameters for model in models})
+    return sizes if len(sizes) >= 3 else []

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from tomphi.errors import InputError
+from tomphi.network.method import RecordingMethod
 from tomphi.network.pca import principal_components
 
 OWN_NODES = 5  # up to this many channels are the nodes themselves
@@ -29,11 +30,11 @@ def _variances(values: np.ndarray) -> np.ndarray:
 
 
 def cautions(
-    values: np.ndarray, names: Sequence[str], nodes: int, standardize: bool, threshold: str = "mean"
+    values: np.ndarray, names: Sequence[str], nodes: int, method: RecordingMethod
 ) -> Iterator[str]:
     """Of one channel, or one time point, that decides the nodes by itself."""
     variances, reduced = _variances(values), nodes < len(names)
-    if reduced and not standardize and variances.max() > SWAMPING * variances.sum():
+    if reduced and not method.standardize and variances.max() > SWAMPING * variances.sum():
         yield (
             f"Channel {names[int(variances.argmax())]!r} has over {SWAMPING:.0%} of the variance, "
             "so the first component is that channel. `standardize` scales the channels alike."
@@ -41,7 +42,7 @@ def cautions(
     means = values.mean(axis=0)
     reach = np.maximum(values.max(axis=0) - means, means - values.min(axis=0))
     spiked = len(values) >= 100 and (reach**2 > len(values) * variances / 2)[variances > 0].any()
-    if spiked and (reduced or threshold == "mean"):
+    if spiked and (reduced or method.threshold == "mean"):
         yield (
             "One time point has over half of a channel's variance, and so sways the threshold and "
             "any components. Clean such artefacts out first."

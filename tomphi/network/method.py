@@ -1,48 +1,303 @@
-"""The settings of the search, and why it can fail. Planning reads them, so they need no kernel."""
+"""The options of the way from a series to Φ. Each is declared here, once.
 
+A field becomes a key of a study file and, if it applies to recordings, a keyword of `series.phi`
+and an option of `tomphi phi`. It also enters the names of shards, the methods paragraph and
+`tomphi robustness`. A shard's name leaves out a field that is at its default, so a new field
+renames none; for the same reason, a default that was released must stay.
+
+The command line loads this file, so it imports no numpy.
+"""
+
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from enum import IntEnum
+from typing import Annotated, Any, Literal, Self
 
-TRANSITIONS_A_STATE = 3  # fewer on average, and most rows of a TPM are guesses
-SHARED_TOKENS = 4096  # of one Gram matrix for all shuffles, which then takes 128 MiB
-# Why a sample can be invalid. Files store the position in this table, so it only grows.
-REASONS = {
-    "": "valid",
-    "too_few_tokens": "the responses do not fill the smallest budget",
-    "collapsed": "attention gave a series of lower rank than the network has nodes",
-    "assumptions": "no budget passed the test of the Markov property",
-    "unvisited_states": "a state is never left, and the study excludes such networks",
-    "no_common_length": "no one budget passed for every score of the stimulus",
-    "not_computed": "its shard is not finished",
+from pydantic import BeforeValidator, Field
+
+from tomphi.formats import setting
+from tomphi.settings.base import Settings
+from tomphi.settings.kinds import Levels, Version, Whole, no_boolean
+from tomphi.tables.text import in_words, quantity
+
+MARKOV_TESTS = {
+    "moments": "referred to its exact moments",
+    "observed": "with the observed degrees of freedom",
+    "full": "with the full degrees of freedom",
 }
+CITATIONS = {
+    "3.0": "IIT 3.0 (Oizumi et al., 2014)",
+    "4.0": "IIT 4.0 (Albantakis et al., 2023)",
+    "4.0-2026": "the 2026 formalism of IIT 4.0 (Albantakis et al., 2023), as in PyPhi 2.0.0rc4",
+}
+SYSTEMS = {"whole": "the whole network", "complex": "each state's maximal complex"}
+
+
+class Step(IntEnum):
+    """Where an option acts: on the binary series, on its counts, or on their Φ."""
+
+    NODES = 1
+    COUNTS = 2
+    PHI = 3
+
+
+@dataclass(frozen=True)
+class Option:
+    """What stands beside a field's type and default.
+
+    Attributes:
+        help: a line for `--help` and `help()`.
+        sentence: from the whole method, this option's sentence in a methods paragraph.
+        vary: the values that `tomphi robustness` tries.
+        only_if_asked: `robustness` varies it only where `--vary` names it.
+        silent_default: a methods paragraph leaves it out at its default.
+        of_search: the pooled method, which has no search, ignores it.
+    """
+
+    step: Step
+    help: str
+    sentence: Callable[[Any], str] | None = None
+    vary: Sequence[Any] = ()
+    only_if_asked: bool = False
+    silent_default: bool = False
+    of_search: bool = False
+
+
+class Method(Settings):
+    """The options that both Φ studies and `series.phi` take."""
+
+    threshold: Annotated[
+        Literal["mean", "median"],
+        Option(
+            Step.NODES,
+            "What a node's series must be above for it to be on.",
+            lambda method: f"Each node's series was binarised at the {method.threshold}.",
+            vary=("mean", "median"),
+        ),
+    ] = "mean"
+    markov_df: Annotated[
+        Literal["moments", "observed", "full"],
+        Option(
+            Step.COUNTS,
+            "The Markov test's degrees of freedom; only the default has the right size.",
+            lambda method: (
+                f"The Markov property was tested by χ², {MARKOV_TESTS[method.markov_df]}."
+            ),
+            vary=tuple(MARKOV_TESTS),
+            only_if_asked=True,
+        ),
+    ] = "moments"
+    system: Annotated[
+        Literal["whole", "complex"],
+        Option(
+            Step.PHI,
+            "Φ of the whole network, or of each state's maximal complex.",
+            lambda method: (
+                f"Φ was that of {SYSTEMS[method.system]}, averaged over the visited states by "
+                "their frequency."
+            ),
+        ),
+    ] = "whole"
+    versions: Annotated[
+        Levels[Version],
+        Option(
+            Step.PHI,
+            'Of IIT: "3.0", "4.0" or "4.0-2026".',
+            lambda method: (
+                f"It was computed under {in_words(CITATIONS[name] for name in method.versions)}."
+            ),
+        ),
+    ] = ["3.0", "4.0"]  # noqa: RUF012  (pydantic copies a default)
+    engine: Annotated[Literal["native", "pyphi"], Option(Step.PHI, "What computes Φ.")] = "native"
+    surrogates: Annotated[
+        Whole,
+        Field(ge=0, le=1000),
+        Option(
+            Step.PHI,
+            "Also give Φ less the mean Φ of this many copies with uncoupled nodes.",
+            lambda method: (
+                f"Each series had {quantity(method.surrogates, 'surrogate')} with uncoupled nodes."
+            ),
+            silent_default=True,
+        ),
+    ] = 0
+
+    @classmethod
+    def options(cls) -> dict[str, Option]:
+        """The options by name, in the order in which they act. A study's other keys are none."""
+        options = {
+            name: item
+            for name, field in cls.model_fields.items()
+            for item in field.metadata
+            if isinstance(item, Option)
+        }
+        return dict(sorted(options.items(), key=lambda pair: pair[1].step))
+
+    @property
+    def prior(self) -> float:
+        """Pseudo-counts for each state, as a share of the mean state's counts."""
+        return 0.0
+
+    def ignores(self, option: Option) -> bool:
+        """Whether the other options leave this one without effect."""
+        return False
+
+    def changed(self) -> dict[str, Any]:
+        """The values of the options that are not at their defaults."""
+        fields = type(self).model_fields
+        values = {name: getattr(self, name) for name in self.options()}
+        return {name: value for name, value in values.items() if value != fields[name].default}
+
+    def updated(self, **changes: Any) -> Self:
+        """A copy with these values, which are not validated."""
+        return self.model_copy(update=changes)
+
+    def sentences(self) -> list[str]:
+        """What a methods paragraph says of the options."""
+        changed = self.changed()
+        return [
+            option.sentence(self)
+            for name, option in self.options().items()
+            if option.sentence
+            and not self.ignores(option)
+            and (name in changed or not option.silent_default)
+        ]
+
+
+class RecordingMethod(Method):
+    """With the options for a recording, which is used whole: the series study and `series.phi`."""
+
+    nodes: Annotated[  # a study words it for each of its networks
+        int | None,
+        BeforeValidator(no_boolean),
+        Field(ge=2),
+        Option(Step.NODES, "Fewer than the channels takes principal components: 4 from 6 on."),
+    ] = None
+    standardize: Annotated[
+        bool, Option(Step.NODES, "Scale channels alike before taking components.")
+    ] = False
+    lag: Annotated[
+        Whole,
+        Field(ge=1, le=100_000),
+        Option(
+            Step.COUNTS,
+            "The time points from a state to the one that counts as its next.",
+            lambda method: (
+                f"Transitions were counted at a lag of {quantity(method.lag, 'time point')}."
+            ),
+        ),
+    ] = 1
 
 
 @dataclass(frozen=True)
 class Pooling:
-    """The settings of the pooled method. Stored samples rest on the defaults."""
+    """The constants of the pooled method. Stored samples rest on them."""
 
     fitted: int = 1000  # the tokens of a cell that give the components
     counted: int = 400  # the transitions that give the TPM, if every score has as many
     least: int = 50  # a cell with fewer has no network, unless `min_tokens` allows it
     joins: bool = False
-    prior: float = 1.0  # pseudo-counts for each state, as a share of the mean state's counts
+    prior: float = 1.0
 
 
-@dataclass(frozen=True)
-class Method:
-    nodes: int = 4
-    budgets: tuple[int, ...] = tuple(range(50, 1001, 50))
-    markov_df: str = "moments"
-    unvisited: str = "half"
-    length: str = "searched"
-    draws: str = "prefix"
-    min_tokens: int | None = None
-    threshold: str = "mean"
-    signs: str = "loadings"
-    pooling: Pooling | None = None  # None is the paper's search
+class SamplingMethod(Method):
+    """With the options for drawing a sample from many short segments: the Φ study."""
+
+    nodes: Annotated[  # the study words it with its controls, and `robustness` chooses its sizes
+        Whole, Field(ge=2), Option(Step.NODES, "The principal components that become nodes.")
+    ] = 4
+    signs: Annotated[
+        Literal["loadings", "flipped"],
+        Option(
+            Step.NODES,
+            "Each component's sign: scikit-learn's, or the opposite.",
+            lambda method: "The components had flipped signs.",
+            vary=("loadings", "flipped"),
+            silent_default=True,
+        ),
+    ] = "loadings"
+    method: Annotated[
+        Literal["paper", "pooled"],
+        Option(
+            Step.COUNTS,
+            "Li's search over lengths, or one length for every score.",
+            lambda method: (
+                "In place of Li's search over lengths, the scores of a stimulus gave equally many "
+                f"transitions ({Pooling.counted} at most, and none across responses), whose "
+                "counts were smoothed."
+            ),
+            silent_default=True,
+        ),
+    ] = "paper"
+    budgets: Annotated[
+        Levels[Annotated[Whole, Field(ge=10, le=5000)]],
+        Option(
+            Step.COUNTS,
+            "The token counts that the search tries.",
+            lambda method: (
+                f"Of series of {in_words(setting(method.budgets).split(', '))} tokens, those that "
+                "passed that test (p > .05) were eligible, and the one nearest to conditional "
+                "independence gave the transition probabilities."
+            ),
+            of_search=True,
+        ),
+    ] = list(range(50, 1001, 50))  # noqa: RUF012
+    draws: Annotated[
+        Literal["prefix", "fresh"],
+        Option(
+            Step.COUNTS,
+            "Whether the budgets share one draw of responses.",
+            lambda method: {
+                "prefix": "The series were prefixes of one draw.",
+                "fresh": "Each series was drawn afresh.",
+            }[method.draws],
+            of_search=True,
+        ),
+    ] = "prefix"
+    length: Annotated[
+        Literal["searched", "matched"],
+        Option(
+            Step.COUNTS,
+            "Whether each score has its own token count, or a stimulus has one.",
+            lambda method: "The search chose one length for all the scores of a stimulus.",
+            vary=("searched", "matched"),
+            silent_default=True,
+            of_search=True,
+        ),
+    ] = "searched"
+    min_tokens: Annotated[
+        Annotated[Whole, Field(ge=10, le=5000)] | None,
+        Option(
+            Step.COUNTS,
+            "A cell that is too short is used whole from this many tokens on.",
+            lambda method: f"A shorter cell was used whole if it had {method.min_tokens} tokens.",
+            silent_default=True,
+        ),
+    ] = None
+    unvisited: Annotated[
+        Literal["half", "exclude"],
+        Option(
+            Step.COUNTS,
+            "What becomes of a network with a state that is never left.",
+            lambda method: {
+                "half": "A state that was never left was given probabilities of .5.",
+                "exclude": "A network with a state that was never left was excluded.",
+            }[method.unvisited],
+            vary=("half", "exclude"),
+        ),
+    ] = "half"
+
+    @property
+    def pooling(self) -> Pooling | None:
+        """None for the paper's search."""
+        return Pooling() if self.method == "pooled" else None
 
     @property
     def prior(self) -> float:
         return self.pooling.prior if self.pooling else 0.0
+
+    def ignores(self, option: Option) -> bool:
+        return option.of_search and self.pooling is not None
 
     @property
     def longest(self) -> int:
@@ -51,9 +306,11 @@ class Method:
 
     @property
     def sign(self) -> int:
+        """What multiplies components that have scikit-learn's signs."""
         return -1 if self.signs == "flipped" else 1
 
-    def within(self, supply: int) -> tuple[int, ...]:
-        """The budgets that so many tokens can fill; or, from `min_tokens` on, all of them."""
-        budgets = tuple(sorted(budget for budget in self.budgets if budget <= supply))
-        return budgets or ((supply,) if self.min_tokens and supply >= self.min_tokens else ())
+    def within(self, supply: int) -> list[int]:
+        """The budgets that `supply` tokens can fill; or, from `min_tokens` on, all those tokens."""
+        if budgets := sorted(budget for budget in self.budgets if budget <= supply):
+            return budgets
+        return [supply] if self.min_tokens and supply >= self.min_tokens else []

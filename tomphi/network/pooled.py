@@ -7,14 +7,18 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tomphi.network.method import Method, Pooling
+from tomphi.network.method import Pooling, SamplingMethod
 from tomphi.network.reduction import Reducer
 from tomphi.network.search import Network
 from tomphi.network.transitions import assumptions, binarize, count_transitions
 
 
 def network(
-    components: np.ndarray, order: np.ndarray, lengths: np.ndarray, count: int, method: Method
+    components: np.ndarray,
+    order: np.ndarray,
+    lengths: np.ndarray,
+    count: int,
+    method: SamplingMethod,
 ) -> Network | str:
     """From the first `count` transitions of segments that were joined in this order."""
     joins, starts = np.cumsum(lengths[order]), np.ones(len(components) - 1, bool)
@@ -22,13 +26,19 @@ def network(
         starts[joins[joins < len(components)] - 1] = False
     counted = np.flatnonzero(starts)[:count]
     end = counted[-1] + 2
-    states = binarize(components, method.threshold)[:end]
+    states = binarize(components, method)[:end]
     counts = count_transitions(states, method.nodes, counted)
     if method.unvisited == "exclude" and not counts.any(axis=1).all():
         return "unvisited_states"
-    tests, own = assumptions(states, method.nodes, method.markov_df), components[:end]
-    responses = order[: np.searchsorted(joins, end) + 1]
-    return Network(count, responses, tests, states, counts, own, counted)
+    return Network(
+        budget=count,
+        responses=order[: np.searchsorted(joins, end) + 1],
+        tests=assumptions(states, method.nodes, method.markov_df),
+        states=states,
+        counts=counts,
+        components=components[:end],
+        counted=counted,
+    )
 
 
 def supplies(lengths: np.ndarray, groups: Sequence[np.ndarray], pooling: Pooling) -> list[int]:
@@ -37,7 +47,7 @@ def supplies(lengths: np.ndarray, groups: Sequence[np.ndarray], pooling: Pooling
 
 
 def networks(
-    reducer: Reducer, groups: Sequence[np.ndarray], method: Method, pooling: Pooling
+    reducer: Reducer, groups: Sequence[np.ndarray], method: SamplingMethod, pooling: Pooling
 ) -> list[Network | str]:
     """One for each group of segments. A group that is too short has none, and limits no other."""
     lengths, least = reducer.pool.lengths, method.min_tokens or pooling.least

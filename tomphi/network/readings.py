@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tomphi.network import pca
-from tomphi.network.method import Method
+from tomphi.network.method import SamplingMethod
 from tomphi.network.scrambling import scrambled
 from tomphi.network.segments import Segments
 from tomphi.network.transitions import binarize, count_transitions, state_by_node
@@ -20,7 +20,7 @@ FITTED_NUMBERS = 2**23  # of a scrambled series, which is as wide as the model
 class Readings:
     """A row a segment."""
 
-    attended: np.ndarray  # its mean
+    mean: np.ndarray  # of its series, before any reduction
     components: np.ndarray  # their means
     states: np.ndarray  # the share of its time in each
     transitions: np.ndarray  # how far it departs from the common TPM, by state and node
@@ -65,12 +65,12 @@ def _departures(states: np.ndarray, owner: np.ndarray, nodes: int) -> np.ndarray
     return np.asarray(sums.reshape(count, -1) / np.sqrt(steps)[:, None])
 
 
-def read(pool: Segments, method: Method, keys: np.ndarray | None = None) -> Readings | None:
+def read(pool: Segments, method: SamplingMethod, keys: np.ndarray | None = None) -> Readings | None:
     """None if the series has collapsed."""
     if (components := common_components(pool, method.nodes, keys)) is None:
         return None
     everyone, lengths = np.arange(len(pool.lengths)), pool.lengths
-    owner, states = np.repeat(everyone, lengths), binarize(components, method.threshold)
+    owner, states = np.repeat(everyone, lengths), binarize(components, method)
 
     def means(series: np.ndarray) -> np.ndarray:
         return np.asarray(np.add.reduceat(series, np.cumsum(lengths) - lengths) / lengths[:, None])

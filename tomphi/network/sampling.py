@@ -3,17 +3,18 @@
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
-from math import comb, prod
 
 import numpy as np
 
 from tomphi.network import pooled, streams
+from tomphi.network.limits import SHARED_TOKENS
 from tomphi.network.memo import remembered
-from tomphi.network.method import SHARED_TOKENS, Method
+from tomphi.network.method import SamplingMethod
 from tomphi.network.reduction import Reducer, Reduction, Sharing
 from tomphi.network.scrambling import Shared
 from tomphi.network.search import FreshSearch, Network, Search, choose
 from tomphi.network.segments import Part, Segments
+from tomphi.stats.labellings import ways_to_deal
 
 
 def next_among(order: np.ndarray, members: np.ndarray) -> np.ndarray:
@@ -85,7 +86,7 @@ class Responses:
     def labellings(self) -> int:
         """In how many distinct ways the scores can be dealt to the originals."""
         sizes = np.unique(self.scores[~self.augmented], return_counts=True)[1].tolist()
-        return prod(comb(sum(sizes[: at + 1]), size) for at, size in enumerate(sizes))
+        return ways_to_deal(sizes)
 
     def assured_tokens(self, lengths: np.ndarray) -> int:
         """The tokens that every score would have under any permutation."""
@@ -96,7 +97,11 @@ class Responses:
 
 
 def _sharing(
-    pool: Segments, responses: Responses, method: Method, order: np.ndarray, keys: np.ndarray
+    pool: Segments,
+    responses: Responses,
+    method: SamplingMethod,
+    order: np.ndarray,
+    keys: np.ndarray,
 ) -> Sharing | None:
     """One seed's Gram matrix, of the responses that its shuffled scores are likely to draw."""
     ends = np.cumsum(pool.lengths[order])
@@ -121,7 +126,7 @@ def _sharing(
 def draw(
     pool: Segments,
     responses: Responses,
-    method: Method,
+    method: SamplingMethod,
     control: str,
     seed: int,
     permutation: int = 0,
@@ -148,7 +153,7 @@ def draw(
         groups = [order()[scores[order()] == level] for level in responses.levels]
         return pooled.networks(reducer, groups, method, method.pooling)
 
-    def search(level: float, method: Method) -> Search | FreshSearch:
+    def search(level: float, method: SamplingMethod) -> Search | FreshSearch:
         own = scores == level
         if method.draws == "prefix":
             return Search(pool, order()[own[order()]], method, keys, reducer)
@@ -161,12 +166,12 @@ def draw(
     # A limit that the scores cannot move, or long and short responses would differ by it.
     least = min(*method.budgets, method.min_tokens or method.budgets[0])
     budgets = method.within(max(responses.assured_tokens(pool.lengths), least))
-    method = replace(method, budgets=budgets, min_tokens=None)
+    method = method.updated(budgets=budgets, min_tokens=None)
     return choose([search(level, method) for level in responses.levels])
 
 
 def draw_half(
-    pool: Segments, responses: Responses, method: Method, control: str, seed: int, half: int
+    pool: Segments, responses: Responses, method: SamplingMethod, control: str, seed: int, half: int
 ) -> list[Network | str]:
     """The same from half of each score's responses, as if the others had never been given."""
     members = responses.half(half)

@@ -1,11 +1,13 @@
 """The search for a series that fits IIT's assumptions (2.2.5), under either control (2.2.8)."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from tomphi.network.method import REASONS, Method
+from tomphi.network.binary import BinarySeries
+from tomphi.network.limits import REASONS
+from tomphi.network.method import SamplingMethod
 from tomphi.network.reduction import Reducer
 from tomphi.network.segments import Segments
 from tomphi.network.transitions import Assumptions, assumptions, binarize, count_transitions
@@ -17,17 +19,14 @@ class Candidate:
     tests: Assumptions
 
 
-@dataclass(frozen=True)
-class Network:
+@dataclass(frozen=True, kw_only=True)
+class Network(BinarySeries):
     """What a valid sample keeps of the series that was chosen."""
 
     budget: int
     responses: np.ndarray  # its segments, in the order joined
     tests: Assumptions
-    states: np.ndarray
-    counts: np.ndarray
     components: np.ndarray  # (time, nodes)
-    counted: np.ndarray | None = None  # the times whose transition is counted, if not all
 
     @property
     def span_representation(self) -> np.ndarray:
@@ -50,14 +49,14 @@ class Search:
         self,
         pool: Segments,
         order: np.ndarray,
-        method: Method,
+        method: SamplingMethod,
         keys: np.ndarray | None = None,
         reducer: Reducer | None = None,
     ) -> None:
         self.method, self.order = method, order
         self.joins = np.cumsum(pool.lengths[order])
         self.candidates: dict[int, Candidate] = {}
-        budgets = list(method.within(int(self.joins[-1]) if len(order) else 0))
+        budgets = method.within(int(self.joins[-1]) if len(order) else 0)
         self.failure = "collapsed" if budgets else "too_few_tokens"
         if not budgets:
             return
@@ -67,7 +66,7 @@ class Search:
         for budget, components in zip(budgets, self._reduced.components, strict=True):
             if components is not None:
                 self.failure = "assumptions"
-                states = binarize(components, method.threshold)
+                states = binarize(components, method)
                 tests = assumptions(states, method.nodes, method.markov_df)
                 if tests.hold:
                     self.candidates[budget] = Candidate(components, tests)
@@ -75,12 +74,19 @@ class Search:
     def network(self, budget: int) -> Network | str:
         candidate = self.candidates[budget]
         components = self.method.sign * self._reduced.signed(candidate.components)
-        states = binarize(components, self.method.threshold)
+        states = binarize(components, self.method)
         counts = count_transitions(states, self.method.nodes)
         if self.method.unvisited == "exclude" and not counts.any(axis=1).all():
             return "unvisited_states"
         responses = self.order[: np.searchsorted(self.joins, budget) + 1]
-        return Network(budget, responses, candidate.tests, states, counts, components)
+        return Network(
+            budget=budget,
+            responses=responses,
+            tests=candidate.tests,
+            states=states,
+            counts=counts,
+            components=components,
+        )
 
 
 class FreshSearch:
@@ -90,11 +96,11 @@ class FreshSearch:
         self,
         pool: Segments,
         orders: dict[int, np.ndarray],
-        method: Method,
+        method: SamplingMethod,
         keys: np.ndarray | None = None,
         reducer: Reducer | None = None,
     ) -> None:
-        alone = {budget: replace(method, budgets=(budget,), min_tokens=None) for budget in orders}
+        alone = {budget: method.updated(budgets=[budget], min_tokens=None) for budget in orders}
         self._searches = {b: Search(pool, orders[b], alone[b], keys, reducer) for b in orders}
         searches = self._searches.values()
         self.candidates = {b: one for search in searches for b, one in search.candidates.items()}

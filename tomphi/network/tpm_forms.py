@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tomphi.errors import InputError
-from tomphi.iit import validation as forms
+from tomphi.iit import validation
 from tomphi.network.transitions import state_by_node
 
 ROUNDING = 0.01
@@ -14,10 +14,12 @@ ROUNDING = 0.01
 
 
 @dataclass(frozen=True)
-class Given:
+class GivenNetwork:
+    """A TPM in the engine's form, and what its given form showed."""
+
     form: str
     tpm: np.ndarray  # state-by-node
-    weights: np.ndarray
+    weights: np.ndarray  # each state's share of the time
     d: float | None  # percent distance from conditional independence, where the form can show it
     never_left: int = 0
 
@@ -55,7 +57,7 @@ def _refuse_dependence(
     """Beyond what the rounding of the printed probabilities explains."""
     steps = (10.0**-digits for digits in range(9) if np.allclose(shares, shares.round(digits), 0))
     rounding = min(ROUNDING, len(shares) * next(steps, 1e-8))
-    gaps = np.abs(shares - rebuilt).max(axis=1) * shares.any(axis=1)
+    gaps = np.where(shares.any(axis=1), np.abs(shares - rebuilt).max(axis=1), 0)
     if gaps.max() > rounding:
         raise InputError(
             f"{place(int(gaps.argmax()))}: the nodes' next values are not conditionally "
@@ -64,24 +66,28 @@ def _refuse_dependence(
         )
 
 
-def from_matrix(values: np.ndarray, place: Callable[[int], str], convert: bool) -> Given:
+def from_matrix(values: np.ndarray, place: Callable[[int], str], convert: bool) -> GivenNetwork:
     """`values` has a shape that `nodes_of` knows; `place` names a row of it.
 
     Counts are a sample, whose independence is tested. Probabilities must have it, unless `convert`.
     """
-    values = forms.by_node(values)
+    values = validation.by_node(values)
     by_node = values.shape[0] != values.shape[1]
     totals = values.sum(axis=1)
     counted = not by_node and (values == values.round()).all() and totals.max() > 1
-    for row, column in np.argwhere((values < 0) | ((values > 1 + 1e-12) & (not counted)))[:1]:
+    outside = values < 0 if counted else (values < 0) | (values > 1 + 1e-12)
+    if outside.any():
+        row, column = np.argwhere(outside)[0]
         raise InputError(f"{place(row)}: {values[row, column]:g} is not a probability from 0 to 1")
     if by_node:
-        return Given("state-by-node", values, long_run(state_by_state(values)), None)
+        return GivenNetwork("state-by-node", values, long_run(state_by_state(values)), None)
     left = totals > 0
-    for row in np.flatnonzero(left & (abs(totals - 1) > ROUNDING) & (not counted))[:1]:
+    unnormalized = left & (abs(totals - 1) > ROUNDING)
+    if unnormalized.any() and not counted:
+        row = unnormalized.argmax()
         by_column = abs(values.sum(axis=0) - 1).max() <= ROUNDING
         raise InputError(
-            f"{place(row)}: the probabilities of the next state sum to {totals[row]:g}, not 1"
+            f"{place(int(row))}: the probabilities of the next state sum to {totals[row]:g}, not 1"
             + ("; the columns do sum to 1, so transpose it" if by_column else "")
         )
     if not left.any():
@@ -91,11 +97,11 @@ def from_matrix(values: np.ndarray, place: Callable[[int], str], convert: bool) 
     rebuilt = state_by_state(tpm)
     if not (counted or convert):
         _refuse_dependence(values, rebuilt, place)
-    weights = (
-        totals / totals.sum() if counted else long_run(np.where(left[:, None], shares, rebuilt))
-    )
-    form = "transition counts" if counted else "state-by-state"
-    return Given(form, tpm, weights, distance(values), int((~left).sum()))
+    if counted:
+        form, weights = "transition counts", totals / totals.sum()
+    else:
+        form, weights = "state-by-state", long_run(np.where(left[:, None], shares, rebuilt))
+    return GivenNetwork(form, tpm, weights, distance(values), int((~left).sum()))
 
 
 def distance(counts: np.ndarray) -> float:

@@ -7,8 +7,9 @@ from scipy.special import chdtrc
 
 from tomphi.jit import kernel
 from tomphi.network import markov
+from tomphi.network.method import Method
+from tomphi.stats.limits import ALPHA
 
-ALPHA = 0.05
 MAX_DISTANCE = 100.0
 
 
@@ -40,9 +41,9 @@ def _median_cut(values: np.ndarray) -> float:
     return float(ordered[at : at + 2].mean())
 
 
-def binarize(series: np.ndarray, threshold: str = "mean") -> np.ndarray:
-    """The state at each time, little-endian: node i adds 2^i when it is above its threshold."""
-    if threshold == "median":
+def binarize(series: np.ndarray, method: Method) -> np.ndarray:
+    """The state at each time of (time, nodes): node i adds 2^i when above its threshold."""
+    if method.threshold == "median":
         above = series > [_median_cut(values) for values in series.T]
         return np.asarray(above @ (1 << np.arange(series.shape[1])))
     return np.asarray(_above_mean(np.ascontiguousarray(series, dtype=np.float64)))
@@ -113,11 +114,23 @@ class Assumptions:
         return self.p > ALPHA and self.d < MAX_DISTANCE
 
 
-def assumptions(states: np.ndarray, nodes: int, markov_df: str = "moments") -> Assumptions:
+def markov_statistic(states: np.ndarray, nodes: int, markov_df: str) -> tuple[float, float]:
+    """The χ² of the Markov test of an unbroken series, and its degrees of freedom."""
     states = np.ascontiguousarray(states, dtype=np.int64)
     chi2, df = (markov.matched if markov_df == "moments" else markov.pearson)(states, nodes)
     if markov_df == "full":
         df = 2**nodes * (2**nodes - 1) ** 2
-    p = float(chdtrc(df, chi2)) if df else np.nan
+    return chi2, df
+
+
+def markov_p(chi2: float, df: float) -> float:
+    """NaN with no degrees of freedom."""
+    return float(chdtrc(df, chi2)) if df else np.nan
+
+
+def assumptions(states: np.ndarray, nodes: int, markov_df: str = "moments") -> Assumptions:
+    """What the search judges an unbroken series by."""
+    states = np.ascontiguousarray(states, dtype=np.int64)
+    chi2, df = markov_statistic(states, nodes, markov_df)
     # Rounded, so that the order of a sum never decides between two equal distances.
-    return Assumptions(round(_independence(states, nodes), 9), p, chi2, df)
+    return Assumptions(round(_independence(states, nodes), 9), markov_p(chi2, df), chi2, df)

@@ -1,18 +1,14 @@
 """What every study's methods paragraph shares: its models, its software and its references."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import PurePath
 from typing import Any
 
-from tomphi.tables.text import in_words, quantity
+from tomphi.measures.catalog import MeasuredMethod
+from tomphi.tables.text import capitalized
 
 References = Mapping[tuple[str, int], str]  # by the first author and the year
-IIT = {
-    "3.0": "IIT 3.0 (Oizumi et al., 2014)",
-    "4.0": "IIT 4.0 (Albantakis et al., 2023)",
-    "4.0-2026": "the 2026 formalism of IIT 4.0 (Albantakis et al., 2023), as in PyPhi 2.0.0rc4",
-}
 OF_IIT = {
     ("Albantakis", 2023): "Albantakis, L., et al. (2023). Integrated information theory (IIT) 4.0: "
     "Formulating the properties of phenomenal existence in physical terms. PLOS Computational "
@@ -32,16 +28,9 @@ def model(fields: Mapping[str, Any]) -> str:
     return f"{PurePath(fields['name']).name if own else fields['name']} ({', '.join(parts)})"
 
 
-def phi(system: str, versions: Iterable[str], outcome: str, surrogates: int) -> Iterator[str]:
-    """How Φ was computed. `outcome` says how many samples have one."""
-    of = "each state's maximal complex" if system == "complex" else "the whole network"
-    yield (
-        f"Φ of {of} was computed under {in_words(IIT[one] for one in versions)}, "
-        f"and averaged over the visited states by their frequency; {outcome}."
-    )
-    if surrogates:
-        count = quantity(surrogates, "surrogate")
-        yield f"Excess Φ is Φ less its mean over {count} with uncoupled nodes."
+def measures(method: MeasuredMethod) -> list[str]:
+    """A sentence that defines each measure but Φ."""
+    return [f"{capitalized(other.label)} is {other.meaning}." for other in method.stored[1:]]
 
 
 def compose(sentences: Iterable[str], provenance: Mapping[str, Any], references: References) -> str:

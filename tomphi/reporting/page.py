@@ -12,7 +12,7 @@ import jinja2
 from matplotlib.figure import Figure
 
 from tomphi import atomic
-from tomphi.reporting.formats import number, p_value, percent, setting
+from tomphi.formats import number, p_value, percent, setting
 from tomphi.reporting.style import svg
 
 Drawing = Callable[[], Figure]

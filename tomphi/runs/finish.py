@@ -75,21 +75,26 @@ def merge(
             study.aggregate(run, missing, draft)
             receipt = {"fingerprint": run.manifest.fingerprint, "missing": missing}
             store(draft / RECEIPT, receipt | {"cautions": shardfile.cautions(run)})
-        results = load_results(run)
+        tables = load_tables(run)
         if with_report:
             with outputs.replacing(REPORT) as draft:
-                study.report_in_parallel(results, draft, workers)
-    return results
+                study.report_in_parallel(tables, draft, workers)
+    return Results(study, tables)
 
 
 def load_results(run: str | PathLike[str] | Run) -> Results:
-    """The merged results of a run of any kind. They are checked as they are read."""
+    """The merged results of a run of any kind, from its folder. They are checked as read."""
     run = run if isinstance(run, Run) else Run(run)
+    return Results(study_of(run.manifest.kind), load_tables(run))
+
+
+def load_tables(run: Run) -> Any:
+    """The `Tables` of the run's kind of study, with notices of what has changed since."""
     study = study_of(run.manifest.kind)
     if not any((run.folder / name).exists() for name in (RECEIPT, study.results_file)):
         raise RunError(f"{run.folder} has no merged results yet; run `tomphi aggregate` first")
-    results: Results = study.load(run)
-    if results.provenance["fingerprint"] != run.manifest.fingerprint:
+    tables = study.load(run)
+    if tables.provenance["fingerprint"] != run.manifest.fingerprint:
         raise RunError(
             f"{run.folder} has results of an earlier form of the study; "
             "run `tomphi aggregate` first"
@@ -102,14 +107,14 @@ def load_results(run: str | PathLike[str] | Run) -> Results:
     cautions = []
     with suppress(InputError):  # the results stand without their receipt
         cautions = read_json(run.folder / RECEIPT).get("cautions", [])
-    return replace(results, notices=[*outdated, *inputs.notices(), *cautions])
+    return replace(tables, notices=[*outdated, *inputs.notices(), *cautions])
 
 
 def report(run: str | PathLike[str] | Run) -> Path:
     """Write report.html from the merged results."""
     run = Run.existing(run)
     with locked(run.folder, wait=True):
-        study, results = study_of(run.manifest.kind), load_results(run)
+        tables = load_tables(run)
         with outputs_in(run).replacing(REPORT) as draft:
-            study.report(results, draft)
+            study_of(run.manifest.kind).report(tables, draft)
     return run.folder / PAGE

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from tomphi.errors import InputError
-from tomphi.models.catalog import ModelInfo, describe
+from tomphi.models.catalog import ModelInfo, describe, sizes_for_a_trend
 from tomphi.runs import shardfile, sources, versions
 from tomphi.runs.finish import output_names, outputs_of
 from tomphi.runs.kinds import load_study, study_of
@@ -127,8 +127,8 @@ def _changes(run: Run, old: Manifest, new: Manifest) -> list[str]:
 def _decides(manifest: Manifest) -> list[Any]:
     """All but the settings that decides a run's results."""
     models = [model.identity for model in manifest.models.values()]
-    if len(sizes := {model.parameters for model in manifest.models.values()}) > 2:
-        models.append(sorted(sizes))  # a trend may be fitted over them
+    if sizes := sizes_for_a_trend(manifest.models.values()):
+        models.append(sizes)
     return [manifest.data, models, manifest.versions.models, not models and manifest.versions.code]
 
 

@@ -6,17 +6,20 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
+from tomphi.errors import InputError
 from tomphi.models.catalog import ModelInfo
 from tomphi.runs.manifest import Run, Shard, Stage, Versions
-from tomphi.runs.results import Results
+from tomphi.runs.tables import Tables
 from tomphi.settings.base import Settings
 from tomphi.settings.models import ModelSpec
 
 if TYPE_CHECKING:
     import h5py
 
+    from tomphi.reporting.page import Drawing
+
 OwnSettings = TypeVar("OwnSettings", bound=Settings)
-OwnResults = TypeVar("OwnResults", bound=Results)
+OwnTables = TypeVar("OwnTables", bound=Tables)
 Missing = dict[str, list[int]]  # by stage, the indices of the unfinished shards
 Summary = dict[str, Any]  # JSON, as `tomphi check --json` prints it
 
@@ -93,7 +96,7 @@ class StageCode(Generic[OwnSettings]):
         return max((change.version for change in self.changes), default=1)
 
 
-class Study(ABC, Generic[OwnSettings, OwnResults]):
+class Study(ABC, Generic[OwnSettings, OwnTables]):
     """A kind of study. Its methods import what they need, since every array task loads it."""
 
     settings: type[OwnSettings]
@@ -122,12 +125,32 @@ class Study(ABC, Generic[OwnSettings, OwnResults]):
         """Merge the shards into an empty folder, marking the result partial if any are missing."""
 
     @abstractmethod
-    def load(self, run: Run) -> OwnResults:
-        """Read the merged results."""
+    def load(self, run: Run) -> OwnTables:
+        """Read the merged tables."""
 
     @abstractmethod
-    def report(self, results: OwnResults, into: Path) -> None:
+    def findings(self, tables: OwnTables) -> list[str]:
+        """What the tables say, a sentence each."""
+
+    @abstractmethod
+    def report(self, tables: OwnTables, into: Path) -> None:
         """Write report.html and its figures into an empty folder."""
+
+    def methods(self, tables: OwnTables) -> str:
+        """A methods paragraph, and after an empty line its references."""
+        return ""
+
+    def figures(self, tables: OwnTables) -> "dict[str, Drawing]":
+        """The report's figures by name, each as a function that draws it."""
+        return {}
+
+    def case_figures(self, tables: OwnTables, case: int) -> "dict[str, Drawing]":
+        """The same for one numbered case."""
+        raise InputError("this kind of study numbers no cases; name the figure alone")
+
+    def sample(self, tables: OwnTables, row: int | None, columns: dict[str, object]) -> Any:
+        """One sample whole: see `Results.sample`."""
+        raise InputError(f"{tables.folder} is no Φ study: its samples have no networks")
 
     def models(self, settings: OwnSettings) -> list[ModelSpec]:
         """The models under study."""
@@ -149,9 +172,9 @@ class Study(ABC, Generic[OwnSettings, OwnResults]):
         """Parts of what later work compiles, the longest first. Local workers share them out."""
         return []
 
-    def report_in_parallel(self, results: OwnResults, into: Path, workers: int) -> None:
+    def report_in_parallel(self, tables: OwnTables, into: Path, workers: int) -> None:
         """`report`, where it may use more cores than one."""
-        self.report(results, into)
+        self.report(tables, into)
 
     def settings_of(self, run: Run) -> OwnSettings:
         return self.settings.from_stored(run.manifest.study, run.manifest_path)

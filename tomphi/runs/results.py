@@ -1,14 +1,13 @@
-"""What the results of every kind of study offer."""
+"""The results of a run of any kind: its tables, and what its study says and draws from them."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from tomphi.errors import InputError
 from tomphi.runs.outputs import saving_outside
+from tomphi.runs.protocol import Study
+from tomphi.runs.tables import Tables
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -17,54 +16,62 @@ if TYPE_CHECKING:
     from tomphi.reporting.page import Drawing
 
 
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Results(ABC):
-    """A run's merged results. Each table is an attribute too, and printing gives the findings."""
+class Results:
+    """A run's merged results, as `tomphi.run` and `tomphi.load_results` give them.
 
-    folder: Path
-    provenance: dict[str, Any]  # JSON: the settings, input hashes, models and packages
-    missing: str = ""  # the shards that a partial result lacks
-    notices: list[str] = field(default_factory=list)  # of what has changed since it was computed
+    Each table is an attribute, such as `results.samples`, and printing gives the findings.
+
+    Attributes:
+        folder: the run folder.
+        provenance: the settings, and the hashes or versions of the inputs, models and packages.
+        missing: the shards that a partial result lacks; otherwise it is empty.
+        notices: what has changed since the run was computed.
+    """
+
+    def __init__(self, study: Study[Any, Any], tables: Tables) -> None:
+        self._study = study
+        self._tables = tables
+        self.folder = tables.folder
+        self.provenance = tables.provenance
+        self.missing = tables.missing
+        self.notices = tables.notices
 
     @property
-    @abstractmethod
     def tables(self) -> "dict[str, pd.DataFrame]":
         """Every table that the study's data allow, by name."""
+        return self._tables.frames
 
-    @abstractmethod
     def sentences(self) -> list[str]:
         """What the tables say."""
-
-    @property
-    def _cautions(self) -> list[str]:
-        partial = [f"PARTIAL RESULT, without these shards: {self.missing}"] if self.missing else []
-        return [*partial, *self.notices]
+        return self._study.findings(self._tables)
 
     @property
     def findings(self) -> list[str]:
         """What `tomphi run` prints, a sentence each."""
-        return [*self._cautions, *self.sentences()]
-
-    def _drawings(self) -> "dict[str, Drawing]":
-        """The report's figures, by name."""
-        return {}
-
-    def _case_drawings(self, case: int) -> "dict[str, Drawing]":
-        raise InputError("this kind of study numbers no cases; name the figure alone")
-
-    def _catalog(self, case: int | None) -> "dict[str, Drawing]":
-        return self._drawings() if case is None else self._case_drawings(case)
-
-    def _methods(self) -> str:
-        return ""
+        return [*self._tables.cautions, *self.sentences()]
 
     @property
     def methods(self) -> str:
         """A methods paragraph with this run's settings, counts and versions, and its references."""
-        return "\n\n".join([*self._cautions, self._methods()])
+        return self._tables.after_cautions(self._study.methods(self._tables))
+
+    def without_baselines(self) -> "Results":
+        """The same for the models themselves. Rows keep their numbers, and arrays their rows."""
+        tables = self._tables.without_baselines()
+        return self if tables is self._tables else Results(self._study, tables)
+
+    def sample(self, row: int | None = None, **columns: object) -> Any:
+        """One sample of a Φ study whole: by its row of `samples`, or by values that only it has."""
+        return self._study.sample(self._tables, row, columns)
+
+    def _drawings(self, case: int | None) -> "dict[str, Drawing]":
+        if case is None:
+            return self._study.figures(self._tables)
+        return self._study.case_figures(self._tables, case)
 
     def figure_names(self, case: int | None = None) -> list[str]:
-        return list(self._catalog(case))
+        """The names of the report's figures or, in a Φ study, of those of one `case`."""
+        return list(self._drawings(case))
 
     def figure(
         self,
@@ -79,7 +86,7 @@ class Results(ABC):
         """
         from tomphi.reporting import publishing
 
-        drawings = self._catalog(case)
+        drawings = self._drawings(case)
         return publishing.draw(drawings[publishing.find(drawings, name)], width, labels)
 
     def save_figure(
@@ -98,8 +105,9 @@ class Results(ABC):
         """
         from tomphi.reporting import publishing
 
-        drawings = self._catalog(case)
-        path = publishing.target(Path(out), name := publishing.find(drawings, name), format)
+        drawings = self._drawings(case)
+        name = publishing.find(drawings, name)
+        path = publishing.target(Path(out), name, format)
         with saving_outside(self.folder, path, force):
             publishing.save(publishing.draw(drawings[name], width, labels), path)
         return path
@@ -107,12 +115,15 @@ class Results(ABC):
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or name == "tables":
             raise AttributeError(name)
+        if hasattr(self._tables, name):
+            return getattr(self._tables, name)
         if name not in self.tables:
             raise AttributeError(f"there is no {name!r}; the tables are {', '.join(self.tables)}")
         return self.tables[name]
 
     def __dir__(self) -> list[str]:
-        return sorted({*super().__dir__(), *self.tables})
+        data = set(dir(self._tables)) - set(dir(Tables))
+        return sorted({*super().__dir__(), *self.tables, *data})
 
     def __repr__(self) -> str:
         sizes = ", ".join(f"{name} ({len(table):,} rows)" for name, table in self.tables.items())

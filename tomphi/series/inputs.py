@@ -7,6 +7,7 @@ import numpy as np
 
 from tomphi.errors import InputError
 from tomphi.network import channels, tpm_forms
+from tomphi.network.method import RecordingMethod
 from tomphi.tables import epochs, signals
 from tomphi.tables.grid import Grid
 from tomphi.tables.matrix import Choice, Matrix, matrix_of
@@ -67,13 +68,13 @@ def as_signals(
 
 
 def node_series(
-    matrix: Matrix, nodes: int, standardize: bool
+    matrix: Matrix, nodes: int, method: RecordingMethod
 ) -> tuple[np.ndarray, list[str], list[str]]:
     """The nodes' values, their names, and notes."""
     names = list(map(matrix.name, range(matrix.values.shape[1])))
     try:
-        series = channels.node_series(matrix.values, names, nodes, standardize)
+        series = channels.node_series(matrix.values, names, nodes, method.standardize)
     except channels.NoNodes as error:
         raise InputError(f"{matrix.title}: {error}") from None
-    notes = [*matrix.notes, *channels.cautions(matrix.values, names, nodes, standardize)]
+    notes = [*matrix.notes, *channels.cautions(matrix.values, names, nodes, method)]
     return series, names if nodes == len(names) else [f"PC{n + 1}" for n in range(nodes)], notes

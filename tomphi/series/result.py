@@ -1,6 +1,6 @@
 """What `series.phi` returns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -43,6 +43,7 @@ class SeriesPhi:
     independence_p: float | None = None
     system: str = "whole"
     cm: np.ndarray | None = None
+    measures: dict[str, float] = field(default_factory=dict)  # of a series: all but Φ, by column
 
     def structures(self, state: Any = None) -> list[iit.Structure]:
         """For each version the network or all its complexes, by default in the commonest state."""

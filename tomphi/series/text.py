@@ -3,9 +3,13 @@
 import math
 from collections.abc import Iterable, Iterator
 
+from tomphi.formats import p_is
 from tomphi.iit import Structure
+from tomphi.measures.catalog import MEASURES
 from tomphi.series.labels import state_label
 from tomphi.series.result import Integration, SeriesPhi
+from tomphi.stats.limits import ALPHA
+from tomphi.tables.text import capitalized
 
 
 def lines(found: SeriesPhi, unfolded: list[Structure] | None = None) -> list[str]:
@@ -33,11 +37,11 @@ def _tests(found: SeriesPhi) -> Iterator[str]:
         ("Conditional independence", found.independence_p),
     ):
         if p is not None:
-            verdict = f"p = {p:.3g}, {'not rejected' if p > 0.05 else 'REJECTED'} at 0.05"
+            verdict = f"{p_is(p)}, {'not rejected' if p > ALPHA else 'REJECTED'} at 0.05"
             yield f"{name}: {'not testable (no degrees of freedom)' if math.isnan(p) else verdict}"
     if found.d is not None:
         yield f"Distance from independence: d = {found.d:.3g} (a study ranks by it; it is no test)"
-    if found.p is not None and not found.p > 0.05:
+    if found.p is not None and not found.p > ALPHA:
         yield "A study would not use this series."
 
 
@@ -61,8 +65,10 @@ def _values(found: SeriesPhi) -> Iterator[str]:
     if any(one.phi_max > one.phi_min for one in versions):
         yield row("  least, over ties", (_number(one.phi_min) for one in versions))
         yield row("  greatest", (_number(one.phi_max) for one in versions))
-    if versions[0].excess_phi is not None:
-        yield row("Excess over surrogates", (_number(one.excess_phi) for one in versions))
+    for measure in MEASURES:
+        columns = dict.fromkeys(map(measure.column, found.versions))
+        if columns.keys() <= found.measures.keys():
+            yield row(capitalized(measure.label), (_number(found.measures[c]) for c in columns))
     if set(found.versions) != {"3.0"}:
         shares = [f"{one.phi_s_zero:.0%} " * (v != "3.0") for v, one in found.versions.items()]
         yield row("Time with φ_s = 0", shares)

@@ -16,7 +16,8 @@ def no_repeats(values: list[Any]) -> list[Any]:
     return values
 
 
-def _no_boolean(value: Any) -> Any:
+def no_boolean(value: Any) -> Any:
+    """Refuse true and false, which pydantic would take for 1 and 0."""
     if isinstance(value, bool):
         raise ValueError("must be a number, not true or false")
     return value
@@ -39,7 +40,7 @@ Levels = Annotated[
     Field(min_length=1, max_length=1000),
     AfterValidator(no_repeats),
 ]
-Whole = Annotated[int, BeforeValidator(_no_boolean)]
+Whole = Annotated[int, BeforeValidator(no_boolean)]
 Seed = Annotated[Whole, Field(ge=0, lt=2**32)]
 Version = Annotated[
     Literal["3.0", "4.0", "4.0-2026"],

@@ -45,10 +45,17 @@ def _explain(problem: Mapping[str, Any], model: type[BaseModel]) -> str:
     return f"{name}: {cause}" if name else cause
 
 
+def validated(
+    model: type[Model], keys: Mapping[str, Any], source: object, folder: Path | None = None
+) -> Model:
+    try:
+        return model.model_validate(keys, context={"folder": folder or Path.cwd()})
+    except ValidationError as error:
+        start = f"{source}: " if source else ""
+        lines = dict.fromkeys(start + _explain(problem, model) for problem in error.errors())
+        raise InputError("\n".join(list(lines)[:10])) from error
+
+
 def read_settings(path: Path, model: type[Model]) -> Model:
     """Read and validate a file. Paths in it are relative to its folder."""
-    try:
-        return model.model_validate(read_toml(path), context={"folder": path.absolute().parent})
-    except ValidationError as error:
-        lines = dict.fromkeys(f"{path}: {_explain(problem, model)}" for problem in error.errors())
-        raise InputError("\n".join(list(lines)[:10])) from error
+    return validated(model, read_toml(path), path, path.absolute().parent)

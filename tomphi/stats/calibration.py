@@ -5,6 +5,7 @@ the test exact, whatever bias the search and unequal groups give to Φ.
 """
 
 from dataclasses import dataclass
+from enum import StrEnum
 
 import numpy as np
 import pandas as pd
@@ -12,17 +13,23 @@ from numpy.typing import ArrayLike
 from scipy.special import stdtrit
 
 from tomphi.stats import power
-from tomphi.stats.criteria import NOT_TESTABLE, seed_means
+from tomphi.stats.criteria import seed_means
 from tomphi.stats.limits import ALPHA, LEAST_PERMUTATIONS
 
-REAL, ALONE, NONE, TOO_FEW = (
-    "difference",
-    "uncorrected only",
-    "no evidence",
-    "too few permutations",
-)
-REPEATS = "too few distinct shuffles"
-TESTED = [REAL, ALONE, NONE]  # the verdicts of a test that could have found a difference
+
+class Verdict(StrEnum):
+    """What a permutation test concludes of a case. Tables hold the values."""
+
+    SIGNIFICANT = "difference"
+    UNCORRECTED = "uncorrected only"
+    NO_EVIDENCE = "no evidence"
+    TOO_FEW_PERMUTATIONS = "too few permutations"
+    TOO_FEW_LABELLINGS = "too few distinct shuffles"
+    NOT_TESTABLE = "not testable"
+
+
+# The verdicts of a test that could have found a difference.
+TESTED = [Verdict.SIGNIFICANT, Verdict.UNCORRECTED, Verdict.NO_EVIDENCE]
 
 
 @dataclass(frozen=True)
@@ -91,38 +98,35 @@ def upper_tail(size: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.where(counted[:, 0], p, np.nan), np.where(counted[:, 0], familywise, np.nan)
 
 
-def conclusion(p: float, p_familywise: float, permutations: int, labellings: float = np.inf) -> str:
+def conclusion(
+    p: float, p_familywise: float, permutations: int, labellings: float = np.inf
+) -> Verdict:
     """`permutations` counts those in which the case had a valid stimulus.
 
     `labellings` counts the distinct ways to deal the scores of its valid stimuli.
     """
     if np.isnan(p):
-        return NOT_TESTABLE
+        return Verdict.NOT_TESTABLE
     if labellings <= LEAST_PERMUTATIONS:
-        return REPEATS
+        return Verdict.TOO_FEW_LABELLINGS
     if permutations < LEAST_PERMUTATIONS:
-        return TOO_FEW
-    return REAL if p_familywise <= ALPHA else ALONE if p <= ALPHA else NONE
-
-
-def untested(verdicts: pd.Series) -> list[str]:
-    """A sentence on the cases that a count of the tested ones leaves out."""
-    counts = verdicts[~verdicts.isin(TESTED)].value_counts()
-    each = ", ".join(f"{verdict} ({count:,})" for verdict, count in counts.items())
-    return [f"Not counted, as no difference could have been found: {each}."] * bool(each)
+        return Verdict.TOO_FEW_PERMUTATIONS
+    if p_familywise <= ALPHA:
+        return Verdict.SIGNIFICANT
+    return Verdict.UNCORRECTED if p <= ALPHA else Verdict.NO_EVIDENCE
 
 
 def table(
-    criteria: pd.DataFrame, effects: list[Effect], met: np.ndarray, labellings: ArrayLike = np.inf
+    cases: pd.DataFrame, effects: list[Effect], labellings: ArrayLike = np.inf
 ) -> pd.DataFrame:
-    """A row a case, with its test. `met` says in which permutations it met all three criteria."""
+    """`cases`, which has a row for each of the `effects`, with their tests as one family."""
     net = np.array([one.net for one in effects])
     one_sided = np.array([one.one_sided for one in effects])
     p, familywise = upper_tail(size := sizes(net, one_sided))
     permutations = (~np.isnan(net[:, 1:])).sum(axis=1)
     labellings = np.broadcast_to(np.asarray(labellings, float), p.shape)
     detectable = np.where(one_sided, np.nan, power.detectable(net, size.clip(min=0)))
-    return criteria.assign(
+    return cases.assign(
         verdict=list(map(conclusion, p, familywise, permutations, labellings)),
         p=p,
         p_familywise=familywise,
@@ -133,7 +137,6 @@ def table(
         z=standardized(net)[:, 0],
         stimuli=[one.stimuli for one in effects],
         permutations=permutations,
-        chance_of_all_three=met.mean(axis=1),
         labellings=labellings,
         detectable=detectable[0],
         detectable_familywise=detectable[1],

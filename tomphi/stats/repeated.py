@@ -7,13 +7,13 @@ which they are shuffled. All other subjects form one more. docs/series-study.md 
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
-from math import comb, factorial, prod
+from math import factorial, prod
 
 import numpy as np
 from scipy.special import stdtrit
 from scipy.stats import rankdata
 
-MANY_LABELLINGS = 10**9  # where their count stops
+from tomphi.stats.labellings import ways_in_all, ways_to_deal
 
 
 @dataclass(frozen=True)
@@ -37,14 +37,10 @@ class Design:
 
     def labellings(self, trend: bool) -> float:
         """The ways to deal the conditions. Those that only swap their names count as one."""
-        ways = prod(
-            comb(sum(row[: at + 1]), size)
-            for row in self.counts.tolist()
-            for at, size in enumerate(row)
-        )
+        ways = map(ways_to_deal, self.counts.tolist())
         alike = prod(map(factorial, Counter(map(tuple, self.counts.T)).values()))
         mirrored = 1 + int((self.counts == self.counts[:, ::-1]).all())
-        return float(min(max(ways // (mirrored if trend else alike), 1), MANY_LABELLINGS))
+        return float(ways_in_all(ways, equivalent=mirrored if trend else alike))
 
     def sums(self, values: np.ndarray) -> np.ndarray:
         """Of (units, columns), by stratum."""

@@ -72,6 +72,11 @@ def quantity(count: int, one: str, many: str | None = None) -> str:
     return f"{count:,} {one if count == 1 else many or one + 's'}"
 
 
+def capitalized(text: str) -> str:
+    """With a capital first letter, and the rest as it is."""
+    return text[:1].upper() + text[1:]
+
+
 def printable(text: str) -> str:
     """One line that cannot move a terminal's cursor or change its colours."""
     return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)

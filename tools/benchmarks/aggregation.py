@@ -25,10 +25,9 @@ from tomphi.resources import resource
 from tomphi.runs import shardfile
 from tomphi.runs.manifest import Run
 from tomphi.runs.planning import plan_run
-from tomphi.studies.phi.analysis.ladder import PROBED
 from tomphi.studies.phi.stages.samples import shards
 from tomphi.studies.phi.stages.samples.plan import LADDER, SHUFFLED, group_of
-from tomphi.studies.phi.stages.samples.probes import Probed
+from tomphi.studies.phi.stages.samples.probes import PROBED, Probed
 from tools.benchmarks import generated
 
 TASKS = {"first": (7, 2), "second": (7, 2), "third": (7, 2), "fourth": (4, 3)}
@@ -109,7 +108,7 @@ def build_shuffled(folder: Path) -> tuple[Run, int]:
             parts.append({name: v[drawn] for name, v in table.items() if name != "task_rows"})
         with shardfile.writing(run, "phi", shard) as out:
             joined = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-            shards.write(out, False, joined, [len(part["reason"]) for part in parts])
+            shards.write(out, SHUFFLED, joined, [len(part["reason"]) for part in parts])
             out.attrs["cpu_seconds"] = 0.0
             for task in (task for task in shard.tasks if group_of(task) == LADDER):
                 pairs = comb(len(set(run.input(task["pool"])["scores"])), 2)

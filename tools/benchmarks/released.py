@@ -30,9 +30,13 @@ OLD_SHUFFLES = {"temporal": SHUFFLES, "spatial": 10}  # the release's shuffles s
 # Both take the release's Markov test, so that they choose the same networks.
 DRAWS = """
 import json, pickle, sys, time, numpy as np
-from tomphi.network.attention import Pool, Stimulus
 from tomphi.network.sampling import Responses, draw
-from tomphi.network.search import Method
+try:
+    from tomphi.network.method import SamplingMethod as Method
+    from tomphi.studies.phi.sources.attended.attention import Pool, Stimulus
+except ImportError:  # the release
+    from tomphi.network.attention import Pool, Stimulus
+    from tomphi.network.search import Method
 (states, scores), control = pickle.load(open(sys.argv[1], "rb")), sys.argv[2]
 count, method = len(scores), Method(markov_df="observed")
 labels = Responses(("task", "stimulus"), np.arange(count) % 2, np.arange(count))

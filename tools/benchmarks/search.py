@@ -15,7 +15,7 @@ from sklearn.decomposition import PCA
 from tomphi.models.catalog import describe
 from tomphi.models.hidden import hidden_states
 from tomphi.models.loading import load_model
-from tomphi.network.method import Method
+from tomphi.network.method import SamplingMethod
 from tomphi.network.sampling import Responses, draw
 from tomphi.network.transitions import assumptions
 from tomphi.settings.models import ModelSpec
@@ -52,7 +52,7 @@ def _pool() -> Pool:
 
 def ours(control: str, seeds: range = SEEDS, markov_df: str = "moments") -> float:
     """Seconds a sample, from stored states to the chosen network."""
-    count, method = len(stored_states()[1]), Method(markov_df=markov_df)
+    count, method = len(stored_states()[1]), SamplingMethod().updated(markov_df=markov_df)
     responses = Responses(("task", "stimulus"), np.zeros(count), np.arange(count))
     draw(_pool(), responses, method, control, 0)  # loads the kernels
     start = time.process_time()
@@ -75,7 +75,7 @@ def with_scikit_learn(control: str) -> tuple[float, str]:
         joins = np.cumsum(pool.lengths[order])
         for solver in seconds:
             start = time.process_time()
-            for end in joins[np.searchsorted(joins, Method().budgets)]:
+            for end in joins[np.searchsorted(joins, SamplingMethod().budgets)]:
                 PCA(4, svd_solver=solver, random_state=0).fit_transform(series[:end])
             seconds[solver] += (time.process_time() - start) / 3
     return min((value, solver) for solver, value in seconds.items())
@@ -95,11 +95,11 @@ def _row(control: str, args: argparse.Namespace) -> dict[str, Any]:
 
 def markov(args: argparse.Namespace) -> dict[str, Any]:
     """The two tests take turns, and each keeps its best time."""
-    states = chains.walks(chains.coupled, 4, max(Method().budgets), 1)[0].copy()
+    states = chains.walks(chains.coupled, 4, max(SamplingMethod().budgets), 1)[0].copy()
 
     def seconds(name: str) -> tuple[float, float]:
         alone = timeit(
-            lambda: [assumptions(states[:n], 4, name) for n in Method().budgets], number=50
+            lambda: [assumptions(states[:n], 4, name) for n in SamplingMethod().budgets], number=50
         )
         return ours("temporal", range(40), name), alone / 50
 

@@ -16,7 +16,7 @@ from sklearn.preprocessing import StandardScaler
 
 from tomphi.network import eigen, pca
 from tomphi.network.lanczos import RESIDUAL
-from tomphi.network.method import Method
+from tomphi.network.method import SamplingMethod
 from tomphi.stats import criteria, logistic
 from tools.benchmarks import search
 from tools.benchmarks.generated import STIMULUS_TOKENS
@@ -130,7 +130,7 @@ def eigen_row(control: str, args: argparse.Namespace) -> Row:
             theirs = theirs * np.sign((theirs * vectors).sum(axis=0))
             gap = max(gap, np.abs(values / exact - 1).max(), np.abs(vectors - theirs).max())
     sizes = [size for _, own, _ in problems for size in own]
-    samples = len(sizes) / len(Method().budgets)
+    samples = len(sizes) / len(SamplingMethod().budgets)
     note = (
         f"the mean of {samples:g} samples, on matrices of {min(sizes)} to {max(sizes)} rows; the "
         "faster of eigh and eigsh for each; eigenvalues (relative) and eigenvectors"

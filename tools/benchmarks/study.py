@@ -20,7 +20,7 @@ from tomphi.network.transitions import state_by_node
 from tomphi.runs.local import run_locally
 from tomphi.runs.manifest import Run
 from tomphi.runs.planning import plan_run
-from tomphi.studies.phi.analysis.results_file import load_results
+from tomphi.studies.phi.analysis.results_file import load_tables
 from tools.benchmarks import generated, search
 
 PYPHI_STATES = {"3.0": 8, "4.0": 24}
@@ -60,7 +60,7 @@ def _cpu_seconds() -> float:
 
 def _pyphi_seconds(run: Run, python: str) -> tuple[float, int]:
     """PyPhi's mean for a sample, from random visited states; and the number of valid samples."""
-    results = load_results(run.folder)
+    results = load_tables(run.folder)
     networks, states = np.nonzero(results.array("occupancy"))
     tpms, total = state_by_node(results.array("counts")), 0.0
     for version, count in PYPHI_STATES.items():
@@ -79,7 +79,7 @@ def whole_study(args: argparse.Namespace) -> dict[str, Any]:
         command = [sys.executable, "-m", "tomphi", "run", run.manifest.study_path]
         subprocess.run([*command, "--out", run.folder], capture_output=True, check=True)
         ours = _cpu_seconds() - start
-        samples = len(load_results(run.folder).samples)
+        samples = len(load_tables(run.folder).samples)
         pyphi, valid = _pyphi_seconds(run, args.pyphi_python)
     baseline = pyphi + statistics.mean(search.with_scikit_learn(c)[0] for c in search.CONTROLS)
     return {

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
-from tomphi.network.method import Pooling
 from tools.calibration import (
     chains,
     estimators,
@@ -27,6 +26,7 @@ SIMULATED = {
     "power": (planted.power, 200),
     "length": (planted.length_alone, 200),
     "excess": (excess.excess, 1000),
+    "excess-test": (planted.excess_test, 400),
     "outcomes-size": (outcomes.size, 400),
     "outcomes-power": (outcomes.power, 100),
     "guessing": (guesses.rates, 2000),
@@ -41,8 +41,8 @@ ON_A_RUN: dict[str, tuple[Callable[[Path, int], Iterator[str]], int]] = {
     "ladder-length": (ladder.length_alone, 300),
     "choose-estimator": (estimators.choose, 20),
     "estimators": (estimators.report, 20),
-    "forecast-paper": (partial(forecasts.check, None), 200),
-    "forecast-pooled": (partial(forecasts.check, Pooling()), 200),
+    "forecast-paper": (partial(forecasts.check, "paper"), 200),
+    "forecast-pooled": (partial(forecasts.check, "pooled"), 200),
 }
 NULL_DRAWS = 400
 

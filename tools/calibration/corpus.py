@@ -1,18 +1,22 @@
 """A run's stimuli in memory, for experiments that draw from them many times."""
 
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 
 from tomphi.network.sampling import Responses
 from tomphi.network.segments import Joined, Part, Segments
 from tomphi.runs.manifest import Run
+from tomphi.studies.phi.sources.attended import Attended
 from tomphi.studies.phi.sources.attended.attention import Pool
-from tomphi.studies.phi.sources.attended.stored import stored_attention
+from tomphi.studies.phi.stages.extract.states import open_states, rows_of
 from tomphi.studies.phi.stages.grid import series_at
-from tomphi.studies.phi.stages.samples.compute import responses_of
+from tomphi.studies.phi.stages.samples.sample import responses_of
+from tomphi.studies.phi.stored_inputs import SeriesFields
 from tomphi.studies.phi.study import STUDY
 
 
@@ -43,6 +47,11 @@ class Mixed:
         return Joined(coordinates, np.concatenate([one.rows for one in each]), each[0].basis)
 
 
+def open_attended(run: Run, states: str, layer: int, mode: str) -> AbstractContextManager[Attended]:
+    fields = cast(SeriesFields, {"states": states, "layer": layer, "attention": mode})
+    return cast(AbstractContextManager[Attended], open_states(run, fields))
+
+
 @cache
 def stories(folder: Path, baseline: str | None = None) -> list[Story]:
     """At the first model, or that baseline of it, and the first setting of its first layer."""
@@ -55,12 +64,11 @@ def stories(folder: Path, baseline: str | None = None) -> list[Story]:
     ):
         if series.stimulus not in found:
             fields, scored = series.fields, run.input(series.fields["pool"])
-            source = fields["states"], fields["layer"], fields["attention"]
-            with stored_attention(run, *source) as stored:
-                pool, means = (
-                    stored.pool(fields, scored["responses"]),
-                    stored.means(scored["responses"]),
-                )
+            rows = rows_of(scored["responses"])
+            with open_attended(
+                run, fields["states"], fields["layer"], fields["attention"]
+            ) as source:
+                pool, means = source.segments(fields, rows), source.means(rows)
                 pool.join(np.arange(len(pool.lengths)))  # while the file is open
             assert means is not None
             found[series.stimulus] = Story(pool, responses_of(scored), means, scored["responses"])

@@ -10,13 +10,12 @@ from pathlib import Path
 
 import numpy as np
 
-from tomphi.measures.phi import mean_phi, surrogate_phi
-from tomphi.network import pooled, readings, streams
-from tomphi.network.method import Method, Pooling
+from tomphi.measures.networks import Networks
+from tomphi.network import pooled, readings
+from tomphi.network.method import Pooling, SamplingMethod
 from tomphi.network.sampling import Responses, draw
 from tomphi.network.search import Network
 from tomphi.network.segments import Segments, rows_of
-from tomphi.network.transitions import with_prior
 from tomphi.settings.models import SHUFFLED_WORDS
 from tomphi.stats import calibration, reliability
 from tomphi.stats.criteria import seed_means
@@ -28,11 +27,16 @@ VERSIONS = ("3.0", "4.0")
 CHOOSING = 3
 GROUP = 25
 ALL = 10**6
-Draw = Callable[[Segments, Responses, Method, str, int, int], list[Network | str]]
+Draw = Callable[[Segments, Responses, SamplingMethod, str, int, int], list[Network | str]]
 
 
 def one_pca(
-    pool: Segments, responses: Responses, method: Method, control: str, seed: int, permutation: int
+    pool: Segments,
+    responses: Responses,
+    method: SamplingMethod,
+    control: str,
+    seed: int,
+    permutation: int,
 ) -> list[Network | str]:
     """The pooled method, with the axes of all of a stimulus's responses."""
     assert method.pooling
@@ -50,7 +54,7 @@ def one_pca(
 
 @dataclass(frozen=True)
 class Estimator:
-    method: Method
+    method: SamplingMethod
     seeds: int = 10
     surrogates: int = 0
     drawing: Draw = draw
@@ -69,20 +73,29 @@ class Estimator:
         return seed_means(found)
 
     def _phi(self, one: Network, version: str) -> float:
-        method, occupancy = self.method, np.bincount(one.states, minlength=len(one.counts))
-        phi = float(mean_phi(with_prior(one.counts, method.prior), occupancy, version).phi)
+        method = self.method.updated(surrogates=self.surrogates)
+        phi = float(Networks([one], method).mean_phi(version).phi[0])
         if self.surrogates:
-            how = self.surrogates, streams.stream(phi), "native", one.counted, method.prior
-            phi -= surrogate_phi(one.states, method.nodes, version, *how)
+            phi -= Networks([one], method, [(phi,)]).surrogate_phi(version)[0]
         return phi
 
 
+class _Tuned(SamplingMethod):
+    """The pooled method, with other constants."""
+
+    constants: Pooling
+
+    @property
+    def pooling(self) -> Pooling:
+        return self.constants
+
+
 def _pooled(**changes: float) -> Estimator:
-    return Estimator(Method(pooling=replace(Pooling(), **changes)))  # type: ignore[arg-type]
+    return Estimator(_Tuned(constants=replace(Pooling(), **changes)))  # type: ignore[arg-type]
 
 
 EVERY = {"fitted": ALL, "counted": ALL}
-PAPER, POOLED = Estimator(Method()), _pooled()
+PAPER, POOLED = Estimator(SamplingMethod()), _pooled()
 CANDIDATES = {
     "the paper's search": PAPER,
     "every token, matched in length": _pooled(**EVERY, joins=True, prior=0),

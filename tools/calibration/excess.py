@@ -4,9 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from tomphi.measures.phi import mean_phi, surrogate_phi
+from tomphi.measures.networks import Networks
+from tomphi.measures.surrogates import surrogates
 from tomphi.network import streams
-from tomphi.network.transitions import count_transitions
+from tomphi.network.binary import BinarySeries
+from tomphi.network.method import Method
 
 FLIPS = np.array([0.5, 0.4, 0.3, 0.2])  # each node's chance to change at a step
 SURROGATES = 3
@@ -19,12 +21,14 @@ def independent_states(random: np.random.Generator, tokens: int) -> np.ndarray:
 
 def phi_and_excess(tokens: int, version: str, draws: int) -> tuple[np.ndarray, np.ndarray]:
     random = np.random.default_rng(tokens)
-    series = [independent_states(random, tokens) for _ in range(draws)]
-    counts = np.array([count_transitions(states, 4) for states in series])
-    phi = mean_phi(counts, np.array([np.bincount(s, minlength=16) for s in series]), version).phi
+    lengths = np.array([tokens])
+    series = [
+        BinarySeries.of_epochs(independent_states(random, tokens), lengths, 4) for _ in range(draws)
+    ]
+    phi = Networks(series, Method()).mean_phi(version).phi
     keys = streams.numbers(streams.stream("excess", tokens), draws)
-    base = [surrogate_phi(s, 4, version, SURROGATES, k) for s, k in zip(series, keys, strict=True)]
-    return phi, phi - base
+    copies = [surrogates(one, SURROGATES, key) for one, key in zip(series, keys, strict=True)]
+    return phi, phi - [Networks(own, Method()).mean_phi(version).phi.mean() for own in copies]
 
 
 def excess(draws: int) -> Iterator[str]:

@@ -5,7 +5,7 @@ effect, so that the whole is one for which the pilot predicts a given power.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
 from pathlib import Path
@@ -14,14 +14,13 @@ import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
-from tomphi.network.method import Method, Pooling
+from tomphi.measures.catalog import PHI
+from tomphi.network.method import SamplingMethod
 from tomphi.network.sampling import Responses
 from tomphi.stats import calibration, power
 from tomphi.stats.criteria import seed_means
 from tomphi.stats.limits import ALPHA, LEAST_PERMUTATIONS
-from tomphi.studies.phi.analysis import cases
 from tomphi.studies.phi.followup import forecast, replay
-from tomphi.studies.phi.stages.grid import Recipe
 from tools.calibration import trial
 from tools.calibration.corpus import stories
 
@@ -36,12 +35,12 @@ def _subsample(random: np.random.Generator, responses: Responses, size: int) -> 
 
 
 @dataclass(frozen=True)
-class _PilotSource(replay.Source):
+class _PilotSource(replay.Stimulus):
     members: np.ndarray
 
     def phi(
         self,
-        methods: Sequence[Method],
+        methods: Sequence[SamplingMethod],
         permutations: range,
         part: tuple[np.ndarray, Responses] | None = None,
     ) -> np.ndarray:
@@ -53,23 +52,23 @@ class _PilotSource(replay.Source):
 class _Pilot(replay.Case):
     """The case, as if only some of its answers had been collected."""
 
-    pooling: Pooling | None
+    estimator: str
 
     @property
-    def recipe(self) -> Recipe:
-        return replace(super().recipe, pooling=self.pooling)
+    def method(self) -> SamplingMethod:
+        return super().method.updated(method=self.estimator)
 
     @cached_property
-    def sources(self) -> list[replay.Source]:
+    def stimuli(self) -> list[replay.Stimulus]:
         random, found = np.random.default_rng(PILOT), []
-        for one in replay.Case(self.run, self.row).sources:
+        for one in replay.Case(self.run, self.row).stimuli:
             members = _subsample(random, one.responses, PILOT)
             few = one.responses.among(members, "pilot")
             found.append(_PilotSource(one.folder, one.fields, few, one.version, SEEDS, members))
         return list(found)
 
 
-def _draw(folder: Path, method: Method, size: int, number: int) -> np.ndarray:
+def _draw(folder: Path, method: SamplingMethod, size: int, number: int) -> np.ndarray:
     """(3, labellings, stimuli): the slope of Φ in each version, and of a planted shift of 1."""
     random, case = np.random.default_rng([size, number]), []
     for story in stories(folder):
@@ -80,7 +79,7 @@ def _draw(folder: Path, method: Method, size: int, number: int) -> np.ndarray:
         [np.corrcoef(own.scores, own.shuffled(k))[0, 1] for _, own in case]
         for k in range(LEAST_PERMUTATIONS + 1)
     ]
-    slopes = [calibration.rises(seed_means(metrics[cases.scalar(one)])) for one in VERSIONS]
+    slopes = [calibration.rises(seed_means(metrics[PHI.column(one)])) for one in VERSIONS]
     return np.array([*slopes, planted])
 
 
@@ -91,14 +90,14 @@ def _found(slopes: np.ndarray, count: int) -> float:
     return float((calibration.p_values(nets)[0] <= ALPHA).mean())
 
 
-def _rows(folder: Path, pooling: Pooling | None, draws: int) -> Iterator[dict[str, object]]:
+def _rows(folder: Path, estimator: str, draws: int) -> Iterator[dict[str, object]]:
     cases_ = [replay.find(folder, row) for row in range(len(VERSIONS))]
-    pilots = [_Pilot(one.run, one.row, pooling) for one in cases_]
+    pilots = [_Pilot(one.run, one.row, estimator) for one in cases_]
     measured = [forecast.measure(one, 1, False) for one in pilots]
     models = [power.Resampled(shape, LEAST_PERMUTATIONS) for _, shape in measured]
     for size in SIZES:
         numbers = tqdm(range(FIRST_DRAW, FIRST_DRAW + draws), mininterval=60)
-        found = np.array([_draw(folder, pilots[0].recipe, size, number) for number in numbers])
+        found = np.array([_draw(folder, pilots[0].method, size, number) for number in numbers])
         for (at, model), count in product(enumerate(models), STIMULI):
             real = np.nanmean(found[:, at, 0] - np.nanmean(found[:, at, 1:], axis=1))
             noise, valid = measured[at][0].set_index("responses").loc[size, ["noise", "valid"]]
@@ -117,8 +116,8 @@ def _rows(folder: Path, pooling: Pooling | None, draws: int) -> Iterator[dict[st
                 }
 
 
-def check(pooling: Pooling | None, folder: Path, draws: int) -> Iterator[str]:
-    table = pd.DataFrame(_rows(folder, pooling, draws))
+def check(estimator: str, folder: Path, draws: int) -> Iterator[str]:
+    table = pd.DataFrame(_rows(folder, estimator, draws))
     gaps = 100 * (table["found"] - table["predicted"])
     yield table.assign(gap=gaps).round(3).to_string(index=False)
     yield (

@@ -12,14 +12,14 @@ import pandas as pd
 from scipy.stats import rankdata
 from tqdm import tqdm
 
-from tomphi.network.method import Method
+from tomphi.measures.catalog import PHI
+from tomphi.network.method import SamplingMethod
 from tomphi.network.sampling import Responses
 from tomphi.stats import calibration, paired
 from tomphi.stats.criteria import seed_means
 from tomphi.stats.limits import ALPHA, LEAST_PERMUTATIONS
-from tomphi.studies.phi.analysis import cases
 from tomphi.studies.phi.analysis.ladder import rung, table
-from tomphi.studies.phi.analysis.ladder.networks import Networks
+from tomphi.studies.phi.analysis.ladder.networks import NetworkSteps
 from tomphi.studies.phi.baselines import NONE
 from tomphi.studies.phi.stages.samples import probes
 from tools.calibration import trial
@@ -27,7 +27,7 @@ from tools.calibration.corpus import Story, stories
 
 RESPONSES = 50
 LOWER = (25, 40)  # the answers that get the lower score, in even and odd draws
-METHOD = Method(budgets=(50, 100, 150, 200))
+METHOD = SamplingMethod(budgets=[50, 100, 150, 200])
 VERSIONS, CONTROLS, SEEDS = ("3.0", "4.0"), ("temporal", "spatial"), trial.SEEDS[:2]
 LABELLINGS = LEAST_PERMUTATIONS + 1
 FURTHER = 20_000  # the first draw of `probes_alone`, past those of `null`
@@ -73,8 +73,8 @@ def _draw(
         if whole:
             metrics = trial.metrics(case, METHOD, SEEDS, control=control, versions=VERSIONS)
             for version in VERSIONS:
-                (networks := Networks(version)).add(metrics)
-                found |= networks.steps(calibration.effect(metrics[cases.scalar(version)]))
+                (networks := NetworkSteps(version)).add(metrics)
+                found |= networks.steps(calibration.effect(metrics[PHI.column(version)]))
             values[control] = seed_means(metrics["phi4"]), found["states"][0].aucs
         rows += [{"control": control, "step": name} for name in found]
         steps += found.values()

@@ -7,23 +7,24 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
-from tomphi.network.method import Method
+from tomphi.network.method import SamplingMethod
 from tomphi.runs.manifest import Run
 from tomphi.stats import calibration, criteria
 from tomphi.stats.limits import ALPHA
 from tomphi.studies.phi.analysis import cases
+from tomphi.studies.phi.sources.attended import Attended
 from tomphi.studies.phi.sources.attended.attention import Pool
-from tomphi.studies.phi.sources.attended.stored import StoredAttention, stored_attention
 from tomphi.studies.phi.stages.grid import states_key
 from tools.calibration import trial
+from tools.calibration.corpus import open_attended
 
 RESPONSES = 50
 SPLITS = {"balanced": (25, 25), "unbalanced": (40, 10)}
-METHOD = Method(budgets=(50, 100, 150, 200))
+METHOD = SamplingMethod(budgets=[50, 100, 150, 200])
 CALIBRATED_SEEDS = trial.SEEDS[:2]  # the paper's criteria get all ten
 
 
-def _part(stored: StoredAttention, texts: np.ndarray) -> Pool:
+def _part(stored: Attended, texts: np.ndarray) -> Pool:
     return Pool(stored.stimulus, stored.lengths[texts], lambda i: stored.scores(int(texts[i])))
 
 
@@ -69,7 +70,7 @@ def false_positives(folder: Path, split: tuple[int, int], draws: range) -> Itera
     keys = [states_key(model, stimulus, run.manifest.versions) for stimulus in data["stimuli"]]
     with ExitStack() as stack:
         stored = [
-            [stack.enter_context(stored_attention(run, key, *setting)) for key in keys]
+            [stack.enter_context(open_attended(run, key, *setting)) for key in keys]
             for setting in settings
         ]
         outcomes = []

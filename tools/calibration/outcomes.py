@@ -5,21 +5,21 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tomphi.network.method import Method
+from tomphi.measures.catalog import PHI
+from tomphi.network.method import SamplingMethod
 from tomphi.network.sampling import Responses
 from tomphi.stats.contrast import Contrast
 from tomphi.stats.criteria import seed_means
 from tomphi.stats.limits import ALPHA, LEAST_PERMUTATIONS
-from tomphi.studies.phi.analysis.cases import scalar
 from tomphi.studies.phi.analysis.ladder import table
-from tomphi.studies.phi.analysis.ladder.networks import Networks
+from tomphi.studies.phi.analysis.ladder.networks import NetworkSteps
 from tomphi.studies.phi.baselines import NONE
 from tomphi.studies.phi.stages.samples import probes
 from tools.calibration import trial
 from tools.calibration.planted import pool_of, simulated_units
 
 TOKENS, LABELLINGS = 12, LEAST_PERMUTATIONS + 1
-METHOD = Method(budgets=(100,), min_tokens=50)
+METHOD = SamplingMethod(budgets=[100], min_tokens=50)
 
 
 @dataclass(frozen=True)
@@ -74,11 +74,13 @@ def experiment(number: int, design: Design, coupling: float, version: str) -> tu
     ]
     own = [(one, levels.tolist()) for one, levels in probed]
     steps = table.probed_steps(own, scores, LABELLINGS, design.ordered)
-    (networks := Networks(version, contrast)).add(metrics)
-    steps |= networks.steps(contrast.effect(contrast.terms(seed_means(metrics[scalar(version)]))))
+    (networks := NetworkSteps(version, contrast)).add(metrics)
+    steps |= networks.steps(
+        contrast.effect(contrast.terms(seed_means(metrics[PHI.column(version)])))
+    )
     rows = [{"step": name, "baseline": NONE, "labellings": np.inf} for name in steps]
     signal = table.table(rows, list(steps.values())).set_index("step")
-    return signal.at[scalar(version), "p"] <= ALPHA, signal["p_familywise"].min() <= ALPHA
+    return signal.at[PHI.column(version), "p"] <= ALPHA, signal["p_familywise"].min() <= ALPHA
 
 
 def _rows(names: list[str], coupling: float, draws: int, version: str) -> Iterator[str]:

@@ -1,18 +1,17 @@
 """Power, on simulated responses: four binary units, coupled in one score's responses alone."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 
-from tomphi.network.method import Method
+from tomphi.network.method import SamplingMethod
 from tomphi.stats import calibration
 from tomphi.stats.limits import ALPHA
 from tomphi.studies.phi.sources.attended.attention import Pool, Stimulus
 from tools.calibration import trial
 
 STIMULI, RESPONSES = 5, 25
-METHOD = Method(budgets=(100, 200, 300))
+METHOD = SamplingMethod(budgets=[100, 200, 300])
 COUPLINGS = (0.0, 0.2, 0.3, 0.4, 0.5)
 # Orthogonal, so that units are uncorrelated at any one time and PCA gives them back.
 WIRING = np.array([[0, 1, 1, 1], [-1, 0, 1, -1], [-1, -1, 0, 1], [-1, 1, -1, 0]])
@@ -40,19 +39,23 @@ def pool_of(random: np.random.Generator, units: list[np.ndarray]) -> Pool:
     return Pool(stimulus, np.array([len(one) for one in scores]), scores.__getitem__)
 
 
-def experiment(
-    number: int, coupling: float, lengths: tuple[int, int] = (12, 12), length: str = "searched"
-) -> tuple[float, float, float]:
-    """One simulated study's p, its difference in Φ, and the uncoupled score's mean valid Φ."""
+def simulated_case(number: int, coupling: float, lengths: tuple[int, int] = (12, 12)) -> trial.Case:
     random = np.random.default_rng([number, round(100 * coupling), *lengths])
-    case = [
+    return [
         (
             simulated_pool(random, coupling, lengths),
             trial.two_scores(f"{number} {stimulus}", RESPONSES, RESPONSES),
         )
         for stimulus in range(STIMULI)
     ]
-    phi = trial.metrics(case, replace(METHOD, length=length), trial.SEEDS[:1])["phi4"]
+
+
+def experiment(
+    number: int, coupling: float, lengths: tuple[int, int] = (12, 12), length: str = "searched"
+) -> tuple[float, float, float]:
+    """One simulated study's p, its difference in Φ, and the uncoupled score's mean valid Φ."""
+    case = simulated_case(number, coupling, lengths)
+    phi = trial.metrics(case, METHOD.updated(length=length), trial.SEEDS[:1])["phi4"]
     effect = calibration.effect(phi)
     p = calibration.p_values(effect.net[None])[0][0]
     return float(p), effect.difference, float(np.nanmean(phi[0, :, 0]))
@@ -75,3 +78,17 @@ def length_alone(draws: int) -> Iterator[str]:
     yield "| length | Φ of score 0 | difference in Φ | found |"
     for length in ("searched", "matched"):
         yield _row(length, [experiment(number, 0.0, (5, 12), length) for number in range(draws)])
+
+
+def excess_test(draws: int) -> Iterator[str]:
+    """The same test of excess Φ, with two surrogates. Power takes a quarter of the draws."""
+    yield "| coupling | Φ 3.0 | excess Φ 3.0 | Φ 4.0 | excess Φ 4.0 |"
+    method, columns = METHOD.updated(surrogates=2), ["phi3", "excess3", "phi4", "excess4"]
+    for coupling, count in ((0.0, draws), (0.3, draws // 4), (0.5, draws // 4)):
+        p = []
+        for number in range(count):
+            case = simulated_case(number, coupling)
+            metrics = trial.metrics(case, method, trial.SEEDS[:1], versions=("3.0", "4.0"))
+            effects = [calibration.effect(metrics[column]).net for column in columns]
+            p.append(calibration.p_values(np.array(effects))[0])
+        yield f"| {coupling} | {' | '.join(map(trial.rate, np.array(p).T <= ALPHA))} |"

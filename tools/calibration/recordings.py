@@ -12,9 +12,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tomphi.runs.stored import digest
 from tomphi.stats.limits import ALPHA
-from tomphi.studies.series import analysis, inputs, measures
+from tomphi.studies.series import analysis, inputs, stage
 from tomphi.studies.series.binary import packed
 from tomphi.studies.series.settings import SeriesStudy
 from tools.calibration.trial import rate
@@ -58,9 +57,9 @@ def trial(number: int, plan: Plan, **keys: Any) -> tuple[pd.DataFrame, ...]:
         given = {"series": path, "networks": NETWORKS, "conditions": CONDITIONS, "seed": number}
         study = SeriesStudy.model_validate({"kind": "series", **given, **keys})
         found = inputs.prepare(study)
-    stored = {digest(part): part for part in found.parts}
+    stored = {key: series for pack in found.parts for key, series in pack.items()}
     rows = found.data["samples"]
-    samples = pd.DataFrame([r | measures.measure(stored[r["states"]], 4, study) for r in rows])
+    samples = pd.DataFrame([r | stage.measure(stored[r["states"]], 4, study) for r in rows])
     tested = analysis.calibrated(samples, CONDITIONS, study)
     assert tested is not None
     return samples, tested[0], analysis.pairs(samples, CONDITIONS, study)
@@ -103,7 +102,7 @@ def in_epochs(draws: int) -> Iterator[str]:
             flips = chance < [0.4, 0.3, 0.2, 0.1]
             flips[:, 0] = chance[:, 0] < 0.5
             states = (flips.cumsum(axis=1) % 2 @ [1, 2, 4, 8]).ravel()
-            found.append(measures.measure(packed(states, np.full(epochs, points)), 4, study))
+            found.append(stage.measure(packed(states, np.full(epochs, points)), 4, study))
         own = pd.DataFrame(found)
         rates = " | ".join(rate(own[name] <= ALPHA) for name in ("markov_p", "independence_p"))
         excess = f"{own['excess3'].mean():+.4f} ± {own['excess3'].sem():.4f}"

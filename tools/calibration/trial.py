@@ -6,14 +6,14 @@ from itertools import product
 import numpy as np
 from scipy.stats import binomtest
 
-from tomphi.measures.phi import mean_phi
-from tomphi.network.method import Method
+from tomphi.measures.catalog import EXCESS, PHI
+from tomphi.measures.networks import Networks
+from tomphi.network.method import SamplingMethod
 from tomphi.network.sampling import Responses, draw
 from tomphi.network.search import Network
 from tomphi.network.segments import Segments
-from tomphi.network.transitions import with_prior
 from tomphi.stats.limits import LEAST_PERMUTATIONS
-from tomphi.studies.phi.analysis.cases import Metrics, scalar, vector
+from tomphi.studies.phi.analysis.cases import Metrics, vector
 
 VERSION = "4.0"
 SEEDS = range(42, 52)
@@ -27,7 +27,7 @@ def two_scores(name: str, low: int, high: int) -> Responses:
 
 def metrics(
     case: Case,
-    method: Method,
+    method: SamplingMethod,
     seeds: Sequence[int],
     permutations: range = range(LEAST_PERMUTATIONS + 1),
     control: str = "temporal",
@@ -47,20 +47,23 @@ def metrics(
     states = 2**method.nodes
     found = {
         **{name: np.full(shape, np.nan) for name in ("tokens", "response_length")},
-        **{scalar(version): np.full(shape, np.nan) for version in versions},
+        **{PHI.column(version): np.full(shape, np.nan) for version in versions},
         **{vector(version): np.full((*shape, states), np.nan) for version in versions},
         "span_representation": np.full((*shape, 4 * method.nodes), np.nan),
     }
     if networks:
         places, own = tuple(np.array(list(networks)).T), networks.values()
-        occupancy = np.array([np.bincount(one.states, minlength=states) for one in own])
-        counts = with_prior(np.array([one.counts for one in own]), method.prior)
+        identities = [(*case[s][1].identity, score, i) for _, s, score, i in networks]
+        batch = Networks(list(own), method, identities)
         for version in versions:
-            mean = mean_phi(counts, occupancy, version)
-            found[scalar(version)][places] = mean.phi
+            mean = batch.mean_phi(version)
+            if method.surrogates:
+                found[EXCESS.column(version)] = np.full(shape, np.nan)
+                found[EXCESS.column(version)][places] = EXCESS.compute(batch, version)
+            found[PHI.column(version)][places] = mean.phi
             found[vector(version)][places] = mean.by_mechanism
         found["span_representation"][places] = [one.span_representation for one in own]
-        found["tokens"][places] = occupancy.sum(axis=1)
+        found["tokens"][places] = batch.occupancy.sum(axis=1)
         lengths = (case[s][0].lengths[one.responses] for (_, s, *_), one in networks.items())
         found["response_length"][places] = [each.mean() for each in lengths]
     return found

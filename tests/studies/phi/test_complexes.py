@@ -10,7 +10,7 @@ from tests.runs.small import fresh
 from tomphi import iit
 from tomphi.measures import phi
 from tomphi.network.transitions import state_by_node
-from tomphi.studies.phi.stages.grid import Recipe
+from tomphi.studies.phi.settings import Recipe
 from tomphi.studies.phi.stages.samples import columns
 from tools import networks
 

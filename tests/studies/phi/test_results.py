@@ -18,7 +18,7 @@ import tomphi
 from tomphi import iit
 from tomphi.network import streams
 from tomphi.network.transitions import state_by_node
-from tomphi.studies.phi.analysis.results_file import load_results
+from tomphi.studies.phi.analysis.results_file import load_tables
 from tools import transcription
 
 pytestmark = pytest.mark.xdist_group("runs")
@@ -45,7 +45,7 @@ def test_every_planned_sample_is_a_row_valid_or_with_a_reason(finished):
 
 
 def test_stored_networks_are_those_of_the_plain_formulas(finished):
-    results = load_results(finished.out)
+    results = load_tables(finished.out)
     model = transformers.AutoModel.from_pretrained(finished.model)
     tokenizer = transformers.AutoTokenizer.from_pretrained(finished.model)
     stories = pd.read_csv(finished.folder / "stimuli.csv").set_index("stimulus")["text"]
@@ -82,7 +82,7 @@ def test_stored_networks_are_those_of_the_plain_formulas(finished):
 
 
 def test_phi_is_the_mean_over_the_stored_networks_states(finished):
-    results = load_results(finished.out)
+    results = load_tables(finished.out)
     rows = np.flatnonzero(results.samples["valid"])[::7]
     tpms, weights = state_by_node(results.array("counts", rows)), results.array("occupancy", rows)
     for version in ("3.0", "4.0"):

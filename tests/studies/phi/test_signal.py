@@ -15,10 +15,11 @@ from tomphi import cli
 from tomphi.models.hidden import hidden_states
 from tomphi.models.loading import load_model
 from tomphi.runs.manifest import Run
-from tomphi.studies.phi.analysis.ladder import PROBED
 from tomphi.studies.phi.findings import ladder
-from tomphi.studies.phi.sources.attended.stored import stored_attention
+from tomphi.studies.phi.stages.extract.states import rows_of
 from tomphi.studies.phi.stages.grid import states_key
+from tomphi.studies.phi.stages.samples.probes import PROBED
+from tools.calibration.corpus import open_attended
 
 pytestmark = pytest.mark.xdist_group("signal")
 WORDS = ["cat dog bird", "red blue green"]
@@ -91,10 +92,10 @@ def test_the_first_step_reads_each_responses_own_mean_hidden_state(study):
         run.manifest.models[study.model.name],
     )
     texts = run.input(stimulus["pool"])["responses"]
-    with stored_attention(
+    with open_attended(
         run, states_key(model, stimulus, run.manifest.versions), 1, "literal"
     ) as own:
-        means = own.means(texts)
+        means = own.means(rows_of(texts))
     decoder = load_model(model, head=False)
     for at in (0, 17, 59):
         ((_, states),) = hidden_states(decoder, [decoder.tokens(texts[at])], [1])

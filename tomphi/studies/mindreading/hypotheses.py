@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from tomphi.stats.limits import ALPHA
 from tomphi.stats.mixed import CEILING, INTERCEPT, WIDE_ERROR, Design, Effect, effect, slopes_by
 from tomphi.studies.mindreading.columns import CONDITION, ITEM, TYPES
 
-ALPHA = 0.05
 SHALLOW = 4  # the paper's exploratory comparison takes levels up to this one
 MIN_SIZES = 3
 HIGH = 0.85

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
+from tomphi.formats import setting
 from tomphi.reporting import methods
-from tomphi.reporting.formats import setting
 from tomphi.studies.mindreading.attempts import dropout
 from tomphi.studies.mindreading.items.battery import Battery
-from tomphi.studies.mindreading.results import Results
 from tomphi.studies.mindreading.settings import MindreadingStudy
+from tomphi.studies.mindreading.tables import Tables
 from tomphi.studies.mindreading.trials import retained
 from tomphi.tables.text import in_words, quantity
 
@@ -41,9 +41,9 @@ def _items(battery: Battery) -> str:
     )
 
 
-def _models(results: Results, study: MindreadingStudy) -> Iterator[str]:
+def _models(data: Tables, study: MindreadingStudy) -> Iterator[str]:
     if study.models:
-        names = in_words(methods.model(results.provenance["models"][m.label]) for m in study.models)
+        names = in_words(methods.model(data.provenance["models"][m.label]) for m in study.models)
         opening = f"{'one' if study.start_token else 'no'} start token"
         opening = "the model's chat template" if study.chat_template else opening
         prompt = "story" if study.prompt == "{story}" else f"prompt {setting(study.prompt)}"
@@ -55,10 +55,10 @@ def _models(results: Results, study: MindreadingStudy) -> Iterator[str]:
         premise = f"after “{study.premise}”" if study.premise else "without the story"
         less = f", less its log-probability {premise} (pointwise mutual information)" * study.pmi
         yield f"The answer was the option with the highest sum{less}; a tie counted as wrong."
-    if (imported := results.materials.imported) is not None:
+    if (imported := data.materials.imported) is not None:
         yield f"The scores of {in_words(imported['model'].unique())} were computed elsewhere."
     if study.contamination:
-        judge = methods.model(results.provenance["models"][study.contamination.similarity.label])
+        judge = methods.model(data.provenance["models"][study.contamination.similarity.label])
         yield (
             f"As a check of contamination, each model continued half of each story for "
             f"{study.contamination.words} words with and without a guide to its source, and the "
@@ -66,12 +66,12 @@ def _models(results: Results, study: MindreadingStudy) -> Iterator[str]:
         )
 
 
-def _people(results: Results, study: MindreadingStudy) -> Iterator[str]:
-    if (starts := results.materials.starts) is not None:
-        yield dropout(starts, len(results.tables.get("exclusions", [])))
-    if (trials := results.materials.trials) is None:
+def _people(data: Tables, study: MindreadingStudy) -> Iterator[str]:
+    if (starts := data.materials.starts) is not None:
+        yield dropout(starts, len(data.frames.get("exclusions", [])))
+    if (trials := data.materials.trials) is None:
         return
-    people, kept = results.tables["exclusions"], retained(trials)
+    people, kept = data.frames["exclusions"], retained(trials)
     rules = {"took notes": "for taking notes"} if "took_notes" in trials else {}
     rules["level-1 errors"] = "for getting three eighths or more of the level-1 questions wrong"
     if study.min_median_rt_ms:
@@ -93,13 +93,13 @@ def _people(results: Results, study: MindreadingStudy) -> Iterator[str]:
     )
 
 
-def _tests(results: Results) -> Iterator[str]:
-    if "orders" in results.tables:
+def _tests(data: Tables) -> Iterator[str]:
+    if "orders" in data.frames:
         yield (
             "Accuracy was tested against guessing by an exact two-sided randomisation test that "
             "rotates the key of each story's questions together, with no correction across tests."
         )
-    if (tests := results.tables.get("hypotheses")) is not None:
+    if (tests := data.frames.get("hypotheses")) is not None:
         count, exact = tests["p"].notna().sum(), (tests["method"] == "sign test").sum()
         yield (
             "Hypotheses after Jones, Trott and Bergen (2024) were tested by binomial mixed models "
@@ -111,8 +111,8 @@ def _tests(results: Results) -> Iterator[str]:
             yield f"In {exact:,} more, no estimate could be trusted, and a sign test was used."
 
 
-def paragraph(results: Results) -> str:
-    study, battery = results.study, results.materials.battery
+def paragraph(data: Tables) -> str:
+    study, battery = data.study, data.materials.battery
     sentences = [_items(battery)] if battery else []
-    sentences += [*_models(results, study), *_people(results, study), *_tests(results)]
-    return methods.compose(sentences, results.provenance, REFERENCES)
+    sentences += [*_models(data, study), *_people(data, study), *_tests(data)]
+    return methods.compose(sentences, data.provenance, REFERENCES)

@@ -13,10 +13,11 @@ from tomphi.studies.mindreading.settings import MindreadingStudy
 from tomphi.studies.mindreading.trials import trial_files
 
 if TYPE_CHECKING:
-    from tomphi.studies.mindreading.results import Results
+    from tomphi.reporting.page import Drawing
+    from tomphi.studies.mindreading.tables import Tables
 
 
-class Mindreading(Study[MindreadingStudy, "Results"]):
+class Mindreading(Study[MindreadingStudy, "Tables"]):
     settings = MindreadingStudy
     stages = (scoring.STAGE, *completing.STAGES)
     results_file = "results.json"
@@ -75,19 +76,34 @@ class Mindreading(Study[MindreadingStudy, "Results"]):
         return [f"{name}.csv" for names, there in given.items() if there for name in names.split()]
 
     def aggregate(self, run: Run, missing: Missing, into: Path) -> None:
-        from tomphi.studies.mindreading.results import merge
+        from tomphi.studies.mindreading.tables import merge
 
         merge(run, self.settings_of(run), missing, into)
 
-    def load(self, run: Run) -> "Results":
-        from tomphi.studies.mindreading.results import load_results
+    def load(self, run: Run) -> "Tables":
+        from tomphi.studies.mindreading.tables import load_tables
 
-        return load_results(run)
+        return load_tables(run)
 
-    def report(self, results: "Results", into: Path) -> None:
+    def findings(self, tables: "Tables") -> list[str]:
+        from tomphi.studies.mindreading.findings import findings
+
+        return findings(tables.frames)
+
+    def methods(self, tables: "Tables") -> str:
+        from tomphi.studies.mindreading.methods import paragraph
+
+        return paragraph(tables)
+
+    def figures(self, tables: "Tables") -> "dict[str, Drawing]":
+        from tomphi.studies.mindreading.report import drawings
+
+        return drawings(tables)
+
+    def report(self, tables: "Tables", into: Path) -> None:
         from tomphi.studies.mindreading.report import write_report
 
-        write_report(results, into)
+        write_report(tables, into)
 
     def preload(self) -> None:
         from tomphi.studies.mindreading import report  # noqa: F401

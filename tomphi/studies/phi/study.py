@@ -6,23 +6,24 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from tomphi.models import corrected
-from tomphi.models.catalog import ModelInfo
+from tomphi.models.catalog import ModelInfo, sizes_for_a_trend
 from tomphi.runs.manifest import Run
 from tomphi.runs.protocol import Inputs, Missing, Study, Summary
 from tomphi.settings.models import ModelSpec
 from tomphi.studies.phi.settings import PhiStudy
 from tomphi.studies.phi.stages import extract, inputs, samples, warmup
-from tomphi.studies.phi.stages.grid import PHI, Recipe
+from tomphi.studies.phi.stored_inputs import PHI
 
 if TYPE_CHECKING:
-    from tomphi.studies.phi.tables import Results
+    from tomphi.reporting.page import Drawing
+    from tomphi.studies.phi.tables import Tables
 
 
-class Phi(Study[PhiStudy, "Results"]):
+class Phi(Study[PhiStudy, "Tables"]):
     settings = PhiStudy
     stages = (extract.STAGE, samples.STAGE)
     results_file = "results.h5"
-    later_tables = ("signal.csv", "comparisons.csv", "pairs.csv")
+    later_tables = ("signal.csv", "comparisons.csv", "pairs.csv", "measures.csv")
 
     def models(self, settings: PhiStudy) -> list[ModelSpec]:
         return settings.with_baselines()
@@ -55,8 +56,7 @@ class Phi(Study[PhiStudy, "Results"]):
             return sorted((cell["responses"], cell["words"]) for cell in summary["cells"])
 
         models = [run.manifest.models[spec.label] for spec in settings.models]
-        has_a_trend_over_size = len({model.parameters for model in models}) > 2
-        if has_a_trend_over_size and any(map(corrected.wrong_size, models)):
+        if sizes_for_a_trend(models) and any(map(corrected.wrong_size, models)):
             return False
         return sizes(self.check(settings)) == sizes(run.input(run.manifest.data)["corpus"])
 
@@ -64,43 +64,65 @@ class Phi(Study[PhiStudy, "Results"]):
         if run.manifest.versions.of(PHI) > 1 or run.manifest.study["markov_df"] != "observed":
             return {}, ()
         keys = {"markov_df": "moments"}
-        return keys, (Recipe.of(self.settings_of(run).model_copy(update=keys)).stored(),)
+        return keys, (self.settings_of(run).updated(**keys).recipe.identity(),)
 
     def require(self, settings: PhiStudy) -> None:
-        if settings.engine == "pyphi":
-            from tomphi import iit
+        from tomphi.measures.phi import require_engine
 
-            iit.phi([[0.5, 0.5]] * 4, "4.0", [False] * 4, "pyphi")
+        require_engine(settings.engine)
 
     def tables(self, settings: PhiStudy) -> list[str]:
-        shuffled = ["calibrated.csv", "signal.csv"] * bool(settings.permutations)
-        compared = ["comparisons.csv"] * (len(settings.with_baselines()) > 1)
-        declared = settings.outcome or settings.levels or settings.bins or settings.unordered
-        return [
-            "samples.csv",
-            "criteria.csv",
-            *shuffled,
-            *compared,
-            *["pairs.csv"] * bool(declared),
-        ]
+        names = ["samples.csv", "criteria.csv"]
+        if settings.permutations:
+            names += ["calibrated.csv", "measures.csv", "signal.csv"]
+        if len(settings.with_baselines()) > 1:
+            names.append("comparisons.csv")
+        if settings.outcome or settings.levels or settings.bins or settings.unordered:
+            names.append("pairs.csv")
+        return names
 
     def aggregate(self, run: Run, missing: Missing, into: Path) -> None:
         from tomphi.studies.phi.analysis.merge import merge
 
         merge(run, self.settings_of(run), missing, into)
 
-    def load(self, run: Run) -> "Results":
-        from tomphi.studies.phi.analysis.results_file import load_results
+    def load(self, run: Run) -> "Tables":
+        from tomphi.studies.phi.analysis.results_file import load_tables
 
-        return load_results(run.folder)
+        return load_tables(run.folder)
 
-    def report(self, results: "Results", into: Path) -> None:
-        self.report_in_parallel(results, into, 1)
+    def findings(self, tables: "Tables") -> list[str]:
+        from tomphi.studies.phi.findings.summary import findings
 
-    def report_in_parallel(self, results: "Results", into: Path, workers: int) -> None:
-        from tomphi.studies.phi.report import write_report
+        return findings(tables)
 
-        write_report(results, into, workers)
+    def methods(self, tables: "Tables") -> str:
+        from tomphi.studies.phi.findings.methods import paragraph
+
+        return paragraph(tables)
+
+    def figures(self, tables: "Tables") -> "dict[str, Drawing]":
+        from tomphi.studies.phi.report.compose import drawings
+
+        return drawings(tables)
+
+    def case_figures(self, tables: "Tables", case: int) -> "dict[str, Drawing]":
+        from tomphi.studies.phi.report.compose import case_drawings
+
+        return case_drawings(tables, case)
+
+    def sample(self, tables: "Tables", row: int | None, columns: dict[str, object]) -> Any:
+        from tomphi.studies.phi.followup import inspection
+
+        return inspection.view(tables, inspection.find(tables.samples, row, columns))
+
+    def report(self, tables: "Tables", into: Path) -> None:
+        self.report_in_parallel(tables, into, 1)
+
+    def report_in_parallel(self, tables: "Tables", into: Path, workers: int) -> None:
+        from tomphi.studies.phi.report.compose import write_report
+
+        write_report(tables, into, workers)
 
     def warmups(self, settings: PhiStudy) -> list[Callable[[], None]]:
         versions = sorted(settings.versions) if settings.engine == "native" else []
@@ -108,8 +130,8 @@ class Phi(Study[PhiStudy, "Results"]):
         return [*engines[:1], warmup.search, *engines[1:], warmup.regression]
 
     def preload(self) -> None:
-        from tomphi.studies.phi import report  # noqa: F401
         from tomphi.studies.phi.analysis import merge  # noqa: F401
+        from tomphi.studies.phi.report import compose  # noqa: F401
         from tomphi.studies.phi.stages.samples import compute  # noqa: F401
 
 

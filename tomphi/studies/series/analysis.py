@@ -1,14 +1,14 @@
 """calibrated.csv and pairs.csv: the permutation tests of a table of samples."""
 
 from collections.abc import Sequence
-from itertools import combinations
 from math import comb
 
 import numpy as np
 import pandas as pd
 
-from tomphi.iit.limits import TAGS
+from tomphi.measures.catalog import by_version
 from tomphi.stats import calibration, repeated
+from tomphi.stats.pairs import pairwise_table
 from tomphi.studies.series.settings import SeriesStudy
 
 CASE = ["network", "version", "measure"]
@@ -19,18 +19,13 @@ def unit_of(study: SeriesStudy, subjects: int) -> str:
     return study.unit or ("recording" if subjects == 1 else "subject")
 
 
-def measures_of(study: SeriesStudy) -> list[str]:
-    return ["phi", "excess"] if study.surrogates else ["phi"]
-
-
 def _cases(samples: pd.DataFrame, study: SeriesStudy) -> pd.DataFrame:
     """A row a valid recording, and a column for each network, version and measure."""
     by_network = dict(list(samples.set_index(RECORDING).groupby("network", sort=False)))
     columns = {
-        (network, version, measure): own[measure + TAGS[version]]
-        for network, own in by_network.items()
-        for version in study.versions
-        for measure in measures_of(study)
+        (network, version, measure.name): recordings[measure.column(version)]
+        for network, recordings in by_network.items()
+        for measure, version in by_version(study.tested, study.versions)
     }
     return pd.DataFrame(columns).rename_axis(columns=CASE).dropna(how="all")
 
@@ -95,14 +90,16 @@ def calibrated(
 
 def pairs(samples: pd.DataFrame, conditions: list[str], study: SeriesStudy) -> pd.DataFrame:
     """Each pair of conditions has shuffles of its own, so that a third cannot sway its test."""
-    cases, unit = _cases(samples, study), unit_of(study, samples["subject"].nunique())
-    tables = []
-    for pair in combinations(conditions, 2):
-        if units := _units(cases, pair, unit):
-            values, design = units
-            table = _test(values, design, study, True, comb(len(conditions), 2))[0]
-            table.insert(len(CASE), "condition", pair[1])
-            table.insert(len(CASE) + 1, "other", pair[0])
-            found = [repeated.difference(column, design) for column in values.to_numpy().T]
-            tables.append(table.join(pd.DataFrame(found, columns=["difference", "low", "high"])))
-    return pd.concat(tables, ignore_index=True)
+    cases = _cases(samples, study)
+    unit = unit_of(study, samples["subject"].nunique())
+
+    def compare(earlier: int, later: int) -> pd.DataFrame | None:
+        units = _units(cases, [conditions[earlier], conditions[later]], unit)
+        if units is None:
+            return None
+        values, design = units
+        table, _ = _test(values, design, study, trend=True, family=comb(len(conditions), 2))
+        differences = [repeated.difference(column, design) for column in values.to_numpy().T]
+        return table.join(pd.DataFrame(differences, columns=["difference", "low", "high"]))
+
+    return pairwise_table(conditions, "condition", compare, named_by=len(CASE))

@@ -1,21 +1,19 @@
 """What a series study holds and what it found, in sentences."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
-from tomphi.iit.limits import TAGS
+from tomphi.measures import catalog
+from tomphi.reporting import ties, verdicts
 from tomphi.runs.status import ranges
-from tomphi.stats import calibration
-from tomphi.stats.limits import ALPHA, LEAST_PERMUTATIONS
+from tomphi.stats.limits import ALPHA
 from tomphi.studies.series.analysis import RECORDING, unit_of
 from tomphi.studies.series.inputs import REASONS
 from tomphi.studies.series.settings import SeriesStudy
 from tomphi.studies.series.signal_files import ALL
+from tomphi.studies.series.tables import Tables
 from tomphi.tables.text import excerpt, listing, quantity
-
-if TYPE_CHECKING:
-    from tomphi.studies.series.tables import Results
 
 NAMED = 4  # cases that a sentence names
 
@@ -59,33 +57,32 @@ def design(samples: pd.DataFrame, study: SeriesStudy) -> list[str]:
 
 
 def name_of(case: Any) -> str:
-    measure = "excess Φ" if case["measure"] == "excess" else "Φ"
-    network = "" if case["network"] == ALL else f" of {case['network']}"
-    return f"{measure}{network} under IIT {case['version']}"
+    """A row of calibrated.csv or pairs.csv, as in "excess Φ of front under IIT 3.0"."""
+    name = catalog.named(case["measure"]).label
+    if case["network"] != ALL:
+        name += f" of {case['network']}"
+    return f"{name} under IIT {case['version']}" if case["version"] else name
 
 
-def headline(results: "Results") -> str:
-    if (table := results.calibrated) is None:
-        if results.missing:
-            return "Not tested: the permutation test waits for every shard."
-        if not results.study.permutations:
-            return "Not tested: set `permutations` to test whether the conditions differ."
-        return "Not tested: it takes valid recordings in two conditions."
-    verdicts, tested = set(table["verdict"]), int(table["verdict"].isin(calibration.TESTED).sum())
-    if table["p"].isna().all():
-        return "Not tested: Φ is the same in all the recordings that could be shuffled."
-    if not tested and calibration.REPEATS in verdicts:
-        return (
-            f"Too few recordings to tell: their conditions can be dealt in only "
-            f"{quantity(table['labellings'].iloc[0], 'distinct way')}, and p ≤ 0.05 takes 20. "
-            'With few subjects and many recordings, see `blocks` and unit = "recording".'
-        )
-    if not tested:
-        return f"Too few permutations to tell: p ≤ 0.05 takes {LEAST_PERMUTATIONS}."
-    what = "follows the order of" if results.study.ordered else "differs between"
-    if real := (table["verdict"] == calibration.REAL).sum():
-        return f"Φ {what} the conditions in {real:,} of {quantity(tested, 'case')}."
-    return f"There is no evidence that Φ {what} the conditions, in {quantity(tested, 'case')}."
+def _claim(measure: catalog.Measure, study: SeriesStudy) -> str:
+    verb = "follows the order of" if study.ordered else "differs between"
+    return f"{measure.label} {verb} the conditions"
+
+
+def _cases_of(measure: catalog.Measure, table: pd.DataFrame) -> pd.DataFrame:
+    return table[table["measure"] == measure.name]
+
+
+def headline(tables: Tables) -> str:
+    """Whether Φ itself differs."""
+    if tables.calibrated is not None:
+        cases = _cases_of(catalog.PHI, tables.calibrated)
+        return verdicts.headline(cases, _claim(catalog.PHI, tables.study))
+    if tables.missing:
+        return "Not tested: the permutation test waits for every shard."
+    if not tables.study.permutations:
+        return "Not tested: set `permutations` to test whether the conditions differ."
+    return "Not tested: it takes valid recordings in two conditions."
 
 
 def _direction(case: Any) -> str:
@@ -94,31 +91,36 @@ def _direction(case: Any) -> str:
     return f"is highest in {case['highest']!r} and lowest in {case['lowest']!r}"
 
 
-def details(results: "Results") -> list[str]:
-    table, pairs = results.calibrated, results.pairs
-    if table is None or pairs is None or not table["verdict"].isin(calibration.TESTED).any():
+def details(tables: Tables) -> list[str]:
+    """The other measures' verdicts, what they all rest on, and where the differences lie."""
+    table, pairs, study = tables.calibrated, tables.pairs, tables.study
+    if table is None or pairs is None:
         return []
-    found = [
-        f"That is by {results.study.permutations:,} shuffles, corrected for the number of cases "
-        f"(least family-wise p = {table['p_familywise'].min():.3g}). Without that correction, "
-        f"p ≤ 0.05 in {(table['p'] <= ALPHA).sum():,}.",
-        *calibration.untested(table["verdict"]),
+    if verdicts.tested(table).empty:
+        advice = 'With few subjects and many recordings, see `blocks` and unit = "recording".'
+        return verdicts.repeated_shuffles(table, 0, advice)
+    sentences = [
+        verdicts.headline(_cases_of(measure, table), _claim(measure, study))
+        for measure in study.tested[1:]
     ]
-    real = ranked(table[table["verdict"] == calibration.REAL]).head(NAMED).to_dict("records")
-    if real:
-        each = "; ".join(f"{name_of(case)} {_direction(case)}" for case in real)
-        found.append(f"Most clearly, {each}.")
-    differing = pairs[pairs["verdict"] == calibration.REAL]
-    names = dict.fromkeys(f"{a!r} and {b!r}" for a, b in differing[["condition", "other"]].values)
-    if len(results.conditions) > 2 and (real or names):
+    sentences += verdicts.evidence(table, study.permutations, "the conditions")
+    clearest = ranked(verdicts.significant(table)).head(NAMED).to_dict("records")
+    if clearest:
+        directions = "; ".join(f"{name_of(case)} {_direction(case)}" for case in clearest)
+        sentences.append(f"Most clearly, {directions}.")
+    differing = verdicts.significant(pairs)[["condition", "other"]].to_numpy()
+    names = dict.fromkeys(f"{later!r} and {earlier!r}" for later, earlier in differing)
+    if len(tables.conditions) > 2 and (clearest or names):
         told = "; ".join(names) if 0 < len(names) <= 2 * NAMED else f"{len(names) or 'no'} pairs"
-        found.append(f"Pair by pair, and corrected again, a difference is found between {told}.")
-    if real and not results.study.surrogates:
-        found.append(
+        sentences.append(
+            f"Pair by pair, and corrected again, a difference is found between {told}."
+        )
+    if clearest and not study.surrogates:
+        sentences.append(
             "Φ also changes with each channel's own rhythm. Set `surrogates` to ask whether the "
             "difference lies in their coupling."
         )
-    return found
+    return sentences
 
 
 def ranked(table: pd.DataFrame) -> pd.DataFrame:
@@ -134,28 +136,18 @@ def assumptions(samples: pd.DataFrame) -> list[str]:
         for column, name in tests.items()
         if len(own := samples.get(column, pd.Series()).dropna())
     ]
-    sentence = f"Of the samples that can be tested, {' and '.join(shares)}; chance gives 5%. "
-    sentence += "IIT assumes both, and the test of the conditions needs neither."
-    found = [sentence] * bool(shares)
-    for version, tag in TAGS.items():
-        if len(zero := samples.get(f"phi_s_zero{tag}", pd.Series()).dropna()):
-            phi, least, most = (
-                samples[name + tag].mean() for name in ("phi", "phi_min", "phi_max")
-            )
-            found.append(
-                f"Under IIT {version}, φ_s is 0 for {zero.mean():.0%} of the time. Mean Φ is "
-                f"{phi:.3g}, or {least:.3g} to {most:.3g} over the choices in ties."
-            )
-    return found
-
-
-def findings(results: "Results") -> list[str]:
-    samples = results.samples
+    if not shares:
+        return ties.sentences(samples)
     return [
-        *contents(samples, results.conditions),
-        *results.notes,
-        *(design(samples, results.study) if results.calibrated is not None else ()),
-        headline(results),
-        *details(results),
-        *assumptions(samples),
+        f"Of the samples that can be tested, {' and '.join(shares)}; chance gives 5%. "
+        "IIT assumes both, and the test of the conditions needs neither.",
+        *ties.sentences(samples),
     ]
+
+
+def findings(tables: Tables) -> list[str]:
+    """All that `tomphi run` prints of a series study."""
+    sentences = [*contents(tables.samples, tables.conditions), *tables.notes]
+    if tables.calibrated is not None:
+        sentences += design(tables.samples, tables.study)
+    return [*sentences, headline(tables), *details(tables), *assumptions(tables.samples)]

@@ -11,7 +11,7 @@ import pandas as pd
 from tomphi.errors import InputError
 from tomphi.iit.limits import check_nodes
 from tomphi.network import channels
-from tomphi.network.method import TRANSITIONS_A_STATE
+from tomphi.network.limits import TRANSITIONS_A_STATE
 from tomphi.network.segments import rows_of
 from tomphi.network.transitions import binarize
 from tomphi.runs.protocol import Inputs
@@ -86,8 +86,8 @@ class _Reduced:
     ) -> np.ndarray:
         names = self.networks[network]
         series = channels.node_series(values, names, nodes, study.standardize)
-        self.notes += channels.cautions(values, names, nodes, study.standardize, study.threshold)
-        return binarize(series, study.threshold)
+        self.notes += channels.cautions(values, names, nodes, study)
+        return binarize(series, study)
 
 
 def _count_nodes(network: str, width: int, study: SeriesStudy) -> int:

@@ -4,8 +4,10 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+from tomphi.measures.catalog import MeasuredMethod
+from tomphi.network.method import RecordingMethod
 from tomphi.settings.base import About, Encoding, Settings, StudyPath
-from tomphi.settings.kinds import Levels, Names, Seed, Version, Whole, no_repeats
+from tomphi.settings.kinds import Names, Seed, Whole, no_repeats
 
 MAX_CONDITIONS = 20
 
@@ -26,7 +28,9 @@ class Columns(Settings):
     file: str | None = None
 
 
-class SeriesStudy(Settings):
+class SeriesStudy(RecordingMethod, MeasuredMethod):
+    """The keys of the data and of the test. Those of the method are inherited."""
+
     kind: Literal["series"]
     series: StudyPath
     columns: Columns = Columns()
@@ -44,14 +48,7 @@ class SeriesStudy(Settings):
     recode: dict[str, Annotated[str, Field(min_length=1)]] = Field({})
     ordered: bool = False
     blocks: bool = False
-    nodes: Annotated[Whole, Field(ge=2)] | None = None
-    standardize: bool = False
-    threshold: Literal["mean", "median"] = "mean"
-    lag: Annotated[Whole, Field(ge=1, le=100_000)] = 1
     length: Annotated[int | Literal["matched", "full"], BeforeValidator(_length)] = "matched"
-    versions: Levels[Version] = Field(["3.0", "4.0"])
-    system: Literal["whole", "complex"] = "whole"
-    surrogates: Annotated[Whole, Field(ge=0, le=1000)] = 0
     permutations: Annotated[Whole, Field(ge=0, le=9999)] = 999
     unit: Literal["subject", "recording"] | None = None
     seed: Seed = 0

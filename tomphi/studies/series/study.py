@@ -10,10 +10,11 @@ from tomphi.studies.series import stage
 from tomphi.studies.series.settings import SeriesStudy
 
 if TYPE_CHECKING:
-    from tomphi.studies.series.tables import Results
+    from tomphi.reporting.page import Drawing
+    from tomphi.studies.series.tables import Tables
 
 
-class Series(Study[SeriesStudy, "Results"]):
+class Series(Study[SeriesStudy, "Tables"]):
     settings = SeriesStudy
     stages = (stage.STAGE,)
     results_file = "results.json"
@@ -38,25 +39,48 @@ class Series(Study[SeriesStudy, "Results"]):
         return bool(self.prepare(settings, {}).data["samples"] == stored["samples"])
 
     def tables(self, settings: SeriesStudy) -> list[str]:
-        return ["samples.csv", *["calibrated.csv", "pairs.csv"] * bool(settings.permutations)]
+        if settings.permutations:
+            return ["samples.csv", "calibrated.csv", "pairs.csv"]
+        return ["samples.csv"]
+
+    def require(self, settings: SeriesStudy) -> None:
+        from tomphi.measures.phi import require_engine
+
+        require_engine(settings.engine)
 
     def aggregate(self, run: Run, missing: Missing, into: Path) -> None:
         from tomphi.studies.series.tables import merge
 
         merge(run, self.settings_of(run), missing, into)
 
-    def load(self, run: Run) -> "Results":
-        from tomphi.studies.series.tables import load_results
+    def load(self, run: Run) -> "Tables":
+        from tomphi.studies.series.tables import load_tables
 
-        return load_results(run, self.settings_of(run))
+        return load_tables(run, self.settings_of(run))
 
-    def report(self, results: "Results", into: Path) -> None:
+    def findings(self, tables: "Tables") -> list[str]:
+        from tomphi.studies.series.findings import findings
+
+        return findings(tables)
+
+    def methods(self, tables: "Tables") -> str:
+        from tomphi.studies.series.methods import paragraph
+
+        return paragraph(tables)
+
+    def figures(self, tables: "Tables") -> "dict[str, Drawing]":
+        from tomphi.studies.series.report import drawings
+
+        return drawings(tables)
+
+    def report(self, tables: "Tables", into: Path) -> None:
         from tomphi.studies.series.report import write_report
 
-        write_report(results, into)
+        write_report(tables, into)
 
     def preload(self) -> None:
-        from tomphi.studies.series import measures, report  # noqa: F401
+        from tomphi.measures import networks  # noqa: F401
+        from tomphi.studies.series import report  # noqa: F401
 
 
 STUDY = Series()

@@ -2,29 +2,28 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from tomphi.iit.limits import TAGS
-from tomphi.runs import results
+from tomphi.measures.catalog import PHI
 from tomphi.runs.frames import from_columns, store_results, stored_provenance
 from tomphi.runs.manifest import Run
 from tomphi.runs.protocol import Missing
 from tomphi.runs.stored import read_json
-from tomphi.studies.series import analysis, findings, stage
+from tomphi.runs.tables import Tables as BaseTables
+from tomphi.studies.series import analysis, stage
 from tomphi.studies.series.inputs import Data
 from tomphi.studies.series.settings import SeriesStudy
-
-if TYPE_CHECKING:
-    from tomphi.reporting.page import Drawing
 
 FILE = "results.json"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Results(results.Results):
+class Tables(BaseTables):
+    """A series study's tables, with its settings and what was read of its recordings."""
+
     study: SeriesStudy
     conditions: list[str]
     networks: dict[str, list[str]]  # their channels
@@ -34,58 +33,52 @@ class Results(results.Results):
     pairs: pd.DataFrame | None = None
     null_largest: np.ndarray | None = None  # each labelling's largest statistic, the real one first
 
-    @property
-    def tables(self) -> dict[str, pd.DataFrame]:
-        found = {name: getattr(self, name) for name in ("samples", "calibrated", "pairs")}
-        return {name: table for name, table in found.items() if table is not None}
-
-    def sentences(self) -> list[str]:
-        return findings.findings(self)
-
-    def _drawings(self) -> "dict[str, Drawing]":
-        from tomphi.studies.series.report import drawings
-
-        return drawings(self)
-
-    def _methods(self) -> str:
-        from tomphi.studies.series.methods import paragraph
-
-        return paragraph(self)
-
 
 def _samples(run: Run, data: Data, study: SeriesStudy, missing: Missing) -> pd.DataFrame:
     finished = stage.finished_tasks(run, missing.get(stage.PHI, []))
+    version = run.manifest.versions.of(stage.PHI)
     rows: list[dict[str, Any]] = []
-    for one in data["samples"]:
-        key = stage.key_of(one["states"], one["nodes"], study, run.manifest.versions.of(stage.PHI))
-        reason = one["reason"] or ("" if key in finished else "not_computed")
-        rows.append({**one, "reason": reason, "valid": not reason, **finished.get(key, {})})
+    for sample in data["samples"]:
+        key = stage.key_of(sample["states"], sample["nodes"], study, version)
+        reason = sample["reason"] or ("" if key in finished else "not_computed")
+        rows.append({**sample, "reason": reason, "valid": not reason, **finished.get(key, {})})
     table = pd.DataFrame(rows).drop(columns="states")
     first = [*analysis.RECORDING, "network", "valid", "reason"]
-    first += [f"phi{TAGS[version]}" for version in study.versions]
+    first += [PHI.column(name) for name in study.versions]
     return table.reindex(columns=first + [name for name in table if name not in first])
 
 
 def merge(run: Run, study: SeriesStudy, missing: Missing, into: Path) -> None:
+    """Test what is finished, and write results.json and the CSV files `into` a folder."""
     data: Data = run.input(run.manifest.data)
-    tables, largest = {"samples": (samples := _samples(run, data, study, missing))}, None
+    samples = _samples(run, data, study, missing)
+    tables = {"samples": samples}
+    largest = None
     # A test of whichever recordings happened to finish would invite stopping at a small p.
-    tested = study.permutations and not missing
-    if tested and (found := analysis.calibrated(samples, data["conditions"], study)):
-        tables["calibrated"], largest = found[0], found[1].tolist()
-        tables["pairs"] = analysis.pairs(samples, data["conditions"], study)
+    if study.permutations and not missing:
+        test = analysis.calibrated(samples, data["conditions"], study)
+        if test is not None:
+            tables["calibrated"] = test[0]
+            tables["pairs"] = analysis.pairs(samples, data["conditions"], study)
+            largest = test[1].tolist()
     store_results(into / FILE, run, missing, tables, null_largest=largest)
 
 
-def load_results(run: Run, study: SeriesStudy) -> Results:
+def load_tables(run: Run, study: SeriesStudy) -> Tables:
+    """Read a run's results.json."""
     again = "; run `tomphi aggregate` again"
-    stored, data = read_json(run.folder / FILE, again, again), run.input(run.manifest.data)
-    tables: dict[str, Any] = {name: from_columns(one) for name, one in stored["tables"].items()}
-    return Results(
-        *(study, data["conditions"], data["networks"], data["notes"]),
-        **tables,
-        null_largest=stored["null_largest"] and np.array(stored["null_largest"]),
+    stored = read_json(run.folder / FILE, again, again)
+    data: Data = run.input(run.manifest.data)
+    frames: dict[str, Any] = {name: from_columns(table) for name, table in stored["tables"].items()}
+    largest = stored["null_largest"]
+    return Tables(
+        study=study,
+        conditions=data["conditions"],
+        networks=data["networks"],
+        notes=data["notes"],
+        null_largest=None if largest is None else np.array(largest),
         folder=run.folder,
         provenance=stored_provenance(run, stored),
         missing=stored["missing"],
+        **frames,
     )

@@ -6,14 +6,15 @@ from typing import Any
 
 import pandas as pd
 
-from tomphi.reporting.formats import percent
+from tomphi.formats import percent
 from tomphi.reporting.page import Catalog, Drawing, Gallery, write_page
 from tomphi.reporting.style import styled
 from tomphi.studies.mindreading.analysis import TABLES
 from tomphi.studies.mindreading.findings import findings
+from tomphi.studies.mindreading.methods import paragraph
 from tomphi.studies.mindreading.report import figures
 from tomphi.studies.mindreading.report.reasons import explained
-from tomphi.studies.mindreading.results import Results
+from tomphi.studies.mindreading.tables import Tables
 
 PREFIX = "figure"
 
@@ -104,13 +105,13 @@ def _by_level(accuracy: pd.DataFrame, models: list[str]) -> dict[str, Any]:
     return {"headings": ["Who", "Questions", "All", *(f"Level {n}" for n in levels)], "rows": rows}
 
 
-def drawings(results: Results) -> dict[str, Drawing]:
-    _sections(results.tables, catalog := Catalog(PREFIX))
+def drawings(data: Tables) -> dict[str, Drawing]:
+    _sections(data.frames, catalog := Catalog(PREFIX))
     return catalog.drawings
 
 
-def write_report(results: Results, folder: Path) -> Path:
-    tables, battery = results.tables, results.materials.battery
+def write_report(data: Tables, folder: Path) -> Path:
+    tables, battery = data.frames, data.materials.battery
     summary = _records(tables.get("models"))
     names = [row["model"] for row in summary]
     with styled():
@@ -119,16 +120,16 @@ def write_report(results: Results, folder: Path) -> Path:
         Path(__file__).with_name("mindreading.html"),
         folder / "report.html",
         findings=findings(tables),
-        missing=results.missing,
-        notices=results.notices,
-        warnings=results.materials.warnings(named=False),
+        missing=data.missing,
+        notices=data.notices,
+        warnings=data.materials.warnings(named=False),
         sources=battery and (battery.sources or ["not stated"]),
         accuracy=_by_level(tables["accuracy"], names) if "accuracy" in tables else None,
         summary=[{**row, "size": figures.size(row["parameters"])} for row in summary],
-        study=results.study,
-        methods_text=results.methods,
+        study=data.study,
+        methods_text=data.after_cautions(paragraph(data)),
         contamination=_records(tables.get("contamination")),
         files={f"{name}.csv": text for name, text in TABLES.items() if name in tables},
-        run=results.provenance,
+        run=data.provenance,
         **sections,
     )

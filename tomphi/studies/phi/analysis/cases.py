@@ -1,7 +1,7 @@
 """Cases: which scores are compared, and a row of results for each."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence, Sized
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from tomphi.iit.limits import TAGS
+from tomphi.measures.catalog import PHI
 from tomphi.stats import criteria
 from tomphi.stats.contrast import Contrast
 from tomphi.stats.criteria import MET, NOT_APPLICABLE, NOT_TESTABLE
@@ -19,19 +20,35 @@ CASE = [*SETTING, "task", "analysis", "version"]
 CRITERIA = ["criterion1", "criterion2", "criterion3"]
 BASELINES = ["span_representation", "tokens", "response_length"]
 PAPERS = Contrast()  # a slope, in the stimuli that have every score
+NUMBERS = Scale()  # scores that are ordered numbers
 Metrics = dict[str, np.ndarray]  # each (stimuli, scores, seeds[, features])
 
 
-def scalar(version: str) -> str:
-    return f"phi{TAGS[version]}"
-
-
 def vector(version: str) -> str:
+    """The name of Φ's vector under a version of IIT."""
     return f"vector{TAGS[version]}"
+
+
+def analysis_name(scores: Sized, ordered: bool) -> str:
+    """What the tables' column `analysis` calls a comparison of these scores."""
+    return f"{len(scores)} {'scores' if ordered else 'conditions'}"
+
+
+def compared_scores(levels: list[Any], scale: Scale) -> list[list[Any]]:
+    """The comparisons that a task with these rising `levels` gets.
+
+    On the paper's scale: its two highest scores and, where it has more, all of them. On any other
+    scale there is one, of all its scores.
+    """
+    if scale.is_papers(levels) and len(levels) > 2:
+        return [levels[-2:], levels]
+    return [levels]
 
 
 @dataclass(frozen=True)
 class Analysis:
+    """One comparison of scores within one task."""
+
     task: str
     scores: list[float]
     cells: np.ndarray  # (stimuli, scores): positions in the list of cells, or -1 for a gap
@@ -40,48 +57,53 @@ class Analysis:
 
     @property
     def name(self) -> str:
-        return f"{len(self.scores)} {'scores' if self.contrast.ordered else 'conditions'}"
+        return analysis_name(self.scores, self.contrast.ordered)
 
     def select(self, values: np.ndarray) -> np.ndarray:
-        """From (seeds, cells, ...) to this analysis's (stimuli, scores, seeds, ...)."""
-        return self.select_each(values[None])[0]
+        """From (draws, seeds, cells, ...) to (draws, stimuli, scores, seeds, ...).
 
-    def select_each(self, values: np.ndarray) -> np.ndarray:
-        """The same behind a first axis. A gap is as an invalid sample."""
-        found = values[:, :, self.cells]
+        A gap is as an invalid sample.
+        """
+        selected = values[:, :, self.cells]
         if self.contrast.gaps:
-            found[:, :, self.cells < 0] = np.nan if found.dtype.kind == "f" else 0
-        return np.moveaxis(found, 1, 3)
+            selected[:, :, self.cells < 0] = np.nan if selected.dtype.kind == "f" else 0
+        return np.moveaxis(selected, 1, 3)
 
 
-def analyses(cells: list[tuple[str, str, float]], scale: Scale | None = None) -> Iterator[Analysis]:
-    """On the paper's scale: each task's two highest scores and, where it has more, all of them.
+def analyses(cells: list[tuple[str, str, float]], scale: Scale = NUMBERS) -> Iterator[Analysis]:
+    """Every task's comparisons, from each cell's task, stimulus and score.
 
-    Each of those takes the stimuli that have all the scores that it compares. On any other scale
-    a task has one analysis, of all its scores and stimuli.
+    On the paper's scale, one takes only the stimuli that have all the scores that it compares.
     """
     tasks: dict[str, dict[str, dict[float, int]]] = {}
     for position, (task, stimulus, score) in enumerate(cells):
         tasks.setdefault(task, {}).setdefault(stimulus, {})[score] = position
     for task, stimuli in tasks.items():
-        levels = sorted({score for own in stimuli.values() for score in own})
-        every = [position for own in stimuli.values() for position in own.values()]
-        if scale and not scale.is_papers(levels):
-            rows = [[own.get(score, -1) for score in levels] for own in stimuli.values()]
+        by_score = list(stimuli.values())  # for each stimulus, its cells' positions
+        levels = sorted({score for positions in by_score for score in positions})
+        task_cells = [position for positions in by_score for position in positions.values()]
+        contrast = PAPERS
+        if not scale.is_papers(levels):
             contrast = Contrast(len(levels), scale.ordered, gaps=True)
-            yield Analysis(task, levels, np.array(rows), every, contrast)
-            continue
-        for scores in [levels[-2:], levels][: 1 + (len(levels) > 2)]:
-            rows = [[own[s] for s in scores] for own in stimuli.values() if set(scores) <= set(own)]
-            yield Analysis(task, scores, np.array(rows, dtype=int).reshape(-1, len(scores)), every)
+        for scores in compared_scores(levels, scale):
+            rows = [
+                [positions.get(score, -1) for score in scores]
+                for positions in by_score
+                if contrast.gaps or set(scores) <= set(positions)
+            ]
+            grid = np.array(rows, dtype=int).reshape(-1, len(scores))
+            yield Analysis(task, scores, grid, task_cells, contrast)
 
 
 def ordered(columns: Iterable[str]) -> list[str]:
     """The columns of criteria.csv, with those of each pair of scores beside their own test."""
     names = list(columns)
     pairwise = sorted(name for name in names if re.search(r"_\dv\d$", name))
-    rest = [name for name in names if name not in pairwise]
-    return [n for name in rest for n in [name, *(p for p in pairwise if p[:-4] == name)]]
+    in_order = []
+    for name in names:
+        if name not in pairwise:
+            in_order += [name, *(pair for pair in pairwise if pair.rpartition("_")[0] == name)]
+    return in_order
 
 
 def applicable(cases: pd.DataFrame) -> int:
@@ -120,23 +142,23 @@ def _pairwise(prefix: str, scores: list[float], p: list[float]) -> dict[str, flo
 
 
 def evaluate(
-    metrics: Metrics, scores: list[float], versions: list[str], contrast: Contrast = PAPERS
+    metrics: Metrics, scores: list[float], versions: Sequence[str], contrast: Contrast = PAPERS
 ) -> list[dict[str, Any]]:
-    """The three criteria for each version, and criterion 3 again without leakage."""
+    """For each version, a row: the three criteria, and the third without leakage."""
     paired = [] if contrast.gaps else scores  # other scales have pairs.csv
-    valid = ~np.isnan(metrics[scalar(versions[0])])
-    span = _auc(metrics, "span_representation", valid, False)
-    baselines = {name: _auc(metrics, name, valid, True) for name in BASELINES}
+    valid = ~np.isnan(metrics[PHI.column(versions[0])])
+    span = _auc(metrics, "span_representation", valid, grouped=False)
+    baselines = {name: _auc(metrics, name, valid, grouped=True) for name in BASELINES}
     rows = []
     for version in versions:
-        phi = metrics[scalar(version)]
-        first = criteria.ordering(phi, contrast.gaps)
-        second, p = criteria.separation(phi)
-        own = {"phi": scalar(version), "vector": vector(version)}
-        plain = {key: _auc(metrics, name, valid, False) for key, name in own.items()}
-        grouped = {key: _auc(metrics, name, valid, True) for key, name in own.items()}
+        phi = metrics[PHI.column(version)]
+        ordering = criteria.ordering(phi, contrast.gaps)
+        separation, p = criteria.separation(phi)
+        columns = {"phi": PHI.column(version), "vector": vector(version)}
+        plain = {key: _auc(metrics, name, valid, grouped=False) for key, name in columns.items()}
+        grouped = {key: _auc(metrics, name, valid, grouped=True) for key, name in columns.items()}
         third = criteria.outperforms([auc for auc, _ in plain.values()], [span[0]])
-        verdicts = [first.verdict if contrast.ordered else NOT_APPLICABLE, second, third]
+        verdicts = [ordering.verdict if contrast.ordered else NOT_APPLICABLE, separation, third]
         row = {
             "version": version,
             "scores": " ".join(f"{score:g}" for score in scores),
@@ -146,10 +168,10 @@ def evaluate(
                 [auc for auc, _ in grouped.values()], [0.5, *(auc for auc, _ in baselines.values())]
             ),
             "samples": int(valid.sum()),
-            "stimuli": len(first.means),
-            "good_stimuli": first.good if contrast.ordered else np.nan,
-            "total_stimuli": first.total,
-            **_pairwise("p_signed_rank", paired, first.p() if contrast.ordered else [np.nan]),
+            "stimuli": len(ordering.means),
+            "good_stimuli": ordering.good if contrast.ordered else np.nan,
+            "total_stimuli": ordering.total,
+            **_pairwise("p_signed_rank", paired, ordering.p() if contrast.ordered else [np.nan]),
             **_pairwise("p_rank_sum", paired, p),
         }
         for prefix, aucs in (
@@ -165,8 +187,11 @@ def evaluate(
 def integration(metrics: Metrics, version: str, contrast: Contrast = PAPERS) -> dict[str, float]:
     """IIT 4.0's range over ties and its share of φ_s = 0, averaged as `mean_phi` is."""
     names = {"mean_phi_min": "phi_min", "mean_phi_max": "phi_max", "phi_s_zero": "phi_s_zero"}
-    found = {name: metrics.get(column + TAGS[version]) for name, column in names.items()}
-    return {name: np.nan if own is None else level(own, contrast) for name, own in found.items()}
+    columns = {name: column + TAGS[version] for name, column in names.items()}
+    return {
+        name: level(metrics[column], contrast) if column in metrics else np.nan
+        for name, column in columns.items()
+    }
 
 
 def level(values: np.ndarray, contrast: Contrast = PAPERS) -> float:
@@ -176,14 +201,15 @@ def level(values: np.ndarray, contrast: Contrast = PAPERS) -> float:
 
 def prediction(metrics: Metrics, version: str) -> str:
     """Criterion 3's verdict alone."""
-    names = [scalar(version), vector(version), "span_representation"]
-    aucs = [_auc(metrics, name, ~np.isnan(metrics[names[0]]), False)[0] for name in names]
+    names = [PHI.column(version), vector(version), "span_representation"]
+    valid = ~np.isnan(metrics[PHI.column(version)])
+    aucs = [_auc(metrics, name, valid, grouped=False)[0] for name in names]
     return criteria.outperforms(aucs[:2], aucs[2:])
 
 
 def meets_all(metrics: Metrics, version: str, contrast: Contrast = PAPERS) -> bool:
     """Whether a case meets every criterion that applies, computing no more than it must."""
-    phi = metrics[scalar(version)]
+    phi = metrics[PHI.column(version)]
     return (
         (not contrast.ordered or criteria.ordering(phi, contrast.gaps).verdict == MET)
         and criteria.separation(phi)[0] == MET

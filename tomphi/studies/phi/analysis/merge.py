@@ -8,24 +8,24 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from tomphi.network.method import REASONS
+from tomphi.network.limits import REASONS
 from tomphi.runs import hdf5
 from tomphi.runs.manifest import Run, provenance_of
 from tomphi.runs.protocol import Missing
 from tomphi.studies.phi.analysis import cases, comparisons, results_file
-from tomphi.studies.phi.analysis.permutation import Tested
+from tomphi.studies.phi.analysis.permutation import Tests
 from tomphi.studies.phi.corpus.scoring.scale import Scale, plain
 from tomphi.studies.phi.settings import PhiStudy
-from tomphi.studies.phi.stages.grid import PHI
 from tomphi.studies.phi.stages.samples.gather import Gatherer, Layer
+from tomphi.studies.phi.stored_inputs import PHI
 from tomphi.tables.write import write_csv
 
 
 def _labels(gatherer: Gatherer) -> dict[str, list[Any]]:
     """The values of each text column of the samples, which store positions in these lists."""
-    named = Scale.of(gatherer.data["corpus"]).labels
-    return {
-        **({"score": list(named)} if named else {}),
+    score_names = Scale.of(gatherer.data["corpus"]).labels
+    labels = {"score": list(score_names)} if score_names else {}
+    return labels | {
         "model": list(gatherer.run.manifest.models),
         **gatherer.axes,
         "task": list(dict.fromkeys(cell[0] for cell in gatherer.cells)),
@@ -82,35 +82,39 @@ def _provenance(gatherer: Gatherer, missing: Missing) -> dict[str, Any]:
 
 
 def _write(gatherer: Gatherer, missing: Missing, file: h5py.File) -> None:
-    found = Tested(gatherer)
+    tests = Tests(gatherer)
     for number, (label, model) in enumerate(gatherer.run.manifest.models.items()):
         for depth in gatherer.data["layers"][label]:
             layer = gatherer.gather(model, depth)
             results_file.append_samples(file, _rows(gatherer, layer, number, depth))
-            found.add(layer, depth)
+            tests.add(layer, depth)
     results_file.write_labels(file, _labels(gatherer))
-    criteria = pd.DataFrame(found.rows).assign(partial=bool(missing))
-    results_file.write_table(file, "criteria", criteria[cases.ordered(criteria.columns)])
-    results_file.write_table(file, "responses", _responses(gatherer))
-    if found.pairs:
-        results_file.write_table(file, "pairs", pd.DataFrame(found.pairs))
-    if found.calibrate:
-        results_file.write_table(file, "calibrated", found.calibrated())
-        results_file.write_table(file, "signal", found.signal())
-        file["null/effect"] = np.array([effect.net for effect in found.effects])
-        file["null/meets_criteria"] = np.array(found.met)
-    compared = comparisons.table(gatherer.study, gatherer.run.manifest.models, found.by_stimulus)
+    criteria = pd.DataFrame(tests.criteria).assign(partial=bool(missing))
+    tables = {
+        "criteria": criteria[cases.ordered(criteria.columns)],
+        "responses": _responses(gatherer),
+    }
+    if tests.pairs:
+        tables["pairs"] = pd.concat(tests.pairs, ignore_index=True)
+    if tests.with_shuffles:
+        tables["measures"] = tests.measures()
+        tables["calibrated"] = tests.calibrated(tables["measures"])
+        tables["signal"] = tests.signal()
+        file["null/effect"] = tests.null_effects()
+        file["null/meets_criteria"] = tests.null_meets_criteria()
+    compared = comparisons.table(gatherer.study, gatherer.run.manifest.models, tests.by_stimulus)
     if len(compared):
-        results_file.write_table(file, "comparisons", compared)
+        tables["comparisons"] = compared
+    for name, table in tables.items():
+        results_file.write_table(file, name, table)
     results_file.write_provenance(file, _provenance(gatherer, missing))
 
 
 def merge(run: Run, study: PhiStudy, missing: Missing, into: Path) -> None:
-    with (
-        threadpool_limits(1),
-        hdf5.streaming(into / results_file.FILE, run.manifest.fingerprint) as file,
-    ):
+    """Write results.h5 and the CSV files `into` a folder, without the `missing` shards."""
+    path = into / results_file.FILE
+    with threadpool_limits(1), hdf5.streaming(path, run.manifest.fingerprint) as file:
         _write(Gatherer(run, study, missing.get(PHI, [])), missing, file)
-    for name, table in results_file.load_results(into).tables.items():
+    for name, table in results_file.load_tables(into).frames.items():
         if name != "responses":
             write_csv(table, into / f"{name}.csv")

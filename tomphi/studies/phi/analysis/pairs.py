@@ -1,29 +1,34 @@
-"""pairs.csv: each pair of scores or conditions, where the scale is not the paper's."""
-
-from collections.abc import Iterator
-from typing import Any
+"""The Φ study's test for pairs.csv, where the scale is not the paper's."""
 
 import numpy as np
+import pandas as pd
 
 from tomphi.stats import calibration, criteria
-from tomphi.studies.phi.analysis.cases import Analysis
+from tomphi.stats.pairs import pairwise_table
 from tomphi.studies.phi.corpus.scoring.scale import Scale
 
 
-def rows(
-    phi: np.ndarray, means: np.ndarray, analysis: Analysis, scale: Scale
-) -> Iterator[dict[str, Any]]:
-    """`phi` is (stimuli, scores, seeds), and `means` (labellings, stimuli, scores)."""
-    rank_sums, signed = criteria.separation(phi)[1], criteria.ordering(phi, gaps=True).p()
-    for at, (a, b) in enumerate(criteria.score_pairs(len(analysis.scores))):
-        found = calibration.effect_of(means[..., b] - means[..., a])
-        effect = (found.net[0], found.low, found.high) if len(means) > 1 else (np.nan,) * 3
-        yield {
-            "score": scale.shown(analysis.scores[b]),
-            "other": scale.shown(analysis.scores[a]),
-            "stimuli": found.stimuli,
-            "difference": found.difference,
-            **dict(zip(("effect", "effect_low", "effect_high"), effect, strict=True)),
-            "p_rank_sum": rank_sums[at],
-            "p_signed_rank": signed[at] if scale.ordered else np.nan,
+def table(phi: np.ndarray, means: np.ndarray, scores: list[float], scale: Scale) -> pd.DataFrame:
+    """One case's pairs of `scores`.
+
+    `phi` is (stimuli, scores, seeds), and `means` (labellings, stimuli, scores).
+    """
+    pairs = criteria.score_pairs(len(scores))
+    rank_sums = dict(zip(pairs, criteria.separation(phi)[1], strict=True))
+    signed_ranks = dict(zip(pairs, criteria.ordering(phi, gaps=True).p(), strict=True))
+    shuffled = len(means) > 1
+
+    def compare(earlier: int, later: int) -> pd.DataFrame:
+        effect = calibration.effect_of(means[..., later] - means[..., earlier])
+        row = {
+            "stimuli": effect.stimuli,
+            "difference": effect.difference,
+            "effect": effect.net[0] if shuffled else np.nan,
+            "effect_low": effect.low if shuffled else np.nan,
+            "effect_high": effect.high if shuffled else np.nan,
+            "p_rank_sum": rank_sums[earlier, later],
+            "p_signed_rank": signed_ranks[earlier, later] if scale.ordered else np.nan,
         }
+        return pd.DataFrame([row])
+
+    return pairwise_table([scale.shown(score) for score in scores], "score", compare)

@@ -18,14 +18,16 @@ from tomphi.errors import InputError, RunError
 from tomphi.runs import hdf5
 from tomphi.runs.status import listing
 from tomphi.runs.stored import Damaged, check_format
-from tomphi.studies.phi.tables import Results
+from tomphi.studies.phi.tables import Tables
 
 FILE = "results.h5"
 IDENTITY = ["model", "layer", "span", "attention", "control", "seed", "task", "stimulus", "score"]
 FIRST = [*IDENTITY, "valid", "reason", "tokens", "phi3", "phi4"]
+OPTIONAL_TABLES = ("calibrated", "measures", "signal", "comparisons", "pairs")
 
 
 def append_samples(file: h5py.File, rows: dict[str, np.ndarray]) -> None:
+    """Add a block of samples, given as an array a column, to the end of the file's."""
     group = file.require_group("samples")
     for name, values in rows.items():
         shape = values.shape[1:]
@@ -51,11 +53,13 @@ def _strings(values: Any) -> np.ndarray:
 
 
 def write_labels(file: h5py.File, labels: dict[str, list[str]]) -> None:
+    """For each column of the samples that holds positions, the texts that they stand for."""
     for name, values in labels.items():
         file[f"labels/{name}"] = _strings(values)
 
 
 def write_table(file: h5py.File, name: str, table: pd.DataFrame) -> None:
+    """A group of this name, with a dataset for each column."""
     group = file.create_group(name, track_order=True)
     for column, values in table.items():
         numeric = pd.api.types.is_numeric_dtype(values)
@@ -63,6 +67,7 @@ def write_table(file: h5py.File, name: str, table: pd.DataFrame) -> None:
 
 
 def write_provenance(file: h5py.File, provenance: dict[str, Any]) -> None:
+    """As JSON."""
     file["provenance"] = json.dumps(provenance)
 
 
@@ -84,12 +89,19 @@ def _opened(path: Path) -> Iterator[h5py.File]:
 
 def _table(group: h5py.Group) -> pd.DataFrame:
     return pd.DataFrame(
-        {name: (c.asstr() if c.dtype.kind == "O" else c)[()] for name, c in group.items()}
+        {
+            name: column.asstr()[()] if column.dtype.kind == "O" else column[()]
+            for name, column in group.items()
+        }
     )
 
 
 def _samples(file: h5py.File) -> pd.DataFrame:
-    scalars = {n: c[()] for n, c in file["samples"].items() if c.ndim == 1 and n != "order"}
+    scalars = {
+        name: column[()]
+        for name, column in file["samples"].items()
+        if column.ndim == 1 and name != "order"
+    }
     valid = scalars["valid"] = scalars["reason"] == 0
     for name, labels in file["labels"].items():
         scalars[name] = pd.Categorical.from_codes(scalars[name], labels.asstr()[()])
@@ -121,23 +133,24 @@ def _array(path: Path, loaded: bytes, name: str, rows: ArrayLike | None = None) 
         return np.asarray(column[chosen.min() : chosen.max() + 1][chosen - chosen.min()])
 
 
-def load_results(run: str | PathLike[str]) -> Results:
+def load_tables(folder: str | PathLike[str]) -> Tables:
     """Read the results.h5 of a folder, which need hold nothing else."""
-    path = Path(run).resolve() / FILE
+    path = Path(folder).resolve() / FILE
     with _opened(path) as file:
-        calibrated, provenance = "calibrated" in file, json.loads(file["provenance"][()])
-        return Results(
+        provenance = json.loads(file["provenance"][()])
+        optional: dict[str, Any] = {
+            name: _table(file[name]) for name in OPTIONAL_TABLES if name in file
+        }
+        if "calibrated" in file:
+            optional["null_effect"] = file["null/effect"][()]
+            optional["null_meets_criteria"] = file["null/meets_criteria"][()]
+        return Tables(
             folder=path.parent,
             provenance=provenance,
             missing=listing(provenance["missing"]),
             samples=_samples(file),
             criteria=_table(file["criteria"]),
-            calibrated=_table(file["calibrated"]) if calibrated else None,
-            null_effect=file["null/effect"][()] if calibrated else None,
-            null_meets_criteria=file["null/meets_criteria"][()] if calibrated else None,
             responses=_table(file["responses"]),
-            signal=_table(file["signal"]) if "signal" in file else None,
-            comparisons=_table(file["comparisons"]) if "comparisons" in file else None,
-            pairs=_table(file["pairs"]) if "pairs" in file else None,
             array=partial(_array, path, file["provenance"][()]),
+            **optional,
         )

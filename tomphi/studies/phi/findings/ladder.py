@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from tomphi.stats import calibration
+from tomphi.stats.calibration import Verdict
 from tomphi.studies.phi.analysis.cases import CASE
 from tomphi.studies.phi.analysis.ladder import FOUND, NAMES, NOT_STORED, rung
 from tomphi.studies.phi.baselines import NONE
@@ -10,17 +10,22 @@ from tomphi.tables.text import in_words
 
 KEYS = CASE[:-1]
 RUNGS = list(NAMES)
-TESTED = {FOUND, calibration.ALONE, calibration.NONE}
+TESTED = {FOUND, Verdict.UNCORRECTED, Verdict.NO_EVIDENCE}
 
 
 def _found(steps: pd.DataFrame, column: str = "verdict") -> list[str]:
-    found = set(steps.loc[steps[column] == FOUND, "step"].map(rung))
-    return [name for name in RUNGS if name in found]
+    """The rungs of one ladder at which the score is found, from the lowest."""
+    rungs = set(steps.loc[steps[column] == FOUND, "step"].map(rung))
+    return [name for name in RUNGS if name in rungs]
 
 
-def _tested(each: list[pd.DataFrame], step: str) -> list[pd.DataFrame]:
-    """The ladders in which the score could have been found at this step."""
-    return [one for one in each if TESTED & set(one["verdict"][one["step"].map(rung) == step])]
+def _verdicts_at(steps: pd.DataFrame, name: str) -> set[str]:
+    return set(steps.loc[steps["step"].map(rung) == name, "verdict"])
+
+
+def _tested_at(every: list[pd.DataFrame], name: str) -> list[pd.DataFrame]:
+    """The ladders in which the score could have been found at this rung."""
+    return [steps for steps in every if TESTED & _verdicts_at(steps, name)]
 
 
 def _height(steps: pd.DataFrame) -> int:
@@ -28,12 +33,16 @@ def _height(steps: pd.DataFrame) -> int:
 
 
 def ladders(signal: pd.DataFrame) -> list[pd.DataFrame]:
-    """Those of the models themselves: first the one in which the score gets furthest."""
-    own = [steps for _, steps in signal[signal["baseline"] == NONE].groupby(KEYS, sort=False)]
-    return sorted(own, key=lambda one: (-_height(one), -len(_found(one)), -one["z"].sum()))
+    """Each setting's rows, with no baseline's: first those where the score gets furthest."""
+    by_setting = signal[signal["baseline"] == NONE].groupby(KEYS, sort=False)
+    return sorted(
+        (steps for _, steps in by_setting),
+        key=lambda steps: (-_height(steps), -len(_found(steps)), -steps["z"].sum()),
+    )
 
 
 def place(steps: pd.DataFrame) -> str:
+    """The setting of one ladder, in words."""
     return "{}, layer {}, {}, {}, {}, {} ({})".format(*steps.iloc[0][KEYS])
 
 
@@ -42,41 +51,43 @@ def _listed(names: list[str]) -> str:
 
 
 def headline(signal: pd.DataFrame) -> str:
-    steps = ladders(signal)[0]
-    top, verdicts = _height(steps), set(signal.loc[signal["baseline"] == NONE, "verdict"])
+    """The last step at which the score is found, in the setting where it gets furthest."""
+    every = ladders(signal)
+    top = _height(every[0])
     if top < 0:
-        if not verdicts & {calibration.NONE, calibration.ALONE}:
+        if not any(TESTED & set(steps["verdict"]) for steps in every):
             return "There are too few answers or shuffles to tell where the score is present."
         return "The score is not found at any step, so this run says nothing about Φ."
     if top == 0:
         return "The score is found in the length of the answers, and at no later step."
     if RUNGS[top] == "phi":
-        each = _tested(ladders(signal), "phi")
-        plain, net = (
-            sum("phi" in _found(one, column) for one in each) or "none"
-            for column in ("verdict", "net_verdict")
-        )
+        tested = _tested_at(every, "phi")
+        plain = sum("phi" in _found(steps) for steps in tested)
+        net = sum("phi" in _found(steps, "net_verdict") for steps in tested)
         return (
-            f"The score is present in Φ itself in {plain} of {len(each):,} settings and tasks; "
-            f"net of length, in {net}."
+            f"The score is present in Φ itself in {plain} of {len(tested):,} settings and tasks; "
+            f"net of length, in {net or 'none'}."
         )
-    after = set(steps.loc[steps["step"].map(rung) == RUNGS[top + 1], "verdict"])
-    fate = "lost at" if after & TESTED else "cannot be tested at"
-    fate = "too weak to be sure of at" if calibration.ALONE in after else fate
+    after = _verdicts_at(every[0], RUNGS[top + 1])
+    if Verdict.UNCORRECTED in after:
+        fate = "too weak to be sure of at"
+    else:
+        fate = "lost at" if after & TESTED else "cannot be tested at"
     return f"The score is present up to {NAMES[RUNGS[top]]}, and {fate} {NAMES[RUNGS[top + 1]]}."
 
 
 def details(signal: pd.DataFrame) -> list[str]:
-    each = ladders(signal)
-    steps, sentences = each[0], []
-    if found := _found(steps):
-        net = _found(steps, "net_verdict")
-        alike = sum(_height(one) == _height(steps) for one in each)
-        each = _tested(each, found[-1])
+    """How typical the headline's setting is, and what length explains there."""
+    every = ladders(signal)
+    leading = every[0]
+    sentences = []
+    if rungs := _found(leading):
+        net = _found(leading, "net_verdict")
+        alike = sum(_height(steps) == _height(leading) for steps in every)
         sentences.append(
-            f"It gets that far in {alike:,} of {len(each):,} settings and tasks, such as "
-            f"{place(steps)}. There it is found at {_listed(found)}; net of length, "
-            f"at {_listed(net) if net else 'no step'}."
+            f"It gets that far in {alike:,} of {len(_tested_at(every, rungs[-1])):,} settings and "
+            f"tasks, such as {place(leading)}. There it is found at {_listed(rungs)}; net of "
+            f"length, at {_listed(net) if net else 'no step'}."
         )
     if (signal["verdict"] == NOT_STORED).any():
         sentences.append(

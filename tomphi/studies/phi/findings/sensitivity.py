@@ -1,11 +1,10 @@
 """What a run could have found, and how its models differ, in sentences."""
 
-import numpy as np
 import pandas as pd
 
 from tomphi.stats.limits import ALPHA
 from tomphi.studies.phi.analysis import comparisons
-from tomphi.studies.phi.tables import Results
+from tomphi.studies.phi.tables import Tables
 from tomphi.tables.text import in_words
 
 RELIABLE = 0.8
@@ -28,8 +27,9 @@ def _by_version(values: pd.Series, form: str) -> str:
     return in_words(f"{value:{form}} under IIT {name}" for name, value in values.items())
 
 
-def reliability(results: Results) -> list[str]:
-    table = results.criteria
+def reliability(tables: Tables) -> list[str]:
+    """The split-half r of the median case. Older results have none."""
+    table = tables.criteria
     if "reliability" not in table:
         return []
     if (medians := _medians(table, table["reliability"])).empty:
@@ -44,14 +44,10 @@ def reliability(results: Results) -> list[str]:
     ]
 
 
-def _is_pooled(results: Results) -> bool:
-    return bool(results.provenance["study"].get("method") == "pooled")
-
-
-def blind(results: Results) -> list[str]:
-    """docs/estimators.md has the experiment behind this."""
-    study = results.provenance["study"]
-    if not _is_pooled(results) or study["versions"] == ["3.0"] or study.get("system") == "complex":
+def blind(tables: Tables) -> list[str]:
+    """A caution on the pooled method under IIT 4.0. docs/estimators.md has the experiment."""
+    study = tables.study
+    if not study.pooling or study.versions == ["3.0"] or study.system == "complex":
         return []
     return [
         "Under IIT 4.0 the pooled method could not tell shuffled words from intact ones when it "
@@ -59,33 +55,34 @@ def blind(results: Results) -> list[str]:
     ]
 
 
-def unreliable(results: Results) -> list[str]:
-    table = results.criteria
+def unreliable(tables: Tables) -> list[str]:
+    """A caution that names the versions of IIT whose median case is under `RELIABLE`."""
+    table = tables.criteria
     if "reliability" not in table:
         return []
     least = _medians(table, table[["reliability", "reliability_net"]].min(axis=1))
-    if not (low := least.index[least < RELIABLE].tolist()):
+    if not (versions := least.index[least < RELIABLE].tolist()):
         return []
-    advice = ""
-    whole = results.provenance["study"].get("system") != "complex"  # what was tried
-    if whole and "3.0" in low and not _is_pooled(results):
-        advice += ' Under IIT 3.0, method = "pooled" does better.'
-    if whole and low != ["3.0"]:
-        advice += " Under IIT 4.0, no method that was tried comes near it on real answers."
-    return [
-        f"Unreliable: under IIT {in_words(low)}, the split-half r of Φ is below {RELIABLE}, so "
-        f"other answers would give a cell another Φ, and a null result is weak evidence.{advice}"
-    ]
+    sentence = (
+        f"Unreliable: under IIT {in_words(versions)}, the split-half r of Φ is below {RELIABLE}, "
+        "so other answers would give a cell another Φ, and a null result is weak evidence."
+    )
+    if tables.study.system == "whole":  # what was tried
+        if "3.0" in versions and not tables.study.pooling:
+            sentence += ' Under IIT 3.0, method = "pooled" does better.'
+        if versions != ["3.0"]:
+            sentence += " Under IIT 4.0, no method that was tried comes near it on real answers."
+    return [sentence]
 
 
-def detectable(results: Results) -> list[str]:
-    table = results.calibrated
+def detectable(tables: Tables) -> list[str]:
+    """The least effect that the median case would find, as a share of its Φ."""
+    table = tables.calibrated
     if table is None or "detectable" not in table or table["detectable"].isna().all():
         return []
     phi = table["mean_phi"].where(table["mean_phi"] > 0)
-    alone, corrected = (
-        _medians(table, table[n] / phi) for n in ("detectable", "detectable_familywise")
-    )
+    alone = _medians(table, table["detectable"] / phi)
+    corrected = _medians(table, table["detectable_familywise"] / phi)
     return [
         "Four times in five, the median case would find a rise or fall for each step of score of "
         f"{_by_version(alone, '.0%')}, as shares of its mean Φ; corrected for the number of "
@@ -95,14 +92,16 @@ def detectable(results: Results) -> list[str]:
 
 
 def compared(table: pd.DataFrame | None) -> list[str]:
+    """A sentence for each kind of comparison in comparisons.csv, if the run has that table."""
+    if table is None:
+        return []
     sentences = []
-    for kind, own in table.groupby("comparison", sort=False) if table is not None else ():
-        differing = own[own["p_familywise"] <= ALPHA]
-        measures = (
-            f" (in {', '.join(dict.fromkeys(differing['measure']))})" if len(differing) else ""
-        )
+    for kind, tests in table.groupby("comparison", sort=False):
+        differing = tests[tests["p_familywise"] <= ALPHA]
+        names = ", ".join(dict.fromkeys(differing["measure"]))
+        where = f" (in {names})" if names else ""
         sentences.append(
-            f"Paired over stimuli, {len(differing):,} of {np.count_nonzero(own['p'].notna()):,} "
-            f"tests find a difference {KINDS[str(kind)]}{measures}, corrected for their number."
+            f"Paired over stimuli, {len(differing):,} of {tests['p'].count():,} "
+            f"tests find a difference {KINDS[str(kind)]}{where}, corrected for their number."
         )
     return sentences

@@ -1,6 +1,7 @@
 """One sample whole: from its texts to Φ of each state."""
 
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from numbers import Integral
 
 import numpy as np
@@ -10,18 +11,20 @@ from threadpoolctl import threadpool_limits
 from tomphi.errors import InputError, RunError
 from tomphi.iit import ComplexResult
 from tomphi.iit.limits import TAGS
+from tomphi.measures.catalog import PHI
 from tomphi.measures.phi import States, averaged, by_state
-from tomphi.network.method import REASONS
+from tomphi.network.limits import REASONS
 from tomphi.network.transitions import state_by_node, with_prior
+from tomphi.reporting import ties
 from tomphi.runs.manifest import Run
-from tomphi.studies.phi.analysis.cases import scalar
 from tomphi.studies.phi.analysis.results_file import IDENTITY
 from tomphi.studies.phi.corpus.scoring.scale import Scale
-from tomphi.studies.phi.sources.attended.stored import stored_attention
-from tomphi.studies.phi.stages.grid import Data, Recipe, series_at
-from tomphi.studies.phi.stages.samples.compute import Sample, drawn, responses_of
-from tomphi.studies.phi.study import STUDY
-from tomphi.studies.phi.tables import Results
+from tomphi.studies.phi.settings import PhiStudy
+from tomphi.studies.phi.stages.extract.states import open_states, rows_of
+from tomphi.studies.phi.stages.grid import series_at
+from tomphi.studies.phi.stages.samples.sample import Sample, draw_samples, responses_of
+from tomphi.studies.phi.stored_inputs import Data
+from tomphi.studies.phi.tables import Tables
 from tomphi.tables.text import printable
 
 LINE_WIDTH = 100
@@ -52,7 +55,9 @@ class SampleView:
             lines += ["", f"Binary series, {len(self.binary)} tokens:"]
             for start in range(0, len(self.binary), LINE_WIDTH):
                 part = self.binary[start : start + LINE_WIDTH].astype(str)
-                lines += [""] * bool(start) + [f"  {n}  {''.join(v)}" for n, v in part.items()]
+                if start:
+                    lines.append("")
+                lines += [f"  {node}  {''.join(values)}" for node, values in part.items()]
         if self.tpm is not None and self.phi_by_state is not None:
             table = self.tpm.join(self.phi_by_state).to_string(float_format="%.3f", na_rep="-")
             means = [
@@ -83,84 +88,93 @@ def find(samples: pd.DataFrame, row: int | None, columns: dict[str, object]) -> 
     return int(samples.index[0])
 
 
-def _redrawn(run: Run, data: Data, position: int, values: pd.Series) -> Sample | str:
-    study, stimulus = STUDY.settings_of(run), data["stimuli"][position]
-    model, wanted = run.manifest.models[values["model"]], values[["span", "attention", "control"]]
+def _redrawn(run: Run, study: PhiStudy, data: Data, position: int, row: pd.Series) -> Sample | str:
+    """The sample of this `row`, whose stimulus is at `position`."""
+    stimulus = data["stimuli"][position]
+    model = run.manifest.models[row["model"]]
+    setting = dict(row[["span", "attention", "control"]])
     (fields,) = (
-        one.fields
-        for one in series_at(study, data, model, int(values["layer"]), run.manifest.versions)
-        if one.stimulus == position and dict(wanted).items() <= one.fields.items()
+        series.fields
+        for series in series_at(study, data, model, int(row["layer"]), run.manifest.versions)
+        if series.stimulus == position and setting.items() <= series.fields.items()
     )
     scored = run.input(stimulus["pool"])
-    source = (fields["states"], fields["layer"], fields["attention"])
-    with threadpool_limits(1, user_api="blas"), stored_attention(run, *source) as stored:
-        pool, seed = stored.pool(fields, scored["responses"]), int(values["seed"])
-        each = list(drawn(pool, responses_of(scored), Recipe.of(study), fields, seed))
-    return each[stimulus["scores"].index(Scale.of(data["corpus"]).number(values["score"]))]
+    responses = responses_of(scored)
+    with threadpool_limits(1, user_api="blas"), open_states(run, fields) as source:
+        segments = source.segments(fields, rows_of(scored["responses"]))
+        seed = int(row["seed"])
+        by_score = list(draw_samples(segments, responses, study.recipe, fields["control"], seed))
+    return by_score[stimulus["scores"].index(Scale.of(data["corpus"]).number(row["score"]))]
 
 
-def _stored(results: Results, row: int, shown: SampleView, recipe: Recipe) -> SampleView:
-    counts, occupancy = (results.array(name, [row])[0] for name in ("counts", "occupancy"))
+def _with_stored(shown: SampleView, tables: Tables, row: int) -> SampleView:
+    """Add all that results.h5 holds of it, or that follows from its counts."""
+    recipe = tables.study.recipe
+    counts = tables.array("counts", [row])[0]
+    occupancy = tables.array("occupancy", [row])[0]
     tpm = state_by_node(with_prior(counts, recipe.prior))
-    start = int(results.samples["responses"].loc[: row - 1].sum())
-    order = results.array("order")[start : start + shown.values["responses"]]
+    start = int(tables.samples["responses"].loc[: row - 1].sum())
+    order = tables.array("order")[start : start + shown.values["responses"]]
     nodes = range(tpm.shape[1])
     names = ["".join(str(state >> node & 1) for node in nodes) for state in range(len(tpm))]
-    states, phi, complexes, remarks = pd.Index(names, name="state"), {}, {}, []
+    phi, complexes, remarks = {}, {}, []
     for version in recipe.versions:
-        found = by_state(tpm, version, occupancy > 0, system=recipe.system)
-        phi[scalar(version)] = found.phi
-        if isinstance(found, ComplexResult):
-            complexes[f"complex{TAGS[version]}"] = [names[m] if m else "-" for m in found.nodes]
-        remarks += _remarks(version, found, names, occupancy)
+        result = by_state(tpm, version, occupancy > 0, system=recipe.system)
+        phi[PHI.column(version)] = result.phi
+        if isinstance(result, ComplexResult):
+            members = [names[mask] if mask else "-" for mask in result.nodes]
+            complexes[f"complex{TAGS[version]}"] = members
+        remarks += _remarks(version, result, names, occupancy)
+    states = pd.Index(names, name="state")
     return replace(
         shown,
-        responses=results.responses.iloc[order],
+        responses=tables.responses.iloc[order],
         tpm=pd.DataFrame(tpm, states, [f"node{node + 1}" for node in nodes]),
         phi_by_state=pd.DataFrame({"tokens": occupancy, **phi, **complexes}, states),
         remarks=remarks,
     )
 
 
-def _remarks(version: str, found: States, names: list[str], occupancy: np.ndarray) -> list[str]:
+def _remarks(version: str, result: States, names: list[str], occupancy: np.ndarray) -> list[str]:
     """What the table of Φ leaves out: φ_s and ties."""
-    mean, lines = averaged(found, occupancy), []
+    mean = averaged(result, occupancy)
+    clauses = []
     if version != "3.0":
-        lines.append(f"φ_s is 0 for {mean.phi_s_zero:.0%} of the tokens.")
-    if tied := [name for name, one in zip(names, found.tied, strict=True) if one]:
-        lines.append(f"A tie rule was used in {', '.join(tied)}.")
+        clauses.append(ties.time_at_zero(float(mean.phi_s_zero)))
+    if tied := list(compress(names, result.tied)):
+        clauses.append(f"a tie rule was used in {', '.join(tied)}")
     if mean.phi_max > mean.phi_min:
-        lines.append(
-            f"Over the tied choices, the mean is {mean.phi_min:.6g} to {mean.phi_max:.6g}."
-        )
-    return [f"IIT {version}: {' '.join(lines)}"] if lines else []
+        clauses.append(ties.range_over_ties(*map(float, (mean.phi, mean.phi_min, mean.phi_max))))
+    return [f"IIT {version}: {'; '.join(clauses)}."] if clauses else []
 
 
-def view(results: Results, row: int) -> SampleView:
-    """The series is not stored: it is drawn again, and shown only if it gives the stored counts."""
-    run, values = Run(results.folder), results.samples.loc[row]
-    if run.manifest.fingerprint != results.provenance["fingerprint"]:
+def view(tables: Tables, row: int) -> SampleView:
+    """The sample in this `row` of the samples.
+
+    The series is not stored: it is drawn again, and shown only if it gives the stored counts.
+    """
+    run = Run(tables.folder)
+    values = tables.samples.loc[row]
+    if run.manifest.fingerprint != tables.provenance["fingerprint"]:
         raise RunError(f"{run.folder} has been planned anew since these results; load them again")
     data: Data = run.input(run.manifest.data)
-    names = [(one["task"], one["stimulus"]) for one in data["stimuli"]]
+    names = [(stimulus["task"], stimulus["stimulus"]) for stimulus in data["stimuli"]]
     position = names.index((values["task"], values["stimulus"]))
     shown = SampleView(values, run.input(data["stimuli"][position]["texts"])["stimulus"])
     if not values["valid"]:
         return replace(shown, notes=[f"It is invalid: {REASONS[values['reason']]}."])
-    shown = _stored(results, row, shown, Recipe.of(STUDY.settings_of(run)))
+    shown = _with_stored(shown, tables, row)
     try:
-        again = _redrawn(run, data, position, values)
+        again = _redrawn(run, tables.study, data, position, values)
     except RunError as error:
         return replace(shown, notes=[f"The series is not shown: {error}."])
-    if isinstance(again, str) or (again.network.counts != results.array("counts", [row])[0]).any():
+    if isinstance(again, str) or (again.network.counts != tables.array("counts", [row])[0]).any():
         cause = "another kind of CPU, or another tomphi, drew it"
         return replace(shown, notes=[f"The series is not shown: {cause}, and it differs here."])
     network = again.network
-    nodes = np.arange(network.components.shape[1])
-    tokens, labels = (
-        pd.RangeIndex(len(network.states), name="token"),
-        [f"node{n + 1}" for n in nodes],
-    )
+    nodes = np.arange(network.nodes)
+    tokens = pd.RangeIndex(len(network.states), name="token")
+    labels = [f"node{node + 1}" for node in nodes]
     return replace(
         shown,
         components=pd.DataFrame(network.components, tokens, labels),

@@ -2,9 +2,9 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
-from itertools import count, product
+from itertools import compress, count, product
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -14,11 +14,15 @@ import pandas as pd
 
 from tomphi import atomic
 from tomphi.errors import InputError, RunError
+from tomphi.formats import p_is
 from tomphi.iit import limits
+from tomphi.network.method import SamplingMethod
+from tomphi.reporting import ties
 from tomphi.reporting.style import styled, svg
 from tomphi.runs.local import count_workers, in_parallel
 from tomphi.stats import calibration
 from tomphi.stats.criteria import seed_means
+from tomphi.stats.labellings import ways_in_all
 from tomphi.stats.limits import ALPHA, LEAST_PERMUTATIONS
 from tomphi.studies.phi.analysis import cases
 from tomphi.studies.phi.followup import replay
@@ -26,15 +30,6 @@ from tomphi.studies.phi.followup.replay import Case
 from tomphi.studies.phi.report import curve
 from tomphi.tables.write import write_csv
 
-CHOICES: dict[str, Sequence[Any]] = {
-    "nodes": (),
-    "markov_df": ("moments", "observed", "full"),
-    "unvisited": ("half", "exclude"),
-    "threshold": ("mean", "median"),
-    "signs": ("loadings", "flipped"),
-    "length": ("searched", "matched"),
-}
-OF_THE_SEARCH = ("markov_df", "length")  # the pooled method has neither
 SLOW_SECONDS = 0.01  # one more node is tried by default only if a network then takes less
 BLOCK = 50  # permutations in one worker's call
 log = logging.getLogger("tomphi")
@@ -42,55 +37,75 @@ log = logging.getLogger("tomphi")
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Robustness:
+    """What `tomphi.robustness` returns. Printing it sums the table up."""
+
     case: str
     table: pd.DataFrame  # a row for each combination of choices
     folder: Path
 
     def __repr__(self) -> str:
         tested = self.table.dropna(subset="p")
-        found, own = tested[tested["p"] <= ALPHA], self.table[self.table["as_run"]].iloc[0]
-        return (
-            f"{self.case}\n"
-            f"As it was run, the effect is {own['effect']:.3g}, and p = {own['p']:.2g}.\n"
+        below = tested[tested["p"] <= ALPHA]
+        as_run = self.table[self.table["as_run"]].iloc[0]
+        lines = [
+            self.case,
+            f"As it was run, the effect is {as_run['effect']:.3g}, and {p_is(as_run['p'])}.",
             f"Of {len(self.table):,} combinations of choices, {len(tested):,} can be tested. "
             f"The effect is above zero in {(tested['effect'] > 0).sum():,}, and below it in "
-            f"{(tested['effect'] < 0).sum():,}.\np ≤ 0.05 in {len(found):,} "
-            f"({(found['effect'] > 0).sum():,} above zero), where chance gives about "
-            f"{ALPHA * len(tested):.1f}; corrected for their number, in "
-            f"{(tested['p_familywise'] <= ALPHA).sum():,}.\n"
-            + (_of_ties(own, tested) if "p_at_min" in own else "")
-            + f"Table and curve: {self.folder / 'robustness.csv'}, {self.folder / 'robustness.svg'}"
-        )
+            f"{(tested['effect'] < 0).sum():,}.",
+            f"p ≤ 0.05 in {len(below):,} ({(below['effect'] > 0).sum():,} above zero), where "
+            f"chance gives about {ALPHA * len(tested):.1f}; corrected for their number, in "
+            f"{(tested['p_familywise'] <= ALPHA).sum():,}.",
+        ]
+        if "p_at_min" in as_run:
+            spread = ties.range_over_ties(*as_run[["mean_phi", "mean_phi_min", "mean_phi_max"]])
+            sides = tested[["p", "p_at_min", "p_at_max"]] <= ALPHA
+            lines += [
+                f"As it was run, {ties.time_at_zero(as_run['phi_s_zero'])}, and {spread}.",
+                "With the least or the greatest Φ in every tie, p crosses 0.05 in "
+                f"{(sides.any(axis=1) != sides.all(axis=1)).sum():,} of the combinations.",
+            ]
+        files = f"{self.folder / 'robustness.csv'}, {self.folder / 'robustness.svg'}"
+        return "\n".join([*lines, f"Table and curve: {files}"])
 
 
-def _of_ties(own: pd.Series, tested: pd.DataFrame) -> str:
-    found = tested[["p", "p_at_min", "p_at_max"]] <= ALPHA
-    return (
-        f"As it was run, φ_s is 0 for {own['phi_s_zero']:.0%} of the tokens, and mean Φ is "
-        f"{own['mean_phi']:.3g}, or {own['mean_phi_min']:.3g} to {own['mean_phi_max']:.3g} over "
-        "tied choices.\nWith the least or the greatest Φ in every tie, p crosses 0.05 in "
-        f"{(found.any(axis=1) != found.all(axis=1)).sum():,} of the combinations.\n"
-    )
+def _sizes(case: Case, asked: Sequence[int] | None) -> list[int]:
+    """The run's number of nodes, with those `asked` for or else with its neighbours."""
+    nodes = case.method.nodes
+    version = case.row["version"]
+    if asked:
+        for size in asked:
+            limits.check_nodes(version, size)
+        return sorted({nodes, *asked})
+    sizes = {nodes, max(2, nodes - 1)}
+    fits = nodes < limits.MAX_NODES[version]
+    if fits and limits.seconds_per_network(version, nodes + 1) < SLOW_SECONDS:
+        sizes.add(nodes + 1)
+    return sorted(sizes)
 
 
 def _choices(
     case: Case, vary: Sequence[str] | None, nodes: Sequence[int] | None
 ) -> dict[str, list[Any]]:
-    recipe, version = case.recipe, case.row["version"]
-    known = [name for name in CHOICES if not (recipe.pooling and name in OF_THE_SEARCH)]
-    vary = [vary] if isinstance(vary, str) else vary
-    for name in (name for name in vary or () if name not in known):
-        raise InputError(f"vary: this run's choices are {', '.join(known)}; not {name!r:.40}")
-    for size in nodes or ():
-        limits.check_nodes(version, size)
-    larger = recipe.nodes + 1
-    quick = (
-        larger <= limits.MAX_NODES[version]
-        and limits.seconds_per_network(version, larger) < SLOW_SECONDS
-    )
-    sizes = sorted({recipe.nodes, *(nodes or [max(2, recipe.nodes - 1), *[larger] * quick])})
-    chosen = [name for name in known if not vary or name in vary or (name == "nodes" and nodes)]
-    return {name: list(CHOICES[name] or sizes) for name in chosen}
+    """By option, the values to try. The run's own is always among them."""
+    method = case.method
+    options = {
+        name: option
+        for name, option in method.options().items()
+        if option.vary and not method.ignores(option)
+    }
+    names = [vary] if isinstance(vary, str) else vary
+    if not names:
+        names = ["nodes", *(name for name, option in options.items() if not option.only_if_asked)]
+    for name in names:
+        if name != "nodes" and name not in options:
+            known = ", ".join(["nodes", *options])
+            raise InputError(f"vary: this run's choices are {known}; not {name!r:.40}")
+    choices = {"nodes": _sizes(case, nodes)} if nodes or "nodes" in names else {}
+    for name, option in options.items():
+        if name in names:
+            choices[name] = list(dict.fromkeys([*option.vary, getattr(method, name)]))
+    return choices
 
 
 def _folder(run: Path, out: str | PathLike[str] | None) -> Path:
@@ -107,31 +122,50 @@ def _folder(run: Path, out: str | PathLike[str] | None) -> Path:
 def _table(case: Case, rows: pd.DataFrame, phi: np.ndarray) -> pd.DataFrame:
     """`phi` is (combinations, labellings, stimuli, scores, seeds)."""
     contrast = case.analysis.contrast
-    effects = [contrast.effect(contrast.terms(seed_means(one))) for one in phi]
-    means = contrast.level(seed_means(phi[:, 0]))
-    ways = np.array([min(one.responses.labellings, 10**9) for one in case.sources], float)
-    joined = np.max if case.study.shuffle == "participants" else np.prod
-    labellings = [joined(ways[~np.isnan(own)].clip(max=1e3), initial=1) for own in means]
-    table = calibration.table(rows, effects, np.zeros((len(rows), 1)), labellings)
-    table = table.drop(columns=["chance_of_all_three", "labellings"])
-    level = seed_means(means)
-    named = {name: case.row[name] for name in cases.CASE}
-    return table.assign(
-        mean_phi=level, share=table["effect"] / np.where(level > 0, level, np.nan), **named
-    )
+    effects = [contrast.effect(contrast.terms(seed_means(combination))) for combination in phi]
+    by_stimulus = contrast.level(seed_means(phi[:, 0]))
+    ways = [stimulus.responses.labellings for stimulus in case.stimuli]
+    together = case.study.shuffle == "participants"
+    labellings = [ways_in_all(compress(ways, valid), together) for valid in ~np.isnan(by_stimulus)]
+    table = calibration.table(rows, effects, labellings).drop(columns="labellings")
+    level = seed_means(by_stimulus)
+    share = table["effect"] / np.where(level > 0, level, np.nan)
+    return table.assign(mean_phi=level, share=share, **case.row[cases.CASE])
 
 
-def _with_ties(case: Case, rows: pd.DataFrame, measures: np.ndarray) -> pd.DataFrame:
+def _with_ties(case: Case, rows: pd.DataFrame, values: np.ndarray) -> pd.DataFrame:
     """The table of Φ; and in IIT 4.0 the same test of its least and of its greatest value."""
-    phi, least, greatest, zero = measures
+    phi, least, greatest, at_zero = values
     table = _table(case, rows, phi)
     if case.row["version"] == "3.0":
         return table
-    for end, values in (("min", least), ("max", greatest)):
-        own = _table(case, rows, values)
-        table[f"mean_phi_{end}"] = own["mean_phi"]
-        table[f"effect_at_{end}"], table[f"p_at_{end}"] = own["effect"], own["p"]
-    return table.assign(phi_s_zero=[cases.level(one[0], case.analysis.contrast) for one in zero])
+    for end, extreme in (("min", least), ("max", greatest)):
+        tests = _table(case, rows, extreme)
+        table[f"mean_phi_{end}"] = tests["mean_phi"]
+        table[f"effect_at_{end}"] = tests["effect"]
+        table[f"p_at_{end}"] = tests["p"]
+    shares = [cases.level(observed, case.analysis.contrast) for observed in at_zero[:, 0]]
+    return table.assign(phi_s_zero=shares)
+
+
+def _replay(
+    case: Case, methods: list[SamplingMethod], permutations: int, workers: int, progress: bool
+) -> np.ndarray:
+    """(`WITH_TIES`, combinations, labellings, stimuli, scores, seeds)."""
+    labellings = range(permutations + 1)
+    blocks = [labellings[start : start + BLOCK] for start in labellings[::BLOCK]]
+    calls = [
+        partial(stimulus.phi_with_ties, methods, block)
+        for stimulus in case.stimuli
+        for block in blocks
+    ]
+    parts = iter(in_parallel(calls, workers, "robustness", progress))
+    by_stimulus = []
+    for stimulus in case.stimuli:
+        drawn = np.concatenate([next(parts) for _ in blocks], axis=2)
+        places = pd.Index(stimulus.responses.levels).get_indexer(case.scores)
+        by_stimulus.append(np.where(places[:, None] < 0, np.nan, drawn[..., places, :]))
+    return np.stack(by_stimulus, axis=3)
 
 
 def robustness(
@@ -144,42 +178,37 @@ def robustness(
     workers: int | None = None,
     progress: bool = True,
 ) -> Robustness:
+    """The work of `tomphi.robustness`, which describes the arguments."""
     if permutations is not None and not LEAST_PERMUTATIONS <= permutations <= 999:
         raise InputError(f"permutations: must be {LEAST_PERMUTATIONS} to 999, not {permutations}")
-    found, workers = replay.find(run, case), count_workers(workers)
-    choices, recipe = _choices(found, vary, nodes), found.recipe
-    stop = 1 + (permutations or min(max(found.study.permutations, LEAST_PERMUTATIONS), 999))
+    chosen = replay.find(run, case)
+    workers = count_workers(workers)
+    choices = _choices(chosen, vary, nodes)
+    permutations = permutations or min(max(chosen.study.permutations, LEAST_PERMUTATIONS), 999)
     rows = [dict(zip(choices, values, strict=True)) for values in product(*choices.values())]
-    methods = [replace(recipe, **row) for row in rows]
-    folder, made = _folder(found.run.folder, out), []
+    method = chosen.method
+    folder = _folder(chosen.run.folder, out)
+    is_new = not folder.exists()
     try:  # now, so that no work is lost to a folder that cannot be written
-        made = [] if folder.exists() else [folder]
-        folder.mkdir(parents=True, exist_ok=not made)
+        folder.mkdir(parents=True, exist_ok=not is_new)
     except OSError as error:
         raise RunError(f"{folder}: {error.strerror}; name another --out") from error
     if progress:
         log.info(
-            f"{found}\n{len(rows):,} combinations, {stop - 1} permutations; --vary takes fewer"
+            f"{chosen}\n{len(rows):,} combinations, {permutations} permutations; --vary takes fewer"
         )
-    blocks = [range(start, min(start + BLOCK, stop)) for start in range(0, stop, BLOCK)]
-    calls = [partial(one.measures, methods, block) for one in found.sources for block in blocks]
     try:
-        parts = iter(in_parallel(calls, workers, "robustness", progress))
+        methods = [method.updated(**row) for row in rows]
+        values = _replay(chosen, methods, permutations, workers, progress)
     except BaseException:
-        for own in made:
-            own.rmdir()
+        if is_new:
+            folder.rmdir()
         raise
-    by_stimulus = []
-    for source in found.sources:
-        drawn = np.concatenate([next(parts) for _ in blocks], axis=2)
-        places = pd.Index(source.responses.levels).get_indexer(found.scores)
-        by_stimulus.append(np.where(places[:, None] < 0, np.nan, drawn[..., places, :]))
-    named = pd.DataFrame(rows).assign(as_run=[method == recipe for method in methods])
-    table = _with_ties(found, named, np.stack(by_stimulus, axis=3))
+    as_run = {name: getattr(method, name) for name in choices}
+    named = pd.DataFrame(rows).assign(as_run=[row == as_run for row in rows])
+    table = _with_ties(chosen, named, values)
     write_csv(table, folder / "robustness.csv")
     with styled():
-        atomic.write_text(
-            folder / "robustness.svg",
-            svg(curve.figure(table, choices, str(found), found.analysis.contrast)),
-        )
-    return Robustness(str(found), table, folder)
+        figure = curve.figure(table, choices, str(chosen), chosen.analysis.contrast)
+        atomic.write_text(folder / "robustness.svg", svg(figure))
+    return Robustness(str(chosen), table, folder)

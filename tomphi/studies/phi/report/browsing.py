@@ -5,11 +5,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from tomphi.reporting import nulls, verdicts
 from tomphi.studies.phi.analysis.cases import joined
-from tomphi.studies.phi.findings import summary
-from tomphi.studies.phi.report import chance, drawing, overview, strips
+from tomphi.studies.phi.findings import tests
+from tomphi.studies.phi.report import drawing, overview, strips
 from tomphi.studies.phi.report.view import KEYS, View
-from tomphi.studies.phi.tables import Results
+from tomphi.studies.phi.tables import Tables
 
 PICKED = ["model", "layer", *KEYS[1:], "version"]
 NULL_WIDTH, NULL_HEIGHT = 300, 90  # of a card's histogram, in pixels
@@ -19,10 +20,10 @@ def _picked(cases: pd.DataFrame) -> pd.DataFrame:
     return cases[PICKED].assign(task=cases["task"] + " (" + cases["analysis"] + ")")
 
 
-def named_cases(results: Results) -> pd.DataFrame:
+def named_cases(tables: Tables) -> pd.DataFrame:
     """Both tables of cases as one, with each case's number and the key of its view."""
-    criteria = results.criteria.assign(total_stimuli=summary.denominators(results.criteria))
-    cases = joined(criteria.assign(row=criteria.index), results.calibrated)
+    criteria = tables.criteria.assign(total_stimuli=tests.denominators(tables.criteria))
+    cases = joined(criteria.assign(row=criteria.index), tables.calibrated)
     codes = (pd.factorize(values)[0] for _, values in _picked(cases)[KEYS].items())
     return cases.assign(view=["-".join(map(str, row)) for row in zip(*codes, strict=True)])
 
@@ -54,7 +55,7 @@ def _null(effects: np.ndarray) -> dict[str, Any] | None:
     """A histogram as an SVG path. Thousands of cases cannot each have a drawn figure."""
     if np.isnan(effects[0]) or np.isnan(effects[1:]).all():
         return None
-    counts, edges = np.histogram(effects[1:][~np.isnan(effects[1:])], chance.bins(effects))
+    counts, edges = np.histogram(effects[1:][~np.isnan(effects[1:])], nulls.bin_edges(effects))
     x = np.linspace(0, NULL_WIDTH, len(edges))
     tops = NULL_HEIGHT * (1 - counts / counts.max())
     steps = "".join(f"V{top:.0f}H{right:.0f}" for top, right in zip(tops, x[1:], strict=True))
@@ -68,13 +69,17 @@ def _null(effects: np.ndarray) -> dict[str, Any] | None:
 
 def cards(view: View) -> list[dict[str, Any]]:
     """The view's cases, each with its null and its place in the view's figures."""
-    effects = view.results.null_effect
+    effects = view.tables.null_effect
     return [
         case
         | {
             "null": None if effects is None else _null(effects[case["row"]]),
             "column": strips.column(view.layers, case["layer"]),
             "effect_is": drawing.effect(view),
+            "scores_compared": len(view.scores),
+            "verdict_text": verdicts.of_case(case["verdict"], tests.claim(view.tables))
+            if "verdict" in case
+            else tests.shuffles_headline(view.tables),
         }
         for case in view.cases.to_dict("records")
     ]

@@ -11,8 +11,9 @@ from typing import Any
 import pandas as pd
 
 from tomphi.errors import InputError
-from tomphi.network.method import REASONS
+from tomphi.network.limits import REASONS
 from tomphi.reporting import ties as tie_findings
+from tomphi.reporting import verdicts
 from tomphi.reporting.page import Catalog, Drawing, Gallery, write_page
 from tomphi.reporting.style import styled
 from tomphi.stats.criteria import MET, NOT_TESTABLE
@@ -20,12 +21,11 @@ from tomphi.studies.phi.analysis.cases import CASE, applicable, ranked
 from tomphi.studies.phi.corpus.check import cell_flag
 from tomphi.studies.phi.corpus.scoring.scale import Scale
 from tomphi.studies.phi.findings import ladder as ladder_findings
-from tomphi.studies.phi.findings import sensitivity, summary
+from tomphi.studies.phi.findings import methods, sensitivity, summary, tests
 from tomphi.studies.phi.report import (
     browsing,
     chance,
     drawing,
-    headlines,
     ladder,
     models,
     overview,
@@ -33,7 +33,7 @@ from tomphi.studies.phi.report import (
     ties,
 )
 from tomphi.studies.phi.report.view import KEYS, View, views
-from tomphi.studies.phi.tables import Results
+from tomphi.studies.phi.tables import Tables
 
 PREFIX = "phi"
 LEADING_CASES = 8
@@ -51,8 +51,13 @@ def _leakage(criteria: pd.DataFrame) -> str:
     )
 
 
-def _augmented(results: Results) -> str:
-    corpus, samples = results.provenance["corpus"], results.samples
+def _strongest_tested(cases: pd.DataFrame) -> int | None:
+    """The first of the ranked cases whose shuffles could have found a difference."""
+    return next(iter(verdicts.tested(cases).index), None) if "verdict" in cases else None
+
+
+def _augmented(tables: Tables) -> str:
+    corpus, samples = tables.provenance["corpus"], tables.samples
     if not corpus["augmented_responses"]:
         return "None is augmented."
     used = samples["augmented_tokens"].sum() / max(1, samples["tokens"].sum())
@@ -72,7 +77,7 @@ def _notes(run: dict[str, Any]) -> list[str]:
 
 def _pairs(view: View) -> list[dict[str, Any]]:
     """Of the view's strongest case. On a scale, only neighbours."""
-    if (pairs := view.results.pairs) is None or not view.contrast.gaps:
+    if (pairs := view.tables.pairs) is None or not view.contrast.gaps:
         return []
     case = ranked(view.cases).iloc[0]
     own = pairs[(pairs[CASE] == case[CASE]).all(axis=1)]
@@ -100,16 +105,16 @@ def _views(
 
 
 def _overview(
-    results: Results, cases: pd.DataFrame, every: list[View], gallery: Gallery
+    tables: Tables, cases: pd.DataFrame, every: list[View], gallery: Gallery
 ) -> dict[str, Any]:
-    own = results.without_baselines()
+    own = tables.without_baselines()
     effects, met = own.null_effect, own.null_meets_criteria
     pictures: dict[str, Any] = {"quality": None, "ties": None, "chance": None}
     pictures["maps"] = {
         model: gallery.add(partial(overview.criteria_map, rows), model, "map")
         for model, rows in cases.groupby("model", sort=False)
     }
-    pictures["invalid"] = gallery.add(partial(overview.invalid, results.samples), "invalid")
+    pictures["invalid"] = gallery.add(partial(overview.invalid, tables.samples), "invalid")
     if own.samples["valid"].any():
         how = sorted(set(cases["version"])), Scale.of(own.provenance["corpus"])
         pictures["quality"] = gallery.add(partial(overview.quality, own.samples, *how), "quality")
@@ -119,17 +124,17 @@ def _overview(
         observed = int((own.criteria["criteria_met"] == applicable(own.criteria)).sum())
         spreads = pd.Series({at: v.contrast.omnibus for v in every for at in v.cases.index})
         one_sided = spreads[own.criteria.index].to_numpy()
-        words = summary.all_criteria(own.criteria)
+        words = tests.all_criteria(own.criteria)
         grid = partial(chance.whole_grid, effects, met, observed, one_sided, words)
         pictures["chance"] = gallery.add(grid, "chance")
-    pictures["ladder"] = _ladder(results, cases, gallery)
-    return pictures | {"compared": _compared(results, cases, gallery)}
+    pictures["ladder"] = _ladder(tables, cases, gallery)
+    return pictures | {"compared": _compared(tables, cases, gallery)}
 
 
-def _ladder(results: Results, cases: pd.DataFrame, gallery: Gallery) -> dict[str, Any] | None:
-    if (signal := results.signal) is None:
+def _ladder(tables: Tables, cases: pd.DataFrame, gallery: Gallery) -> dict[str, Any] | None:
+    if (signal := tables.signal) is None:
         return None
-    leading, every = ladder_findings.ladders(signal)[0], results.provenance["models"]
+    leading, every = ladder_findings.ladders(signal)[0], tables.provenance["models"]
     labels = list(signal["model"].unique())  # a model's baselines follow it
     after = labels[labels.index(leading["model"].iloc[0]) + 1 :]
     beside = list(takewhile(lambda label: every[label]["baseline"], after))
@@ -143,79 +148,80 @@ def _ladder(results: Results, cases: pd.DataFrame, gallery: Gallery) -> dict[str
     }
 
 
-def _compared(results: Results, cases: pd.DataFrame, gallery: Gallery) -> dict[str, Any] | None:
-    if (table := results.comparisons) is None:
+def _compared(tables: Tables, cases: pd.DataFrame, gallery: Gallery) -> dict[str, Any] | None:
+    if (table := tables.comparisons) is None:
         return None
     strongest = table.dropna(subset="p").sort_values(["p_familywise", "p"], kind="stable")
     return {
         "sentences": sensitivity.compared(table),
         "rows": strongest.groupby("comparison").head(LEADING_CASES).to_dict("records"),
-        "picture": gallery.add(partial(models.side_by_side, results, cases), "models"),
+        "picture": gallery.add(partial(models.side_by_side, tables, cases), "models"),
     }
 
 
-def drawings(results: Results) -> dict[str, Drawing]:
-    cases, catalog = browsing.named_cases(results), Catalog(PREFIX)
-    every = list(views(results, cases))
+def drawings(tables: Tables) -> dict[str, Drawing]:
+    cases, catalog = browsing.named_cases(tables), Catalog(PREFIX)
+    every = list(views(tables, cases))
     _views(every, catalog, map(drawing.figures, every))
-    _overview(results, cases, every, catalog)
+    _overview(tables, cases, every, catalog)
     return catalog.drawings
 
 
-def case_drawings(results: Results, case: int) -> dict[str, Drawing]:
+def case_drawings(tables: Tables, case: int) -> dict[str, Drawing]:
     """A view's figures, with the layer and the version of one row of the criteria alone."""
-    cases, catalog = browsing.named_cases(results), Catalog(PREFIX)
+    cases, catalog = browsing.named_cases(tables), Catalog(PREFIX)
     if case not in cases.index:
         raise InputError(f"the cases are numbered 0 to {len(cases) - 1:,}; there is no {case!r}")
-    (view,), row = views(results, cases.loc[[case]]), cases.loc[case]
+    (view,), row = views(tables, cases.loc[[case]]), cases.loc[case]
     view = replace(view, samples=view.samples[view.samples["layer"] == row["layer"]])
     if view.samples.empty:
         raise InputError(f"case {case} has no valid sample, and so no figure")
     own = {kind: draw for kind, draw, _ in drawing.figures(view)}
-    if own.pop("null", None) and results.null_effect is not None and pd.notna(row["p"]):
-        own["null"] = partial(chance.one_case, view, results.null_effect)
+    if own.pop("null", None) and tables.null_effect is not None and pd.notna(row["p"]):
+        own["null"] = partial(chance.one_case, view, tables.null_effect)
     name = [row["model"], f"layer {row['layer']}", *row[[*KEYS[1:], "analysis"]]]
     for kind, draw in own.items():
         catalog.add(draw, f"case {case}", *name, f"iit {row['version']}", kind)
     return catalog.drawings
 
 
-def write_report(results: Results, folder: Path, workers: int = 1) -> Path:
+def write_report(tables: Tables, folder: Path, workers: int = 1) -> Path:
     """Write report.html in `folder`, and its figures as SVG in `folder`/figures."""
-    cases, gallery = browsing.named_cases(results), Gallery(folder, PREFIX)
-    run, reasons = results.provenance, results.samples["reason"].value_counts()
-    every, methods = list(views(results, cases)), results.methods
+    cases, gallery = browsing.named_cases(tables), Gallery(folder, PREFIX)
+    run, reasons = tables.provenance, tables.samples["reason"].value_counts()
+    every = list(views(tables, cases))
     with styled():
         pictures = _views(every, gallery, drawing.drawn(every, workers))
-        pictures |= _overview(results, cases, every, gallery)
+        pictures |= _overview(tables, cases, every, gallery)
     for shown, view in zip(pictures["views"], every, strict=True):
         shown |= {"rows": browsing.cards(view), "pairs": _pairs(view)}
-    page = {"index": browsing.index(cases), "grids": browsing.maps(cases), "methods_text": methods}
-    results = results.without_baselines()
-    cases = ranked(cases.loc[results.criteria.index])
+    page = {"index": browsing.index(cases), "grids": browsing.maps(cases)}
+    tables = tables.without_baselines()
+    cases = ranked(cases.loc[tables.criteria.index])
     return write_page(
         Path(__file__).with_name("phi.html"),
         folder / "report.html",
         run=run,
-        missing=results.missing,
-        notices=results.notices,
-        paper_headline=headlines.by_criteria(cases),
+        missing=tables.missing,
+        notices=tables.notices,
+        methods_text=tables.after_cautions(methods.paragraph(tables)),
+        paper_headline=tests.criteria_headline(cases),
         ordered=Scale.of(run["corpus"]).ordered,
-        outcome=summary.outcome(results),
-        paper=summary.paper_verdict(results.criteria),
-        leakage=_leakage(results.criteria),
-        calibrated=results.calibrated is not None,
-        calibrated_headline=headlines.by_shuffles(cases),
-        calibration=summary.calibrated_verdict(results),
-        validity=summary.validity(results.samples),
-        sensitivity=sensitivity.reliability(results) + sensitivity.detectable(results),
-        cautions=summary.cautions(results),
-        dependence=summary.dependence(results.samples),
-        integration=tie_findings.sentences(results.samples),
+        outcome=summary.outcome(tables),
+        paper=tests.by_criteria(tables.criteria),
+        leakage=_leakage(tables.criteria),
+        calibrated=tables.calibrated is not None,
+        calibrated_headline=(tests.shuffles_headline(tables), _strongest_tested(cases)),
+        calibration=tests.by_shuffles(tables),
+        validity=summary.validity(tables.samples),
+        sensitivity=sensitivity.reliability(tables) + sensitivity.detectable(tables),
+        cautions=summary.cautions(tables),
+        dependence=summary.dependence(tables.samples),
+        integration=tie_findings.sentences(tables.samples),
         leading=cases[cases["stimuli"] > 0].head(LEADING_CASES).to_dict("records"),
         first_case=int(cases.index[0]),
         reasons=[(name or "–", f"{n:,}", REASONS[name]) for name, n in reasons.items() if n],
-        augmented=_augmented(results),
+        augmented=_augmented(tables),
         notes=_notes(run),
         cells=[
             [*(cell[name] for name in CELL), cell_flag(cell)] for cell in run["corpus"]["cells"]

@@ -8,6 +8,7 @@ from tomphi.reporting.style import shorten, styled, svg
 from tomphi.runs.local import in_parallel
 from tomphi.studies.phi.report import chance, paper
 from tomphi.studies.phi.report.view import View
+from tomphi.tables.text import capitalized
 
 VIEWS_A_WORKER = 8  # fewer do not pay for its start
 MOST_WORKERS = 8  # each holds the results
@@ -19,7 +20,7 @@ def effect(view: View) -> str:
         return "the rise in Φ for one step of score"
     if view.contrast.omnibus:
         return "the standard deviation of the conditions' Φ"
-    return f"Φ of {view.scores[1]} less that of {view.scores[0]}"
+    return f"Φ of {view.scores[1]} − Φ of {view.scores[0]}"
 
 
 def figures(view: View) -> Iterator[tuple[str, Drawing, str]]:
@@ -34,7 +35,7 @@ def figures(view: View) -> Iterator[tuple[str, Drawing, str]]:
     )
     names = paper.stimulus_order(view)
     listed = ", ".join(shorten(name) for name in names[:30]) + (", …" if names[30:] else "")
-    tested = f", with one-sided signed-rank p over stimuli{holm}" * view.scale.ordered
+    tested = f", with one-sided signed-rank p over stimuli{holm}" if view.scale.ordered else ""
     yield (
         "stimuli",
         partial(paper.by_stimulus, view),
@@ -63,19 +64,19 @@ def figures(view: View) -> Iterator[tuple[str, Drawing, str]]:
         "folds put seeds of one stimulus on both sides of a split; grouped folds do not. CI "
         "(conceptual information) and Φ-structure are Φ's vectors.",
     )
-    if view.results.null_effect is not None:
+    if view.tables.null_effect is not None:
         yield (
             "null",
-            partial(chance.nulls, view, view.results.null_effect),
+            partial(chance.by_layer, view, view.tables.null_effect),
             f"Each case against its null distribution: {effect(view)}, averaged over stimuli, "
             "less its mean over all shuffles. The second p is family-wise.",
         )
-    if view.results.provenance["study"]["surrogates"]:
+    for measure in view.tables.study.stored[1:]:
         yield (
-            "excess",
-            partial(paper.distributions, view, "excess"),
-            "Excess Φ: each sample's Φ, less that of surrogates of the same length whose nodes "
-            "keep their own dynamics and lose their coupling.",
+            measure.name,
+            partial(paper.other_measure, view, measure),
+            f"{capitalized(measure.label)} of every sample by score and layer. It is "
+            f"{measure.meaning}. Any p is that of measures.csv, and the second is family-wise.",
         )
 
 

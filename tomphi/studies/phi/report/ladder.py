@@ -8,9 +8,10 @@ from matplotlib.lines import Line2D
 
 from tomphi.iit.limits import TAGS
 from tomphi.reporting.style import COLORS, GREY, MARKERS, panels, shorten, size_to_fit
-from tomphi.studies.phi.analysis.ladder import FOUND, NOT_STORED, PROBED
+from tomphi.studies.phi.analysis.ladder import FOUND, NOT_STORED
 from tomphi.studies.phi.baselines import NONE
 from tomphi.studies.phi.findings import ladder
+from tomphi.studies.phi.stages.samples.probes import PROBED
 
 LABELS = {
     "attended": "atten-\nded",

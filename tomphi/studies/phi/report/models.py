@@ -8,14 +8,14 @@ from matplotlib.figure import Figure
 
 from tomphi.reporting.style import COLORS, MARKERS, panels, shorten
 from tomphi.studies.phi.report.ladder import STYLES
-from tomphi.studies.phi.tables import Results
+from tomphi.studies.phi.tables import Tables
 
 MEASURES = {"mean_phi": "mean Φ", "effect": "effect of the score"}
 
 
-def side_by_side(results: Results, cases: pd.DataFrame) -> Figure:
+def side_by_side(tables: Tables, cases: pd.DataFrame) -> Figure:
     """A row a model, from the smallest: its cases, and their median."""
-    models = results.provenance["models"]
+    models = tables.provenance["models"]
     labels = sorted(models, key=lambda label: models[label]["parameters"])
     shown = [(m, v) for m in MEASURES if m in cases for v in sorted(set(cases["version"]))]
     figure, grid = panels(len(shown), 9, 0.9 + 0.32 * len(labels), 3, sharey=True)

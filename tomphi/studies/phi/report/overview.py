@@ -12,11 +12,12 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from tomphi.iit.limits import TAGS
-from tomphi.network.method import REASONS
+from tomphi.measures.catalog import PHI
+from tomphi.network.limits import REASONS
 from tomphi.reporting.style import COLORS, panels, print_width, shorten
-from tomphi.stats import calibration
+from tomphi.stats.calibration import Verdict
 from tomphi.stats.criteria import MET, NOT_MET, NOT_TESTABLE
-from tomphi.studies.phi.analysis.cases import CRITERIA, scalar
+from tomphi.studies.phi.analysis.cases import CRITERIA
 from tomphi.studies.phi.corpus.scoring.scale import Scale, plain
 from tomphi.studies.phi.report.marks import marks_of
 
@@ -31,7 +32,7 @@ def map_cell(case: Mapping[str, Any]) -> tuple[int, str]:
     tested = sum(case[name] in (MET, NOT_MET) for name in CRITERIA)
     short = f"/{tested}" * any(case[name] == NOT_TESTABLE for name in CRITERIA)
     text = f"{case['criteria_met']}{short}" if tested else "–"
-    star = "*" * (case.get("verdict") == calibration.REAL)
+    star = "*" * (case.get("verdict") == Verdict.SIGNIFICANT)
     return case["criteria_met"] if tested else -1, text + star
 
 
@@ -117,7 +118,7 @@ def quality(samples: pd.DataFrame, versions: list[str], scale: Scale | None = No
             marker="o",
             label=f"IIT {version}",
         )
-        phi = valid[scalar(version)]
+        phi = valid[PHI.column(version)]
         shown = [("samples", phi, color, "-")]
         if f"excess{TAGS[version]}" in valid:
             shown.append(

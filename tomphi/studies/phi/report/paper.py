@@ -9,17 +9,19 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.figure import Figure
 
-from tomphi.iit.limits import TAGS
+from tomphi.formats import p_is, p_value
+from tomphi.measures.catalog import PHI, Measure, by_version
 from tomphi.reporting.style import COLORS, GREY, print_width, shorten
 from tomphi.stats.criteria import GOOD_SHARE
 from tomphi.stats.limits import ALPHA
-from tomphi.studies.phi.analysis.cases import scalar, vector
-from tomphi.studies.phi.findings.summary import denominators
+from tomphi.studies.phi.analysis.cases import vector
+from tomphi.studies.phi.findings.tests import denominators
 from tomphi.studies.phi.report.strips import (
     box,
     captions,
     legend,
     score_legend,
+    shuffle_captions,
     strips,
     violins,
 )
@@ -34,33 +36,58 @@ SHADES = {  # of Φ and of its vector
 MAX_POINTS = 600  # in one scatter panel
 
 
+def pair_caption(view: View, p: list[float]) -> str:
+    """From the p of each pair of a view's scores; or off the paper's scale, from the largest."""
+    if np.isnan(p).any():
+        return "not tested"
+    if len(view.scores) == 2:
+        return p_is(p[0])
+    if view.contrast.gaps:  # pairs.csv has each pair
+        return f"largest {p_is(max(p))}"
+    pairs = zip(combinations(view.scores, 2), p, strict=True)
+    return "\n".join(f"{low}–{high}: {p_value(value)}" for (low, high), value in pairs)
+
+
 def _p_values(axes: Axes, view: View, version: str, test: str) -> None:
-    cases, texts = view.of_version(version), []
-    for row in cases.to_dict("records"):
-        if view.contrast.gaps:  # pairs.csv has each pair
-            lines = [f"{'largest ' * (len(view.scores) > 2)}p = {row[test]:.2g}"]
-        else:
-            pairs = [(a, b, row[f"{test}_{a}v{b}"]) for a, b in combinations(view.scores, 2)]
-            lines = [f"{a}–{b}: {p:.2g}" if pairs[1:] else f"p = {p:.2g}" for a, b, p in pairs]
-        texts.append("not tested" if np.isnan(row[test]) else "\n".join(lines))
+    cases = view.of_version(version)
+    columns = [test]
+    if not view.contrast.gaps:
+        columns = [f"{test}_{low}v{high}" for low, high in combinations(view.scores, 2)]
+    texts = [pair_caption(view, p) for p in cases[columns].to_numpy(float).tolist()]
     captions(axes, texts, (cases[test] < ALPHA).tolist())
 
 
-def distributions(view: View, column: str = "phi") -> Figure:
-    axes = strips(len(view.versions), view.layers)
+def _by_score(strip: Axes, view: View, measure: Measure, version: str) -> None:
     width = 0.84 / len(view.scores)
+    groups = [
+        (x - 0.42 + width * (place + 0.5), values, view.marks[view.scores[place]].color)
+        for x, place, values in view.groups(measure.column(version))
+    ]
+    violins(strip, groups, 0.92 * width)
+    strip.set_title(f"IIT {version}" if version else "", y=1)
+    strip.set_ylabel(measure.label)
+
+
+def distributions(view: View) -> Figure:
+    """Φ by score and layer, with criterion 2's p."""
+    axes = strips(len(view.versions), view.layers)
     for strip, version in zip(axes, view.versions, strict=True):
-        groups = [
-            (x - 0.42 + width * (place + 0.5), values, view.marks[view.scores[place]].color)
-            for x, place, values in view.groups(f"{column}{TAGS[version]}")
-        ]
-        violins(strip, groups, 0.92 * width)
-        strip.set_title(f"IIT {version}", y=1)
-        strip.set_ylabel("mean Φ" if column == "phi" else "excess Φ")
-        if column == "phi":
-            _p_values(strip, view, version, "p_rank_sum")
-        else:
+        _by_score(strip, view, PHI, version)
+        strip.set_ylabel("mean Φ")
+        _p_values(strip, view, version, "p_rank_sum")
+    return score_legend(axes, view.scores, view.scale)
+
+
+def other_measure(view: View, measure: Measure) -> Figure:
+    """The same for another measure, with its permutation test if it had one."""
+    shown = by_version([measure], view.versions)
+    axes = strips(len(shown), view.layers)
+    for strip, (_, version) in zip(axes, shown, strict=True):
+        _by_score(strip, view, measure, version)
+        if view.samples[measure.column(version)].min() < 0:
             strip.axhline(0, color=GREY, linewidth=0.8, zorder=0.5)
+        if len(tests := view.tests_of(measure, version)):
+            shuffle_captions(strip, tests)
     return score_legend(axes, view.scores, view.scale)
 
 
@@ -82,7 +109,7 @@ def by_stimulus(view: View) -> Figure:
     x = np.arange(len(view.layers))[:, None] + offsets
     apart = np.full((len(view.layers), 1), np.nan)  # breaks the line between layers
     for strip, version in zip(axes, view.versions, strict=True):
-        summary = view.samples[scalar(version)].groupby(keys).agg(["mean", "min", "max"])
+        summary = view.samples[PHI.column(version)].groupby(keys).agg(["mean", "min", "max"])
         table = summary.reindex(grid).to_numpy().reshape(len(view.scores), *x.shape, 3)
         for score, own in zip(view.scores, table, strict=True):
             xs, mean, low, high = (
@@ -176,7 +203,7 @@ def scatter(view: View) -> Figure:
     columns: dict[str, str] = {}
     for version in view.versions:
         columns |= {
-            f"Φ {version}": scalar(version),
+            f"Φ {version}": PHI.column(version),
             VECTORS[version]: vector(version),
         }
     columns["span repr."] = "span_representation"
@@ -189,7 +216,7 @@ def scatter(view: View) -> Figure:
         shown = np.random.RandomState(0).permutation(len(own))[:MAX_POINTS]
         for y, name in enumerate(reversed(columns.values())):
             rows = own.index.to_numpy()
-            values = own[name].to_numpy() if name in own else view.results.array(name, rows)
+            values = own[name].to_numpy() if name in own else view.tables.array(name, rows)
             points.append(0.84 * (_plane(values)[shown] - 0.5) + np.array([x, y]))
             scores.append(np.asarray(own["score"])[shown])
     for score in view.scores:

@@ -5,21 +5,12 @@ import textwrap
 import numpy as np
 from matplotlib.figure import Figure
 
+from tomphi.measures.catalog import PHI
 from tomphi.reporting.style import shorten, size_to_fit
 from tomphi.stats import criteria
-from tomphi.studies.phi.analysis.cases import scalar
+from tomphi.studies.phi.report.paper import pair_caption
 from tomphi.studies.phi.report.strips import captions, inches, score_legend, strips, violins
 from tomphi.studies.phi.report.view import View
-
-
-def _caption(groups: list[np.ndarray], view: View) -> str:
-    (verdict, p), scores = criteria.rank_sums(groups), view.scores
-    if verdict == criteria.NOT_TESTABLE:
-        return "not tested"
-    if view.contrast.gaps:
-        return f"{'largest ' * (len(scores) > 2)}p = {max(p):.2g}"
-    pairs = criteria.score_pairs(len(scores))
-    return "\n".join(f"{scores[a]}–{scores[b]}: {p[i]:.2g}" for i, (a, b) in enumerate(pairs))
 
 
 def distributions(views: list[View]) -> Figure:
@@ -37,9 +28,9 @@ def distributions(views: list[View]) -> Figure:
         shapes, texts = [], []
         for x, view in enumerate(views):
             last = view.samples[view.samples["layer"] == view.layers[-1]]
-            phi, own = (np.asarray(last[name]) for name in (scalar(version), "score"))
+            phi, own = (np.asarray(last[name]) for name in (PHI.column(version), "score"))
             groups = [phi[own == score] for score in scores]
-            texts.append(_caption(groups, view))
+            texts.append(pair_caption(view, criteria.rank_sums(groups)[1]))
             shapes += [
                 (x - 0.42 + width * (place + 0.5), values, view.marks[scores[place]].color)
                 for place, values in enumerate(groups)

@@ -1,16 +1,20 @@
 """Strips: wide axes that set the layers side by side. Shapes are drawn in collections, since
 the paper's grid has some 1,500 settings and an axis for each would take many minutes."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
+from tomphi.reporting import verdicts
 from tomphi.reporting.style import panels, print_width, size_to_fit
+from tomphi.stats.calibration import Verdict
 from tomphi.studies.phi.corpus.scoring.scale import Scale
 from tomphi.studies.phi.report.marks import marks_of
 
@@ -92,7 +96,7 @@ def score_legend(axes: list[Axes], scores: list[Any], scale: Scale | None = None
     return legend(axes, {mark.label: mark.color for mark in marks.values()})
 
 
-def violins(axes: Axes, groups: list[tuple[float, np.ndarray, str]], width: float) -> None:
+def violins(axes: Axes, groups: Sequence[tuple[float, np.ndarray, str]], width: float) -> None:
     """For each (x, values, colour): a density, with a box of the quartiles and Tukey's whiskers."""
     shapes, colors, boxes, lines = [], [], [], []
     for x, values, color in groups:
@@ -127,3 +131,10 @@ def captions(axes: Axes, texts: list[str], bold: list[bool] | None = None) -> No
         weight = "bold" if bold and bold[x] else "normal"
         place = axes.get_xaxis_transform()
         axes.text(x, 0.99, text, transform=place, ha="center", va="top", size=size, weight=weight)
+
+
+def shuffle_captions(axes: Axes, cases: pd.DataFrame) -> None:
+    """Above each layer, the permutation test of its row of `cases`."""
+    p_values = zip(cases["p"], cases["p_familywise"], strict=True)
+    texts = [verdicts.caption(p, familywise, "\n") for p, familywise in p_values]
+    captions(axes, texts, (cases["verdict"] == Verdict.SIGNIFICANT).tolist())

@@ -9,19 +9,13 @@ from typing import TYPE_CHECKING, Any
 
 from tomphi.errors import InputError
 from tomphi.models.catalog import ModelInfo, check_length, count_tokens
-from tomphi.network.method import TRANSITIONS_A_STATE
+from tomphi.network.limits import TRANSITIONS_A_STATE
 from tomphi.runs.protocol import Inputs, Summary
 from tomphi.runs.stored import digest
+from tomphi.stats.limits import LEAST_PERMUTATIONS
 from tomphi.studies.phi.corpus.check import thin_cells
 from tomphi.studies.phi.settings import PhiStudy
-from tomphi.studies.phi.stages.grid import (
-    Data,
-    Recipe,
-    ScoredResponses,
-    StimulusEntry,
-    Texts,
-    Tokens,
-)
+from tomphi.studies.phi.stored_inputs import Data, ScoredResponses, StimulusEntry, Texts, Tokens
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -31,6 +25,8 @@ if TYPE_CHECKING:
 
 def span_kinds(study: PhiStudy, corpus: "Corpus") -> list[str]:
     """The spans that the study runs, all of which must have labels."""
+    if not study.attends:
+        return ["entire"]
     for kind in study.spans or []:
         if kind not in corpus.span_kinds():
             raise InputError(
@@ -80,6 +76,7 @@ def _pool(
 
 
 def shuffle_advice(study: PhiStudy, corpus: "Corpus") -> list[str]:
+    """Notes on shuffling people who gave several answers. It refuses a missing id."""
     from tomphi.studies.phi.corpus import people
 
     if study.shuffle == "participants":
@@ -103,30 +100,40 @@ def _token_counts(corpus: "Corpus", model: ModelInfo, stimuli_file: object) -> d
 
 
 def _warnings(study: PhiStudy, summary: Summary) -> list[str]:
-    found = [*summary["notes"], *thin_cells(summary)]
-    if summary["short_cells"] and study.method == "paper":
-        found.append(
+    warnings = [*summary["notes"], *thin_cells(summary)]
+    options = study.options()
+    if ignored := [name for name in study.changed() if study.ignores(options[name])]:
+        warnings.append(f'method = "pooled" has no search, so it ignores {", ".join(ignored)}.')
+    if study.pooling:
+        return warnings
+    if summary["short_cells"]:
+        warnings.append(
             f"{summary['short_cells']} of {len(summary['cells'])} cells hold under "
             f"{summary['target_words']:,} words; the search skips budgets that a cell cannot fill."
         )
     enough = TRANSITIONS_A_STATE * 2**study.nodes
     lengths = sorted({*study.budgets, study.min_tokens or enough})
-    if study.method == "pooled":
-        fields, lengths = PhiStudy.model_fields, []
-        keys = [k for k in ("budgets", "draws", "length") if getattr(study, k) != fields[k].default]
-        if keys:
-            found.append(f'method = "pooled" has no search, so it ignores {", ".join(keys)}.')
     if short := [budget for budget in lengths if budget < enough]:
-        found.append(
+        warnings.append(
             f"Budgets of {', '.join(map(str, short))} tokens are too short to fill the "
             f"{2**study.nodes} states of {study.nodes} nodes, which takes {enough} or more; "
             "Φ is inflated there."
         )
-    return found
+    return warnings
+
+
+def _sizes(texts: Texts, responses: "pd.DataFrame", counts: dict[str, int]) -> Tokens:
+    """One stimulus's tokens under one model, from the `counts` of each text."""
+    cells = responses.groupby("score")["response"]
+    return {
+        "stimulus": counts[texts["stimulus"]],
+        "responses": sum(counts[text] for text in texts["responses"]),
+        "cells": [sum(counts[text] for text in cell) for _, cell in cells],
+    }
 
 
 def prepare(study: PhiStudy, models: dict[str, ModelInfo]) -> Inputs:
-    from tomphi.stats.limits import LEAST_PERMUTATIONS
+    """Read and check the corpus. The result's `data` is a `Data`, and names its `parts`."""
     from tomphi.studies.phi.corpus.load import load_corpus
 
     layers = {label: _layers(study, model) for label, model in models.items()}
@@ -137,41 +144,35 @@ def prepare(study: PhiStudy, models: dict[str, ModelInfo]) -> Inputs:
         for label, model in models.items()
     }
     stimuli: list[StimulusEntry] = []
+    parts: list[Any] = [study.recipe.identity()]
     text_of = corpus.texts()
-    parts: list[Any] = [Recipe.of(study).stored()]
-    everyone, scale = _numbered(corpus, study), corpus.scale
-    papers = everyone.groupby("task")["score"].agg(scale.is_papers)
+    everyone = _numbered(corpus, study)
+    on_papers_scale = everyone.groupby("task")["score"].agg(corpus.scale.is_papers)
     for key, responses in everyone.groupby(["task", "stimulus"]):
-        pool = _pool(key, responses, everyone, scale.ordered and not papers[key[0]])
+        task, stimulus = key
+        trend = corpus.scale.ordered and not on_papers_scale[task]
+        pool = _pool(key, responses, everyone, trend)
         texts: Texts = {"stimulus": text_of[key], "responses": sorted(set(pool["responses"]))}
-        parts += [pool, texts]
-        levels = sorted(set(pool["scores"]))
         labels = sorted(corpus.spans.get(key, []))
         spans = {kind: [asdict(span) for span in labels if span.kind == kind] for kind in kinds}
-        parts += spans.values()
-        by_score = [responses.loc[responses["score"] == level, "response"] for level in levels]
-        sizes: dict[str, Tokens] = {
-            label: {
-                "stimulus": count[text_of[key]],
-                "responses": sum(count[text] for text in texts["responses"]),
-                "cells": [sum(count[text] for text in cell) for cell in by_score],
-            }
-            for label, count in tokens.items()
-        }
+        parts += [pool, texts, *spans.values()]
         stimuli.append(
             {
-                "task": key[0],
-                "stimulus": key[1],
-                "scores": levels,
+                "task": task,
+                "stimulus": stimulus,
+                "scores": sorted(set(pool["scores"])),
                 "texts": digest(texts),
                 "pool": digest(pool),
                 "spans": {
-                    kind: digest(own) for kind, own in spans.items() if own or kind == "entire"
+                    kind: digest(marked)
+                    for kind, marked in spans.items()
+                    if marked or kind == "entire"
                 },
-                "tokens": sizes,
+                "tokens": {label: _sizes(texts, responses, tokens[label]) for label in tokens},
             }
         )
-    summary, advice = corpus.summary(), shuffle_advice(study, corpus)
+    summary = corpus.summary()
+    advice = shuffle_advice(study, corpus)
     warnings = _warnings(study, summary) + advice
     if study.shuffle == "participants":  # then it is a caution, which the report repeats
         summary["shuffle_notes"] = advice

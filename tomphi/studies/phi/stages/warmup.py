@@ -4,15 +4,17 @@ import numpy as np
 
 
 def engine(version: str) -> None:
+    """Φ under one version of IIT."""
     from tomphi import iit
 
     iit.phi(np.full((4, 2), 0.5), version)
 
 
 def search() -> None:
-    from tomphi.measures.phi import surrogate
+    """From attended states to counts, under both controls; and surrogates."""
+    from tomphi.measures.surrogates import surrogate
     from tomphi.network import independence, streams, transitions
-    from tomphi.network.method import Method
+    from tomphi.network.method import SamplingMethod
     from tomphi.network.sampling import Responses, draw
     from tomphi.studies.phi.sources.attended.attention import Pool, Stimulus
 
@@ -22,13 +24,14 @@ def search() -> None:
     pool = Pool(stimulus, np.full(40, 10), scores.__getitem__)
     responses = Responses(("task", "stimulus"), np.arange(40) % 2, np.arange(40))
     for control in ("temporal", "spatial"):
-        draw(pool, responses, Method(), control, seed=0, permutation=1)
+        draw(pool, responses, SamplingMethod(), control, seed=0, permutation=1)
     transitions.assumptions(np.arange(8) % 4, 2, "observed")
     independence.p_value(np.ones((4, 4), int))
     surrogate(random.integers(4, size=50), 2, streams.numbers(streams.stream(0), 1)[0])
 
 
 def regression() -> None:
+    """Criterion 3's classifier."""
     from tomphi.stats.logistic import fold_aucs
 
     features = np.random.default_rng(0).normal(size=(8, 2))

@@ -4,12 +4,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from tomphi.reporting import methods, nulls
 from tomphi.reporting.page import Catalog, Drawing, Gallery, write_page
 from tomphi.reporting.style import styled
 from tomphi.studies.series import findings
 from tomphi.studies.series.check import by_condition
+from tomphi.studies.series.methods import paragraph
 from tomphi.studies.series.report import figures
-from tomphi.studies.series.tables import Results
+from tomphi.studies.series.tables import Tables
 from tomphi.tables.text import listing
 
 PREFIX = "series"
@@ -17,52 +19,56 @@ MOST_NETWORKS = 24  # whose figures are on the page
 MOST_ROWS = 40
 
 
-def _pictures(results: Results, gallery: Gallery, most: int | None) -> dict[str, Any]:
-    samples, table, largest = results.samples, results.calibrated, results.null_largest
-    names = results.networks if table is None else findings.ranked(table)["network"].unique()
+def _pictures(tables: Tables, gallery: Gallery, most: int | None) -> dict[str, Any]:
+    samples, table, largest = tables.samples, tables.calibrated, tables.null_largest
+    names = tables.networks if table is None else findings.ranked(table)["network"].unique()
     shown = [name for name in names if samples.loc[samples["network"] == name, "valid"].any()]
-    chance = None if largest is None else gallery.add(partial(figures.chance, largest), "chance")
+    chance = None
+    if largest is not None:
+        null = partial(nulls.figure, largest, "largest statistic of any case", "conditions")
+        chance = gallery.add(null, "chance")
     return {
         "chance": chance,
-        "checks": gallery.add(partial(figures.checks, results), "checks") if shown else None,
+        "checks": gallery.add(partial(figures.checks, tables), "checks") if shown else None,
         "pictures": {
-            name: gallery.add(partial(figures.conditions, results, name), name)
+            name: gallery.add(partial(figures.conditions, tables, name), name)
             for name in shown[:most]
         },
         "unshown": len(shown[MOST_NETWORKS:]),
     }
 
 
-def drawings(results: Results) -> dict[str, Drawing]:
-    _pictures(results, catalog := Catalog(PREFIX), None)
+def drawings(tables: Tables) -> dict[str, Drawing]:
+    _pictures(tables, catalog := Catalog(PREFIX), None)
     return catalog.drawings
 
 
-def write_report(results: Results, folder: Path) -> Path:
-    samples, table = results.samples, results.calibrated
+def write_report(tables: Tables, folder: Path) -> Path:
+    samples, table = tables.samples, tables.calibrated
     with styled():
-        pictures = _pictures(results, Gallery(folder, PREFIX), MOST_NETWORKS)
+        pictures = _pictures(tables, Gallery(folder, PREFIX), MOST_NETWORKS)
     tested: dict[str, Any] = {
         name: [] if own is None else findings.ranked(own).head(MOST_ROWS).to_dict("records")
-        for name, own in (("cases", table), ("pairs", results.pairs))
+        for name, own in (("cases", table), ("pairs", tables.pairs))
     }
     nodes = samples.groupby("network")["nodes"].first()
     return write_page(
         Path(__file__).with_name("series.html"),
         folder / "report.html",
-        run=results.provenance,
-        missing=results.missing,
-        notices=results.notices,
-        headline=findings.headline(results),
-        details=findings.details(results),
-        design=findings.design(samples, results.study) if table is not None else [],
-        contents=findings.contents(samples, results.conditions, named=False),
-        notes=results.notes,
+        run=tables.provenance,
+        missing=tables.missing,
+        notices=tables.notices,
+        headline=findings.headline(tables),
+        details=findings.details(tables),
+        design=findings.design(samples, tables.study) if table is not None else [],
+        contents=findings.contents(samples, tables.conditions, named=False),
+        notes=tables.notes,
         assumptions=findings.assumptions(samples),
         name_of=findings.name_of,
-        methods_text=results.methods,
-        conditions=by_condition(samples, results.conditions).to_numpy().tolist(),
-        networks=[(n, nodes[n], listing(own, 40)) for n, own in results.networks.items()],
+        methods_text=tables.after_cautions(paragraph(tables)),
+        definitions=methods.measures(tables.study),
+        conditions=by_condition(samples, tables.conditions).to_numpy().tolist(),
+        networks=[(n, nodes[n], listing(own, 40)) for n, own in tables.networks.items()],
         **tested,
         **pictures,
     )

@@ -1,23 +1,20 @@
 """The figures of a series study."""
 
 import textwrap
-from itertools import product
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 
-from tomphi.iit.limits import TAGS
+from tomphi.measures.catalog import by_version
+from tomphi.reporting import verdicts
 from tomphi.reporting.style import COLORS, GREY, panels, shorten
-from tomphi.stats import calibration
+from tomphi.stats.calibration import Verdict
 from tomphi.stats.limits import ALPHA
-from tomphi.studies.series.analysis import CASE, RECORDING, measures_of
-from tomphi.studies.series.tables import Results
-
-MEASURES = {"phi": "mean Φ", "excess": "excess Φ"}
+from tomphi.studies.series.analysis import CASE, RECORDING
+from tomphi.studies.series.tables import Tables
 
 
 def _by_condition(axes: Axes, samples: pd.DataFrame, column: str, names: list[str]) -> None:
@@ -42,41 +39,29 @@ def _spread(count: int) -> np.ndarray:
     return np.linspace(-0.2, 0.2, count + 2)[1:-1]
 
 
-def conditions(results: Results, network: str) -> Figure:
-    samples, table = results.samples, results.calibrated
-    own = samples[(samples["network"] == network) & samples["valid"]]
-    shown = list(product(measures_of(results.study), results.study.versions))
-    figure, grid = panels(
-        len(shown), min(9, 4.5 * len(shown)), 2.8, 2.8, max(2, len(results.study.versions))
-    )
+def conditions(tables: Tables, network: str) -> Figure:
+    """One network's recordings by condition: a panel for each measure and version of IIT."""
+    samples, table, study = tables.samples, tables.calibrated, tables.study
+    recordings = samples[(samples["network"] == network) & samples["valid"]]
+    shown = [pair for measure in study.stored for pair in by_version([measure], study.versions)]
+    across = max(2, len(study.versions))
+    figure, grid = panels(len(shown), min(9, 4.5 * len(shown)), 2.8, 2.8, across)
     for axes, (measure, version) in zip(grid, shown, strict=True):
-        _by_condition(axes, own, measure + TAGS[version], results.conditions)
-        axes.set(title=f"IIT {version}", ylabel=MEASURES[measure])
-        if measure == "excess":
+        _by_condition(axes, recordings, measure.column(version), tables.conditions)
+        axes.set(title=f"IIT {version}" if version else "", ylabel=measure.label)
+        if recordings[measure.column(version)].min() < 0:
             axes.axhline(0, color="k", linestyle=":", linewidth=0.8)
-        if table is not None:
-            key = table[CASE] == [network, version, measure]
-            case = table[key.all(axis=1)].iloc[0]
-            text = f"p = {case['p']:.2g}, family {case['p_familywise']:.2g}"
-            weight = "bold" if case["verdict"] == calibration.REAL else "normal"
-            text = "not tested" if np.isnan(case["p"]) else text
-            axes.set_title(text, loc="right", size=8, weight=weight)
+        if table is not None and measure in study.tested:
+            case = table[(table[CASE] == [network, version, measure.name]).all(axis=1)].iloc[0]
+            weight = "bold" if case["verdict"] == Verdict.SIGNIFICANT else "normal"
+            text = verdicts.caption(case["p"], case["p_familywise"])
+            axes.set_title(text, loc="right", size=7.5, weight=weight)
     return figure
 
 
-def chance(largest: np.ndarray) -> Figure:
-    figure, (axes,) = panels(1, 6, 2.2)
-    axes.hist(largest[1:], 30, color="#b5b5b5", label="shuffled conditions")
-    axes.axvline(largest[0], color=COLORS[3], linewidth=2, label="real conditions")
-    axes.set(xlabel="largest statistic of any case", ylabel="shuffles")
-    axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
-    figure.legend(loc="outside upper right", ncols=2)
-    return figure
-
-
-def checks(results: Results) -> Figure:
+def checks(tables: Tables) -> Figure:
     """What else may differ between the conditions, averaged over the networks."""
-    valid = results.samples[results.samples["valid"]]
+    valid = tables.samples[tables.samples["valid"]]
     own = valid.assign(
         visited=100 * valid["visited_states"] / 2 ** valid["nodes"],
         rejected=100 * (valid["markov_p"] <= ALPHA).where(valid["markov_p"].notna()).astype(float),
@@ -88,9 +73,9 @@ def checks(results: Results) -> Figure:
     each = own.groupby(RECORDING, as_index=False, sort=False)[list(titles)].mean()
     figure, (*first, last) = panels(3, 9, 2.8)
     for axes, (column, (title, label)) in zip(first, titles.items(), strict=True):
-        _by_condition(axes, each, column, results.conditions)
+        _by_condition(axes, each, column, tables.conditions)
         axes.set(title=title, ylabel=label, ylim=(0, 1.08 * each[column].max()))
-    shares = own.groupby("condition")["rejected"].mean().reindex(results.conditions)
+    shares = own.groupby("condition")["rejected"].mean().reindex(tables.conditions)
     last.sharex(first[0])
     last.bar(range(len(shares)), shares, 0.6, color=GREY)
     last.axhline(5, color="k", linestyle=":", linewidth=0.8)

@@ -1,6 +1,5 @@
 """The ladder: at which steps from a response to Φ can its score still be read?"""
 
-PROBED = ["length", "hidden", "attended", "components", "states", "transitions"]  # by response
 NAMES = {
     "length": "length",
     "hidden": "the hidden states",

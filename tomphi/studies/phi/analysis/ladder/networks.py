@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.special import ndtr
 
+from tomphi.measures.catalog import PHI
 from tomphi.stats import calibration
 from tomphi.stats.contrast import Contrast
 from tomphi.stats.criteria import seed_means
@@ -13,20 +14,22 @@ from tomphi.studies.phi.stages.samples.columns import short_float
 LENGTHS = ["tokens", "response_length"]
 
 
-class Networks:
+class NetworkSteps:
     """One case's samples under every labelling, kept as slopes and sums of products.
 
     The columns are the logs of `LENGTHS`, then Φ, then its vector.
     """
 
     def __init__(self, version: str, contrast: Contrast = cases.PAPERS) -> None:
-        self.version, self._contrast = version, contrast
+        self.version = version
+        self._contrast = contrast
         self._slopes: list[np.ndarray] = []
         self._moments: np.ndarray | float = 0.0
 
     def add(self, metrics: cases.Metrics) -> None:
         """Each is (labellings, stimuli, scores, seeds[, features]), the observed scores first."""
-        phi, vector = metrics[cases.scalar(self.version)], metrics[cases.vector(self.version)]
+        phi = metrics[PHI.column(self.version)]
+        vector = metrics[cases.vector(self.version)]
         valid = ~np.isnan(phi)
         lengths = [np.log(np.where(valid, metrics[name], np.nan)) for name in LENGTHS]
         # A shuffle's vector is stored short, and the real scores' must not stand out by that.
@@ -44,38 +47,40 @@ class Networks:
         The slopes are (labellings, stimuli, terms, columns). With `net`, less what a regression on
         the lengths, over all its samples, accounts for.
         """
-        moments, first = np.asarray(self._moments), len(LENGTHS)
-        slopes, count = (
-            np.concatenate(self._slopes).astype(float),
-            np.maximum(moments[:, :1, :1], 1),
-        )
+        moments = np.asarray(self._moments)
+        first = len(LENGTHS)  # Φ's column
+        slopes = np.concatenate(self._slopes).astype(float)
+        count = np.maximum(moments[:, :1, :1], 1)
         covariance = (moments[:, 1:, 1:] - moments[:, 1:, :1] * moments[:, :1, 1:] / count) / count
-        own, variance = slopes[..., first:], covariance.diagonal(0, 1, 2)[:, first:]
+        adjusted = slopes[..., first:]
+        variance = covariance.diagonal(0, 1, 2)[:, first:]
         if net:
-            across, lengths = covariance[:, :first, first:], covariance[:, :first, :first]
+            across = covariance[:, :first, first:]
+            lengths = covariance[:, :first, :first]
             weights = np.linalg.solve(lengths + 1e-9 * np.eye(first), across)
-            own = own - np.einsum("lstc,scf->lstf", slopes[..., :first], weights)
+            adjusted = adjusted - np.einsum("lstc,scf->lstf", slopes[..., :first], weights)
             variance = variance - (weights * across).sum(axis=1)
         size = moments.diagonal(0, 1, 2)[:, 1 + first :] / count[:, 0]
-        return own, np.sqrt(np.where(variance > 1e-10 * size, variance, np.inf))
+        return adjusted, np.sqrt(np.where(variance > 1e-10 * size, variance, np.inf))
 
     def steps(self, effect: calibration.Effect) -> dict[str, tuple[Step, Step]]:
-        """Plain and net of length. Plain Φ is the permutation test's own `effect`."""
+        """Each step plain and net of length. Plain Φ is the permutation test's `effect`."""
         vectors, scalars = [], []
         for net in (False, True):
             slopes, spread = self._adjusted(net)
             centred = slopes - seed_means(np.moveaxis(slopes, 0, -1))
             sizes = centred / spread[:, None]  # in standard deviations of a sample
-            own = self._contrast.effect(slopes[..., 0]) if net else effect
-            scalars.append(Step(own.net, self._auc(sizes[..., 0]), own.stimuli, not own.one_sided))
+            of_phi = self._contrast.effect(slopes[..., 0]) if net else effect
+            auc = self._auc(sizes[..., 0])
+            scalars.append(Step(of_phi.net, auc, of_phi.stimuli, two_sided=not of_phi.one_sided))
             # The empty mechanism has no φ. A condition's term counts as another stimulus would.
             squares = sizes[..., 2:].reshape(len(sizes), -1, sizes.shape[-1] - 2) ** 2
             usual = seed_means(np.moveaxis(squares, 0, -1))
             statistic = seed_means((squares / np.where(usual > 0, usual, 1)).mean(axis=-1))
-            vectors.append(Step(statistic, self._auc_of_squares(squares), own.stimuli))
+            vectors.append(Step(statistic, self._auc_of_squares(squares), of_phi.stimuli))
         return {
             cases.vector(self.version): (vectors[0], vectors[1]),
-            cases.scalar(self.version): (scalars[0], scalars[1]),
+            PHI.column(self.version): (scalars[0], scalars[1]),
         }
 
     def _auc_of_squares(self, squares: np.ndarray) -> float:

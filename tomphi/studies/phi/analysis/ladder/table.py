@@ -9,13 +9,16 @@ import numpy as np
 import pandas as pd
 
 from tomphi.stats import calibration
-from tomphi.studies.phi.analysis.ladder import FOUND, NOT_STORED, PROBED, rung
+from tomphi.stats.calibration import Verdict
+from tomphi.studies.phi.analysis.ladder import FOUND, NOT_STORED, rung
 from tomphi.studies.phi.baselines import families
-from tomphi.studies.phi.stages.samples.probes import Probed
+from tomphi.studies.phi.stages.samples.probes import PROBED, Probed
 
 
 @dataclass(frozen=True)
 class Step:
+    """One step of one case, either plain or net of length."""
+
     statistic: np.ndarray  # for each labelling, the observed scores first
     auc: float
     stimuli: int
@@ -26,6 +29,7 @@ class Step:
 
     @property
     def size(self) -> np.ndarray:
+        """The statistic standardised, so that a large value speaks against chance."""
         z = calibration.standardized(self.statistic[None])[0]
         return np.abs(z) if self.two_sided else z
 
@@ -45,32 +49,47 @@ def probed_steps(
     """Plain and net of length, from each stimulus's probes and its own list of scores."""
 
     def places(levels: list[float]) -> dict[object, int]:
-        return {None: 0} if trend else {pair: at for at, pair in enumerate(combinations(levels, 2))}
+        if trend:
+            return {None: 0}
+        return {pair: place for place, pair in enumerate(combinations(levels, 2))}
 
     pairs = places(scores)
     aucs = np.full((len(PROBED), 2, len(stimuli), len(pairs)), np.nan)
-    statistics, weights = np.full((*aucs.shape, labellings), np.nan), np.zeros(aucs.shape[2:])
+    statistics = np.full((*aucs.shape, labellings), np.nan)
+    weights = np.zeros(aucs.shape[2:])
     stored = np.ones(len(PROBED), bool)
-    for at, (probed, levels) in ((at, one) for at, one in enumerate(stimuli) if one):
-        held = places(levels)
-        into, own = ([one[pair] for pair in pairs if pair in held] for one in (pairs, held))
-        statistics[:, :, at, into] = probed.statistics[:, :, own, :labellings]
-        aucs[:, :, at, into], weights[at, into] = probed.aucs[:, :, own], probed.weights[own]
+    for stimulus, entry in enumerate(stimuli):
+        if entry is None:
+            continue
+        probed, levels = entry
+        probed_pairs = places(levels)
+        shared = [pair for pair in pairs if pair in probed_pairs]
+        target = [pairs[pair] for pair in shared]
+        source = [probed_pairs[pair] for pair in shared]
+        statistics[:, :, stimulus, target] = probed.statistics[:, :, source, :labellings]
+        aucs[:, :, stimulus, target] = probed.aucs[:, :, source]
+        weights[stimulus, target] = probed.weights[source]
         stored &= probed.stored
-    statistics[~stored], aucs[~stored] = np.nan, np.nan
+    statistics[~stored] = aucs[~stored] = np.nan
 
-    def step(at: int, net: int) -> Step:
-        read = ~np.isnan(statistics[at, net, :, :, 0]).all(axis=1)
+    def step(number: int, net: int) -> Step:
+        read = ~np.isnan(statistics[number, net, :, :, 0]).all(axis=1)
         return Step(
-            _weighted(statistics[at, net], weights[..., None], (0, 1)),
-            float(_weighted(aucs[at, net], weights, (0, 1))),
-            int(read.sum()),
-            stored=bool(stored[at]),
-            aucs=_weighted(aucs[at, net], weights, (1,)),
+            statistic=_weighted(statistics[number, net], weights[..., None], (0, 1)),
+            auc=float(_weighted(aucs[number, net], weights, (0, 1))),
+            stimuli=int(read.sum()),
+            stored=bool(stored[number]),
+            aucs=_weighted(aucs[number, net], weights, (1,)),
             read=read,
         )
 
-    return {name: (step(at, 0), step(at, 1)) for at, name in enumerate(PROBED)}
+    return {name: (step(number, 0), step(number, 1)) for number, name in enumerate(PROBED)}
+
+
+def _verdict(step: Step, verdict: Verdict) -> str:
+    if not step.stored:
+        return NOT_STORED
+    return FOUND if verdict == Verdict.SIGNIFICANT else verdict
 
 
 def _tests(table: pd.DataFrame, steps: list[Step], labellings: np.ndarray) -> dict[str, Any]:
@@ -80,18 +99,15 @@ def _tests(table: pd.DataFrame, steps: list[Step], labellings: np.ndarray) -> di
     for family in families(table):
         p[family], familywise[family] = calibration.upper_tail(size[family])
         for name in set(rungs[family]):
-            own = family & (rungs == name)
-            within[own] = calibration.upper_tail(size[own])[1]
+            alike = family & (rungs == name)
+            within[alike] = calibration.upper_tail(size[alike])[1]
     # Φ is what the study set out to test, so it has the verdict of calibrated.csv.
     deciding = familywise.copy()
     deciding[rungs == "phi"] = within[rungs == "phi"]
     shuffles = ~np.isnan(size[:, 1:])
     verdicts = map(calibration.conclusion, p, deciding, shuffles.sum(axis=1), labellings)
     return {
-        "verdict": [
-            NOT_STORED if not step.stored else FOUND if verdict == calibration.REAL else verdict
-            for step, verdict in zip(steps, verdicts, strict=True)
-        ],
+        "verdict": list(map(_verdict, steps, verdicts)),
         "auc": [step.auc for step in steps],
         "z": size[:, 0],
         "p": p,
@@ -104,7 +120,7 @@ def table(rows: list[dict[str, Any]], steps: list[tuple[Step, Step]]) -> pd.Data
     """`rows` name each pair of steps, and give its `baseline` and `labellings`."""
     named = pd.DataFrame(rows)
     labellings = named.pop("labellings").to_numpy()
-    plain, net = (_tests(named, list(own), labellings) for own in zip(*steps, strict=True))
+    plain, net = (_tests(named, list(side), labellings) for side in zip(*steps, strict=True))
     columns = plain | {f"net_{name}": values for name, values in net.items()}
-    found = named.assign(**columns, stimuli=[one.stimuli for one, _ in steps])
-    return found[[*found.columns.drop("baseline"), "baseline"]]
+    signal = named.assign(**columns, stimuli=[step.stimuli for step, _ in steps])
+    return signal[[*signal.columns.drop("baseline"), "baseline"]]

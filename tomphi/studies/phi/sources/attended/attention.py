@@ -37,7 +37,7 @@ class Stimulus:
 
     @cached_property
     def _factors(self) -> list[np.ndarray]:
-        return [np.ascontiguousarray(one.T) for one in np.linalg.qr(self.states.T)]
+        return [np.ascontiguousarray(factor.T) for factor in np.linalg.qr(self.states.T)]
 
     @property
     def basis(self) -> np.ndarray:
@@ -51,6 +51,7 @@ class Stimulus:
 
 
 def softmax(scores: np.ndarray) -> np.ndarray:
+    """Each row of (response tokens, stimulus tokens) as weights that sum to 1."""
     gaps = scores - scores.max(axis=1, keepdims=True)
     # Weights under e^-200 change no sum in float64, and their products would be denormal: slow.
     weights = np.exp(gaps, out=np.zeros_like(gaps), where=gaps > -200)
@@ -71,8 +72,10 @@ class Pool:
         scores: Callable[[int], np.ndarray],
         mask: np.ndarray | None = None,
     ) -> None:
-        self.stimulus, self.lengths = stimulus, lengths
-        self._scores, self._mask = scores, 1.0 if mask is None else mask
+        self.stimulus = stimulus
+        self.lengths = lengths
+        self._scores = scores
+        self._mask = 1.0 if mask is None else mask
         self._attended: dict[int, np.ndarray] = {}
 
     def _weights(self, response: int) -> np.ndarray:
@@ -80,12 +83,14 @@ class Pool:
 
     def attend(self, responses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The joined responses' attention weights, and their ARR in row-space coordinates."""
-        weights = np.concatenate([self._weights(one) for one in responses.tolist()])
+        weights = np.concatenate([self._weights(response) for response in responses.tolist()])
         return weights, self.join(responses).coordinates
 
     def join(self, chosen: np.ndarray) -> Joined:
-        own = chosen.tolist()
-        for response in (one for one in own if one not in self._attended):
-            self._attended[response] = self._weights(response) @ self.stimulus.coordinates
-        coordinates = np.concatenate([self._attended[response] for response in own])
+        """These responses' ARR, end to end in this order."""
+        responses = chosen.tolist()
+        for response in responses:
+            if response not in self._attended:
+                self._attended[response] = self._weights(response) @ self.stimulus.coordinates
+        coordinates = np.concatenate([self._attended[response] for response in responses])
         return Joined(coordinates, coordinates, self.stimulus.basis)

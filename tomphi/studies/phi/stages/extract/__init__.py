@@ -1,4 +1,4 @@
-"""The extraction stage: its plan, its forward passes (compute) and their stored form (states)."""
+"""The extraction stage: its plan, its forward passes (compute), and how they are read (states)."""
 
 from typing import TYPE_CHECKING
 
@@ -6,7 +6,7 @@ from tomphi.models import corrected
 from tomphi.runs.manifest import Run, Shard
 from tomphi.runs.protocol import Change, Resources, StageCode
 from tomphi.studies.phi.stages.extract.plan import ExtractTask, arrange
-from tomphi.studies.phi.stages.grid import EXTRACT
+from tomphi.studies.phi.stored_inputs import EXTRACT
 
 if TYPE_CHECKING:
     import h5py

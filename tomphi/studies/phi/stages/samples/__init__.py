@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 from tomphi.runs.manifest import Run, Shard
 from tomphi.runs.protocol import Change, Resources, StageCode
 from tomphi.studies.phi.corpus.text import letters
-from tomphi.studies.phi.stages.grid import PHI
 from tomphi.studies.phi.stages.samples import columns, shards
 from tomphi.studies.phi.stages.samples.plan import LADDER, PhiTask, arrange, group_of
+from tomphi.studies.phi.stored_inputs import PHI
 
 if TYPE_CHECKING:
     import h5py
@@ -19,7 +19,7 @@ def _no_probe_met_a_text_twice(run: Run) -> bool:
     for key in {task["pool"] for task in tasks if group_of(task) == LADDER}:
         pool = run.input(key)
         originals = set(pool["origin"])
-        if len({letters(pool["responses"][at]) for at in originals}) < len(originals):
+        if len({letters(pool["responses"][row]) for row in originals}) < len(originals):
             return False
     return True
 

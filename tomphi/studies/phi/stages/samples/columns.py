@@ -1,19 +1,22 @@
-"""Every column of a sample. A line here is computed, stored, merged and written to samples.csv."""
+"""Every column of a sample: the measures, and those that say how it was drawn."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tomphi.iit.limits import REVISED, TAGS
-from tomphi.network.method import REASONS
+from tomphi.iit.limits import TAGS
+from tomphi.measures.catalog import Compute, columns_of
+from tomphi.network.limits import REASONS
 from tomphi.runs.protocol import Change
-from tomphi.studies.phi.stages.grid import Recipe
+from tomphi.studies.phi.settings import Recipe
 
 if TYPE_CHECKING:
-    from tomphi.studies.phi.stages.samples.compute import Integrated, Sample
+    from tomphi.measures.networks import Networks
+    from tomphi.studies.phi.stages.samples.sample import Sample
 
 Table = dict[str, np.ndarray]
 NOT_COMPUTED = list(REASONS).index("not_computed")
@@ -21,26 +24,19 @@ NOT_COMPUTED = list(REASONS).index("not_computed")
 
 @dataclass(frozen=True)
 class Column:
-    """`measure` takes one valid `Sample`. If the name has "{}", for the tag of a version of IIT,
-    `integrate` takes a batch of them as `Integrated` instead.
-    """
+    """It is computed from each valid sample on its own, or from the `Networks` of a batch."""
 
     name: str
-    measure: "Callable[[Sample], ArrayLike] | None" = None
-    integrate: "Callable[[Integrated], ArrayLike] | None" = None
+    of_sample: "Callable[[Sample], ArrayLike] | None" = None
+    of_networks: Compute | None = None
     dtype: type[np.generic] = np.float64
     shape: Callable[[int], tuple[int, ...]] = lambda nodes: ()  # an array stays in results.h5
     shuffled: bool = False  # kept for shuffled scores and halves too, because a test reads it
-    when: Callable[[Recipe, str], bool] = lambda recipe, version: True
     since: int = 1  # the version of the Φ stage that added it; earlier shards are redone
 
 
-def _states(nodes: int) -> tuple[int, ...]:
+def _by_state(nodes: int) -> tuple[int, ...]:
     return (2**nodes,)
-
-
-def _iit4(recipe: Recipe, version: str) -> bool:
-    return version != "3.0"
 
 
 COLUMNS = [
@@ -52,51 +48,46 @@ COLUMNS = [
     Column("markov_p", lambda s: s.network.tests.p),
     Column("independence_d", lambda s: s.network.tests.d),
     Column("independence_p", lambda s: s.independence_p, since=2),
-    Column("visited_states", lambda s: np.count_nonzero(s.occupancy), dtype=np.int32),
+    Column("visited_states", lambda s: np.count_nonzero(s.network.occupancy), dtype=np.int32),
     Column("unvisited_rows", lambda s: (~s.network.counts.any(axis=1)).sum(), dtype=np.int32),
-    Column("occupancy", lambda s: s.occupancy, dtype=np.uint32, shape=_states),
-    Column("counts", lambda s: s.network.counts, dtype=np.uint32, shape=lambda n: 2 * _states(n)),
+    Column("occupancy", lambda s: s.network.occupancy, dtype=np.uint32, shape=_by_state),
+    Column("counts", lambda s: s.network.counts, dtype=np.uint32, shape=lambda n: (2**n, 2**n)),
     Column(
         "span_representation",
         lambda s: s.network.span_representation,
         shape=lambda nodes: (4 * nodes,),
         shuffled=True,
     ),
-    Column("phi{}", integrate=lambda i: i.mean.phi, shuffled=True),
-    Column("vector{}", integrate=lambda i: i.mean.by_mechanism, shape=_states, shuffled=True),
-    Column("tied_states{}", integrate=lambda i: i.mean.tied, dtype=np.int32),
-    Column("phi_s", integrate=lambda i: i.mean.system_phi, when=lambda _, v: v == "4.0"),
-    Column("phi_s_2026", integrate=lambda i: i.mean.system_phi, when=lambda _, v: v == REVISED),
-    Column("phi_s_zero{}", integrate=lambda i: i.mean.phi_s_zero, when=_iit4, since=4),
-    Column("phi_min{}", integrate=lambda i: i.mean.phi_min, when=_iit4, since=4),
-    Column("phi_max{}", integrate=lambda i: i.mean.phi_max, when=_iit4, since=4),
-    Column(
-        "complex_nodes{}",
-        integrate=lambda i: i.mean.nodes,
-        when=lambda recipe, _: recipe.system == "complex",
-    ),
-    Column(
-        "excess{}",
-        integrate=lambda i: i.mean.phi - i.surrogate_phi(),
-        when=lambda recipe, _: recipe.surrogates > 0,
-    ),
 ]
 
 
 def changes(told: Sequence[Change] = ()) -> list[Change]:
-    """One for each added column, unless its version has a change already."""
-    added = [one for one in COLUMNS if one.since not in {1, *(own.version for own in told)}]
-    return [Change(one.since, f"it now gives {one.name.format('*')}") for one in added]
+    """One for each added column, unless its version is among those `told` already."""
+    covered = {1, *(change.version for change in told)}
+    added = [column for column in COLUMNS if column.since not in covered]
+    return [Change(column.since, f"it now gives {column.name}") for column in added]
 
 
-def chosen(recipe: Recipe, observed: bool) -> dict[str, tuple[Column, str]]:
-    """A study's columns by their full names, each with its version of IIT."""
-    return {
-        column.name.format(TAGS[version]): (column, version)
-        for column in COLUMNS
-        for version in recipe.versions
-        if (observed or column.shuffled) and column.when(recipe, version)
-    }
+def _vector(version: str, networks: "Networks") -> ArrayLike:
+    return networks.mean_phi(version).by_mechanism
+
+
+def _tied_states(version: str, networks: "Networks") -> ArrayLike:
+    return networks.mean_phi(version).tied
+
+
+def chosen(recipe: Recipe, observed: bool) -> Iterator[Column]:
+    """The columns of samples with the `observed` scores, or else of shuffles and halves."""
+    yield from (column for column in COLUMNS if observed or column.shuffled)
+    measures = recipe.stored if observed else recipe.tested
+    for name, compute in columns_of(recipe, measures, details=observed).items():
+        yield Column(name, of_networks=compute)
+    for version in recipe.versions:
+        tag = TAGS[version]
+        yield Column(f"vector{tag}", of_networks=partial(_vector, version), shape=_by_state)
+        if observed:
+            tied = partial(_tied_states, version)
+            yield Column(f"tied_states{tag}", of_networks=tied, dtype=np.int32)
 
 
 def short_float(nodes: int) -> type[np.floating]:
@@ -105,14 +96,16 @@ def short_float(nodes: int) -> type[np.floating]:
 
 
 def blank(shape: tuple[int, ...], recipe: Recipe, observed: bool) -> Table:
-    """Samples that are not computed: NaN in every real number, and 0 in every count."""
+    """Samples in this `shape` that are not computed: NaN in every real number, and 0 in a count."""
     table: dict[str, Any] = {"reason": np.full(shape, NOT_COMPUTED, np.uint8)}
-    for name, (column, _) in chosen(recipe, observed).items():
-        own, real = column.shape(recipe.nodes), np.issubdtype(column.dtype, np.floating)
-        dtype = short_float(recipe.nodes) if real and own and not observed else column.dtype
-        table[name] = np.full((*shape, *own), np.nan if real else 0, dtype)
+    for column in chosen(recipe, observed):
+        inner = column.shape(recipe.nodes)
+        real = np.issubdtype(column.dtype, np.floating)
+        dtype = short_float(recipe.nodes) if real and inner and not observed else column.dtype
+        table[column.name] = np.full((*shape, *inner), np.nan if real else 0, dtype)
     return table
 
 
 def row_bytes(recipe: Recipe, observed: bool) -> int:
+    """What one sample's columns take."""
     return sum(values.nbytes for values in blank((1,), recipe, observed).values())

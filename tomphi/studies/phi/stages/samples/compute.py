@@ -1,137 +1,67 @@
-"""Search for each sample's network, then compute Φ of many of them together."""
+"""Search for each sample's network, then measure many of them together."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from functools import cached_property
 from itertools import count, groupby, product
 from operator import itemgetter
 
 import h5py
 import numpy as np
 
-from tomphi.measures.phi import MeanPhi, mean_phi, surrogate_phi
-from tomphi.network import independence, streams
-from tomphi.network.method import REASONS
-from tomphi.network.sampling import Responses, draw, draw_half
-from tomphi.network.search import Network
-from tomphi.network.transitions import with_prior
+from tomphi.measures.networks import Networks
+from tomphi.network.limits import REASONS
+from tomphi.network.sampling import Responses
+from tomphi.network.segments import Segments
 from tomphi.runs.manifest import Run, Shard
-from tomphi.studies.phi.sources.attended.attention import Pool
-from tomphi.studies.phi.sources.attended.stored import StoredAttention, stored_attention
-from tomphi.studies.phi.stages.grid import Recipe, ScoredResponses, SeriesFields
+from tomphi.studies.phi.settings import Recipe
+from tomphi.studies.phi.sources import Source
+from tomphi.studies.phi.stages.extract.states import open_states, rows_of
 from tomphi.studies.phi.stages.samples import columns, probes, shards
 from tomphi.studies.phi.stages.samples.plan import HALVES, LADDER, SAMPLES, PhiTask, group_of
+from tomphi.studies.phi.stages.samples.sample import Sample, draw_samples, responses_of
+from tomphi.studies.phi.stored_inputs import ScoredResponses
 
 NETWORKS_A_CALL = 2048
 
 
-@dataclass(frozen=True)
-class Sample:
-    """A valid sample."""
-
-    network: Network
-    identity: tuple[object, ...]  # what its random streams come from
-    lengths: np.ndarray  # the tokens of each of its responses, though matching may cut the last
-    paraphrases: np.ndarray  # which of its responses are
-
-    @cached_property
-    def occupancy(self) -> np.ndarray:
-        return np.bincount(self.network.states, minlength=len(self.network.counts))
-
-    @property
-    def independence_p(self) -> float:
-        return independence.p_value(self.network.counts)
-
-    @property
-    def augmented(self) -> np.ndarray:
-        """Which of its tokens come from a paraphrase."""
-        return np.repeat(self.paraphrases, self.lengths)[: len(self.network.states)]
-
-
-@dataclass(frozen=True)
-class Integrated:
-    """Valid samples under one version of IIT."""
-
-    samples: list[Sample]
-    version: str
-    recipe: Recipe
-
-    @cached_property
-    def mean(self) -> MeanPhi:
-        counts = np.array([one.network.counts for one in self.samples], np.uint32)
-        occupancy = np.array([one.occupancy for one in self.samples], np.uint32)
-        how = self.version, self.recipe.engine, self.recipe.system
-        return mean_phi(with_prior(counts, self.recipe.prior), occupancy, *how)
-
-    def surrogate_phi(self) -> np.ndarray:
-        recipe, found = self.recipe, []
-        for one in self.samples:
-            key, own = streams.stream(*one.identity, "surrogates"), one.network
-            how = recipe.surrogates, key, recipe.engine, own.counted, recipe.prior, recipe.system
-            found.append(surrogate_phi(own.states, recipe.nodes, self.version, *how))
-        return np.array(found)
-
-
-def responses_of(scored: ScoredResponses) -> Responses:
-    task, stimulus = scored["identity"]
-    people = np.array(scored["people"]) if "people" in scored else None
-    scores, origin = np.array(scored["scores"]), np.array(scored["origin"])
-    return Responses((task, stimulus), scores, origin, people, scored.get("roster", 0))
-
-
-def drawn(
-    pool: Pool,
-    responses: Responses,
-    recipe: Recipe,
-    series: SeriesFields,
-    seed: int,
-    permutation: int = 0,
-    half: bool = False,
-) -> Iterator[Sample | str]:
-    """For each score, a sample or the reason that there is none. With `half`, of that half."""
-    networks = (draw_half if half else draw)(
-        pool, responses, recipe, series["control"], seed, permutation
-    )
-    for level, network in zip(responses.levels.tolist(), networks, strict=True):
-        if isinstance(network, str):
-            yield network
-        else:
-            identity, own = (*responses.identity, series["control"], seed, level), network.responses
-            yield Sample(network, identity, pool.lengths[own], responses.augmented[own])
-
-
-def _pools(
-    run: Run, stored: StoredAttention, tasks: Iterable[PhiTask]
-) -> Iterator[tuple[PhiTask, ScoredResponses, Pool]]:
-    for _, alike in groupby(tasks, lambda task: (task["pool"], task["span"])):
-        same = list(alike)
-        scored: ScoredResponses = run.input(same[0]["pool"])
-        pool = stored.pool(same[0], scored["responses"])
-        yield from ((task, scored, pool) for task in same)
+def _with_segments(
+    run: Run, source: Source, tasks: Iterable[PhiTask]
+) -> Iterator[tuple[PhiTask, ScoredResponses, Segments]]:
+    """Neighbours share their segments, which remember what they have read."""
+    for _, neighbours in groupby(tasks, itemgetter("pool", "span")):
+        alike = list(neighbours)
+        scored: ScoredResponses = run.input(alike[0]["pool"])
+        segments = source.segments(alike[0], rows_of(scored["responses"]))
+        for task in alike:
+            yield task, scored, segments
 
 
 def _table(batch: list[Sample | str], recipe: Recipe, observed: bool) -> columns.Table:
-    table, reasons = columns.blank((len(batch),), recipe, observed), list(REASONS)
-    table["reason"][:] = [reasons.index(one if isinstance(one, str) else "") for one in batch]
-    valid = [one for one in batch if isinstance(one, Sample)]
-    integrated = {version: Integrated(valid, version, recipe) for version in recipe.versions}
-    rows = table["reason"] == 0
-    for name, (column, version) in columns.chosen(recipe, observed).items() if valid else ():
-        if column.measure:
-            table[name][rows] = [column.measure(sample) for sample in valid]
-        elif column.integrate:
-            table[name][rows] = column.integrate(integrated[version])
+    table = columns.blank((len(batch),), recipe, observed)
+    reasons = list(REASONS)
+    table["reason"][:] = [reasons.index(item if isinstance(item, str) else "") for item in batch]
+    valid = [item for item in batch if isinstance(item, Sample)]
+    if valid:
+        rows = table["reason"] == 0
+        identities = [(*sample.identity, "surrogates") for sample in valid]
+        networks = Networks([sample.network for sample in valid], recipe, identities)
+        for column in columns.chosen(recipe, observed):
+            if column.of_sample:
+                table[column.name][rows] = [column.of_sample(sample) for sample in valid]
+            elif column.of_networks:
+                table[column.name][rows] = column.of_networks(networks)
     if observed:
         joined = [np.empty(0, np.int32), *(sample.network.responses for sample in valid)]
         table["order"] = np.concatenate(joined).astype(np.int32)
     return table
 
 
-class _Rows:
-    """One group's samples, whose Φ is computed a batch at a time."""
+class _Group:
+    """The samples of one of a shard's tables, which are measured a batch at a time."""
 
     def __init__(self, recipe: Recipe, observed: bool, tasks: int) -> None:
-        self.recipe, self.observed, self.sizes = recipe, observed, [0] * tasks
+        self.recipe = recipe
+        self.observed = observed
+        self.sizes = [0] * tasks  # the rows of each of the shard's tasks
         self._waiting: list[Sample | str] = []
         self._parts: list[columns.Table] = []
         self._order: list[np.ndarray] = []
@@ -141,11 +71,14 @@ class _Rows:
             self._parts.append(_table(self._waiting, self.recipe, self.observed))
             self._waiting = []
 
-    def add(self, position: int, task: PhiTask, pool: Pool, responses: Responses) -> None:
+    def add(self, position: int, task: PhiTask, segments: Segments, responses: Responses) -> None:
         """A seed's permutations are drawn together, and stored apart."""
-        numbers, half = range(*task["permutations"]), group_of(task) == HALVES
+        numbers = range(*task["permutations"])
+        half = group_of(task) == HALVES
         for seed, number in product(task["seeds"], numbers):
-            self._waiting += drawn(pool, responses, self.recipe, task, seed, number, half)
+            self._waiting += draw_samples(
+                segments, responses, self.recipe, task["control"], seed, number, half
+            )
             if len(self._waiting) >= NETWORKS_A_CALL:
                 self._flush()
         shape = len(task["seeds"]), len(numbers), len(responses.levels)
@@ -155,26 +88,44 @@ class _Rows:
 
     def table(self) -> columns.Table:
         self._flush()
-        whole = {name: np.concatenate([p[name] for p in self._parts]) for name in self._parts[0]}
+        names = self._parts[0]
+        whole = {name: np.concatenate([part[name] for part in self._parts]) for name in names}
+        if self.observed:  # one permutation, so it is in order
+            return whole
         order = np.concatenate(self._order)
-        return whole if self.observed else {name: own[order] for name, own in whole.items()}
+        return {name: values[order] for name, values in whole.items()}
 
 
 def compute_samples(run: Run, shard: Shard[PhiTask], out: h5py.File) -> None:
-    recipe = Recipe.read(run.input(shard.tasks[0]["method"]))
-    groups = {name: _Rows(recipe, name == SAMPLES, len(shard.tasks)) for name in shards.TABLES}
+    """Do a shard's tasks, and write them into `out` as `shards.py` lays down."""
+    identity = run.input(shard.tasks[0]["method"])
+    # One plan made all of a shard's tasks, so those of a group have the same measures.
+    measures = {group_of(task): task.get("measures", []) for task in shard.tasks}
+    groups = {
+        name: _Group(Recipe.from_identity(identity, names), name == SAMPLES, len(shard.tasks))
+        for name, names in measures.items()
+    }
     positions = count()
-    for source, sharing in groupby(shard.tasks, itemgetter("states", "layer", "attention")):
-        with stored_attention(run, *source) as stored:  # around every read, to catch damage
-            for task, scored, pool in _pools(run, stored, sharing):
-                position, responses = next(positions), responses_of(scored)
-                if group_of(task) == LADDER:
-                    means, labellings = stored.means(scored["responses"]), task["permutations"][1]
-                    how = recipe, task["control"], labellings, scored.get("trend", False)
-                    probed = probes.probe(pool, responses, means, *how, scored["responses"])
-                    probed.write(out.create_group(task["key"]))
-                else:
-                    groups[group_of(task)].add(position, task, pool, responses)
-    for name, rows in groups.items():
-        if any(rows.sizes):
-            shards.write(out, rows.observed, rows.table(), rows.sizes, name)
+    for _, neighbours in groupby(shard.tasks, itemgetter("states", "layer", "attention")):
+        tasks = list(neighbours)
+        with open_states(run, tasks[0]) as source:
+            for task, scored, segments in _with_segments(run, source, tasks):
+                position = next(positions)
+                group = groups[group_of(task)]
+                if group_of(task) != LADDER:
+                    group.add(position, task, segments, responses_of(scored))
+                    continue
+                probed = probes.probe(
+                    segments,
+                    responses_of(scored),
+                    means=source.means(rows_of(scored["responses"])),
+                    method=group.recipe,
+                    control=task["control"],
+                    labellings=task["permutations"][1],
+                    as_trend=scored.get("trend", False),
+                    texts=scored["responses"],
+                )
+                probed.write(out.create_group(task["key"]))
+    for name, group in groups.items():
+        if any(group.sizes):
+            shards.write(out, name, group.table(), group.sizes)

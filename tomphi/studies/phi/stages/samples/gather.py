@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,7 @@ from tomphi.models.catalog import ModelInfo
 from tomphi.runs import shardfile
 from tomphi.runs.manifest import Run, Shard
 from tomphi.studies.phi.settings import PhiStudy
-from tomphi.studies.phi.stages.grid import EXTRACT, PHI, Data, Recipe, ScoredResponses, series_at
+from tomphi.studies.phi.stages.grid import series_at
 from tomphi.studies.phi.stages.samples import columns, shards
 from tomphi.studies.phi.stages.samples.plan import (
     HALVES,
@@ -25,6 +24,7 @@ from tomphi.studies.phi.stages.samples.plan import (
     wanted,
 )
 from tomphi.studies.phi.stages.samples.probes import Probed
+from tomphi.studies.phi.stored_inputs import EXTRACT, PHI, Data, ScoredResponses
 
 BLOCK_BYTES = 2**27  # of shuffled samples, in memory at once
 
@@ -51,8 +51,12 @@ class Layer:
 
 
 class Gatherer:
+    """Reads a run's Φ shards, but for the `unfinished` ones, whose samples stay blank."""
+
     def __init__(self, run: Run, study: PhiStudy, unfinished: list[int]) -> None:
-        self.run, self.study, self.recipe = run, study, Recipe.of(study)
+        self.run = run
+        self.study = study
+        self.recipe = study.recipe
         self.whole = not unfinished
         self.data: Data = run.input(run.manifest.data)
         stimuli = self.data["stimuli"]
@@ -60,21 +64,23 @@ class Gatherer:
         self.pools: list[ScoredResponses] = [run.input(stimulus["pool"]) for stimulus in stimuli]
         self.axes = {
             "span": self.data["spans"],
-            "attention": list(study.attention),
+            "attention": study.modes,
             "control": list(study.controls),
         }
         self._first_cell = np.cumsum([0, *(len(stimulus["scores"]) for stimulus in stimuli)])
         self._first_response = np.cumsum([0, *(len(pool["scores"]) for pool in self.pools)])
-        self._seeds = {seed: at for at, seed in enumerate(study.seeds)}
+        self._seeds = {seed: position for position, seed in enumerate(study.seeds)}
         self.cpu_seconds: dict[str, float] = {}  # by shard
         self.packages: set[str] = set()
         self._shards: list[Shard[PhiTask]] = run.manifest.stage(PHI).shards
         self._holders: dict[str, list[tuple[int, int]]] = defaultdict(list)
         for index in sorted(set(range(len(self._shards))) - set(unfinished)):
             for position, task in enumerate(self._shards[index].tasks):
-                self._holders[task["series"]].append((index, position))
+                if wanted(task, study):
+                    self._holders[task["series"]].append((index, position))
 
     def extraction_packages(self) -> set[str]:
+        """The libraries, each with its version, that are here or that ran the models."""
         return shardfile.packages_used(self.run, [EXTRACT])
 
     def _cells(self, stimulus: int) -> np.ndarray:
@@ -83,36 +89,41 @@ class Gatherer:
     def _rows(self, place: _Place, first_row: int, numbers: range) -> tuple[np.ndarray, Any]:
         """A task's rows of the wanted permutations and seeds, and their index in the target."""
         start, stop = place.task["permutations"]
-        seeds, cells = place.task["seeds"], self._cells(place.stimulus)
+        seeds = place.task["seeds"]
+        cells = self._cells(place.stimulus)
         permutations = np.arange(max(start, numbers.start), min(stop, numbers.stop))[:, None, None]
-        own = [at for at, seed in enumerate(seeds) if seed in self._seeds]
-        draws = (permutations - start) * len(seeds) + np.array(own, int)[:, None]
-        targets = np.array([self._seeds[seeds[at]] for at in own], int)[:, None]
+        in_task = [position for position, seed in enumerate(seeds) if seed in self._seeds]
+        in_study = np.array([self._seeds[seeds[position]] for position in in_task], int)[:, None]
+        draws = (permutations - start) * len(seeds) + np.array(in_task, int)[:, None]
         rows = first_row + draws * len(cells) + np.arange(len(cells))
-        return rows, (permutations - numbers.start, *place.setting, targets, cells)
+        return rows, (permutations - numbers.start, *place.setting, in_study, cells)
 
     def _fill(self, layer: Layer, table: columns.Table, numbers: range, name: str) -> None:
-        """Copy some permutations' samples into `table`, whose first axis they are."""
-        for index, held in layer.places.items():
-            places = [place for place in held if group_of(place.task) == name]
-            bounds = [place.task["permutations"] for place in places]
-            overlap = [start < numbers.stop and numbers.start < stop for start, stop in bounds]
-            if not any(overlap):
+        """Copy some permutations' samples of the group `name` into `table`, on its first axis."""
+
+        def overlaps(task: PhiTask) -> bool:
+            start, stop = task["permutations"]
+            return group_of(task) == name and start < numbers.stop and numbers.start < stop
+
+        for index, in_shard in layer.places.items():
+            if not (places := [place for place in in_shard if overlaps(place.task)]):
                 continue
-            with shardfile.reading(self.run, PHI, shard := self._shards[index]) as file:
+            shard = self._shards[index]
+            with shardfile.reading(self.run, PHI, shard) as file:
                 if shard.id not in self.cpu_seconds:
                     self.cpu_seconds[shard.id] = float(file.attrs["cpu_seconds"])
                     self.packages |= shardfile.packages_of(file)
                 group = file[name]
-                first, own = group["task_rows"][()], list(compress(places, overlap))
-                copies = [self._rows(place, first[place.position], numbers) for place in own]
+                first_rows = group["task_rows"][()]
+                copies = [self._rows(p, first_rows[p.position], numbers) for p in places]
                 needed = np.concatenate([rows.ravel() for rows, _ in copies])
-                for column, target in table.items() if len(needed) else ():
-                    values = group[column][(low := needed.min()) : needed.max() + 1]
+                low, high = needed.min(), needed.max()
+                for column, target in table.items():
+                    values = group[column][low : high + 1]
                     for rows, where in copies:
                         target[where] = values[rows - low]
                 if name == SAMPLES:
-                    self._place_orders(layer, shards.orders(group), own, copies)
+                    self._place_orders(layer, shards.orders(group), places, copies)
         lacking = (table["reason"][:, layer.planned] == columns.NOT_COMPUTED).any()
         if self.whole and lacking and name != HALVES:  # without which there is no reliability
             raise RunError(
@@ -151,8 +162,9 @@ class Gatherer:
 
     def shuffles(self, layer: Layer) -> Iterator[columns.Table]:
         """The samples with shuffled scores, a block of permutations at a time, which come first."""
-        each = layer.planned.size * columns.row_bytes(self.recipe, observed=False)
-        step, end = max(1, BLOCK_BYTES // each), self.study.permutations + 1
+        permutation_bytes = layer.planned.size * columns.row_bytes(self.recipe, observed=False)
+        step = max(1, BLOCK_BYTES // permutation_bytes)
+        end = self.study.permutations + 1
         for start in range(1, end, step):
             numbers = range(start, min(start + step, end))
             table = columns.blank((len(numbers), *layer.planned.shape), self.recipe, observed=False)
@@ -162,20 +174,19 @@ class Gatherer:
     def halves(self, layer: Layer) -> columns.Table:
         """The samples of each half of the responses, which comes first."""
         count = self.study.halves
-        table = columns.blank((count, *layer.planned.shape), self.recipe, observed=False)
-        table = {name: own for name, own in table.items() if own.ndim == 1 + layer.planned.ndim}
+        shape = (count, *layer.planned.shape)
+        blank = columns.blank(shape, self.recipe.updated(measures=[]), observed=False)
+        table = {name: values for name, values in blank.items() if values.shape == shape}
         self._fill(layer, table, range(count), HALVES)
         return table
 
     def probes(self, layer: Layer) -> dict[tuple[int, ...], Probed]:
         """The ladder's, by span, attention, control and stimulus."""
-        found: dict[tuple[int, ...], Probed] = {}
-        for index, held in layer.places.items():
-            if own := [
-                p for p in held if group_of(p.task) == LADDER and wanted(p.task, self.study)
-            ]:
+        probed: dict[tuple[int, ...], Probed] = {}
+        for index, in_shard in layer.places.items():
+            if places := [place for place in in_shard if group_of(place.task) == LADDER]:
                 with shardfile.reading(self.run, PHI, self._shards[index]) as file:
-                    found |= {
-                        (*p.setting, p.stimulus): Probed.read(file[p.task["key"]]) for p in own
-                    }
-        return found
+                    for place in places:
+                        key = (*place.setting, place.stimulus)
+                        probed[key] = Probed.read(file[place.task["key"]])
+        return probed

@@ -6,14 +6,16 @@ from math import ceil
 from typing import Any, NotRequired, cast
 
 from tomphi.errors import InputError
+from tomphi.measures import catalog
 from tomphi.models.catalog import ModelInfo
 from tomphi.runs.manifest import Shard, Stage, Task
 from tomphi.runs.packing import pack, split
 from tomphi.runs.protocol import Draft
 from tomphi.runs.stored import digest
 from tomphi.studies.phi.settings import PhiStudy
-from tomphi.studies.phi.stages.grid import PHI, Data, Recipe, Series, SeriesFields, series_at
+from tomphi.studies.phi.stages.grid import Series, series_at
 from tomphi.studies.phi.stages.samples import costs
+from tomphi.studies.phi.stored_inputs import PHI, Data, SeriesFields
 
 MAX_TASKS = 1_000_000
 MOST_PERMUTATIONS = 250  # of a task, so that aggregation can read a few at a time
@@ -28,6 +30,7 @@ class PhiTask(Task, SeriesFields):
     seeds: list[int]
     permutations: list[int]  # start and stop; permutation 0 is the observed scores
     group: NotRequired[str]  # HALVES, whose numbers `permutations` then holds; or LADDER
+    measures: NotRequired[list[str]]  # those of `further_measures`, if any
 
 
 def group_of(task: PhiTask) -> str:
@@ -35,9 +38,34 @@ def group_of(task: PhiTask) -> str:
     return task.get("group") or (SHUFFLED if task["permutations"][0] else SAMPLES)
 
 
-def _gaps(done: list[Range], stop: int, first_alone: bool = True) -> tuple[Range, ...]:
-    """The parts of range(stop) outside `done`, with the observed scores on their own."""
-    gaps, start = [], 0
+def further_measures(study: PhiStudy, group: str) -> list[str]:
+    """The measures that a study needs of a group, beyond those that every such task has."""
+    if group == SHUFFLED:
+        return [measure.name for measure in study.tested if measure is not catalog.PHI]
+    if group == SAMPLES:
+        always = catalog.PHI, catalog.EXCESS
+        return [measure.name for measure in study.stored if measure not in always]
+    return []
+
+
+def wanted(task: PhiTask, study: PhiStudy) -> bool:
+    """Whether a finished task holds anything that the study needs of its series."""
+    start, stop = task["permutations"]
+    group = group_of(task)
+    if group == LADDER:
+        return 0 < study.permutations < stop
+    needed = study.halves if group == HALVES else study.permutations + 1
+    return (
+        start < needed
+        and not set(task["seeds"]).isdisjoint(study.seeds)
+        and set(further_measures(study, group)) <= set(task.get("measures", []))
+    )
+
+
+def _gaps(done: list[Range], stop: int, first_alone: bool) -> tuple[Range, ...]:
+    """The parts of range(stop) outside `done`. With `first_alone`, 0 is a part of its own."""
+    gaps = []
+    start = 0
     for low, high in [*sorted(done), (stop, stop)]:
         low = min(low, stop)
         if start == 0 < low and first_alone:
@@ -50,45 +78,57 @@ def _gaps(done: list[Range], stop: int, first_alone: bool = True) -> tuple[Range
 
 
 def _cut(
-    seeds: list[int], gap: Range, each: float, setup: float, seconds: float
+    seeds: list[int], gap: Range, draw_seconds: float, seed_seconds: float, seconds: float
 ) -> Iterator[tuple[list[int], Range]]:
     """Blocks that last about `seconds`. A seed's permutations stay together: they share work."""
-    most = min(MOST_PERMUTATIONS, max(1, int(max(seconds - setup, setup) / each)))
-    step = ceil((gap[1] - gap[0]) / ceil((gap[1] - gap[0]) / most))
-    count = max(1, int(seconds / (setup + step * each)))
-    for start in range(*gap, step):
-        for first in range(0, len(seeds), count):
-            yield seeds[first : first + count], (start, min(start + step, gap[1]))
+    first, stop = gap
+    fitting = int(max(seconds - seed_seconds, seed_seconds) / draw_seconds)
+    most = min(MOST_PERMUTATIONS, max(1, fitting))
+    step = ceil((stop - first) / ceil((stop - first) / most))
+    seeds_a_block = max(1, int(seconds / (seed_seconds + step * draw_seconds)))
+    for start in range(first, stop, step):
+        for first_seed in range(0, len(seeds), seeds_a_block):
+            yield seeds[first_seed : first_seed + seeds_a_block], (start, min(start + step, stop))
 
 
 def _task(
-    model: ModelInfo, series: Series, seeds: list[int], numbers: Range, group: str | None
+    study: PhiStudy, model: ModelInfo, series: Series, seeds: list[int], numbers: Range, group: str
 ) -> PhiTask:
     work: Any = {"series": series.key, "seeds": seeds, "permutations": list(numbers)}
-    work |= {"group": group} if group else {}
+    if group in (HALVES, LADDER):
+        work["group"] = group
+    if measures := further_measures(study, group):
+        work["measures"] = measures
     return cast(PhiTask, {"key": digest(work), "model": model.label, **work, **series.fields})
 
 
 def _sample_tasks(
-    draft: Draft[PhiStudy], model: ModelInfo, series: Series, done: list[PhiTask], group: str | None
+    draft: Draft[PhiStudy], model: ModelInfo, series: Series, done: list[PhiTask], halves: bool
 ) -> Iterator[PhiTask]:
-    study, recipe = draft.settings, Recipe.of(draft.settings)
+    """Of the `halves`; or else of the real scores and their shuffles."""
+    study = draft.settings
+    recipe = study.recipe.updated(measures=[]) if halves else study.recipe
     tokens = draft.data["stimuli"][series.stimulus]["tokens"][model.label]
-    alike, stop = defaultdict(list), study.halves if group else study.permutations + 1
-    done = [task for task in done if task.get("group") == group]
+    control = series.fields["control"]
+    stop = study.halves if halves else study.permutations + 1
+    done = [task for task in done if task.get("group") == (HALVES if halves else None)]
+    seeds_by_gaps = defaultdict(list)
     for seed in study.seeds:
-        own = [(t["permutations"][0], t["permutations"][1]) for t in done if seed in t["seeds"]]
-        alike[_gaps(own, stop, not group)].append(seed)
-    for gaps, seeds in alike.items():
+        ranges = [(t["permutations"][0], t["permutations"][1]) for t in done if seed in t["seeds"]]
+        seeds_by_gaps[_gaps(ranges, stop, first_alone=not halves)].append(seed)
+    for gaps, seeds in seeds_by_gaps.items():
         for gap in gaps:
-            observed = gap[0] == 0 and not group
-            what = recipe, model.width, tokens, series.fields["control"]
-            each = costs.half_seconds(*what) if group else costs.draw_seconds(*what, observed)
-            setup = 0 if group else costs.seed_seconds(*what, observed)
+            group = HALVES if halves else SHUFFLED if gap[0] else SAMPLES
+            observed = group == SAMPLES
+            if halves:
+                per_draw, per_seed = costs.half_seconds(recipe, model.width, tokens, control), 0.0
+            else:
+                per_draw = costs.draw_seconds(recipe, model.width, tokens, control, observed)
+                per_seed = costs.seed_seconds(recipe, model.width, tokens, control, observed)
             size = len(tokens["cells"]) * costs.sample_bytes(recipe, observed)
-            for block, (start, end) in _cut(seeds, gap, each, setup, draft.shard_seconds):
-                task = _task(model, series, block, (start, end), group)
-                task["seconds"] = round(len(block) * (setup + (end - start) * each), 4)
+            for block, (start, end) in _cut(seeds, gap, per_draw, per_seed, draft.shard_seconds):
+                task = _task(study, model, series, block, (start, end), group)
+                task["seconds"] = round(len(block) * (per_seed + (end - start) * per_draw), 4)
                 task["bytes"] = len(block) * (end - start) * size
                 yield task
 
@@ -96,28 +136,24 @@ def _sample_tasks(
 def _series_tasks(
     draft: Draft[PhiStudy], model: ModelInfo, series: Series, done: list[PhiTask]
 ) -> Iterator[PhiTask]:
-    for group in (None, HALVES):
-        yield from _sample_tasks(draft, model, series, done, group)
-    if (count := draft.settings.permutations) and LADDER not in map(group_of, done):
+    yield from _sample_tasks(draft, model, series, done, halves=False)
+    yield from _sample_tasks(draft, model, series, done, halves=True)
+    permutations = draft.settings.permutations
+    if permutations and LADDER not in map(group_of, done):
         tokens = draft.data["stimuli"][series.stimulus]["tokens"][model.label]
-        task = _task(model, series, [], (0, count + 1), LADDER)
-        seconds = costs.ladder_seconds(model.width, tokens, series.fields["control"], count)
-        task["seconds"], task["bytes"] = round(seconds, 4), 40 * len(tokens["cells"]) * count
+        task = _task(draft.settings, model, series, [], (0, permutations + 1), LADDER)
+        seconds = costs.ladder_seconds(model.width, tokens, series.fields["control"], permutations)
+        task["seconds"] = round(seconds, 4)
+        task["bytes"] = 40 * len(tokens["cells"]) * permutations
         yield task
 
 
-def wanted(task: PhiTask, study: PhiStudy) -> bool:
-    """Whether a finished task holds anything that the study needs of its series."""
-    start, stop = task["permutations"]
-    if group_of(task) == LADDER:
-        return 0 < study.permutations < stop
-    needed = study.halves if group_of(task) == HALVES else study.permutations + 1
-    return start < needed and not set(task["seeds"]).isdisjoint(study.seeds)
-
-
 def arrange(draft: Draft[PhiStudy], finished: list[Shard[PhiTask]]) -> Stage:
+    """The stage's shards: the `finished` ones that the study needs, and new ones for the rest."""
     data: Data = draft.data
-    study, done, holders = draft.settings, defaultdict(list), defaultdict(set)
+    study = draft.settings
+    done = defaultdict(list)  # by series, its finished tasks
+    holders = defaultdict(set)  # and their shards
     for shard in finished:
         for task in shard.tasks:
             if wanted(task, study):
@@ -131,7 +167,7 @@ def arrange(draft: Draft[PhiStudy], finished: list[Shard[PhiTask]]) -> Stage:
                 if series.key not in seen:
                     seen.add(series.key)
                     tasks += _series_tasks(draft, model, series, done[series.key])
-            if len(tasks) > MAX_TASKS and sum("group" not in one for one in tasks) > MAX_TASKS:
+            if len(tasks) > MAX_TASKS and sum("group" not in task for task in tasks) > MAX_TASKS:
                 raise InputError(
                     f"the grid makes over {MAX_TASKS:,} tasks; make the shards longer, "
                     "or the grid or `permutations` smaller"

@@ -9,16 +9,16 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from tomphi.network import readings, streams
-from tomphi.network.method import Method
+from tomphi.network.method import SamplingMethod
 from tomphi.network.sampling import Responses
 from tomphi.network.segments import Part, Segments
 from tomphi.stats.probe import LEAST_RESPONSES, Probe, constant, contrasts, length_terms, trend
-from tomphi.studies.phi.analysis.ladder import PROBED
 from tomphi.studies.phi.corpus.text import letters
 
 if TYPE_CHECKING:
     import h5py
 
+PROBED = ["length", "hidden", "attended", "components", "states", "transitions"]  # the steps
 MOST_RESPONSES = 2000  # of a stimulus; a probe takes their square in memory
 BLOCK = 500  # labellings at a time
 
@@ -36,22 +36,28 @@ class Probed:
     stored: np.ndarray  # by step: false where extraction did not keep what it needs
 
     def write(self, group: "h5py.Group") -> None:
+        """Store it in a task's group of a shard."""
         group.update(vars(self))
 
     @classmethod
     def read(cls, group: "h5py.Group") -> "Probed":
+        """The inverse of `write`."""
         return cls(*(group[field.name][()] for field in fields(cls)))
 
 
 def _features(
-    pool: Segments, means: np.ndarray | None, method: Method, keys: np.ndarray | None
+    pool: Segments, means: np.ndarray | None, method: SamplingMethod, keys: np.ndarray | None
 ) -> dict[str, np.ndarray]:
-    found = {"length": np.log(pool.lengths)[:, None]}
+    features = {"length": np.log(pool.lengths)[:, None]}
     if means is not None:  # a few dimensions of a model's states are far larger than the rest
         means = means.astype(np.float64)
-        found["hidden"] = means / np.where(np.ptp(means, axis=0) > 0, means.std(axis=0), 1.0)
-    own = readings.read(pool, method, keys)
-    return found | (vars(own) if own else {})
+        features["hidden"] = means / np.where(np.ptp(means, axis=0) > 0, means.std(axis=0), 1.0)
+    if steps := readings.read(pool, method, keys):
+        features["attended"] = steps.mean
+        features["components"] = steps.components
+        features["states"] = steps.states
+        features["transitions"] = steps.transitions
+    return features
 
 
 def _members(responses: Responses, lengths: np.ndarray, texts: Sequence[str] | None) -> np.ndarray:
@@ -68,7 +74,8 @@ def _contrasts(
     responses: Responses, as_trend: bool
 ) -> list[tuple[Callable[[np.ndarray], np.ndarray], float]]:
     """Each turns labels into a probe's targets, and weighs by the root of their sum of squares."""
-    scores, levels = responses.scores[~responses.augmented], responses.levels
+    scores = responses.scores[~responses.augmented]
+    levels = responses.levels
     if as_trend:
         weight = np.linalg.norm(trend(scores, levels)) * (len(levels) - 1)
         return [(partial(trend, levels=levels), float(weight))]
@@ -86,7 +93,7 @@ def probe(
     pool: Segments,
     responses: Responses,
     means: np.ndarray | None,
-    method: Method,
+    method: SamplingMethod,
     control: str,
     labellings: int,
     as_trend: bool = False,
@@ -96,31 +103,34 @@ def probe(
 
     `means` are the responses' mean hidden states, and `texts` their words, where they have any.
     """
-    members, pairs = _members(responses, pool.lengths, texts), _contrasts(responses, as_trend)
-    shape, part = (len(PROBED), 2, len(pairs)), Part(pool, members)
-    found = Probed(
-        np.full((*shape, labellings), np.nan, np.float32),
-        np.full(shape, np.nan),
-        np.zeros(len(pairs)),
-        np.array([step != "hidden" or means is not None for step in PROBED]),
+    members = _members(responses, pool.lengths, texts)
+    comparisons = _contrasts(responses, as_trend)
+    shape = (len(PROBED), 2, len(comparisons))
+    probed = Probed(
+        statistics=np.full((*shape, labellings), np.nan, np.float32),
+        aucs=np.full(shape, np.nan),
+        weights=np.zeros(len(comparisons)),
+        stored=np.array([step != "hidden" or means is not None for step in PROBED]),
     )
     if len(members) < LEAST_RESPONSES:
-        return found
-    labels = np.array([responses.shuffled(k)[members] for k in range(labellings)]).T
-    found.weights[:] = [weight for _, weight in pairs]
-    keys = streams.numbers(streams.stream(*responses.identity, "ladder's dimensions"), len(members))
-    own = None if means is None else means[members]
-    removed = constant(len(members)), length_terms(part.lengths)
-    for step, features in _features(
-        part, own, method, keys if control == "spatial" else None
-    ).items():
+        return probed
+    part = Part(pool, members)
+    labels = np.array([responses.shuffled(number)[members] for number in range(labellings)]).T
+    probed.weights[:] = [weight for _, weight in comparisons]
+    keys = None
+    if control == "spatial":
+        stream = streams.stream(*responses.identity, "ladder's dimensions")
+        keys = streams.numbers(stream, len(members))
+    by_step = _features(part, None if means is None else means[members], method, keys)
+    removed = constant(len(members)), length_terms(part.lengths)  # plain, and net of length
+    for step, features in by_step.items():
         for net in range(1 if step == "length" else 2):
             fitted = Probe.of(features, removed[net])
-            for at, (contrast, _) in enumerate(pairs):
-                place = PROBED.index(step), net, at
+            for position, (contrast, _) in enumerate(comparisons):
+                place = PROBED.index(step), net, position
                 for start in range(0, labellings, BLOCK):
                     targets = contrast(labels[:, start : start + BLOCK])
-                    found.statistics[place][start : start + BLOCK] = fitted.statistics(targets)
+                    probed.statistics[place][start : start + BLOCK] = fitted.statistics(targets)
                 target = contrast(labels[:, 0])
-                found.aucs[place] = fitted.auc(target, part.lengths if net else None)
-    return found
+                probed.aucs[place] = fitted.auc(target, part.lengths if net else None)
+    return probed

@@ -19,34 +19,36 @@ from tomphi.studies.phi.stages.samples.plan import HALVES, SAMPLES, SHUFFLED, Ph
 if TYPE_CHECKING:
     import h5py
 
-GROUPS = {True: SAMPLES, False: SHUFFLED}  # by whether the scores are the observed ones
 TABLES = (SAMPLES, SHUFFLED, HALVES)
 
 
-def write(
-    out: "h5py.File", observed: bool, table: Table, sizes: list[int], group: str | None = None
-) -> None:
-    """`sizes` has the rows of each of the shard's tasks, and 0 for those of another group."""
+def write(out: "h5py.File", group: str, table: Table, sizes: list[int]) -> None:
+    """Write one of `TABLES`. `sizes` has each task's rows, and 0 for those of another group."""
     for name, values in (table | {"task_rows": np.cumsum([0, *sizes])}).items():
-        out[f"{group or GROUPS[observed]}/{name}"] = values
+        out[f"{group}/{name}"] = values
 
 
 def orders(group: "h5py.Group") -> list[np.ndarray]:
+    """For each row of a shard's `samples`, its responses as they were joined."""
     return np.split(group["order"][()], np.cumsum(group["responses"][()])[:-1])
 
 
 def copy_tasks(
     source: "h5py.File", shard: Shard[PhiTask], positions: list[int], out: "h5py.File"
 ) -> None:
+    """Copy the tasks at these `positions` of a shard into a new one, for `tomphi prune`."""
     copy_by_key(source, shard, positions, out)
     for name in TABLES:
-        if group := source.get(name):
-            bounds = group["task_rows"][()]
-            own = [np.arange(*bounds[position : position + 2]) for position in positions]
-            if len(rows := np.concatenate(own)):
-                table = {
-                    c: v[()][rows] for c, v in group.items() if c not in ("order", "task_rows")
-                }
-                if name == SAMPLES:
-                    table["order"] = np.concatenate(list(map(orders(group).__getitem__, rows)))
-                write(out, name == SAMPLES, table, [len(one) for one in own], name)
+        if not (group := source.get(name)):
+            continue
+        bounds = group["task_rows"][()]
+        by_task = [np.arange(bounds[position], bounds[position + 1]) for position in positions]
+        rows = np.concatenate(by_task)
+        if not len(rows):
+            continue
+        columns = [column for column in group if column not in ("order", "task_rows")]
+        table = {column: group[column][()][rows] for column in columns}
+        if name == SAMPLES:
+            by_row = orders(group)
+            table["order"] = np.concatenate([by_row[row] for row in rows])
+        write(out, name, table, list(map(len, by_task)))

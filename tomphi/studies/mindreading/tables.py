@@ -2,64 +2,50 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from tomphi.runs import results
 from tomphi.runs.frames import from_columns, store_results, stored_provenance
 from tomphi.runs.manifest import Run
 from tomphi.runs.protocol import Missing
 from tomphi.runs.status import RECEIPT
 from tomphi.runs.stored import read_json
+from tomphi.runs.tables import Tables as BaseTables
 from tomphi.studies.mindreading import completing, contamination, scoring
 from tomphi.studies.mindreading.analysis import analyse
-from tomphi.studies.mindreading.findings import findings
 from tomphi.studies.mindreading.materials import Materials
 from tomphi.studies.mindreading.settings import MindreadingStudy
-
-if TYPE_CHECKING:
-    from tomphi.reporting.page import Drawing
 
 FILE = "results.json"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Results(results.Results):
-    frames: dict[str, pd.DataFrame]  # those of analysis.TABLES that the study's data allow
+class Tables(BaseTables):
+    """A mindreading study's tables, and the materials that they were made from."""
+
+    by_name: dict[str, pd.DataFrame]  # those of analysis.TABLES that the study's data allow
     materials: Materials
 
     @property
-    def tables(self) -> dict[str, pd.DataFrame]:
-        return self.frames
+    def frames(self) -> dict[str, pd.DataFrame]:
+        return self.by_name
 
     @property
     def samples(self) -> pd.DataFrame:
         """The models' scores or, in a study of people alone, their trials."""
-        found = self.frames.get("scores", self.materials.trials)
-        return pd.DataFrame() if found is None else found
+        samples = self.frames.get("scores", self.materials.trials)
+        return pd.DataFrame() if samples is None else samples
 
     @property
     def study(self) -> MindreadingStudy:
+        """The settings that the run had."""
         return MindreadingStudy.from_stored(self.provenance["study"], self.folder / FILE)
-
-    def sentences(self) -> list[str]:
-        return findings(self.frames)
-
-    def _drawings(self) -> "dict[str, Drawing]":
-        from tomphi.studies.mindreading.report import drawings
-
-        return drawings(self)
-
-    def _methods(self) -> str:
-        from tomphi.studies.mindreading.methods import paragraph
-
-        return paragraph(self)
 
 
 def _tables(run: Run, study: MindreadingStudy, missing: Missing) -> dict[str, pd.DataFrame]:
     materials = Materials.from_json(run.input(run.manifest.data))
-    battery, parts = materials.battery, [materials.imported]
+    battery = materials.battery
+    parts = [materials.imported]
     if battery and study.models:
         parts.insert(0, scoring.merge(run, study, battery, missing.get(scoring.SCORE, [])))
     known = [part for part in parts if part is not None]
@@ -85,15 +71,16 @@ def merge(run: Run, study: MindreadingStudy, missing: Missing, into: Path) -> No
     store_results(into / FILE, run, missing, _tables(run, study, missing))
 
 
-def load_results(run: Run) -> Results:
+def load_tables(run: Run) -> Tables:
+    """Read a run's results.json."""
     again = "; run `tomphi aggregate` again"
-    manifest, stored = run.manifest, read_json(run.folder / FILE, again, again)
+    stored = read_json(run.folder / FILE, again, again)
     if "fingerprint" not in stored:  # format 1 has it beside the file
         stored["fingerprint"] = read_json(run.folder / RECEIPT, again, again)["fingerprint"]
-    return Results(
+    return Tables(
         folder=run.folder,
         provenance=stored_provenance(run, stored),
         missing=stored["missing"],
-        frames={name: from_columns(columns) for name, columns in stored["tables"].items()},
-        materials=Materials.from_json(run.input(manifest.data)),
+        by_name={name: from_columns(columns) for name, columns in stored["tables"].items()},
+        materials=Materials.from_json(run.input(run.manifest.data)),
     )

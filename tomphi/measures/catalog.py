@@ -1,0 +1,159 @@
+"""The one list of measures. Both Φ studies store, test, draw and word whatever is in it.
+
+Planning reads this file, so it loads no kernel: a measure imports what it needs when it is called.
+"""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Self
+
+from numpy.typing import ArrayLike
+from pydantic import BeforeValidator, model_validator
+
+from tomphi.iit.limits import REVISED, TAGS
+from tomphi.network.method import Method
+from tomphi.settings.models import listed
+from tomphi.tables.text import in_words
+
+if TYPE_CHECKING:
+    from tomphi.measures.networks import Networks
+
+Compute = Callable[["Networks"], ArrayLike]
+
+
+@dataclass(frozen=True)
+class Measure:
+    """A number for each binary series.
+
+    Attributes:
+        name: of its column, and in a study's `measures`. Shards are reused by it, so a measure
+            whose values change needs a `Change` in both studies, or a new name.
+        label: as it stands within a sentence.
+        meaning: what completes "The label is ...", in a methods paragraph and under a figure.
+        compute: from `Networks` to a number for each. With `by_version`, it takes a version too.
+        by_version: it has a value, and a column, under each version of IIT.
+        needs: an option of the method without which it has no value.
+    """
+
+    name: str
+    label: str
+    meaning: str
+    compute: Callable[..., ArrayLike]
+    by_version: bool = False
+    needs: str = ""
+
+    def column(self, version: str) -> str:
+        """Its name in a table of samples, such as `phi3`."""
+        return self.name + TAGS[version] if self.by_version else self.name
+
+
+PHI = Measure(
+    "phi",
+    "Φ",
+    "integrated information",
+    lambda networks, version: networks.mean_phi(version).phi,
+    by_version=True,
+)
+EXCESS = Measure(
+    "excess",
+    "excess Φ",
+    "Φ less that of surrogates, whose nodes keep their own dynamics and lose their coupling",
+    lambda networks, version: networks.mean_phi(version).phi - networks.surrogate_phi(version),
+    by_version=True,
+    needs="surrogates",
+)
+MEASURES = [
+    PHI,
+    EXCESS,
+]
+
+
+def named(name: str) -> Measure:
+    """The measure of this name."""
+    return {measure.name: measure for measure in MEASURES}[name]
+
+
+def by_version(measures: list[Measure], versions: Iterable[str]) -> list[tuple[Measure, str]]:
+    """Each measure under each version of IIT; and last, with "", those that have no version."""
+    pairs = [(m, version) for version in versions for m in measures if m.by_version]
+    return pairs + [(measure, "") for measure in measures if not measure.by_version]
+
+
+class MeasuredMethod(Method):
+    """A method with its choice of measures. By default they are all that it allows."""
+
+    measures: Annotated[list[str], BeforeValidator(listed)]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _all_by_default(cls, keys: Any) -> Any:
+        """They are spelt out, so that a stored run keeps its own as the list grows."""
+        if not isinstance(keys, dict) or "measures" in keys:
+            return keys
+        allowed = [measure for measure in MEASURES if not measure.needs or keys.get(measure.needs)]
+        return keys | {"measures": [measure.name for measure in allowed]}
+
+    @model_validator(mode="after")
+    def _known_and_allowed(self) -> Self:
+        known = [measure.name for measure in MEASURES]
+        for name in self.measures:
+            if name not in known:
+                raise ValueError(f"measures: there are {in_words(known)}; not {name!r:.40}")
+            if (option := named(name).needs) and not getattr(self, option):
+                raise ValueError(f"measures: {name!r} needs `{option}` too")
+        return self
+
+    @classmethod
+    def from_stored(cls, keys: dict[str, Any], file: Path) -> Self:
+        """A run from before the key `measures` has those that its tomphi tested."""
+        return super().from_stored({"measures": cls.first_measures(keys)} | keys, file)
+
+    @classmethod
+    def first_measures(cls, keys: dict[str, Any]) -> list[str]:
+        """The measures of a stored run whose `keys` name none."""
+        return [PHI.name, EXCESS.name] if keys.get("surrogates") else [PHI.name]
+
+    @property
+    def tested(self) -> list[Measure]:
+        """The chosen measures, in the order of the list. Φ is always the first."""
+        return [measure for measure in MEASURES if measure is PHI or measure.name in self.measures]
+
+    @property
+    def stored(self) -> list[Measure]:
+        """Those that a table of samples has. Surrogates give excess Φ, tested or not."""
+        if self.surrogates and EXCESS not in self.tested:
+            return [*self.tested, EXCESS]
+        return self.tested
+
+
+def _mean(attribute: str, version: str, networks: "Networks") -> ArrayLike:
+    values: ArrayLike = getattr(networks.mean_phi(version), attribute)
+    return values
+
+
+def _details_of_phi(method: Method, version: str) -> dict[str, Compute]:
+    """What the engine gives beside Φ. It describes Φ, and is not tested."""
+    tag = TAGS[version]
+    attributes = {}
+    if version != "3.0":
+        attributes["phi_s_2026" if version == REVISED else "phi_s"] = "system_phi"
+        attributes |= {name + tag: name for name in ("phi_s_zero", "phi_min", "phi_max")}
+    if method.system == "complex":
+        attributes[f"complex_nodes{tag}"] = "nodes"
+    return {name: partial(_mean, attribute, version) for name, attribute in attributes.items()}
+
+
+def columns_of(method: Method, measures: list[Measure], details: bool) -> dict[str, Compute]:
+    """By column name, the function that gives it from `Networks`.
+
+    With `details`, Φ brings φ_s, its range over ties and the size of its complex.
+    """
+    columns: dict[str, Compute] = {}
+    for measure, version in by_version(measures, method.versions):
+        compute = partial(measure.compute, version=version) if version else measure.compute
+        columns[measure.column(version)] = compute
+        if measure is PHI and details:
+            columns |= _details_of_phi(method, version)
+    return columns

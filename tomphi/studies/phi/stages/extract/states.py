@@ -1,0 +1,38 @@
+"""Open what the extraction stage stored."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from tomphi.errors import RunError
+from tomphi.runs import shardfile
+from tomphi.runs.manifest import Run, Shard
+from tomphi.studies.phi import sources
+from tomphi.studies.phi.stages.extract.plan import ExtractTask
+from tomphi.studies.phi.stored_inputs import EXTRACT, SeriesFields
+
+
+def rows_of(responses: list[str]) -> list[int]:
+    """Each response's row among the distinct ones, which are stored once and sorted."""
+    place = {text: row for row, text in enumerate(sorted(set(responses)))}
+    return [place[response] for response in responses]
+
+
+def _holder(run: Run, states: str, layer: int) -> tuple[Shard[ExtractTask], ExtractTask]:
+    stage = run.manifest.stage(EXTRACT)
+    for shard in stage.shards + stage.spare:
+        for task in shard.tasks:
+            if task["states"] == states and layer in task["layers"]:
+                return shard, task
+    raise RunError(f"{run.folder}: no extraction shard holds this shard's states; plan again")
+
+
+@contextmanager
+def open_states(run: Run, fields: SeriesFields) -> Iterator[sources.Source]:
+    """The source of a series, and of all with the same `states`, `layer` and `attention`.
+
+    Read it within the block, which turns a damaged shard into a clear error.
+    """
+    shard, task = _holder(run, fields["states"], fields["layer"])
+    source = sources.named(task.get("source", sources.ATTENDED))
+    with shardfile.reading(run, EXTRACT, shard, whole=not source.checks_itself) as file:
+        yield source(run, file[task["key"]], fields, run.shard_path(EXTRACT, shard))
