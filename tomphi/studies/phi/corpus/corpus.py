@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from tomphi.studies.phi.corpus.readers.files import Key, Part
+from tomphi.studies.phi.corpus.readers.raw import Key, Part
 from tomphi.studies.phi.corpus.scoring.scale import Scale, plain
 from tomphi.studies.phi.corpus.spans.masks import KINDS, Span
 from tomphi.studies.phi.corpus.text import count_words

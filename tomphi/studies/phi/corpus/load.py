@@ -9,7 +9,9 @@ from tomphi.errors import InputError
 from tomphi.studies.phi.corpus import paraphrases
 from tomphi.studies.phi.corpus.corpus import Corpus
 from tomphi.studies.phi.corpus.readers import repeats, strachan
-from tomphi.studies.phi.corpus.readers.files import Raw, read_raw, unknown_stimulus
+from tomphi.studies.phi.corpus.readers.files import read_raw
+from tomphi.studies.phi.corpus.readers.raw import Raw
+from tomphi.studies.phi.corpus.readers.stimuli import unknown_stimulus
 from tomphi.studies.phi.corpus.scoring import outcome
 from tomphi.studies.phi.corpus.scoring.scale import Scale
 from tomphi.studies.phi.corpus.settings import HUMAN, CorpusSettings
@@ -57,7 +59,7 @@ def load_corpus(settings: CorpusSettings, *, spans: bool = True, augmented: bool
         dropped_at={reason: raw.place((reasons == reason).idxmax()) for reason in dropped},
         dropped_stimuli=[key for key in raw.texts if key not in answered],
         files=raw.files,
-        notes=raw.notes + outcome.described(responses, scale),
+        notes=raw.notes + outcome.scale_notes(responses, scale),
         target_words=settings.target_words,
         places=places,
         filtered_out=rows.loc[reasons != "", [*KEY, "response"]],

@@ -8,9 +8,10 @@ import pandas as pd
 
 from tomphi.errors import InputError
 from tomphi.studies.phi.corpus.corpus import Corpus
-from tomphi.studies.phi.corpus.readers.files import Part, describe, unknown_stimulus
+from tomphi.studies.phi.corpus.readers.raw import Part
+from tomphi.studies.phi.corpus.readers.stimuli import describe, unknown_stimulus
 from tomphi.studies.phi.corpus.review import read_reviewed
-from tomphi.studies.phi.corpus.scoring.scores import spelling
+from tomphi.studies.phi.corpus.scoring.scores import score_key
 from tomphi.studies.phi.corpus.text import letters, plain_spaces
 from tomphi.tables.table import Table
 from tomphi.tables.text import excerpt
@@ -47,7 +48,7 @@ def find_origins(table: Table, responses: pd.DataFrame) -> list[int | None]:
     first: dict[tuple[str, str, str], dict[float | str, int]] = {}
     originals = responses[~responses["augmented"]]
     for row, key, score in zip(originals.index, _keys(originals), originals["score"], strict=True):
-        first.setdefault(key, {}).setdefault(spelling(score), row)
+        first.setdefault(key, {}).setdefault(score_key(score), row)
     scores = table.texts("score", blank=True) if "score" in table else [""] * len(table)
     named = isinstance(responses["score"].dtype, pd.CategoricalDtype)  # new bins rename them all
     origins = []
@@ -60,7 +61,7 @@ def find_origins(table: Table, responses: pd.DataFrame) -> list[int | None]:
             )
         only = not scores[row] or (named and len(by_score) == 1)
         origins.append(
-            next(iter(by_score.values()), None) if only else by_score.get(spelling(scores[row]))
+            next(iter(by_score.values()), None) if only else by_score.get(score_key(scores[row]))
         )
     return origins
 

@@ -10,7 +10,7 @@ from tomphi.errors import RunError
 from tomphi.studies.phi.corpus import paraphrases
 from tomphi.studies.phi.corpus.augment.rule import Rule, Verdict, surface_fault
 from tomphi.studies.phi.corpus.corpus import CELL, Corpus
-from tomphi.studies.phi.corpus.readers.files import describe
+from tomphi.studies.phi.corpus.readers.stimuli import describe
 from tomphi.studies.phi.corpus.review import require_csv, write_reviewed
 from tomphi.studies.phi.corpus.scoring.scale import Score, plain
 from tomphi.studies.phi.corpus.text import count_words, letters

@@ -37,57 +37,65 @@ def _refuse_events(table: Table, column: str) -> None:
         )
 
 
-def participants_rows(table: Table, rows: RowFilter, notes: list[str]) -> Table:
-    """Without what the study filters out, Qualtrics' previews, and jsPsych's other trials."""
-    table = rows.apply(table)
+def participants_rows(table: Table, row_filter: RowFilter, notes: list[str]) -> Table:
+    """Return `table` without filtered rows, Qualtrics' previews and jsPsych's other trials.
+
+    A line about the previews or trials that were left out is added to `notes`.
+    """
+    table = row_filter.apply(table)
     columns = {name_key(heading): name for name, heading in table.headings.items()}
-    kinds = [key for key in _EVENT_KINDS if key in columns]
-    if (
-        kinds
-        and ("zonetype" in kinds or "eventindex" in columns)
-        and not any(map(rows.names, kinds))
-    ):
-        _refuse_events(table, columns[kinds[0]])
-    other, what = np.zeros(len(table), bool), "previews, tests or spam"
-    for key in ("status", "distributionchannel") if columns.keys() & _QUALTRICS else ():
-        if key in columns:
-            other |= np.array(list(map(_is_nobodys, table.labels(columns[key], blank=True))), bool)
-    if "trialtype" in columns and not rows.names("trialtype"):
+    kind_columns = [key for key in _EVENT_KINDS if key in columns]
+    is_gorilla = kind_columns and ("zonetype" in kind_columns or "eventindex" in columns)
+    if is_gorilla and not any(map(row_filter.names, kind_columns)):
+        _refuse_events(table, columns[kind_columns[0]])
+    left_out = np.zeros(len(table), bool)
+    description = "previews, tests or spam"
+    if columns.keys() & _QUALTRICS:
+        for key in ("status", "distributionchannel"):
+            if key in columns:
+                statuses = table.labels(columns[key], blank=True)
+                left_out |= np.array([_is_nobodys(status) for status in statuses], bool)
+    if "trialtype" in columns and not row_filter.names("trialtype"):
         surveys = table.frame[columns["trialtype"]].str.fullmatch("survey(-text|-html-form)?")
         if surveys.any():
-            other, what = ~surveys.to_numpy(bool), "trials that ask for no text"
-    if other.any():
+            left_out = ~surveys.to_numpy(bool)
+            description = "trials that ask for no text"
+    if left_out.any():
         notes.append(
-            f"{table.sheet.path.name}: did not read {quantity(other.sum(), 'row')} of {what}, "
-            f"from line {table.lines[other][0]} on."
+            f"{table.sheet.path.name}: did not read {quantity(left_out.sum(), 'row')} of "
+            f"{description}, from line {table.lines[left_out][0]} on."
         )
-    return table.select(~other)
+    return table.select(~left_out)
 
 
 def _parsed(cell: str) -> object:
-    """JSON, or what Python prints for it. Other text stays as it is."""
-    for parse in (json.loads, ast.literal_eval) if _WRAPPED.match(cell) else ():
-        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-            return parse(cell)
+    """Parse JSON, or what Python prints for it. Other text stays as it is."""
+    if _WRAPPED.match(cell):
+        for parse in (json.loads, ast.literal_eval):
+            with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+                return parse(cell)
     return cell
 
 
 def answers(table: Table, key: str | None) -> list[str]:
-    """The responses. Of one such as {"Q0": "text"}, the text: under `key`, if there are several."""
-    found, cells = [], table.texts("response", blank=True)
-    for row, cell in enumerate(cells):
+    """Return each row's response as text.
+
+    A cell such as {"Q0": "text"} gives its only field, or the one named `key` if it has several.
+    """
+    responses = []
+    for row, cell in enumerate(table.texts("response", blank=True)):
         parsed = _parsed(cell)
         fields = dict(enumerate(parsed, 1)) if isinstance(parsed, list) else parsed
         if not isinstance(fields, dict):
-            found.append(cell)
+            responses.append(cell)
             continue
         fields = {str(name): value for name, value in fields.items()}
-        only = next(iter(fields)) if len(fields) == 1 else key
-        if only not in fields or isinstance(fields[only], dict | list):
+        chosen = next(iter(fields)) if len(fields) == 1 else key
+        if chosen not in fields or isinstance(fields[chosen], dict | list):
             raise InputError(
                 f"{table.place(row, 'response')}: holds JSON with the fields {listing(fields)}. "
                 'Name the one that is the answer\'s text in the study file: response_key = "...".'
             )
-        text = "" if fields[only] is None else str(fields[only])
-        found.append(cell_text(text))
-    return found
+        text = "" if fields[chosen] is None else str(fields[chosen])
+        responses.append(cell_text(text))
+    return responses

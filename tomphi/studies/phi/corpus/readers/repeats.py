@@ -3,7 +3,7 @@
 import pandas as pd
 
 from tomphi.errors import InputError
-from tomphi.studies.phi.corpus.readers.files import Raw
+from tomphi.studies.phi.corpus.readers.raw import Raw
 from tomphi.studies.phi.corpus.text import letters
 from tomphi.tables.numbers import MISSING
 from tomphi.tables.text import name_key, two_spellings
@@ -14,23 +14,30 @@ MOSTLY = 0.8  # of the smaller table's answers
 
 
 def repeated(raw: Raw, scores: pd.Series) -> pd.Series:
-    """Which rows give a participant's answer again. `scores` are those of the rows that count."""
+    """Return a mask over `raw.rows` of those that give a participant's answer again.
+
+    `scores` holds only the rows that count. A copied table, two spellings of one participant and
+    two scores for one answer are refused.
+    """
     rows = raw.rows.loc[scores.index].assign(score=scores).fillna({"source": ""})
     rows["response"] = rows["response"].map(letters)
-    named = rows["part"].map(lambda part: raw.parts[part].named).astype(bool)
+    named = rows["part"].map(lambda part: raw.parts[part].names_participants).astype(bool)
     named &= ~rows["participant"].map(name_key).isin(MISSING)
     if not named.all():
         _refuse_copies(raw, rows, named)
     rows = rows[named]
     for _, people in rows.groupby("source")["participant"]:
-        if pair := two_spellings(people.unique()):
-            later, first = (raw.place((people == name).idxmax()) for name in pair)
+        if spellings := two_spellings(people.unique()):
+            later, first = spellings
+            later_place = raw.place((people == later).idxmax())
+            first_place = raw.place((people == first).idxmax())
             raise InputError(
-                f"{later}: the participant is {pair[0]!r}, and at {first} {pair[1]!r}. Use one "
-                "spelling for one person, and other ids for two."
+                f"{later_place}: the participant is {later!r}, and at {first_place} {first!r}. "
+                "Use one spelling for one person, and other ids for two."
             )
     again = rows.duplicated([*ANSWER, "participant"])
-    if (rescored := again & ~rows.duplicated([*ANSWER, "participant", "score"])).any():
+    rescored = again & ~rows.duplicated([*ANSWER, "participant", "score"])
+    if rescored.any():
         raise InputError(
             f"{raw.place(rescored.idxmax(), 'score')}: this participant's answer has another score "
             "in an earlier row. Keep one of the two, as by [keep_rows] in the study file."
@@ -42,7 +49,8 @@ def _refuse_copies(raw: Raw, rows: pd.DataFrame, named: pd.Series) -> None:
     """With no participants to go by, two tables with mostly the same answers are one."""
     titles = rows["part"].map(lambda part: raw.parts[part].sheet.title)
     answers = rows.assign(table=titles).drop_duplicates([*ANSWER, "table"])
-    sizes, unnamed = answers["table"].value_counts(), set(titles[~named])
+    sizes = answers["table"].value_counts()
+    unnamed = set(titles[~named])
     answers["first"] = answers.groupby(ANSWER)["table"].transform("first")
     for (first, later), shared in answers.value_counts(["first", "table"]).items():
         mostly = shared >= max(LEAST_SHARED, MOSTLY * min(sizes[first], sizes[later]))

@@ -19,28 +19,36 @@ _WORDS = {
     "score": ("points", "code", "accuracy", "correct", "rating", "score"),
 }
 
+Candidates = dict[str, list[str]]  # by role, the headings that could be one stimulus's column
+
 
 def has_slot(wanted: Wanted) -> bool:
+    """Tell whether any of the user's headings is a pattern, with `{stimulus}` in it."""
     return any(SLOT in heading for heading in wanted.columns.values())
 
 
 def _matching(header: list[str], role: str, wanted: Wanted) -> dict[str, tuple[str, list[str]]]:
-    """By key, each stimulus and the headings that could be its column."""
-    usual = [form for word in _WORDS[role] for form in (f"{word} {SLOT}", f"{SLOT} {word}")]
-    found: dict[str, tuple[str, list[str]]] = {}
-    for pattern in [wanted.columns[role]] if role in wanted.columns else usual:
+    """Return each stimulus's name and the headings that could be its column, by `name_key`."""
+    if role in wanted.columns:
+        patterns = [wanted.columns[role]]
+    else:
+        patterns = [form for word in _WORDS[role] for form in (f"{word} {SLOT}", f"{SLOT} {word}")]
+    stimuli: dict[str, tuple[str, list[str]]] = {}
+    for pattern in patterns:
         parts = re.findall(rf"{re.escape(SLOT)}|[^\W_]+", pattern)
-        regex = r"[\W_]*".join("(.{1,100}?)" if one == SLOT else one for one in parts)
-        for heading in header if SLOT in parts else ():
-            if fits := re.fullmatch(rf"[\W_]*{regex}[\W_]*", heading, re.IGNORECASE):
-                name = heading if parts == [SLOT] else fits[1]
-                headings = found.setdefault(name_key(name), (name, []))[1]
+        if SLOT not in parts:
+            continue
+        regex = r"[\W_]*".join("(.{1,100}?)" if part == SLOT else part for part in parts)
+        for heading in header:
+            if match := re.fullmatch(rf"[\W_]*{regex}[\W_]*", heading, re.IGNORECASE):
+                name = heading if parts == [SLOT] else match[1]
+                _, headings = stimuli.setdefault(name_key(name), (name, []))
                 if heading not in headings:
                     headings.append(heading)
-    return found
+    return stimuli
 
 
-def _only(sheet: Sheet, stimulus: str, role: str, headings: list[str]) -> str:
+def _only_heading(sheet: Sheet, stimulus: str, role: str, headings: list[str]) -> str:
     if len(headings) > 1:
         pattern = re.sub(re.escape(stimulus), SLOT, headings[0], count=1, flags=re.IGNORECASE)
         raise InputError(
@@ -50,65 +58,88 @@ def _only(sheet: Sheet, stimulus: str, role: str, headings: list[str]) -> str:
     return headings[0]
 
 
-def items(
+def stimulus_columns(
     header: list[str], wanted: Wanted, known: Sequence[str]
-) -> dict[str, dict[str, list[str]]]:
-    """Each stimulus's candidate columns, under its name among the `known` stimuli if it is there.
+) -> dict[str, Candidates]:
+    """Return each stimulus's candidate columns in `header`, or none if the table is not wide.
 
-    With no column of scores for each, one column holds the participant's score or condition.
+    A stimulus goes by its name among the `known` ones if it is there. With no column of scores
+    for each stimulus, one column holds the participant's score or condition.
     """
-    if "response" in wanted.locate(header):
+    located = wanted.locate(header)
+    if "response" in located:
         return {}
-    answers, scores = (_matching(header, role, wanted) for role in _WORDS)
-    names = {name_key(name): name for name in known}
+    answers = _matching(header, "response", wanted)
+    scores = _matching(header, "score", wanted)
+    known_names = {name_key(name): name for name in known}
     paired = {
-        names.get(key, name): {"response": headings, "score": scores[key][1]}
+        known_names.get(key, name): {"response": headings, "score": scores[key][1]}
         for key, (name, headings) in answers.items()
         if key in scores and headings != scores[key][1]
     }
-    shared = "score" in wanted.locate(header) or "score" not in wanted.required
-    if (paired and "score" in wanted.required) or not shared:
+    if "score" in wanted.required and (paired or "score" not in located):
         return paired
-    return {names[k]: {"response": own} for k, (_, own) in answers.items() if k in names} or paired
+    answers_only = {
+        known_names[key]: {"response": headings}
+        for key, (_, headings) in answers.items()
+        if key in known_names
+    }
+    return answers_only or paired
 
 
 def long_tables(
-    sheet: Sheet, wanted: Wanted, known: Sequence[str], rows: RowFilter, notes: list[str]
+    sheet: Sheet, wanted: Wanted, known: Sequence[str], row_filter: RowFilter, notes: list[str]
 ) -> Iterator[Table]:
-    """A table for each stimulus, as if the sheet had a row a response; none if it is not wide."""
-    headers = ((row, items(row, wanted, known)) for row in sheet.rows[:HEADER_ROWS])
-    header, found = next((pair for pair in headers if pair[1]), ([], {}))
-    if (unknown := [name for name in found if name not in known]) and len(unknown) < len(found):
-        notes.append(f"{sheet.path.name}: did not read {listing(unknown)}, which are not stimuli.")
-        found = {name: own for name, own in found.items() if name in known}
-    if not found:
+    """Yield a table for each stimulus, with a row a response, or none if `sheet` is not wide.
+
+    `known` names the study's stimuli. What was read and what was not is added to `notes`.
+    """
+    stimuli = _stimuli_to_read(sheet, wanted, known, notes)
+    if not stimuli:
         return
-    keys = set(map(name_key, header))
-    if unscored := [name for name in known if name_key(name) in keys and name not in found]:
-        notes.append(f"{sheet.path.name}: did not read {listing(unscored)}, which have no scores.")
-    own = {
-        f"{role} {name}": _only(sheet, name, role, one)
-        for name, two in found.items()
-        for role, one in two.items()
+    stimulus_headings = {
+        f"{role} {name}": _only_heading(sheet, name, role, headings)
+        for name, candidates in stimuli.items()
+        for role, headings in candidates.items()
     }
-    per_item = {"stimulus", *next(iter(found.values()))}
-    shared = [
-        [one for one in part if one not in per_item] for part in (wanted.required, wanted.optional)
-    ]
-    mapped = {role: one for role, one in wanted.columns.items() if role not in per_item}
-    asked = Wanted(
-        [*own, *(one for one in shared[0] if one != "task")],
-        [*shared[1], "task"],
-        mapped | own,
-        wanted.aliases,
+    # The other roles, such as the participant, have one column for all the stimuli.
+    per_stimulus = {"stimulus", *next(iter(stimuli.values()))}
+    required = [role for role in wanted.required if role not in per_stimulus]
+    optional = [role for role in wanted.optional if role not in per_stimulus]
+    mapped = {role: heading for role, heading in wanted.columns.items() if role not in per_stimulus}
+    wide_columns = Wanted(
+        required=[*stimulus_headings, *(role for role in required if role != "task")],
+        optional=[*optional, "task"],
+        columns=mapped | stimulus_headings,
+        aliases=wanted.aliases,
     )
-    table = participants_rows(find_tables([sheet], asked)[0], rows, notes)
-    common = {role: role for role in (*shared[0], *shared[1]) if role in table}
-    notes.append(f"{sheet.path.name}: read as a wide table, of the stimuli {listing(found)}.")
-    for name, two in found.items():
-        columns = common | {role: f"{role} {name}" for role in two}
-        frame = pd.DataFrame({role: table.frame[one] for role, one in columns.items()})
+    table = participants_rows(find_tables([sheet], wide_columns)[0], row_filter, notes)
+    shared = {role: role for role in required + optional if role in table}
+    notes.append(f"{sheet.path.name}: read as a wide table, of the stimuli {listing(stimuli)}.")
+    for name, candidates in stimuli.items():
+        columns = shared | {role: f"{role} {name}" for role in candidates}
+        frame = pd.DataFrame({role: table.frame[column] for role, column in columns.items()})
         if "participant" not in frame:
             frame["participant"] = [f"{sheet.path.name}, {line}" for line in table.lines]
-        headings = {role: table.headings[one] for role, one in columns.items()}
+        headings = {role: table.headings[column] for role, column in columns.items()}
         yield replace(table, frame=frame.assign(stimulus=name), headings=headings)
+
+
+def _stimuli_to_read(
+    sheet: Sheet, wanted: Wanted, known: Sequence[str], notes: list[str]
+) -> dict[str, Candidates]:
+    for header in sheet.rows[:HEADER_ROWS]:
+        stimuli = stimulus_columns(header, wanted, known)
+        if stimuli:
+            break
+    else:
+        return {}
+    unknown = [name for name in stimuli if name not in known]
+    if 0 < len(unknown) < len(stimuli):
+        notes.append(f"{sheet.path.name}: did not read {listing(unknown)}, which are not stimuli.")
+        stimuli = {name: candidates for name, candidates in stimuli.items() if name in known}
+    header_keys = set(map(name_key, header))
+    unscored = [name for name in known if name_key(name) in header_keys and name not in stimuli]
+    if unscored:
+        notes.append(f"{sheet.path.name}: did not read {listing(unscored)}, which have no scores.")
+    return stimuli

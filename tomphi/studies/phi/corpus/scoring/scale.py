@@ -9,7 +9,7 @@ Score = int | float | str  # as tables and figures show it
 
 
 def plain(score: Any) -> Score:
-    """A label as it is, and a whole number without its `.0`."""
+    """Return a label as it is, a whole number as an int, and any other number as a float."""
     if isinstance(score, str):
         return score
     return int(score) if float(score).is_integer() else float(score)
@@ -24,22 +24,27 @@ class Scale:
 
     @classmethod
     def of(cls, summary: dict[str, Any]) -> "Scale":
-        """From what `tomphi check` gives, which every run keeps."""
+        """Return the scale in `summary`, which `tomphi check` gives and every run keeps."""
         return cls(**summary.get("scale", {}))
 
     @property
     def ordered(self) -> bool:
+        """Whether the levels have an order."""
         return self.outcome != "unordered"
 
     def is_papers(self, scores: Iterable[Any]) -> bool:
-        """Whether a task with these scores is analysed as in the paper."""
+        """Tell whether a task with these scores is analysed as in the paper."""
         return not self.labels and set(scores) <= PAPERS
 
     def shown(self, number: float) -> Score:
+        """Return the score that a stage's `number` stands for."""
         return self.labels[int(number)] if self.labels else plain(number)
 
     def number(self, score: Any) -> float:
+        """Return the number that the stages use for `score`. It is the inverse of `shown`."""
         return float(self.labels.index(score) if self.labels else score)
 
     def listed(self, numbers: Iterable[float]) -> str:
-        return ("; " if self.labels else " ").join(str(self.shown(one)) for one in numbers)
+        """Return the scores that `numbers` stand for, as one text."""
+        separator = "; " if self.labels else " "
+        return separator.join(str(self.shown(number)) for number in numbers)

@@ -28,20 +28,21 @@ def token_weights(
     offsets: ArrayLike,
     values: tuple[float, float, float] = (1.0, 0.6, 0.2),
 ) -> np.ndarray | None:
-    """Each token's mask value: in a span, in a span's context, or elsewhere (equations 4 to 6).
+    """Return the tokens' mask, of shape (tokens,), or None if no span is of this `kind`.
 
-    `offsets` are the tokenizer's (n, 2) character offsets. A token is in a stretch of text when
-    they share a character, so a start token, at (0, 0), is elsewhere. One span wins over
-    another's context. None where the stimulus has no span of this kind.
+    `offsets` are the tokenizer's character offsets, (tokens, 2). `values` are the weights in a
+    span, in a span's context and elsewhere (equations 4 to 6); one span wins over another's
+    context. A token is in a stretch of text when they share a character, so a start token, at
+    (0, 0), is elsewhere.
     """
     chosen = [span for span in spans if span.kind == kind]
     if not chosen:
         return None
-    first, last = np.asarray(offsets).reshape(-1, 2).T
+    token_starts, token_ends = np.asarray(offsets).reshape(-1, 2).T
 
     def touches(start: int, end: int) -> np.ndarray:
         # Some tokenizers give a lone space no width; inside a stretch, it belongs to it.
-        return (first < end) & (last > start)
+        return (token_starts < end) & (token_ends > start)
 
     in_span = np.any([touches(span.start, span.end) for span in chosen], axis=0)
     in_context = np.any([touches(span.context_start, span.context_end) for span in chosen], axis=0)

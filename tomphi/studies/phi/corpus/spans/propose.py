@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from tomphi.atomic import replacing
-from tomphi.studies.phi.corpus.readers.files import Key
+from tomphi.studies.phi.corpus.readers.raw import Key
 from tomphi.studies.phi.corpus.review import require_csv, write_reviewed
 from tomphi.studies.phi.corpus.spans import label_file, syntax
 from tomphi.tables.text import listing, quantity
@@ -31,11 +31,14 @@ def propose_spans(
     parser: str = syntax.PARSER,
     encoding: str | None = None,
 ) -> Proposals:
-    """Label the stimuli. A file that exists is changed only with `update`, and after a copy.
+    """Label `texts` with the spaCy model `parser`, write them to `path`, and say what was done.
 
-    `update` adds the stimuli that have no row, and replaces the rows of those that have changed.
+    A file that exists is changed only with `update`, and after a copy. That adds the stimuli that
+    have no row, and replaces the rows of those that have changed.
     """
-    old, changed, unlabelled = None, [], list(texts)
+    kept_rows = None
+    changed = []
+    unlabelled = list(texts)
     if path.exists():
         table = label_file.read_label_table(path, encoding)
         keys = label_file.keys_of(table)
@@ -43,7 +46,7 @@ def propose_spans(
         unlabelled = [key for key in texts if key not in keys]
         if not update or not (changed or unlabelled):
             return Proposals(unlabelled, changed)
-        old = table.select(np.array([key not in changed for key in keys], dtype=bool)).frame
+        kept_rows = table.select(np.array([key not in changed for key in keys], dtype=bool)).frame
 
     require_csv(path)
     model = syntax.load_parser(parser)
@@ -53,10 +56,10 @@ def propose_spans(
         for key in (*changed, *unlabelled)
         for row in label_file.label_rows(key, texts[key], syntax.propose(texts[key], model), author)
     ]
-    new = pd.DataFrame(rows, columns=label_file.COLUMNS, dtype=object)
-    backup = None if old is None else _back_up(path)
-    write_reviewed(pd.concat([old, new]), path)
-    return Proposals(unlabelled, changed, new, backup)
+    new_rows = pd.DataFrame(rows, columns=label_file.COLUMNS, dtype=object)
+    backup = None if kept_rows is None else _back_up(path)
+    write_reviewed(pd.concat([kept_rows, new_rows]), path)
+    return Proposals(unlabelled, changed, new_rows, backup)
 
 
 def _back_up(path: Path) -> Path:
@@ -68,18 +71,21 @@ def _back_up(path: Path) -> Path:
 
 
 def describe(proposals: Proposals, path: Path) -> str:
+    """Say what `propose_spans` did with the label file at `path`, as `tomphi spans` prints it."""
     if proposals.written is not None:
         kinds = proposals.written["kind"].tolist()
         stimuli = quantity(len(proposals.unlabelled + proposals.changed), "stimulus", "stimuli")
-        return (
+        message = (
             f"Proposed {quantity(kinds.count('complement'), 'complement clause')} and "
             f"{quantity(kinds.count('msv'), 'mental-state verb')} in {stimuli}.\n"
             f"Review and correct {path}."
-            + (f" The file as it was is {proposals.backup}." if proposals.backup else "")
         )
+        if proposals.backup:
+            message += f" The file as it was is {proposals.backup}."
+        return message
     lines = [f"{path} exists, and is left as it is."]
-    for what, keys in (("No row for", proposals.unlabelled), ("Changed text", proposals.changed)):
+    for lead, keys in (("No row for", proposals.unlabelled), ("Changed text", proposals.changed)):
         if keys:
             names = listing(f"{task}: {stimulus}" for task, stimulus in keys)
-            lines.append(f"{what}: {names}. --update proposes labels for these.")
+            lines.append(f"{lead}: {names}. --update proposes labels for these.")
     return "\n".join(lines)

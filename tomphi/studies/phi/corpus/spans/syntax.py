@@ -33,6 +33,7 @@ _SMALL_CLAUSE_VERBS = {"let", "make", "help", "have", "watch"}
 
 
 def load_parser(name: str = PARSER) -> Any:
+    """Load and return the spaCy model `name`, which must be installed and parse English."""
     try:
         import spacy
     except ImportError:
@@ -49,7 +50,10 @@ def load_parser(name: str = PARSER) -> Any:
 
 
 def propose(text: str, parser: Any) -> list[Span]:
-    """Every finite complement clause and mental-state verb, with its sentence as its context."""
+    """Return the finite complement clauses and mental-state verbs that `parser` finds in `text`.
+
+    The spans are sorted, and each has its sentence as its context.
+    """
     # One character for one, so that offsets hold: the parser was trained on plain typography.
     plain = text.translate(str.maketrans("‘’“”\n\t\xa0", "''\"\"   "))
     spans = set()
@@ -57,7 +61,9 @@ def propose(text: str, parser: Any) -> list[Span]:
         context = _trimmed(list(sentence), punctuation=False)
         for kind, tokens in _candidates(sentence):
             if inside := _trimmed(tokens, punctuation=True):
-                spans.add(Span(kind, *_extent(inside), *_extent(context)))
+                start, end = _extent(inside)
+                context_start, context_end = _extent(context)
+                spans.add(Span(kind, start, end, context_start, context_end))
     return sorted(spans)
 
 
@@ -91,18 +97,19 @@ def _is_complement(verb: Any) -> bool:
 
 
 def _is_finite(verb: Any) -> bool:
-    subject = any(child.dep_.startswith(("nsubj", "csubj", "expl")) for child in verb.children)
+    has_subject = any(child.dep_.startswith(("nsubj", "csubj", "expl")) for child in verb.children)
     auxiliaries = [child for child in verb.children if child.dep_.startswith("aux")]
-    return subject and [*auxiliaries, verb][0].tag_ in _FINITE_TAGS
+    tensed = auxiliaries[0] if auxiliaries else verb
+    return has_subject and tensed.tag_ in _FINITE_TAGS
 
 
 def _clause(verb: Any) -> list[Any]:
     """A verb's phrase, up to a comma after which the sentence goes on by itself."""
     tokens = [token for token in verb.subtree if token.i > verb.head.i]
-    for at, token in enumerate(tokens[:-1]):
-        goes_on = tokens[at + 1].lower_ in ("and", "but", "so")
+    for index, token in enumerate(tokens[:-1]):
+        goes_on = tokens[index + 1].lower_ in ("and", "but", "so")
         if token.i > verb.i and (token.text == ";" or (token.text == "," and goes_on)):
-            return tokens[:at]
+            return tokens[:index]
     return tokens
 
 
@@ -124,7 +131,9 @@ def _is_mental(token: Any) -> bool:
 
 def _trimmed(tokens: list[Any], punctuation: bool) -> list[Any]:
     kept = [t for t in tokens if not (t.is_space or (punctuation and t.is_punct))]
-    return [token for token in tokens if kept and kept[0].i <= token.i <= kept[-1].i]
+    if not kept:
+        return []
+    return [token for token in tokens if kept[0].i <= token.i <= kept[-1].i]
 
 
 def _extent(tokens: list[Any]) -> tuple[int, int]:
