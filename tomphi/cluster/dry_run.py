@@ -27,9 +27,11 @@ REMEDIES = {
 
 
 def remedy(reason: str) -> str:
-    """Which key of the profile a reason of Slurm's points to."""
-    found = (advice for sign, advice in REMEDIES.items() if re.search(sign, reason))
-    return next(found, "see your site's guide for what a job must ask")
+    """Return advice that names the key of the profile to which a reason of Slurm's points."""
+    for pattern, advice in REMEDIES.items():
+        if re.search(pattern, reason):
+            return advice
+    return "see your site's guide for what a job must ask"
 
 
 @dataclass(frozen=True)
@@ -43,23 +45,21 @@ class Trial:
 
     @classmethod
     def of(cls, stage: str, options: dict[str, str | bool], cluster: Cluster) -> "Trial":
+        """Return the trial of a job that has these sbatch `options` and runs nothing."""
         return cls(stage, options, [*scheduler.flags(options), "--wrap=true"], cluster)
 
     def _sbatch(self, size: int, *flags: str) -> str:
-        return scheduler.call(
-            *("sbatch", *flags, *scheduler.on(self.cluster), f"--array=0-{size - 1}"),
-            *self.arguments,
-            env=scheduler.environment(self.options),
-        )
+        arguments = [*flags, *scheduler.on(self.cluster), f"--array=0-{size - 1}", *self.arguments]
+        return scheduler.call("sbatch", *arguments, env=scheduler.environment(self.options))
 
     def refusal(self, size: int = 1) -> str | None:
-        """Why Slurm would not take an array of this size now."""
+        """Return why Slurm would not take an array of `size` tasks now, or None if it would."""
         try:
             self._sbatch(size, "--test-only")
             return None
         except Refusal as error:
-            said = str(error)
-        if not (TOO_MANY.search(said) or ACCOUNTING.search(said)):
+            reason = str(error)
+        if not (TOO_MANY.search(reason) or ACCOUNTING.search(reason)):
             # --test-only gives nodes that are down as nodes that do not exist. A job that is
             # put off tells them apart; one that is held would be taken whatever it asked for.
             name = f"trial-{uuid.uuid4().hex[:10]}"
@@ -67,35 +67,41 @@ class Trial:
             try:
                 answer = self._sbatch(size, *later)
             except Refusal as error:
-                said = str(error)
+                reason = str(error)
             else:
                 job, cluster = scheduler.queued(answer, name, self.cluster)
                 scheduler.cancel([job], cluster)
                 return None
-        said = re.sub(r"sbatch failed: |sbatch: (error: )?", "", said)
-        return ACCOUNTING.sub("", said) or said
+        reason = re.sub(r"sbatch failed: |sbatch: (error: )?", "", reason)
+        return ACCOUNTING.sub("", reason) or reason
 
     def explained(self, reason: str) -> str:
+        """Return a message for the user with the `reason` of a refusal, and what to change."""
         advice = remedy(reason)
         if "mem" in self.options:
-            without = {key: value for key, value in self.options.items() if key != "mem"}
+            without_mem = {key: value for key, value in self.options.items() if key != "mem"}
             with suppress(Refusal):
-                Trial.of(self.stage, without, self.cluster)._sbatch(1, "--test-only")
+                Trial.of(self.stage, without_mem, self.cluster)._sbatch(1, "--test-only")
                 advice = "it takes the job without --mem: change `mem_gb`, or set it to false"
         if ACCOUNTING.search(reason):  # with no line before it
             advice = "`sacctmgr show qos` and `sacctmgr show assoc` list the limits"
         return f"Slurm refuses the {self.stage} job: {reason.rstrip('.')}; {advice}"
 
     def room(self, wanted: int) -> int:
-        """The largest array, up to `wanted`, that MaxArraySize and the submit limits allow now.
+        """Return the largest array, up to `wanted`, that MaxArraySize and submit limits allow now.
 
         Raises `InputError`, with Slurm's reason, if even one task is refused for another cause.
         """
-        low, high, size = 0, wanted + 1, wanted
-        while high - low > 1:
+        taken = 0  # the largest size that Slurm is known to take
+        refused = wanted + 1
+        size = wanted
+        while refused - taken > 1:
             reason = self.refusal(size)
-            if reason and size == 1 and not TOO_MANY.search(reason):
+            if not reason:
+                taken = size
+            elif size == 1 and not TOO_MANY.search(reason):
                 raise InputError(self.explained(reason))
-            low, high = (low, size) if reason else (size, high)
-            size = (low + high) // 2
-        return low
+            else:
+                refused = size
+            size = (taken + refused) // 2
+        return taken

@@ -12,6 +12,8 @@ from tomphi.iit.connections import members, subsets_of
 from tomphi.iit.result import Details, Systems
 from tomphi.iit.structures import Distinction, Purview, Structure
 
+_CAUSE, _EFFECT = 0, 1  # the directions, as `Details` orders them
+
 
 def structure(
     tpm: ArrayLike,
@@ -29,6 +31,9 @@ def structure(
         state: of the whole network. A row's index, or the nodes' values: (1, 0, 0) or "100".
         nodes: the subsystem, as a bit mask or a list of indices or labels. None is every node.
         labels: the nodes' names. None is the substrate's, or else A, B, C and so on.
+
+    Returns:
+        The system's Φ, minimum partition and distinctions, to print, tabulate or draw.
     """
     network, names, index = _one_state(tpm, state, version, cm, labels)
     mask = validation.nodes(nodes, names)
@@ -44,11 +49,15 @@ def complexes(
     cm: ArrayLike | None = None,
     labels: Sequence[str] | None = None,
 ) -> list[Structure]:
-    """All the complexes of one state, the maximal one first. Arguments are `structure`'s."""
+    """Return the structure of every complex of one state, the maximal one first.
+
+    The arguments are `structure`'s. The list is empty if the state has no complex.
+    """
     from tomphi.iit.search import Search
 
     network, names, index = _one_state(tpm, state, version, cm, labels)
-    search = Search(network.tpms, Systems.one(2 ** len(names) - 1, index), version, network.inputs)
+    whole = Systems.one(2 ** len(names) - 1, index)
+    search = Search(network.tpms, whole, version, network.inputs)
     return [_structure(network, names, index, mask, version) for mask in search.complexes(0)]
 
 
@@ -62,7 +71,8 @@ def _one_state(
     size, n = network.tpms.shape[1:]
     names = validation.labels(network.labels if labels is None else labels, n)
     index = validation.state(state, n)
-    if not reachable(network.tpms, np.arange(size)[None] == index).any():
+    wanted = np.arange(size)[None] == index
+    if not reachable(network.tpms, wanted).any():
         raise InputError(f"state: no state leads to {_values(index, range(n))}, so it has no Φ")
     return network, names, index
 
@@ -77,7 +87,10 @@ def _structure(
     from tomphi.iit import native
 
     result, details = native.describe(network.tpms[0], mask, state, version, network.inputs)
-    result, system, outer = result.take(0), members(mask), subsets_of(mask).tolist()
+    result = result.take(0)
+    system = members(mask)
+    # The engine's masks number the system's own nodes. Each is an index of the network's mask here.
+    network_masks = subsets_of(mask).tolist()
     if np.isnan(result.phi):
         raise InputError(
             f"nodes: with the other nodes held as they are, no state of "
@@ -86,23 +99,27 @@ def _structure(
         )
     distinctions = [
         Distinction(
-            mechanism=members(outer[mechanism]),
-            state=_values(state, members(outer[mechanism])),
+            mechanism=members(network_masks[mechanism]),
+            state=_values(state, members(network_masks[mechanism])),
             phi=float(result.mechanism_phi[mechanism]),
-            cause=_purview(details, index, 0, outer),
-            effect=_purview(details, index, 1, outer),
+            cause=_purview(details, index, _CAUSE, network_masks),
+            effect=_purview(details, index, _EFFECT, network_masks),
             share=float(result.by_mechanism[mechanism]),
         )
         for index, mechanism in enumerate(details.mechanisms)
     ]
     cut = cause = effect = None
     if details.kept_inputs is not None:
-        kept = [outer[inputs] for inputs in details.kept_inputs]
+        kept_inputs = [members(network_masks[inputs]) for inputs in details.kept_inputs]
         cut = tuple(
-            (a, b) for a in system for b, own in zip(system, kept, strict=True) if ~own >> a & 1
+            (sender, receiver)
+            for sender in system
+            for receiver, kept in zip(system, kept_inputs, strict=True)
+            if sender not in kept
         )
     if details.specified is not None:
-        cause, effect = (_values(outer[one], system) for one in details.specified)
+        cause = _values(network_masks[details.specified[_CAUSE]], system)
+        effect = _values(network_masks[details.specified[_EFFECT]], system)
     return Structure(
         version=version,
         labels=names,
@@ -120,12 +137,15 @@ def _structure(
     )
 
 
-def _purview(details: Details, index: int, direction: int, outer: list[int]) -> Purview:
-    own = int(details.purviews[index, direction])
-    nodes, state, repertoire = members(outer[own]), None, None
+def _purview(details: Details, index: int, direction: int, network_masks: list[int]) -> Purview:
+    purview = int(details.purviews[index, direction])
+    nodes = members(network_masks[purview])
+    state = repertoire = None
     if details.specified is not None:
-        state = _values(outer[details.specified[direction]], nodes)
+        state = _values(network_masks[details.specified[direction]], nodes)
     if details.repertoires is not None:
-        summed = np.bincount(np.arange(len(outer)) & own, details.repertoires[index, direction])
-        repertoire = tuple(summed[subsets_of(own)].tolist())
+        # Sum over the system's states that agree on the purview's nodes.
+        purview_states = np.arange(len(network_masks)) & purview
+        summed = np.bincount(purview_states, weights=details.repertoires[index, direction])
+        repertoire = tuple(summed[subsets_of(purview)].tolist())
     return Purview(nodes, state, float(details.phis[index, direction]), repertoire)

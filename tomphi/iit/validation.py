@@ -16,47 +16,59 @@ _ROUNDING = 1e-12
 
 
 class Networks(NamedTuple):
+    """A checked batch of networks, flattened to one axis."""
+
     tpms: NDArray[np.float64]  # (networks, states, nodes)
-    batch: tuple[int, ...]
+    batch: tuple[int, ...]  # the leading shape in which they were given
     inputs: Inputs
     labels: Sequence[Any] | None
 
 
-def is_substrate(given: Any) -> bool:
-    """Whether it is PyPhi's `Substrate`, or is like one."""
-    return all(hasattr(given, name) for name in ("tpm", "cm", "node_labels"))
+def is_substrate(network: Any) -> bool:
+    """Tell whether `network` is PyPhi's `Substrate`, or is like one."""
+    return all(hasattr(network, name) for name in ("tpm", "cm", "node_labels"))
 
 
 def networks(tpm: Any, cm: ArrayLike | None) -> Networks:
+    """Check and return the networks in `tpm` and `cm`, in any form that `iit.phi` takes."""
     labels = None
     if is_substrate(tpm):
-        tpm, cm, labels = tpm.tpm, tpm.cm if cm is None else cm, list(tpm.node_labels)
+        substrate = tpm
+        tpm = substrate.tpm
+        labels = list(substrate.node_labels)
+        if cm is None:
+            cm = substrate.cm
     values = _probabilities(tpm)
     tpms = values.reshape(-1, *values.shape[-2:])
-    return Networks(tpms, values.shape[:-2], None if cm is None else _inputs(cm, tpms), labels)
+    inputs = None if cm is None else _inputs(cm, tpms)
+    return Networks(tpms, values.shape[:-2], inputs, labels)
 
 
 def one_network(tpm: Any, cm: ArrayLike | None) -> Networks:
-    found = networks(tpm, cm)
-    if found.batch:
-        raise InputError(f"tpm: expected one network, got a batch of shape {found.batch}")
-    return found
+    """Do as `networks` does, and refuse a batch."""
+    network = networks(tpm, cm)
+    if network.batch:
+        raise InputError(f"tpm: expected one network, got a batch of shape {network.batch}")
+    return network
 
 
 def by_node(values: NDArray[Any]) -> NDArray[Any]:
-    """PyPhi's forms with an axis for each node, as (2**n, n). Any other array stays as it is.
+    """Turn PyPhi's forms (2, ..., 2, n) and (2, ..., 2, n, 2) into (2**n, n). Others stay.
 
     At four nodes the form with P(off) beside P(on) has the shape of a batch. Its pairs sum to 1.
     """
     n = values.ndim - 2
-    if values.shape == (*(2,) * n, n, 2) and np.allclose(values.sum(axis=-1), 1, 0, 1e-9):
+    has_pairs = values.shape == (2,) * n + (n, 2)
+    if has_pairs and np.allclose(values.sum(axis=-1), 1, rtol=0, atol=1e-9):
         values = values[..., 1]
     n = values.ndim - 1
-    return values.reshape(-1, n, order="F") if n > 1 and values.shape == (*(2,) * n, n) else values
+    if n > 1 and values.shape == (2,) * n + (n,):
+        return values.reshape(-1, n, order="F")
+    return values
 
 
-def _unmasked(given: Any) -> NDArray[Any]:
-    values = np.ma.asarray(given) if isinstance(given, list | tuple) else given
+def _unmasked(argument: Any) -> NDArray[Any]:
+    values = np.ma.asarray(argument) if isinstance(argument, list | tuple) else argument
     if np.ma.is_masked(values):
         raise ValueError("some of its values are masked, and nothing is filled in")
     return np.asarray(values)
@@ -64,10 +76,10 @@ def _unmasked(given: Any) -> NDArray[Any]:
 
 def _probabilities(tpm: Any) -> NDArray[np.float64]:
     try:
-        given = _unmasked(tpm)
-        if given.dtype.kind not in "biufO":
-            raise TypeError(f"its values are of type {given.dtype}")
-        values = np.array(by_node(np.asarray(given, dtype=np.float64)), order="C")
+        array = _unmasked(tpm)
+        if array.dtype.kind not in "biufO":
+            raise TypeError(f"its values are of type {array.dtype}")
+        values = np.array(by_node(np.asarray(array, dtype=np.float64)), order="C")
     except (TypeError, ValueError) as error:
         raise InputError(f"tpm: expected an array of probabilities: {error}") from error
     if values.ndim < 2 or values.shape[-2] != 2 ** values.shape[-1]:
@@ -89,15 +101,15 @@ def _probabilities(tpm: Any) -> NDArray[np.float64]:
     return values.clip(0.0, 1.0)
 
 
-def _array(given: Any, expected: str) -> NDArray[Any]:
+def _array(argument: Any, expected: str) -> NDArray[Any]:
     try:
-        return _unmasked(given)
+        return _unmasked(argument)
     except ValueError as error:
         raise InputError(f"{expected}: {error}") from error
 
 
-def _zeros_and_ones(given: Any, shape: tuple[int, ...], expected: str) -> NDArray[np.bool_]:
-    values = _array(given, expected)
+def _zeros_and_ones(argument: Any, shape: tuple[int, ...], expected: str) -> NDArray[np.bool_]:
+    values = _array(argument, expected)
     if values.shape != shape:
         raise InputError(f"{expected}, got shape {values.shape}")
     if values.dtype.kind not in "biuf" or not np.isin(values, (0, 1)).all():
@@ -111,7 +123,9 @@ def _inputs(cm: ArrayLike, tpms: NDArray[np.float64]) -> Inputs:
     if linked.all():
         return None
     moved = influence(tpms)
-    for sender, receiver in np.argwhere(~linked & (moved > _ROUNDING))[:1]:
+    missing_links = np.argwhere(~linked & (moved > _ROUNDING))
+    if len(missing_links):
+        sender, receiver = missing_links[0]
         raise InputError(
             f"cm[{sender}, {receiver}] is 0, but in the TPM node {sender} moves the probability of "
             f"node {receiver} by up to {moved[sender, receiver]:.3g}. Rows of cm are the senders."
@@ -119,11 +133,11 @@ def _inputs(cm: ArrayLike, tpms: NDArray[np.float64]) -> Inputs:
     return inputs_of(linked)
 
 
-def states(wanted: ArrayLike | None, found: Networks) -> NDArray[np.bool_]:
-    """A mask (networks, states)."""
-    shape = (*found.batch, found.tpms.shape[1])
+def states(wanted: ArrayLike | None, networks: Networks) -> NDArray[np.bool_]:
+    """Return `wanted`, which must broadcast to the batch, as (networks, states). None is all."""
+    shape = (*networks.batch, networks.tpms.shape[1])
     if wanted is None:
-        return np.ones(found.tpms.shape[:2], dtype=bool)
+        return np.ones(networks.tpms.shape[:2], dtype=bool)
     expected = f"states: expected a boolean mask of shape {shape}"
     mask = _array(wanted, expected)
     if mask.dtype != bool:
@@ -136,46 +150,57 @@ def states(wanted: ArrayLike | None, found: Networks) -> NDArray[np.bool_]:
     raise InputError(f"{expected}, got shape {mask.shape}")
 
 
-def _is_whole_number(given: Any) -> bool:
-    return isinstance(given, int | np.integer) and not isinstance(given, bool)
+def _is_whole_number(value: Any) -> bool:
+    return isinstance(value, int | np.integer) and not isinstance(value, bool)
 
 
-def state(given: Any, n: int) -> int:
-    """From a row's index, or from the nodes' values, first node first: (1, 0, 0) or "100"."""
+def state(argument: Any, n: int) -> int:
+    """Return the row of a state of `n` nodes.
+
+    `argument` is that index itself, or the nodes' values, first node first: (1, 0, 0) or "100".
+    """
     expected = f"state: expected an index from 0 to {2**n - 1}, or {n} values of 0 and 1"
-    if _is_whole_number(given):
-        if not 0 <= given < 2**n:
-            raise InputError(f"{expected}, got {given}")
-        return int(given)
-    values = ["01".find(digit) for digit in given] if isinstance(given, str) else given
-    return mask_of(tuple(np.flatnonzero(_zeros_and_ones(values, (n,), expected)).tolist()))
+    if _is_whole_number(argument):
+        if not 0 <= argument < 2**n:
+            raise InputError(f"{expected}, got {argument}")
+        return int(argument)
+    values = argument
+    if isinstance(argument, str):
+        values = ["01".find(digit) for digit in argument]  # Any other digit is -1, and is refused.
+    nodes_on = np.flatnonzero(_zeros_and_ones(values, (n,), expected))
+    return mask_of(tuple(nodes_on.tolist()))
 
 
-def labels(given: Sequence[Any] | None, n: int) -> tuple[str, ...]:
-    found = tuple(map(str, string.ascii_uppercase[:n] if given is None else given))
-    if len(found) != n or len(set(found)) != n:
-        raise InputError(f"labels: expected {n} different names, got {list(found)}")
-    return found
+def labels(argument: Sequence[Any] | None, n: int) -> tuple[str, ...]:
+    """Return `n` different names for the nodes, as text. None is A, B, C and so on."""
+    names = tuple(map(str, string.ascii_uppercase[:n] if argument is None else argument))
+    if len(names) != n or len(set(names)) != n:
+        raise InputError(f"labels: expected {n} different names, got {list(names)}")
+    return names
 
 
-def nodes(given: Any, names: tuple[str, ...]) -> int:
-    """From a bit mask, or from a list of indices or labels. None is every node."""
+def nodes(argument: Any, names: tuple[str, ...]) -> int:
+    """Return a subsystem's bit mask, from that mask or a list of indices or of `names`.
+
+    None is every node.
+    """
     n = len(names)
-    if given is None:
+    if argument is None:
         return 2**n - 1
     expected = (
         f"nodes: expected a bit mask from 1 to {2**n - 1}, or a list of different nodes, "
-        f"by index from 0 or by label ({', '.join(names)}); got {given!r}"
+        f"by index from 0 or by label ({', '.join(names)}); got {argument!r}"
     )
-    if _is_whole_number(given):
-        if not 0 < given < 2**n:
+    if _is_whole_number(argument):
+        if not 0 < argument < 2**n:
             raise InputError(expected)
-        return int(given)
-    listed = [given] if isinstance(given, str) or not np.iterable(given) else list(given)
-    chosen: list[Any] = [
-        names.index(one) if isinstance(one, str) and one in names else one for one in listed
+        return int(argument)
+    is_single = isinstance(argument, str) or not np.iterable(argument)
+    listed = [argument] if is_single else list(argument)
+    indices: list[Any] = [
+        names.index(node) if isinstance(node, str) and node in names else node for node in listed
     ]
-    known = all(_is_whole_number(one) and 0 <= one < n for one in chosen)
-    if not (chosen and known and len(set(chosen)) == len(chosen)):
+    known = all(_is_whole_number(index) and 0 <= index < n for index in indices)
+    if not (indices and known and len(set(indices)) == len(indices)):
         raise InputError(expected)
-    return mask_of(tuple(map(int, chosen)))
+    return mask_of(tuple(map(int, indices)))
