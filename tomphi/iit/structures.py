@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from tomphi.errors import InputError
 from tomphi.iit.connections import members
+from tomphi.iit.distinctions import Distinction, Purview
 from tomphi.iit.relations import Relatum, by_degree, strongest
 
 if TYPE_CHECKING:
@@ -16,28 +17,6 @@ if TYPE_CHECKING:
 MAX_RELATIONS = 10_000
 SHOWN = 32
 """The most distinctions that are printed or drawn: those of greatest φ."""
-
-
-@dataclass(frozen=True)
-class Purview:
-    """What a mechanism constrains most irreducibly, in the past or in the future."""
-
-    nodes: tuple[int, ...]
-    state: tuple[int, ...] | None  # IIT 4.0: the state that it specifies
-    phi: float
-    repertoire: tuple[float, ...] | None  # IIT 3.0: each state's probability, first node fastest
-
-
-@dataclass(frozen=True)
-class Distinction:
-    """A distinction of IIT 4.0, or a concept of IIT 3.0."""
-
-    mechanism: tuple[int, ...]
-    state: tuple[int, ...]
-    phi: float
-    cause: Purview
-    effect: Purview
-    share: float  # of the system's Φ, as in `PhiResult.by_mechanism`
 
 
 @dataclass(frozen=True, repr=False)
@@ -88,7 +67,19 @@ class Structure:
         """Each distinction's nodes, purviews and φ; and in IIT 4.0, the relations by degree."""
         from tomphi.iit.drawing import draw
 
-        return draw(self)
+        shown = self.shown()
+        caption = _counted(len(self.distinctions), self.noun)
+        if len(shown) < len(self.distinctions):
+            caption = f"The {len(shown)} strongest of {caption}"
+        return draw(
+            shown,
+            labels={node: self.labels[node] for node in members(self.nodes)},
+            relation_phi={degree: phi for degree, _, phi in self._by_degree()},
+            purviews_have_states=self.version != "3.0",
+            title=self.title,
+            headline=self.headline,
+            caption=caption,
+        )
 
     def plain(self) -> dict[str, Any]:
         """All of it as dictionaries, tuples and numbers."""
@@ -151,7 +142,7 @@ class Structure:
 
     def _table(self) -> Iterator[str]:
         count, total = len(self.distinctions), sum(d.phi for d in self.distinctions)
-        yield f"{count} {self.noun}{'s' * (count != 1)}, Σφ = {total:.6g}"
+        yield f"{_counted(count, self.noun)}, Σφ = {total:.6g}"
         rows = [("mechanism", "φ", "cause", "effect")] * bool(count) + [
             (
                 self.named(d.mechanism, d.state),
@@ -175,6 +166,10 @@ class Structure:
                 yield f"  by degree: {first}" + f", up to degree {degrees[-1][0]}" * (
                     len(degrees) > 6
                 )
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"1 {noun}" if count == 1 else f"{count} {noun}s"
 
 
 def _digits(state: tuple[int, ...] | None) -> str | None:

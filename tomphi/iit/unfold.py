@@ -9,8 +9,9 @@ from numpy.typing import ArrayLike
 from tomphi.errors import InputError
 from tomphi.iit import limits, validation
 from tomphi.iit.connections import members, subsets_of
+from tomphi.iit.distinctions import Distinction, Purview
 from tomphi.iit.result import Details, Systems
-from tomphi.iit.structures import Distinction, Purview, Structure
+from tomphi.iit.structures import Structure
 
 _CAUSE, _EFFECT = 0, 1  # the directions, as `Details` orders them
 
