@@ -19,7 +19,7 @@ def native(row: Record) -> Record:
     """The native engine's values for a recorded state."""
     wanted = np.arange(len(row["tpm"])) == row["state"]
     result = iit.phi(row["tpm"], row["version"], wanted, cm=row.get("cm"))
-    return {name: values[row["state"]] for name, values in vars(result).items()}
+    return {name: values[row["state"]] for name, values in result.arrays().items()}
 
 
 def disagreements(row: Record, ours: Record) -> list[str]:

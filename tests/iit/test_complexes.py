@@ -71,7 +71,7 @@ def test_the_pyphi_engine_gives_the_same_batches(pyphi_python):
 import json, sys
 from tomphi import iit
 found = [iit.maximal_complex(json.loads(sys.argv[1]), v, engine="pyphi") for v in sys.argv[2:]]
-print(json.dumps([{name: own.tolist() for name, own in vars(one).items()} for one in found]))
+print(json.dumps([{name: own.tolist() for name, own in one.arrays().items()} for one in found]))
 """
     tpms = [[[0, 0], [0, 1], [1, 0], [1, 0]], [[0.1, 0.3], [0.2, 0.9], [0.8, 0.5], [0.6, 1]]]
     tpms.append([[0.5, 0.5]] * 4)

@@ -17,7 +17,7 @@ def family_batch(nodes):
 
 
 def assert_identical(a, b, where=...):
-    for name in vars(a):
+    for name in a.arrays():
         np.testing.assert_array_equal(getattr(a, name)[where], getattr(b, name)[where], name)
 
 
@@ -43,7 +43,7 @@ def test_a_state_does_not_depend_on_what_is_computed_beside_it(version, nodes):
     together = iit.phi(tpms, version)
     states = np.random.default_rng(0).random(tpms.shape[:2]) < 0.3
     some = iit.phi(tpms[::-1], version, states[::-1])
-    some = iit.PhiResult(**{name: values[::-1] for name, values in vars(some).items()})
+    some = iit.PhiResult(**{name: values[::-1] for name, values in some.arrays().items()})
     assert_identical(some, together, states)
     assert np.isnan(some.phi[~states]).all()
     np.testing.assert_array_equal(iit.phi(tpms[6], version).phi, together.phi[6])

@@ -38,7 +38,7 @@ def phi(
         from tomphi.iit.reference import compute
     else:
         from tomphi.iit.native import compute
-    return PhiResult(**_once_each(compute, found, wanted, version))
+    return PhiResult(**_once_each(compute, found, wanted, version), version=version)
 
 
 def maximal_complex(
@@ -61,7 +61,7 @@ def maximal_complex(
         from tomphi.iit.reference import maximal
     else:
         from tomphi.iit.search import maximal
-    return ComplexResult(**_once_each(maximal, found, wanted, version))
+    return ComplexResult(**_once_each(maximal, found, wanted, version), version=version)
 
 
 def compile_kernels() -> None:
@@ -73,17 +73,17 @@ def compile_kernels() -> None:
 def _once_each(
     compute: Callable[..., Any], found: validation.Networks, wanted: NDArray[np.bool_], version: str
 ) -> dict[str, Any]:
-    """A result's fields in the shape of the batch, in which a network may repeat."""
+    """A result's arrays in the shape of the batch, in which a network may repeat."""
     tpms = found.tpms
     seen: dict[bytes, int] = {}
     first_copy = [seen.setdefault(network.tobytes(), index) for index, network in enumerate(tpms)]
     if len(seen) == len(tpms):
-        fields = vars(compute(tpms, wanted, version, found.inputs))
+        fields = compute(tpms, wanted, version, found.inputs).arrays()
     else:
         distinct, copy_of = np.unique(first_copy, return_inverse=True)
         by_any_copy = np.zeros((len(distinct), wanted.shape[1]), dtype=bool)
         np.logical_or.at(by_any_copy, copy_of, wanted)
-        fields = dict(vars(compute(tpms[distinct], by_any_copy, version, found.inputs)))
+        fields = compute(tpms[distinct], by_any_copy, version, found.inputs).arrays()
         for name, values in fields.items():
             if values is not None:
                 fields[name] = values[copy_of]

@@ -13,7 +13,7 @@ class Purview:
     repertoire: tuple[float, ...] | None  # IIT 3.0: each state's probability, first node fastest
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Distinction:
     """A distinction of IIT 4.0, or a concept of IIT 3.0."""
 
@@ -23,3 +23,8 @@ class Distinction:
     cause: Purview
     effect: Purview
     share: float  # of the system's Φ, as in `PhiResult.by_mechanism`
+    version: str
+
+    def __repr__(self) -> str:
+        fields = [f"{name}={value!r}" for name, value in vars(self).items() if name != "version"]
+        return f"Distinction(IIT {self.version}, {', '.join(fields)})"

@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+_PRINTED = 64  # values; of a larger array only the corners are printed
+
 
 class Systems(NamedTuple):
     """Candidate systems of one size: of each its network's index, its nodes' mask and the state."""
@@ -32,8 +34,35 @@ def unknown() -> NDArray[np.float64]:
     return np.array(np.nan)
 
 
-@dataclass(frozen=True)
-class PhiResult:
+@dataclass(frozen=True, repr=False)
+class _Result:
+    """Arrays with an entry for each state, and the version of IIT that gave them."""
+
+    version: str | None = field(default=None, kw_only=True)
+    """As it was asked for, such as "3.0". It is None only while an engine fills the arrays."""
+
+    def arrays(self) -> dict[str, Any]:
+        """Return every field but `version`, by name and in order."""
+        arrays = dict(vars(self))
+        del arrays["version"]
+        return arrays
+
+    def _printed(self, subject: str, names: list[str]) -> str:
+        arrays = self.arrays()
+        if self.version == "3.0":
+            names = [name for name in names if name != "system_phi"]  # It is Φ again.
+        lines = [f"IIT {self.version}, {subject}, shape {np.shape(arrays['phi'])}"]
+        for name in names:
+            prefix = f"  {name}: "
+            values = np.array2string(
+                arrays[name], precision=6, threshold=_PRINTED, edgeitems=2, prefix=prefix
+            )
+            lines.append(prefix + values)
+        return "\n".join(lines)
+
+
+@dataclass(frozen=True, repr=False)
+class PhiResult(_Result):
     """Φ of each state. Numbers are NaN where a state was not asked for or is unreachable.
 
     A mechanism's index is its bit mask over the nodes; index 0, the empty one, holds 0.
@@ -49,10 +78,13 @@ class PhiResult:
     """(..., states). The system's irreducibility: φ_s in IIT 4.0, Φ again in IIT 3.0."""
     tied: NDArray[np.bool_]
     """(..., states). Whether a tie rule chose a purview, specified state, partition or cut."""
-    phi_min: NDArray[np.float64] = field(default_factory=unknown)
+    phi_min: NDArray[np.float64]
     """(..., states). The least Φ over tied system states and purviews. Native IIT 4.0 only."""
-    phi_max: NDArray[np.float64] = field(default_factory=unknown)
+    phi_max: NDArray[np.float64]
     """(..., states). The greatest."""
+
+    def __repr__(self) -> str:
+        return self._printed("Φ of each state", ["phi", "system_phi"])
 
     @classmethod
     def blank(cls, networks: int, states: int) -> "PhiResult":
@@ -68,18 +100,21 @@ class PhiResult:
 
     def row(self, network: int | slice) -> tuple[NDArray[Any], ...]:
         """Views of one network's entries, in the order of the fields, up to `tied`."""
-        return tuple(values[network] for values in list(vars(self).values())[:5])
+        return tuple(values[network] for values in list(self.arrays().values())[:5])
 
     def take(self, index: Any) -> "PhiResult":
-        return PhiResult(*(values[index] for values in vars(self).values()))
+        """Return the entries at `index` of the leading axes."""
+        taken = [values[index] for values in self.arrays().values()]
+        return PhiResult(*taken, version=self.version)
 
     def put(self, index: Any, rows: "PhiResult") -> None:
-        for values, own in zip(vars(self).values(), vars(rows).values(), strict=True):
-            values[index] = own
+        """Write `rows` over the entries at `index` of the leading axes."""
+        for name, values in self.arrays().items():
+            values[index] = getattr(rows, name)
 
 
-@dataclass(frozen=True)
-class ComplexResult:
+@dataclass(frozen=True, repr=False)
+class ComplexResult(_Result):
     """Each state's maximal complex. The fields are that system's, as in a `PhiResult`.
 
     Where there is no complex, the numbers are 0. Where a state was not asked for or is
@@ -98,6 +133,9 @@ class ComplexResult:
     phi_min: NDArray[np.float64]
     """Also over the candidates that a tie could make the maximal complex."""
     phi_max: NDArray[np.float64]
+
+    def __repr__(self) -> str:
+        return self._printed("the maximal complex of each state", ["nodes", "phi", "system_phi"])
 
     @classmethod
     def of(cls, nodes: NDArray[np.int64], values: PhiResult) -> "ComplexResult":

@@ -48,7 +48,7 @@ class Search:
         """Each case's maximal complex, and its values."""
         winner, contending = self._winners()
         result = PhiResult.empty(winner.shape, mechanisms)
-        for values in vars(result).values():
+        for values in result.arrays().values():
             values[...] = 0
         result.tied[:] = contending.sum(axis=0) > 1
         result.phi_min[~contending[0]] = np.inf

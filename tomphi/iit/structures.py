@@ -46,11 +46,11 @@ class Structure:
             rows.append([self.named(d.mechanism), _digits(d.state), d.phi, d.share])
             for side in (d.cause, d.effect):
                 rows[-1] += [self.named(side.nodes), _digits(side.state), side.phi]
-        return _frame(rows, names)
+        return self._frame(rows, names)
 
     def relation_counts(self) -> "pd.DataFrame":
         """How many relations there are of each degree, and their Σφ_r. IIT 3.0 has none."""
-        return _frame(self._by_degree(), ["degree", "count", "phi"])
+        return self._frame(self._by_degree(), ["degree", "count", "phi"])
 
     def relations(self, limit: int = 100) -> "pd.DataFrame":
         """The relations of greatest φ_r, up to `limit` of them."""
@@ -61,7 +61,7 @@ class Structure:
             mechanisms = tuple(self.named(self.distinctions[one].mechanism) for one in chosen)
             overlap = self.named(*zip(*(divmod(unit, 2) for unit in members(units)), strict=True))
             rows.append((mechanisms, len(chosen), overlap, phi))
-        return _frame(rows, ["mechanisms", "degree", "overlap", "phi"])
+        return self._frame(rows, ["mechanisms", "degree", "overlap", "phi"])
 
     def figure(self) -> "Figure":
         """Each distinction's nodes, purviews and φ; and in IIT 4.0, the relations by degree."""
@@ -85,7 +85,10 @@ class Structure:
         """All of it as dictionaries, tuples and numbers."""
         names = ("degree", "count", "phi")
         counts = [dict(zip(names, row, strict=True)) for row in self._by_degree()]
-        return {**asdict(self), "relation_counts": counts}
+        fields = asdict(self)
+        for distinction in fields["distinctions"]:
+            del distinction["version"]  # The structure gives it once.
+        return {**fields, "relation_counts": counts}
 
     def named(self, nodes: Iterable[int], state: Iterable[int] | None = None) -> str:
         """As "A B", or with values as "A=1 B=0"."""
@@ -117,6 +120,12 @@ class Structure:
 
     def __repr__(self) -> str:
         return "\n".join([self.title, self.headline, *self._system(), *self._table()])
+
+    def _frame(self, rows: list[Any], columns: list[str]) -> "pd.DataFrame":
+        import pandas as pd
+
+        # pandas prints the name of the columns in the table's top left corner.
+        return pd.DataFrame(rows, columns=pd.Index(columns, name=f"IIT {self.version}"))
 
     def _relata(self) -> list[Relatum]:
         return [
@@ -168,6 +177,17 @@ class Structure:
                 )
 
 
+class Complexes(list[Structure]):
+    """A list of one state's complexes, which prints its version of IIT even when it is empty."""
+
+    def __init__(self, structures: Iterable[Structure], version: str) -> None:
+        super().__init__(structures)
+        self.version = version
+
+    def __repr__(self) -> str:
+        return super().__repr__() if self else f"[IIT {self.version}: no complex]"
+
+
 def _counted(count: int, noun: str) -> str:
     return f"1 {noun}" if count == 1 else f"{count} {noun}s"
 
@@ -179,9 +199,3 @@ def _digits(state: tuple[int, ...] | None) -> str | None:
 def _units(purview: Purview) -> int:
     pairs = zip(purview.nodes, purview.state or (), strict=True)
     return sum(1 << 2 * node + value for node, value in pairs)
-
-
-def _frame(rows: list[Any], columns: list[str]) -> "pd.DataFrame":
-    import pandas as pd
-
-    return pd.DataFrame(rows, columns=columns)

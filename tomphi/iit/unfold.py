@@ -11,7 +11,7 @@ from tomphi.iit import limits, validation
 from tomphi.iit.connections import members, subsets_of
 from tomphi.iit.distinctions import Distinction, Purview
 from tomphi.iit.result import Details, Systems
-from tomphi.iit.structures import Structure
+from tomphi.iit.structures import Complexes, Structure
 
 _CAUSE, _EFFECT = 0, 1  # the directions, as `Details` orders them
 
@@ -59,7 +59,8 @@ def complexes(
     network, names, index = _one_state(tpm, state, version, cm, labels)
     whole = Systems.one(2 ** len(names) - 1, index)
     search = Search(network.tpms, whole, version, network.inputs)
-    return [_structure(network, names, index, mask, version) for mask in search.complexes(0)]
+    structures = [_structure(network, names, index, mask, version) for mask in search.complexes(0)]
+    return Complexes(structures, version)
 
 
 def _one_state(
@@ -106,6 +107,7 @@ def _structure(
             cause=_purview(details, index, _CAUSE, network_masks),
             effect=_purview(details, index, _EFFECT, network_masks),
             share=float(result.by_mechanism[mechanism]),
+            version=version,
         )
         for index, mechanism in enumerate(details.mechanisms)
     ]

@@ -51,7 +51,7 @@ def analyse(
     links = np.full(tpms.shape[-1], -1) if inputs is None else np.array(inputs)
     tables = system_partitions(systems.size), _node_orders(systems.size)
     asked = tpms, links, revised, unfolded, systems.network, systems.nodes, systems.state
-    _analyse(workspace, *tables, *asked, *vars(result).values())
+    _analyse(workspace, *tables, *asked, *result.arrays().values())
     return result
 
 
