@@ -1,6 +1,7 @@
 """A file's bytes, unpacked if it is gzipped; and the names of the formats that are not read."""
 
 import gzip
+import io
 import re
 import zipfile
 import zlib
@@ -10,6 +11,7 @@ from pathlib import Path
 from typing import BinaryIO, cast
 
 from tomphi.errors import InputError
+from tomphi.tables.frames import FramePath
 from tomphi.tables.text import suggestion
 
 MAX_FILE_BYTES = 2**30
@@ -61,6 +63,9 @@ def check_unpacked_size(archive: zipfile.ZipFile, path: Path) -> None:
 @contextmanager
 def opened(path: Path) -> Iterator[BinaryIO]:
     """A file to read, or a message saying why it cannot be had."""
+    if isinstance(path, FramePath):
+        yield io.BytesIO(path.content)
+        return
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise too_large(path)

@@ -15,6 +15,7 @@ from tomphi.errors import InputError
 from tomphi.tables import arrays, large
 from tomphi.tables.encoding import check_encoding
 from tomphi.tables.files import opened, read_bytes, refuse_other_format
+from tomphi.tables.frames import FramePath
 from tomphi.tables.grid import Column, FileOptions, Grid, of_array, of_frame
 from tomphi.tables.layout import are_states, cells_of, numeric_sheet
 from tomphi.tables.numbers import MISSING, is_number, readings
@@ -88,8 +89,10 @@ def read_grid(source: Any, options: FileOptions) -> Grid | Matrix:
     title = "data"
     if isinstance(source, pd.DataFrame) and source.size:
         return of_frame(_turned(source) if options.transpose else _with_index(source), title)
+    if isinstance(source, FramePath):
+        options = replace(options, decimal=source.decimal)
     if isinstance(source, str | PathLike):
-        title, path = str(source), Path(source)
+        title, path = str(source), source if isinstance(source, Path) else Path(source)
         with opened(path) as file:
             beginning = file.read(large.SMALL_BYTES + 1)
         if arrays.holds_arrays(beginning):

@@ -18,6 +18,7 @@ from typing import Any
 from tomphi.errors import InputError
 from tomphi.tables.encoding import decode
 from tomphi.tables.files import MAX_FILE_BYTES, read_bytes, refuse_other_format
+from tomphi.tables.frames import FramePath
 from tomphi.tables.text import name_key, quantity
 
 SUFFIXES = (".csv", ".tsv", ".xlsx", ".xlsm", ".jsonl", ".ndjson")
@@ -52,8 +53,18 @@ class Sheet:
     def title(self) -> str:
         return str(self.path) if self.name is None else f"{self.path}, sheet {self.name!r}"
 
+    @property
+    def decimal(self) -> str | None:
+        """The decimal mark, where the source leaves no doubt of it."""
+        return self.path.decimal if isinstance(self.path, FramePath) else None
+
+    def row_at(self, line: int) -> str:
+        if isinstance(self.path, FramePath):
+            return self.path.row_at(line)
+        return f"{'line' if self.name is None else 'row'} {line}"
+
     def place(self, line: int) -> str:
-        return f"{self.title}, {'line' if self.name is None else 'row'} {line}"
+        return f"{self.title}, {self.row_at(line)}"
 
 
 def read_sheets(
@@ -96,7 +107,9 @@ def _sheet(
 
 def _read_delimited(text: str, path: Path, expected: set[str]) -> Sheet:
     csv.field_size_limit(MAX_FILE_BYTES)
-    if hint := _SEPARATOR_LINE.match(text):
+    if isinstance(path, FramePath):
+        separator = ","
+    elif hint := _SEPARATOR_LINE.match(text):
         separator, text = hint[1], text[hint.end() :]
     else:
         separator = max("\t;,|", key=lambda mark: _fit(text[: 2**20], mark, expected))

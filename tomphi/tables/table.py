@@ -55,7 +55,8 @@ class Table:
 
     def numbers(self, column: str, blank: bool = False) -> np.ndarray:
         """A column of finite floats; with `blank`, NaN for an empty cell."""
-        return parse_numbers(self.texts(column, True), lambda row: self.place(row, column), blank)
+        cells = self.texts(column, True)
+        return parse_numbers(cells, lambda row: self.place(row, column), blank, self.sheet.decimal)
 
     def choices(self, column: str, allowed: Mapping[str, str] | Sequence[str]) -> list[str]:
         """A column of keywords in any case or spacing. A mapping gives each spelling's meaning."""
@@ -145,8 +146,9 @@ def read_table(
     apostrophe that `write_csv` puts before text that begins like a formula; without it, only
     those that `mark_guards` listed are removed.
     """
+    path = Path(path) if isinstance(path, str) else path
     wanted = Wanted(required, optional, columns or {}, aliases or {})
-    sheets = read_sheets(Path(path), wanted.all_spellings(), encoding)
+    sheets = read_sheets(path, wanted.all_spellings(), encoding)
     tables = find_tables(choose_sheets(sheets, sheet), wanted, unguard)
     if len(tables) > 1:
         names = listing(str(table.sheet.name) for table in tables)
