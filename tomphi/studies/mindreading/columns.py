@@ -99,7 +99,7 @@ def refuse_repeats(table: Table, frame: pd.DataFrame, names: list[str]) -> None:
     for row in np.flatnonzero(frame.duplicated(names)).tolist():
         first = int((frame[names] == frame[names].iloc[row]).all(axis=1).argmax())
         raise InputError(
-            f"{table.place(row)}: repeats line {table.lines[first]} "
+            f"{table.place(row)}: repeats {table.sheet.row_at(table.lines[first])} "
             f"({name_row(frame.iloc[row], names)}); keep one"
         )
 

@@ -63,7 +63,7 @@ def participants_rows(table: Table, row_filter: RowFilter, notes: list[str]) -> 
     if left_out.any():
         notes.append(
             f"{table.sheet.path.name}: did not read {quantity(left_out.sum(), 'row')} of "
-            f"{description}, from line {table.lines[left_out][0]} on."
+            f"{description}, from {table.sheet.row_at(table.lines[left_out][0])} on."
         )
     return table.select(~left_out)
 

@@ -127,7 +127,11 @@ def _as_numbers(raw: Raw, kept: pd.Series, cells: pd.Series) -> pd.Series:
         raise _refusal(raw, is_text, fault, advice)
     distinct = cells[kept & (cells != "")].drop_duplicates()
     if any(values[cell] not in HALVES for cell in distinct):  # `1,250` could be either number
-        exact = parse_numbers(distinct.tolist(), lambda i: raw.place(distinct.index[i], "score"))
+        exact = parse_numbers(
+            distinct.tolist(),
+            lambda i: raw.place(distinct.index[i], "score"),
+            decimal=raw.parts[0].sheet.decimal,
+        )
         values.update(zip(distinct, exact.tolist(), strict=True))
     numbers = {cell: value for cell, value in values.items() if not isinstance(value, str)}
     return cells.map(numbers).astype(float)
