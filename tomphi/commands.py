@@ -9,7 +9,7 @@ from tomphi.cluster import progress, sbatch
 from tomphi.errors import RunError
 from tomphi.runs import finish, pruning
 from tomphi.runs.execute import run_shard
-from tomphi.runs.kinds import load_study, study_of
+from tomphi.runs.kinds import StudySource, load_study, study_of
 from tomphi.runs.manifest import Run
 from tomphi.runs.planning import planned
 from tomphi.runs.protocol import Summary
@@ -24,23 +24,43 @@ LOCAL_SHARD_SECONDS = 10.0
 shard = run_shard
 
 
-def check(study: str | PathLike[str]) -> Summary:
-    """Read and validate a study's files with no model, and describe what was kept."""
+def check(study: StudySource) -> Summary:
+    """Read and validate a study's tables, with no model. Nothing is written.
+
+    Args:
+        study: A study file, a dictionary of its keys, or what `load_study` returns; see `run`.
+
+    Returns:
+        What was kept and left out, as the dictionary that `tomphi check --json` prints.
+    """
     settings = load_study(study)
     return study_of(settings.kind).check(settings)
 
 
 def run(
-    study: str | PathLike[str],
+    study: StudySource,
     out: str | PathLike[str] | None = None,
     workers: int | None = None,
     device: str = "auto",
     shard_seconds: float | None = None,
     progress: bool = True,
 ) -> Results:
-    """Run or resume a whole study on this machine, in the folder `out`.
+    """Run or resume a whole study on this machine.
 
-    `study` is a study file or, to go on without the study's own files, the run folder.
+        results = tomphi.run({"responses": frame, "stimuli": stories, "models": [name]}, "run")
+
+    Args:
+        study: A study file, a dictionary of its keys, or what `load_study` returns. In Python, a
+            table may be a DataFrame, and paths are relative to the working folder. To go on
+            without the study's tables, give the run folder.
+        out: The run folder. What is finished there is kept. Leave it out if `study` is the run.
+        workers: How many cores to use; by default, all.
+        device: Where models run: "auto", "cpu" or "cuda".
+        shard_seconds: The estimated work in one shard; by default 10, or as planned before.
+        progress: Whether to show how far each stage has come.
+
+    Returns:
+        The `Results`, with each table as a DataFrame. The tables and report.html are in `out` too.
     """
     from tomphi.cluster.planning import refuse_while_queued
     from tomphi.runs.local import count_workers, run_locally

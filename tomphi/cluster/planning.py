@@ -20,8 +20,9 @@ from tomphi.cluster.site import (
 )
 from tomphi.errors import InputError, RunError
 from tomphi.models.catalog import hub_cache
+from tomphi.runs.kinds import StudySource
 from tomphi.runs.manifest import Run
-from tomphi.runs.planning import planned
+from tomphi.runs.planning import planned, run_for
 from tomphi.runs.status import status
 from tomphi.runs.stored import store
 
@@ -64,16 +65,25 @@ def _all_tasks(
 
 
 def plan(
-    study: str | PathLike[str],
+    study: StudySource,
     out: str | PathLike[str] | None = None,
     profile: str | PathLike[str] | None = None,
     shard_seconds: float | None = None,
 ) -> Plan:
     """Write a run's manifest and scripts. Planned again, it keeps its profile and shard length.
 
-    `study` is a study file or, to plan a run that has moved without its study's files, the run.
+    Args:
+        study: A study file, a dictionary of its keys, or what `load_study` returns; see `run`. To
+            plan a run without its study's tables, give the run folder.
+        out: The run folder. Leave it out if `study` is the run.
+        profile: A site profile: the TOML file that says what each stage asks Slurm for.
+        shard_seconds: The estimated work in one shard; by default 300, or as planned before.
+
+    Returns:
+        A `Plan`: its `run`, its `scripts` in the order in which they run, and the lines of its
+        `estimate`. Nothing is submitted.
     """
-    run = Run(study if out is None else out)
+    run = run_for(study, out)
     if re.search(r"[\\\x00-\x1f]", str(run.folder)):
         raise InputError(
             f"{str(run.folder)!r}: Slurm cannot write logs to a path with a backslash or a "

@@ -5,14 +5,14 @@ from pathlib import Path
 
 from tomphi.cluster.site import read_site
 from tomphi.models.catalog import ModelInfo, describe, fetch
-from tomphi.runs.kinds import load_study, study_of
+from tomphi.runs.kinds import StudySource, load_study, study_of
 from tomphi.runs.manifest import Run
 
 
-def prefetch(source: str | PathLike[str] | Run) -> list[tuple[ModelInfo, Path]]:
-    """Fetch the models of a run, at the commits that it is pinned to, or of a study file."""
+def prefetch(source: "StudySource | Run") -> list[tuple[ModelInfo, Path]]:
+    """Fetch the models of a run, at the commits that it is pinned to, or of a study."""
     cache = None
-    if isinstance(source, Run) or Path(source).is_dir():
+    if isinstance(source, Run) or (isinstance(source, str | PathLike) and Path(source).is_dir()):
         run = Run(source)
         models = list(run.manifest.models.values())
         if site := read_site(run):

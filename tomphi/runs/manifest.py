@@ -91,9 +91,9 @@ class Versions:
 class Manifest:
     kind: str
     fingerprint: str  # of all that decides the results, which repeat it
-    study_path: str
+    study_path: str  # empty for a study that was given in Python
     study: dict[str, Any]  # the settings as JSON; `Study.settings_of` gives them their type
-    input_hashes: dict[str, str]
+    input_hashes: dict[str, str]  # of files; a DataFrame cannot be looked at again
     models: dict[str, ModelInfo]
     data: str  # the stored input that describes the study's texts
     shard_seconds: float

@@ -1,4 +1,4 @@
-"""From a study file to a run folder with a manifest. A run can also be planned from itself."""
+"""From a study to a run folder with a manifest. A run can also be planned from itself."""
 
 import logging
 import re
@@ -14,11 +14,12 @@ from tomphi.errors import InputError
 from tomphi.models.catalog import ModelInfo, describe, sizes_for_a_trend
 from tomphi.runs import shardfile, sources, versions
 from tomphi.runs.finish import output_names, outputs_of
-from tomphi.runs.kinds import load_study, study_of
+from tomphi.runs.kinds import StudySource, load_study, path_of, study_of
 from tomphi.runs.lock import locked
 from tomphi.runs.manifest import Manifest, Run, Stage, package_versions, sha256
 from tomphi.runs.protocol import Draft, Inputs
 from tomphi.runs.stored import DIGEST, Damaged, digest, stamp_of
+from tomphi.tables.frames import FramePath
 
 MAX_SHARDS = 200_000
 log = logging.getLogger("tomphi")
@@ -50,8 +51,8 @@ def _previous(run: Run) -> Manifest | None:
     return None
 
 
-def _from_file(path: Path, run: Run, previous: Manifest | None) -> _Source:
-    settings = load_study(path)
+def _from_study(given: StudySource, run: Run, previous: Manifest | None) -> _Source:
+    settings, path = load_study(given), path_of(given)
     if previous and previous.kind != settings.kind:
         raise InputError(f"{run.folder} holds a {previous.kind} study; choose another folder")
     study, pinned = study_of(settings.kind), previous.models if previous else {}
@@ -64,11 +65,12 @@ def _from_file(path: Path, run: Run, previous: Manifest | None) -> _Source:
     inputs = study.prepare(settings, models)
     for warning in inputs.warnings:
         log.warning(warning)
-    files = [path.resolve(), *inputs.files]
+    files = [path.resolve()] if path else []
+    files += [file for file in inputs.files if not isinstance(file, FramePath)]
     manifest = Manifest(
         kind=settings.kind,
         fingerprint="",
-        study_path=str(path.resolve()),
+        study_path=str(path.resolve()) if path else "",
         study=settings.model_dump(mode="json"),
         input_stamps={str(file): stamp_of(file) for file in files},
         input_hashes={str(file): sha256(file) for file in files},
@@ -81,10 +83,11 @@ def _from_file(path: Path, run: Run, previous: Manifest | None) -> _Source:
     return _Source(manifest, settings, inputs)
 
 
-def _source(path: Path, run: Run, previous: Manifest | None) -> _Source:
-    if not path.is_dir():
+def _source(given: StudySource, run: Run, previous: Manifest | None) -> _Source:
+    path = path_of(given)
+    if not (path and path.is_dir()):
         try:
-            return _from_file(path, run, previous)
+            return _from_study(given, run, previous)
         except InputError as error:
             if previous and not all(map(Path.exists, map(Path, previous.input_hashes))):
                 raise InputError(
@@ -143,8 +146,8 @@ def _stages(source: _Source, manifest: Manifest, run: Run, old: Manifest | None)
     stages = study_of(manifest.kind).arrange(draft, shardfile.finished(run, old))
     if (count := sum(len(stage.shards) for stage in stages)) > MAX_SHARDS:
         raise InputError(
-            f"{manifest.study_path}: {count:,} shards, and a run holds {MAX_SHARDS:,} at most; "
-            "make the shards longer or the grid smaller"
+            f"{manifest.study_path or 'study'}: {count:,} shards, and a run holds {MAX_SHARDS:,} "
+            "at most; make the shards longer or the grid smaller"
         )
     return stages
 
@@ -159,7 +162,7 @@ def _refuse_collisions(run: Run, source: _Source, old: Manifest | None) -> None:
 
 
 def _draft(
-    path: Path,
+    given: StudySource,
     run: Run,
     seconds: float | None,
     default_seconds: float,
@@ -169,7 +172,7 @@ def _draft(
     old = _previous(run)
     if old:
         versions.refuse_later(old)
-    source = _source(path, run, old)
+    source = _source(given, run, old)
     _refuse_collisions(run, source, old)
     study, models = study_of(source.manifest.kind), source.manifest.models
     studied = [models[spec.label] for spec in study.models(source.settings)]
@@ -202,9 +205,21 @@ def _write(run: Run, source: _Source, old: Manifest | None) -> None:
     run.save(source.manifest)
 
 
+def run_for(study: StudySource, out: str | PathLike[str] | None) -> Run:
+    """The folder `out`, which may be left out if `study` is a run itself."""
+    path = path_of(study)
+    if out is not None:
+        return Run(out)
+    if path is None:
+        raise InputError('out: name the folder for the run, as in out="run"')
+    if not path.is_dir():
+        raise InputError(f"{study} is not a run folder; for a study file, name one with --out")
+    return Run(path)
+
+
 @contextmanager
 def planned(
-    study: str | PathLike[str],
+    study: StudySource,
     out: str | PathLike[str] | None,
     shard_seconds: float | None,
     default_seconds: float,
@@ -212,34 +227,32 @@ def planned(
 ) -> Iterator[Run]:
     """Validate a study and write its manifest; the folder is locked until the block ends.
 
-    `study` is a study file, or the run itself. An unchanged plan is left as it is. `before_change`
+    `study` may be the run itself. An unchanged plan is left as it is. `before_change`
     is called, and may refuse, before an existing one is replaced.
     """
     if shard_seconds is not None and not 0 < shard_seconds < float("inf"):
         raise InputError(f"a shard must last more than 0 seconds, not {shard_seconds}")
-    if out is None and not Path(study).is_dir():
-        raise InputError(f"{study} is not a run folder; for a study file, name one with --out")
-    run = Run(study if out is None else out)
+    run = run_for(study, out)
     how = (shard_seconds, default_seconds, before_change)
     with ExitStack() as held:
         # No lock is put in a folder before it is known to be a run, or fit to become one.
         if is_run := (run.folder / "inputs").is_dir() and run.exists:
             held.enter_context(locked(run.folder))
-        source, old = _draft(Path(study), run, *how)
+        source, old = _draft(study, run, *how)
         if not is_run:
             held.enter_context(locked(run.folder))
             if (run := Run(run)).exists:  # another command was first
-                source, old = _draft(Path(study), run, *how)
+                source, old = _draft(study, run, *how)
         _write(run, source, old)
         yield run
 
 
 def plan_run(
-    study_path: str | PathLike[str],
+    study: StudySource,
     out: str | PathLike[str],
     shard_seconds: float,
     before_change: Callable[[Run], None] | None = None,
 ) -> Run:
     """Plan a run, and release its folder."""
-    with planned(study_path, out, shard_seconds, shard_seconds, before_change) as run:
+    with planned(study, out, shard_seconds, shard_seconds, before_change) as run:
         return run

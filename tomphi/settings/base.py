@@ -1,16 +1,18 @@
 """What every settings file shares: typed keys, no unknown ones, paths relative to the file."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationInfo
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationInfo, WrapValidator
 
 from tomphi.tables.encoding import check_encoding
+from tomphi.tables.frames import FramePath
 
 
 def beside_file(path: Path, info: ValidationInfo) -> Path:
     """Resolve a path against the folder of the file being read, else the working folder."""
-    return beside(path, (info.context or {}).get("folder", Path.cwd()))
+    return beside(path, (info.context or {}).get("folder") or Path.cwd())
 
 
 def beside(path: Path, folder: Path) -> Path:
@@ -21,7 +23,16 @@ def beside(path: Path, folder: Path) -> Path:
     return found.resolve()
 
 
-StudyPath = Annotated[Path, AfterValidator(beside_file)]
+def _table(value: Any, as_path: Callable[[Any], Path], info: ValidationInfo) -> Path:
+    if isinstance(value, FramePath):
+        return value
+    if not isinstance(value, str | Path):
+        raise ValueError(f"must be a path or, from Python, a DataFrame; not {value!r:.60}")
+    return beside_file(as_path(value), info)
+
+
+StudyPath = Annotated[Path, WrapValidator(_table)]
+"""Where a table is. What `tomphi.tables` reads from it may be a DataFrame."""
 
 
 def _known_encoding(name: str) -> str:

@@ -20,6 +20,10 @@ def listed(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
 
 
+class SettledName(str):
+    """The name of a model that was loaded before. A folder of that name does not take its place."""
+
+
 class ModelSpec(Settings):
     """A Hugging Face decoder, by its name on the hub or its folder."""
 
@@ -38,9 +42,9 @@ class ModelSpec(Settings):
         name = table.get("name")
         if not isinstance(name, str) or not name.strip():
             return {"label": "unnamed", **table}
-        name = name.strip()
+        name, settled = name.strip(), isinstance(name, SettledName)
         folder = beside_file(Path(name), info)
-        is_folder = folder.is_dir() or name.startswith((".", "/", "~"))
+        is_folder = (folder.is_dir() and not settled) or name.startswith((".", "/", "~"))
         label = folder.name if name.startswith(("/", "~", "..")) else name  # reports show it
         return {"label": label or name, **table, "name": str(folder) if is_folder else name}
 

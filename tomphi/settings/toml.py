@@ -1,4 +1,4 @@
-"""Read a TOML settings file into a typed model."""
+"""Read a TOML settings file, or the same keys from Python, into a typed model."""
 
 import tomllib
 from collections.abc import Mapping
@@ -31,14 +31,15 @@ def read_toml(path: Path) -> dict[str, Any]:
     return content
 
 
-def _explain(problem: Mapping[str, Any], model: type[BaseModel]) -> str:
+def _explain(problem: Mapping[str, Any], model: type[BaseModel], in_file: bool) -> str:
     keys = [part for part in problem["loc"] if isinstance(part, str) and "[" not in part]
     name, cause = ".".join(keys), problem["msg"].removeprefix("Value error, ")
     if problem["type"] == "missing":
         return f"the key {name!r} is required"
     if problem["type"] == "extra_forbidden":
-        if keys[-1] in model.model_fields:
-            return f"unknown key {name!r}; it belongs above the first [table] of the file"
+        if problem["loc"][-1] in model.model_fields:
+            where = "above the first [table] of the file" if in_file else "at the top level"
+            return f"unknown key {name!r}; it belongs {where}"
         return f"unknown key {name!r}{suggestion(name, model.model_fields)}"
     if problem["type"] != "value_error":
         cause = f"{cause[0].lower()}{cause[1:]}, not {problem['input']!r:.60}"
@@ -48,12 +49,16 @@ def _explain(problem: Mapping[str, Any], model: type[BaseModel]) -> str:
 def validated(
     model: type[Model], keys: Mapping[str, Any], source: object, folder: Path | None = None
 ) -> Model:
+    """The keys as a `model`, or an InputError whose lines begin with `source`, if there is one.
+
+    Paths are relative to `folder`, that of the keys' file, or else to the working folder.
+    """
     try:
-        return model.model_validate(keys, context={"folder": folder or Path.cwd()})
+        return model.model_validate(dict(keys), context={"folder": folder})
     except ValidationError as error:
-        start = f"{source}: " if source else ""
-        lines = dict.fromkeys(start + _explain(problem, model) for problem in error.errors())
-        raise InputError("\n".join(list(lines)[:10])) from error
+        causes = dict.fromkeys(_explain(problem, model, bool(folder)) for problem in error.errors())
+        lines = [f"{source}: {cause}" if source else cause for cause in causes]
+        raise InputError("\n".join(lines[:10])) from error
 
 
 def read_settings(path: Path, model: type[Model]) -> Model:
