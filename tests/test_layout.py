@@ -1,92 +1,49 @@
-"""Imports run one way, and the runner knows no study."""
+"""What import-linter cannot hold of the layout. `make lint` runs its contracts."""
 
-import ast
 import re
+import shutil
+import subprocess
+import sys
+from graphlib import TopologicalSorter
+from pathlib import Path
 
+import grimp
 import pytest
 
 from tests.conftest import ROOT
 from tomphi.registry import KINDS
 
 PACKAGE = ROOT / "tomphi"
-# A part may import those of later lines, and none of its own line.
-LEVELS = [
-    "__main__",
-    "cli",
-    "compile",
-    "commands",
-    "studies series",
-    "cluster",
-    "runs",
-    "reporting",
-    "registry",
-    "models network stats tables",
-    "settings iit",
-    "atomic jit resources",
-    "errors",
-]
-LEVEL = {part: level for level, parts in enumerate(LEVELS) for part in parts.split()}
-BESIDE = {("settings", "tables")}  # for the names of encodings, and to word a message
-MODULES = {
-    ".".join(path.relative_to(PACKAGE).with_suffix("").parts): path
-    for path in sorted(PACKAGE.rglob("*.py"))
-    if path != PACKAGE / "__init__.py"
-}
 
 
-def imported(source):
-    """Every name that a module imports when it runs, within functions too."""
-    nodes, found = [ast.parse(source)], set()
-    while nodes:
-        node = nodes.pop()
-        if isinstance(node, ast.Import):
-            found |= {alias.name for alias in node.names}
-        elif isinstance(node, ast.ImportFrom):
-            assert not node.level, "imports are absolute"
-            found |= {f"{node.module}.{alias.name}" for alias in node.names}
-        elif not (isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING"):
-            nodes += ast.iter_child_nodes(node)
-    return found
+@pytest.fixture(scope="module")
+def imports():
+    """Each module's, within functions and for type checking too."""
+    graph = grimp.build_graph("tomphi", cache_dir=None)
+    return {module: graph.find_modules_directly_imported_by(module) for module in graph.modules}
 
 
-def against_the_direction(module, source):
-    own, *rest = module.split(".")
-    for name in imported(source):
-        package, part, *deeper = [*name.split("."), ""]
-        if package == "tomphi" and part and part != own:
-            if LEVEL[part] <= LEVEL[own] and (own, part) not in BESIDE:
-                yield name
-        elif part == own == "studies" and rest[0] not in (deeper[0], "bridge"):
-            yield name
+def test_no_import_runs_in_a_circle_through_a_folders_init(imports):
+    """The contracts compare a folder's children, and its `__init__.py` is none of them."""
+    assert len(list(TopologicalSorter(imports).static_order())) == len(imports) > 300
 
 
-def test_imports_run_one_way():
-    assert {module.split(".")[0] for module in MODULES} == set(LEVEL)
-    found = {m: list(against_the_direction(m, path.read_text())) for m, path in MODULES.items()}
-    assert {module: names for module, names in found.items() if names} == {}
-
-
-@pytest.mark.parametrize(
-    ("module", "source"),
-    [
-        ("runs.finish", "def f():\n    from tomphi.studies.phi import merge"),
-        ("stats.criteria", "import tomphi.network.search"),
-        ("reporting.page", "from tomphi import cluster"),
-        ("studies.phi.merge", "from tomphi.studies.mindreading.scores import log_odds"),
-    ],
-)
-def test_a_wrong_import_is_found(module, source):
-    assert len(list(against_the_direction(module, source))) == 1
-
-
-def test_only_models_imports_torch():
-    heavy = {"torch", "transformers", "bitsandbytes", "peft"}
-    users = {
-        module.split(".")[0]
-        for module, path in MODULES.items()
-        if heavy & {name.split(".")[0] for name in imported(path.read_text())}
+def test_the_contracts_find_a_wrong_import(tmp_path):
+    shutil.copytree(PACKAGE, tmp_path / "tomphi", ignore=shutil.ignore_patterns("__pycache__"))
+    shutil.copy(ROOT / "pyproject.toml", tmp_path)
+    wrong = {
+        "network/streams.py": "tomphi.network.sampling",  # a circle within one folder
+        "stats/limits.py": "tomphi.runs.lock",
+        "studies/series/binary.py": "tomphi.studies.phi.baselines",
+        "studies/phi/tables.py": "tomphi.studies.phi.report.marks",
+        "errors.py": "torch",
     }
-    assert users == {"models"}
+    for name, module in wrong.items():
+        with (tmp_path / "tomphi" / name).open("a", encoding="utf-8") as file:
+            file.write(f"def wrong():\n    import {module}\n")
+    linter = Path(sys.executable).with_name("lint-imports")
+    done = subprocess.run([linter], cwd=tmp_path, capture_output=True, text=True)
+    assert "0 kept, 5 broken" in done.stdout
 
 
 def test_the_shared_packages_name_no_study():
@@ -98,6 +55,13 @@ def test_the_shared_packages_name_no_study():
     assert [name for name, text in texts.items() if names.search(text)] == []
 
 
-def test_every_study_folder_is_in_the_registry():
-    declared = {f"tomphi.{module}" for module in MODULES if module.endswith(".study")}
+def test_every_study_folder_is_in_the_registry(imports):
+    declared = {module for module in imports if module.endswith(".study")}
     assert declared == set(KINDS.values())
+
+
+def test_the_networks_code_knows_no_source():
+    words = re.compile(r"attend|attention|\bspans?\b(?! repres)", re.IGNORECASE)
+    files = [path for part in ("network", "measures") for path in (PACKAGE / part).glob("*.py")]
+    assert len(files) > 20
+    assert [path.name for path in files if words.search(path.read_text(encoding="utf-8"))] == []

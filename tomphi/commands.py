@@ -113,7 +113,16 @@ def power(
 ) -> "Forecast":
     """From a pilot run of a Φ study: the stimuli and responses that it takes to find an effect.
 
-    `effect` is the change in Φ for one step of score, and `case` a row of criteria.csv.
+    Args:
+        run: the pilot's folder.
+        effect: the change in Φ for one step of score; by default the pilot's own.
+        case: a row of criteria.csv; by default the strongest.
+        wanted: the chance of finding the effect.
+        stimuli: the number of stimuli whose power is shown; by default the pilot's.
+        workers: how many cores to use; by default, all.
+
+    Returns:
+        A `Forecast`, whose `table` has a row for each number of responses a score.
     """
     from tomphi.studies.phi.followup.forecast import forecast
 
@@ -130,7 +139,20 @@ def robustness(
     workers: int | None = None,
     progress: bool = True,
 ) -> "Robustness":
-    """Redo one case of a Φ study under every combination of the method's arbitrary choices."""
+    """Redo one case of a Φ study under every combination of the method's arbitrary choices.
+
+    Args:
+        run: the folder of a finished run.
+        case: a row of criteria.csv; by default the strongest.
+        out: a new or empty folder; by default `robustness` in the run.
+        vary: the options to vary; by default all but `markov_df`.
+        nodes: the numbers of nodes to try; by default the run's and its neighbours.
+        permutations: 19 to 999; by default the run's, within those limits.
+        workers: how many cores to use; by default, all.
+
+    Returns:
+        A `Robustness`: its `table` has a row a combination, and is in its `folder` with a figure.
+    """
     from tomphi.studies.phi.followup.robustness import robustness
 
     return robustness(run, case, out, vary, nodes, permutations, workers, progress)

@@ -4,12 +4,13 @@ from pathlib import Path
 
 from tomphi.errors import InputError, RunError
 
+PACKAGE = Path(__file__).parent
+
 
 def resource(name: str) -> Path:
     """Find `containers/...`, `slurm/...` or `manifests/...` in a wheel or in a checkout."""
-    package = Path(__file__).parent
-    installed = package / "_files"
-    return (installed if installed.is_dir() else package.parent) / name
+    installed = PACKAGE / "_files"
+    return (installed if installed.is_dir() else PACKAGE.parent) / name
 
 
 def copy_examples(folder: Path) -> list[Path]:

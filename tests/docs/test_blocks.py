@@ -20,11 +20,8 @@ from tomphi import cli
 from tomphi.runs.execute import run_shard
 
 pytestmark = pytest.mark.xdist_group("docs")
-RECIPES = {
-    title: text
-    for title, text in sections(PAGES["CONTRIBUTING.md"], "##").items()
-    if title.startswith("Recipe")
-}
+SECTIONS = sections(PAGES["CONTRIBUTING.md"], "##")
+RECIPES = {title: text for title, text in SECTIONS.items() if title.startswith("Recipe:")}
 # What is left of each page to run in this process. tests/cluster/test_faults.py runs cluster.md.
 PLAIN = {name: text for name, text in PAGES.items() if name != "docs/cluster.md"}
 for recipe in RECIPES.values():
@@ -110,7 +107,7 @@ def test_a_recipe_works_on_a_copy_of_the_package(title, folder, tmp_path):
     """A Python block that begins with a path, as a comment, is that file; the others are run."""
     package, script = tmp_path / "copy", []
     shutil.copytree(ROOT / "tomphi", package / "tomphi", ignore=shutil.ignore_patterns("*.tmp"))
-    for block in blocks(RECIPES[title], "python", "diff"):
+    for block in blocks(SECTIONS["Recipes"] + RECIPES[title], "python", "diff"):
         if block.language == "diff":
             apply(package, block.code)
         elif named := re.match(r"# (tomphi/\S+\.py)\n", block.code):
@@ -119,7 +116,7 @@ def test_a_recipe_works_on_a_copy_of_the_package(title, folder, tmp_path):
             path.write_text(block.code, encoding="utf-8")
         else:
             script.append(block.code)
-    assert script
+    assert len(script) > 1
     environment = {**os.environ, "PYTHONPATH": str(package)}
     subprocess.run([sys.executable, "-c", "".join(script)], cwd=folder, env=environment, check=True)
 
@@ -129,7 +126,7 @@ def test_no_block_escapes_by_its_fence():
     for name, text in PAGES.items():
         assert [block.line for block in blocks(text) if block.language not in known] == [], name
         assert not re.search("```|~~~", prose(text)), name
-    assert len(RECIPES) >= 3
+    assert len(RECIPES) >= 5
 
 
 def test_a_block_within_a_list_is_found():

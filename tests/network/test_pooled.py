@@ -13,6 +13,7 @@ from tomphi.network.sampling import Responses, draw, draw_half
 from tomphi.network.segments import Arrays
 from tomphi.network.transitions import binarize, state_by_node, with_prior
 
+MEDIAN = SamplingMethod(threshold="median")
 POOLED = SamplingMethod(nodes=3, method="pooled")
 
 
@@ -67,11 +68,11 @@ def test_a_shuffle_is_drawn_as_real_scores_are_and_flipped_signs_only_rename_sta
     method, control
 ):
     segments, labels = made_up(25, 35)
-    for threshold in ("mean", "median"):
+    for threshold in ("mean", MEDIAN):
         own = method.updated(threshold=threshold)
         shuffled = draw(Arrays(segments), labels, own, control, 1, 3)
         as_real = replace(labels, scores=labels.shuffled(3))
-        flipped = draw(Arrays(segments), as_real, replace(own, signs="flipped"), control, 1)
+        flipped = draw(Arrays(segments), as_real, own.updated(signs="flipped"), control, 1)
         assert [(7 - one.states).tolist() for one in flipped] == [
             n.states.tolist() for n in shuffled
         ]
@@ -79,10 +80,10 @@ def test_a_shuffle_is_drawn_as_real_scores_are_and_flipped_signs_only_rename_sta
 
 def test_the_median_divides_a_node_evenly_and_keeps_equal_values_together():
     series = np.random.default_rng(0).exponential(size=(100, 1))
-    assert (binarize(series, "median") == (series[:, 0] > np.median(series))).all()
+    assert (binarize(series, MEDIAN) == (series[:, 0] > np.median(series))).all()
     tied = np.array([[0, 1, 1 + 1e-15, 1, 2, 3.0]]).T
-    assert binarize(tied, "median").tolist() == [0, 0, 0, 0, 1, 1]
-    assert not binarize(np.ones((5, 1)), "median").any()
+    assert binarize(tied, MEDIAN).tolist() == [0, 0, 0, 0, 1, 1]
+    assert not binarize(np.ones((5, 1)), MEDIAN).any()
 
 
 def test_halves_divide_each_score_and_keep_a_paraphrase_with_its_source():
@@ -117,7 +118,7 @@ def test_readings_are_each_responses_own_part_of_one_pca(spatial, width):
     segments, _ = made_up(40, width=width)
     keys = streams.numbers(streams.stream(0), 40) if spatial else None
     found = readings.read(Arrays(segments), SamplingMethod(nodes=3), keys)
-    np.testing.assert_allclose(found.attended, [one.mean(axis=0) for one in segments])
+    np.testing.assert_allclose(found.mean, [one.mean(axis=0) for one in segments])
     if spatial:
         segments = [
             s[:, streams.permutation(k, width)] for s, k in zip(segments, keys, strict=True)

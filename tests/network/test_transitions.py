@@ -4,6 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tomphi.network import streams
+from tomphi.network.method import Method
 from tomphi.network.transitions import assumptions, binarize, count_transitions, state_by_node
 from tools import transcription
 
@@ -26,7 +27,7 @@ def test_a_second_order_series_fails_and_a_series_without_freedom_fails():
 
 
 def test_states_are_little_endian_and_rows_never_left_are_halves():
-    states = binarize(np.array([[5.0, 0], [0, 0], [5, 1], [0, 0], [5, 0]]))
+    states = binarize(np.array([[5.0, 0], [0, 0], [5, 1], [0, 0], [5, 0]]), Method())
     assert states.tolist() == [1, 0, 3, 0, 1]
     tpm = state_by_node(count_transitions(states, 2))
     assert tpm.tolist() == [[1, 0.5], [0, 0], [0.5, 0.5], [0, 0]]

@@ -17,7 +17,7 @@ import tomphi
 from tests.docs.pages import blocks, sections
 from tests.models.tiny import edit_config, save
 from tests.released.remake import LATER_ARCHIVE
-from tests.released.test_runs import contents
+from tests.released.test_runs import TOO_FEW, contents
 from tests.released.unpacked import (
     agreeing,
     assert_same_tables,
@@ -44,6 +44,21 @@ REFERENCE = {
 }
 
 
+# Both studies now word their verdicts and ties alike.
+REWORDED = TOO_FEW | {
+    r"of a sample's tokens; (.*) Mean": r"of the time; \1 Its mean",
+    r"of the time\. Mean": "of the time; in such a state the network is not one whole, and Φ sums "
+    "its structure all the same. Its mean",
+    "(differs .*) in 3 of 4 cases.": r"\1 in 2 of 2 cases.\nExcess Φ \1 in 1 of 2 cases.",
+    r"19 shuffles, (.*)= 0.05\)(.*) in 4\.": r"19 shuffles of the conditions, \1= 0.050)\2 in 4, "
+    "where chance alone gives about 0.2.",
+    "Too few recordings to tell: .* takes 20.": "Not tested: too few shuffles are distinct. It "
+    "takes 19 to reach p ≤ 0.05.\nToo few shuffles are distinct in 2 cases: the labels can be "
+    "dealt in as few as 1 way, so shuffles repeat, and a p under 1.00 is luck.",
+}
+WIDE_RANGES = {"series": "2 of 16", "unnamed": "0 of 2"}
+
+
 @pytest.fixture
 def later(old):
     return unpack_later(old)
@@ -60,7 +75,12 @@ def test_results_open_whole_and_only_the_wrong_ones_are_outdated(later, name):
     before, results = contents(run), tomphi.load_results(run)
     assert tomphi.status(run).results == ("outdated" if name in WRONG else "current")
     assert [WRONG.get(name) in notice for notice in results.notices] == [True] * (name in WRONG)
-    assert results.sentences() == json.loads((later / "findings.json").read_text())[name]
+    said = "\n".join(json.loads((later / "findings.json").read_text())[name])
+    for pattern, new in REWORDED.items():
+        said = re.sub(pattern, new, said)
+    if name in WIDE_RANGES:
+        said = f"{said[:-1]}; they span over 10% of Φ in {WIDE_RANGES[name]} samples."
+    assert results.sentences() == said.split("\n")
     for table, wanted in tables(run).items():
         found = pd.read_csv(io.StringIO(results.tables[table].to_csv(index=False)))
         assert agreeing(found, wanted).all()
@@ -130,14 +150,14 @@ def test_every_function_of_its_reference_takes_the_same_calls(path):
     listed = re.findall(r"(?m)^\| `(\w+)\((.*?)\)` \|", REFERENCE[f"tomphi{path}"])
     assert listed
     for name, parameters in listed:
-        then, now = (
-            [(one.name, one.default) for one in inspect.signature(function).parameters.values()]
-            for function in (eval(f"lambda {parameters}: 0"), resolve_name(f"tomphi{path}:{name}"))
-        )
-        assert (
-            now[: len(then)] == then
-            and inspect.Parameter.empty not in dict(now[len(then) :]).values()
-        )
+        then = inspect.signature(eval(f"lambda {parameters}: 0")).parameters
+        now = inspect.signature(resolve_name(f"tomphi{path}:{name}")).parameters
+        by_position = [key for key, one in now.items() if one.kind != one.KEYWORD_ONLY]
+        assert by_position[: len(then)] == list(then)[: len(by_position)]
+        for key, one in now.items():
+            default = tuple(one.default) if isinstance(one.default, list) else one.default
+            assert default == then[key].default if key in then else default is not one.empty
+        assert then.keys() <= now.keys()
 
 
 def test_every_key_that_its_runs_stored_is_still_one(later):

@@ -28,6 +28,11 @@ kinds = pytest.mark.parametrize("kind", ["phi", "mindreading"])
 MAIN = {"phi": "samples", "mindreading": "scores"}
 
 
+TOO_FEW = {
+    r"Too few permutations to conclude: with 3, .* reach 0.05.": (
+        "Not tested: too few shuffles gave a result. It takes 19 to reach p ≤ 0.05."
+    )
+}
 # What its findings counted though it was never tested, and what they have gained since.
 REWORDED = {
     r"Of the paper's criteria, all three are met in 0 of 6 .* In 6 there is too little.*": (
@@ -37,6 +42,8 @@ REWORDED = {
     r"With scores shuffled, 0.0 cases meet all three .*": "",
     r"(2AFC .*) level 1, level 3\.": r"\1 levels 1, 3. Control: 88%.",
     r"(TF .*)": r"\1 Control: 92%.",
+    **TOO_FEW,
+    "Not calibrated": "Not tested",
 }
 BEATEN = " On mental questions, 100% of the 2AFC participants beat it."
 

@@ -21,7 +21,7 @@ ADDED = ["independence_p", "total_stimuli", "labellings"]  # columns that the re
 ADDED += ["mean_phi", "baseline", "detectable", "detectable_familywise"]
 ADDED += ["reliability", "reliability_net", "reliability_cells"]
 ADDED += ["phi_min4", "phi_max4", "phi_s_zero4", "mean_phi_min", "mean_phi_max", "phi_s_zero"]
-ADDED_TABLES = ["signal", "comparisons"]
+ADDED_TABLES = ["signal", "comparisons", "measures"]
 
 
 @cache

@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 
 from tests.reporting.conftest import ABOUT
-from tomphi.formats import p_value, percent, setting
 from tomphi.reporting import verdicts
 from tomphi.stats.calibration import Verdict
+from tomphi.stats.formats import p_value, percent, setting
 from tomphi.studies.phi.findings.tests import criteria_headline
 
 pytestmark = pytest.mark.xdist_group("pages")

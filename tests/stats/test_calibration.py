@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from scipy.stats import ttest_1samp, wilcoxon
@@ -63,7 +61,7 @@ def test_length_alone_moves_phi_unless_lengths_are_matched(length, differs):
         (planted.simulated_pool(random, 0.0, (5, 12)), trial.two_scores(str(n), 25, 25))
         for n in range(100)
     ]
-    phi = trial.metrics(case, replace(planted.METHOD, length=length), [42], range(1))["phi4"]
+    phi = trial.metrics(case, planted.METHOD.updated(length=length), [42], range(1))["phi4"]
     valid = phi[0, np.isfinite(phi[0]).all(axis=(1, 2)), :, 0]  # the Markov test rejects some
     assert len(valid) > 80
     assert (wilcoxon(*valid.T).pvalue < 0.01) == differs

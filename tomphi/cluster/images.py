@@ -7,9 +7,8 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-import tomphi
 from tomphi.errors import InputError, RunError
-from tomphi.resources import resource
+from tomphi.resources import PACKAGE, resource
 
 SOURCES = ["pyproject.toml", "README.md", "LICENSE", "constraints.txt"]
 FOLDERS = ["containers", "manifests", "slurm"]
@@ -24,7 +23,7 @@ def copy_sources(folder: Path) -> None:
         raise InputError(f"{folder} is not an empty folder")
     ignore = shutil.ignore_patterns("__pycache__", "_files", "*.sif", ".*")
     try:
-        shutil.copytree(Path(tomphi.__file__).parent, folder / "tomphi", ignore=ignore)
+        shutil.copytree(PACKAGE, folder / "tomphi", ignore=ignore)
         for name in FOLDERS:
             shutil.copytree(resource(name), folder / name, ignore=ignore)
         for name in SOURCES:

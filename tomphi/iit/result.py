@@ -29,11 +29,6 @@ class Systems(NamedTuple):
         return cls(np.array([0]), np.array([nodes]), np.array([state]), nodes.bit_count())
 
 
-def unknown() -> NDArray[np.float64]:
-    """For a field that a program written against an earlier release does not give."""
-    return np.array(np.nan)
-
-
 @dataclass(frozen=True, repr=False)
 class _Result:
     """Arrays with an entry for each state, and the version of IIT that gave them."""

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Self
 
 from numpy.typing import ArrayLike
-from pydantic import BeforeValidator, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from tomphi.iit.limits import REVISED, TAGS
 from tomphi.network.method import Method
@@ -43,6 +43,11 @@ class Measure:
     compute: Callable[..., ArrayLike]
     by_version: bool = False
     needs: str = ""
+
+    @property
+    def axis_label(self) -> str:
+        """For a figure, in which Φ could be taken for that of one state."""
+        return "mean Φ" if self is PHI else self.label
 
     def column(self, version: str) -> str:
         """Its name in a table of samples, such as `phi3`."""
@@ -84,19 +89,13 @@ def by_version(measures: list[Measure], versions: Iterable[str]) -> list[tuple[M
 class MeasuredMethod(Method):
     """A method with its choice of measures. By default they are all that it allows."""
 
-    measures: Annotated[list[str], BeforeValidator(listed)]
-
-    @model_validator(mode="before")
-    @classmethod
-    def _all_by_default(cls, keys: Any) -> Any:
-        """They are spelt out, so that a stored run keeps its own as the list grows."""
-        if not isinstance(keys, dict) or "measures" in keys:
-            return keys
-        allowed = [measure for measure in MEASURES if not measure.needs or keys.get(measure.needs)]
-        return keys | {"measures": [measure.name for measure in allowed]}
+    measures: Annotated[list[str], BeforeValidator(listed)] = Field(default=[])
 
     @model_validator(mode="after")
-    def _known_and_allowed(self) -> Self:
+    def _settle_measures(self) -> Self:
+        """The default is spelt out, so that a stored run keeps its measures as the list grows."""
+        if "measures" not in self.model_fields_set:
+            self.measures[:] = [m.name for m in MEASURES if not m.needs or getattr(self, m.needs)]
         known = [measure.name for measure in MEASURES]
         for name in self.measures:
             if name not in known:

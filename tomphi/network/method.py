@@ -15,9 +15,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field
 
-from tomphi.formats import setting
 from tomphi.settings.base import Settings
 from tomphi.settings.kinds import Levels, Version, Whole, no_boolean
+from tomphi.stats.formats import setting
 from tomphi.tables.text import in_words, quantity
 
 MARKOV_TESTS = {
@@ -107,7 +107,7 @@ class Method(Settings):
                 f"It was computed under {in_words(CITATIONS[name] for name in method.versions)}."
             ),
         ),
-    ] = ["3.0", "4.0"]  # noqa: RUF012  (pydantic copies a default)
+    ] = Field(default=["3.0", "4.0"])
     engine: Annotated[Literal["native", "pyphi"], Option(Step.PHI, "What computes Φ.")] = "native"
     surrogates: Annotated[
         Whole,
@@ -169,9 +169,12 @@ class RecordingMethod(Method):
 
     nodes: Annotated[  # a study words it for each of its networks
         int | None,
-        BeforeValidator(no_boolean),
         Field(ge=2),
-        Option(Step.NODES, "Fewer than the channels takes principal components: 4 from 6 on."),
+        BeforeValidator(no_boolean),
+        Option(
+            Step.NODES,
+            "Fewer than the channels takes principal components; 6 or more give 4 by default.",
+        ),
     ] = None
     standardize: Annotated[
         bool, Option(Step.NODES, "Scale channels alike before taking components.")
@@ -241,7 +244,7 @@ class SamplingMethod(Method):
             ),
             of_search=True,
         ),
-    ] = list(range(50, 1001, 50))  # noqa: RUF012
+    ] = Field(default=list(range(50, 1001, 50)))
     draws: Annotated[
         Literal["prefix", "fresh"],
         Option(

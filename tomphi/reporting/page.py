@@ -12,8 +12,8 @@ import jinja2
 from matplotlib.figure import Figure
 
 from tomphi import atomic
-from tomphi.formats import number, p_value, percent, setting
 from tomphi.reporting.style import svg
+from tomphi.stats.formats import number, p_value, percent, setting
 
 Drawing = Callable[[], Figure]
 

@@ -6,8 +6,8 @@ A `claim` is what the test could find, such as "Φ differs with the score".
 
 import pandas as pd
 
-from tomphi.formats import p_is, p_value
 from tomphi.stats.calibration import TESTED, Verdict
+from tomphi.stats.formats import p_is, p_value
 from tomphi.stats.limits import ALPHA, LEAST_PERMUTATIONS
 from tomphi.tables.text import capitalized, quantity
 
@@ -82,9 +82,11 @@ def repeated_shuffles(table: pd.DataFrame, shuffles: int, advice: str) -> list[s
     few = ways[ways <= max(shuffles, LEAST_PERMUTATIONS)]
     if few.empty:
         return []
+    least = int(few.min())
     return [
-        f"Too few shuffles are distinct in {quantity(len(few), 'case')}: there are as few as "
-        f"{few.min():.0f}, so shuffles repeat, and a p under 1/{few.min():.0f} is luck. {advice}"
+        f"Too few shuffles are distinct in {quantity(len(few), 'case')}: the labels can be dealt "
+        f"in as few as {quantity(least, 'way')}, so shuffles repeat, and a p under "
+        f"{p_value(1 / least)} is luck. {advice}"
     ]
 
 

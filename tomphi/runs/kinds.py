@@ -18,6 +18,7 @@ StudySource: TypeAlias = "str | PathLike[str] | Mapping[str, Any] | Settings"
 
 
 def study_of(kind: object, source: object = "a study") -> "Study[Any, Any]":
+    """The code of a kind of study. An unknown `kind` is refused, as that of `source`."""
     if not isinstance(kind, str) or kind not in KINDS:
         known = " or ".join(f'"{name}"' for name in KINDS)
         raise InputError(f"{source}: kind must be {known}, not {kind!r:.60}")
@@ -49,6 +50,4 @@ def load_study(path: StudySource) -> Any:
 
         keys = keys_of(path)
     model = study_of(keys.get("kind", next(iter(KINDS))), file or "study").settings
-    settings = validated(model, keys, file, file and file.absolute().parent)
-    settings.model_fields_set.intersection_update(keys)  # a validator may have filled in others
-    return settings
+    return validated(model, keys, file, file and file.absolute().parent)

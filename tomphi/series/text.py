@@ -3,11 +3,11 @@
 import math
 from collections.abc import Iterable, Iterator
 
-from tomphi.formats import p_is
 from tomphi.iit import Structure
 from tomphi.measures.catalog import MEASURES
 from tomphi.series.labels import state_label
 from tomphi.series.result import Integration, SeriesPhi
+from tomphi.stats.formats import p_is
 from tomphi.stats.limits import ALPHA
 from tomphi.tables.text import capitalized
 

@@ -37,7 +37,7 @@ def _plain(value: Any, key: str) -> Any:
     if isinstance(value, np.generic | np.ndarray | pd.Index | pd.Series) and value.ndim < 2:
         value = value.tolist()
     if isinstance(value, list | tuple) or (isinstance(value, range) and not value[LONGEST_RANGE:]):
-        return [_plain(item, f"{key}[{at}]") for at, item in enumerate(value)]
+        return [_plain(item, f"{key}[{index}]") for index, item in enumerate(value)]
     if isinstance(value, Mapping | Settings):
         table = {str(name): _plain(item, f"{key}.{name}") for name, item in dict(value).items()}
         if isinstance(value, ModelSpec) and isinstance(table["name"], str):

@@ -67,7 +67,9 @@ def frame_path(frame: "pd.DataFrame", key: str) -> FramePath:
     if frame.columns.nlevels > 1:
         raise InputError(f"{path}: its columns have several levels; give each column one name")
     names = frame.index.names
-    levels = [at for at, name in enumerate(names) if name is None or name not in frame.columns]
+    levels = [
+        level for level, name in enumerate(names) if name is None or name not in frame.columns
+    ]
     if levels and names != [None]:
         frame = frame.reset_index(levels, allow_duplicates=True)
     if (headings := frame.columns.map(lambda name: str(name).strip())).has_duplicates:

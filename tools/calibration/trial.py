@@ -53,7 +53,7 @@ def metrics(
     }
     if networks:
         places, own = tuple(np.array(list(networks)).T), networks.values()
-        identities = [(*case[s][1].identity, score, i) for _, s, score, i in networks]
+        identities = [(*case[s][1].identity, int(score), i) for _, s, score, i in networks]
         batch = Networks(list(own), method, identities)
         for version in versions:
             mean = batch.mean_phi(version)

@@ -66,7 +66,7 @@ def test_shuffles_and_robustness_use_the_complex_too(study):
     assert own[names].tolist() == pytest.approx(results.criteria.loc[case, names].tolist())
     names += ["effect_at_min", "effect_at_max", "p_at_min", "p_at_max"]
     assert table.loc["flipped", names].tolist() == pytest.approx(own[names].tolist())
-    assert "maximal complex" in str(found) and "over tied choices" in str(found)
+    assert "maximal complex" in str(found) and "over the choices in ties" in str(found)
 
 
 def test_the_report_says_what_phi_is_of(study):

@@ -98,7 +98,7 @@ def test_labels_are_in_every_table_and_figure_as_text(conditions, chromium_page)
         (figure,) = folder.glob(f"figures/*{kind}.svg")
         assert all(n in figure.read_text() for n in ("=people", "GPT/4 &lt;b&gt;", "$small$")), kind
     chromium_page.goto((folder / "report.html").as_uri())
-    assert "GPT/4 <b>, less =people" in chromium_page.inner_text("#view")
+    assert "GPT/4 <b> − =people" in chromium_page.inner_text("#view")
     shown = conditions.sample(
         int(conditions.samples.query("valid and score == '$small$'").index[0])
     )

@@ -65,10 +65,11 @@ def test_the_page_opens_with_the_ladder_and_both_verdicts_as_the_tables_have_the
     cases = study.table("calibrated")
     tested = (study.table("criteria").filter(regex=r"criterion\d$") != "not testable").all(axis=1)
     assert 0 < tested.sum() < 12 and (cases["criteria_met"] < 3).all()
+    assert (cases["p_familywise"] > 0.05).all()
     assert chromium_page.locator(".big").all_inner_texts() == [
         ladder.headline(study.table("signal")),
         f"0 of {tested.sum()} cases meet all three",
-        f"{(cases['p_familywise'] <= 0.05).sum()} of 12 cases differ beyond chance",
+        "There is no evidence that Φ differs with the score, in 12 cases.",
     ]
     references = chromium_page.text_content("#methods-text").split("\n\n")[1]  # their titles do
     assert "conscious" not in chromium_page.text_content("main").replace(references, "").lower()

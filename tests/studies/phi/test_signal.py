@@ -180,7 +180,8 @@ def test_the_pooled_method_runs_and_a_sample_shows_the_tpm_that_gave_its_phi(cop
 def test_robustness_gives_what_a_run_with_each_choice_gives_and_overwrites_nothing(study, copy):
     files = {path: path.read_bytes() for path in copy.out.rglob("*") if path.is_file()}
     found = tomphi.robustness(copy.out, case=1, workers=1, progress=False)
-    assert len(found.table) == 144 and {path: path.read_bytes() for path in files} == files
+    assert "markov_df" not in found.table  # two of its tests are of the wrong size
+    assert len(found.table) == 48 and {path: path.read_bytes() for path in files} == files
     assert (found.folder / "robustness.svg").read_text().count("threshold = median") == 1
     (own,) = found.table.query("as_run")[["effect", "p"]].to_numpy()
     assert own == pytest.approx(study.alone.calibrated.loc[1, ["effect", "p"]].to_numpy(float))
@@ -190,8 +191,10 @@ def test_robustness_gives_what_a_run_with_each_choice_gives_and_overwrites_nothi
     assert "robustness-2" in CliRunner().invoke(cli.build(), words, catch_exceptions=False).output
     choices = {"nodes": 2, "markov_df": "full", "unvisited": "exclude", "threshold": "median"}
     choices |= {"signs": "flipped", "length": "matched"}
+    asked = tomphi.robustness(copy.out, 1, vary=list(choices), nodes=[2], workers=1, progress=False)
+    assert set(asked.table["markov_df"]) == {"moments", "observed", "full"}
     copy.compute(**KEYS, **choices)
-    row = found.table.set_index(list(choices)).loc[tuple(choices.values())]
+    row = asked.table.set_index(list(choices)).loc[tuple(choices.values())]
     wanted = copy.table("calibrated").iloc[1]
     assert (row["effect"], row["p"]) == pytest.approx((wanted["effect"], wanted["p"]))
 

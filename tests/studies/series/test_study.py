@@ -207,7 +207,7 @@ def test_a_subjects_runs_are_not_taken_for_more_subjects(tmp_path):
     two = FEW[FEW["condition"].isin(["awake", "deep"])].assign(run=lambda f: f.index // 62)
     found = run(tmp_path, two)
     assert len(found.samples) == 24 and set(found.calibrated["labellings"]) == {4}
-    assert "Too few recordings to tell" in " ".join(found.findings)
+    assert "Not tested: too few shuffles are distinct" in " ".join(found.findings)
     assert set(run(tmp_path, two, unit="recording").calibrated["labellings"]) == {70**3 // 2}
 
 

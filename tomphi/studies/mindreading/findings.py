@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from tomphi.formats import p_is, percent
+from tomphi.stats.formats import p_is, percent
 from tomphi.studies.mindreading import orders
 from tomphi.studies.mindreading.attempts import dropout
 from tomphi.studies.mindreading.hypotheses import ALPHA, AT_CEILING, at_ceiling

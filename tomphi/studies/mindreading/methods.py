@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from tomphi.formats import setting
 from tomphi.reporting import methods
+from tomphi.stats.formats import setting
 from tomphi.studies.mindreading.attempts import dropout
 from tomphi.studies.mindreading.items.battery import Battery
 from tomphi.studies.mindreading.settings import MindreadingStudy

@@ -21,6 +21,8 @@ class Texts(TypedDict):
 
 
 class ScoredResponses(TypedDict):
+    """A stimulus's *pool*: each list has an entry for each of its responses."""
+
     identity: list[str]  # task and stimulus
     responses: list[str]
     scores: list[float]
@@ -31,6 +33,8 @@ class ScoredResponses(TypedDict):
 
 
 class StimulusEntry(TypedDict):
+    """One stimulus, with the digests of the stored inputs that hold the rest."""
+
     task: str
     stimulus: str
     scores: list[float]
@@ -41,6 +45,8 @@ class StimulusEntry(TypedDict):
 
 
 class Data(TypedDict):
+    """The stored input that the manifest names."""
+
     stimuli: list[StimulusEntry]
     spans: list[str]
     layers: dict[str, list[int]]  # by model

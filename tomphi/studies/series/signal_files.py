@@ -56,8 +56,9 @@ class Signals:
 
 
 def wanted(study: SeriesStudy, required: Sequence[str], optional: Sequence[str]) -> Wanted:
-    own = study.columns.model_dump(exclude_none=True, include={*required, *optional})
-    return Wanted(required, optional, own, ALIASES)
+    """The columns of labels to look for, by their roles, under any headings of the study's."""
+    headings = study.columns.model_dump(exclude_none=True, include={*required, *optional})
+    return Wanted(required, optional, headings, ALIASES)
 
 
 def _as_key(option: str, names: Sequence[str]) -> str:
@@ -90,19 +91,21 @@ def _networks(grid: Grid, study: SeriesStudy) -> dict[str, list[int]]:
     """The positions of the channels that the study names, with `*` for any characters."""
 
     def positions(name: str, channels: Sequence[str]) -> list[int]:
-        found: list[int] = []
+        chosen: list[int] = []
         for channel in channels:
             pattern = channel.replace("[", "[[]")
-            alike = [at for at, own in enumerate(grid.names) if fnmatchcase(own, pattern)]
-            found += alike if alike and "*" in channel else grid.positions([channel], name)
-        if len(set(found)) < len(found):
-            twice = next(at for at in found if found.count(at) > 1)
+            matches = [i for i, heading in enumerate(grid.names) if fnmatchcase(heading, pattern)]
+            chosen += matches if matches and "*" in channel else grid.positions([channel], name)
+        if len(set(chosen)) < len(chosen):
+            twice = next(position for position in chosen if chosen.count(position) > 1)
             raise InputError(f"{name}: {grid.names[twice]!r} is listed twice")
-        return found
+        return chosen
 
     if study.channels:
         return {ALL: positions("channels", study.channels)}
-    return {name: positions(f"networks.{name}", own) for name, own in study.networks.items()}
+    return {
+        name: positions(f"networks.{name}", channels) for name, channels in study.networks.items()
+    }
 
 
 def subjects_unnamed(title: str, heading: str) -> InputError:
@@ -121,7 +124,8 @@ def hold_several_subjects(names: Iterable[str]) -> bool:
 
 def _like_labels(cells: list[str]) -> bool:
     """Whether they stand in long spells, or take turns, or are a few words."""
-    count, changes = len(set(cells)), sum(a != b for a, b in pairwise(cells))
+    count = len(set(cells))
+    changes = sum(a != b for a, b in pairwise(cells))
     patterned = 10 * changes <= len(cells) or cells[count:] == cells[:-count]
     return "" not in cells and 2 * count <= len(cells) and (patterned or not holds_numbers(cells))
 
@@ -129,54 +133,62 @@ def _like_labels(cells: list[str]) -> bool:
 def _refuse_subjects_in_labels(grid: Grid, matrix: Matrix, taken: Sequence[int]) -> None:
     """Any column of labels could name them."""
     faults = signals.faults(matrix.values).keys() - matrix.vouched
-    channels = {at for column, at in enumerate(matrix.positions) if column not in faults}
-    for at in sorted(set(range(len(grid.names))) - channels - set(taken)):
-        if is_named_as_counter(grid, at) or _EPOCHS.match(grid.headings[at]):
+    channels = {place for column, place in enumerate(matrix.positions) if column not in faults}
+    for place in sorted(set(range(len(grid.names))) - channels - set(taken)):
+        if is_named_as_counter(grid, place) or _EPOCHS.match(grid.headings[place]):
             continue
-        if _like_labels(grid.texts(at)) and len(grid.labels([at])[0].categories) > 1:
-            raise subjects_unnamed(grid.title, grid.names[at])
+        if _like_labels(grid.texts(place)) and len(grid.labels([place])[0].categories) > 1:
+            raise subjects_unnamed(grid.title, grid.names[place])
 
 
-def _labels(grid: Grid, found: dict[str, int]) -> dict[str, pd.Categorical]:
-    cells = grid.labels(list(found.values())) if found else []
+def _labels(grid: Grid, places: dict[str, int]) -> dict[str, pd.Categorical]:
+    """By role, from the place of each role's column in the file."""
+    columns = grid.labels(list(places.values())) if places else []
     return {
-        role: cleaned(own, partial(grid.place, column=at))
-        for (role, at), own in zip(found.items(), cells, strict=True)
+        role: cleaned(cells, partial(grid.place, column=place))
+        for (role, place), cells in zip(places.items(), columns, strict=True)
     }
 
 
 def _columns_of(named: dict[str, list[int]], matrix: Matrix) -> dict[str, list[int]]:
-    """Each network's columns of the matrix, from its positions in the file."""
-    place = {at: column for column, at in enumerate(matrix.positions)}
-    networks = {name: [place[at] for at in own if at in place] for name, own in named.items()}
-    for name, own in (networks := networks or {ALL: list(place.values())}).items():
-        if len(own) < 2:
+    """Each network's columns of the matrix, from its places in the file."""
+    column_at = {place: column for column, place in enumerate(matrix.positions)}
+    networks = {
+        name: [column_at[place] for place in places if place in column_at]
+        for name, places in (named or {ALL: list(column_at)}).items()
+    }
+    for name, columns in networks.items():
+        if len(columns) < 2:
             raise InputError(
                 f"{matrix.title}: the network {name!r} needs two channels, and has "
-                f"{listing(map(matrix.name, own)) or 'none'}. {' '.join(matrix.notes)}"
+                f"{listing(map(matrix.name, columns)) or 'none'}. {' '.join(matrix.notes)}"
             )
     return networks
 
 
 def read_signals(path: Path, study: SeriesStudy, roles: Wanted, long: bool) -> Signals:
-    """`roles` are the columns that hold labels. A `long` table holds many recordings."""
-    header, turned = (True, False) if long else (study.header, bool(study.transpose))
-    grid = read_grid(path, FileOptions(header, study.sheet, turned, study.encoding, study.decimal))
+    """Read one file. `roles` are its columns of labels, and a `long` one holds many recordings."""
+    header = True if long else study.header
+    transpose = bool(study.transpose) and not long
+    options = FileOptions(header, study.sheet, transpose, study.encoding, study.decimal)
+    grid = read_grid(path, options)
     if isinstance(grid, Matrix):
         raise InputError(f"{path}: expected time by channels, got shape {grid.values.shape}")
     if roles.missing(grid.headings):
         raise InputError(f"{no_column(grid.title, grid.headings, roles)}{ADVICE}")
-    found, named = roles.positions(grid.headings, grid.title), _networks(grid, study)
-    taken, listed = list(found.values()), sorted({at for own in named.values() for at in own})
+    label_places = roles.positions(grid.headings, grid.title)
+    taken = list(label_places.values())
+    named = _networks(grid, study)
+    listed = sorted({place for places in named.values() for place in places})
     epoch = [study.columns.epoch] if study.columns.epoch else []
     choice = Choice(listed, study.drop, study.keep, epoch, _as_key)
     matrix = matrix_of(grid, choice, [*taken, *epochs.epoch_columns(grid, choice, taken)])
     signals.refuse_missing(matrix)
-    labels, order = _labels(grid, found), np.arange(len(matrix.values))
-    if long and "subject" not in found and not study.one_subject:
+    labels = _labels(grid, label_places)
+    if long and "subject" not in labels and not study.one_subject:
         _refuse_subjects_in_labels(grid, matrix, [*taken, *choice.positions(grid, "epoch")])
-        if "recording" in found and hold_several_subjects(labels["recording"].categories):
-            raise subjects_unnamed(grid.title, grid.names[found["recording"]])
+        if "recording" in labels and hold_several_subjects(labels["recording"].categories):
+            raise subjects_unnamed(grid.title, grid.names[label_places["recording"]])
     if not (long or study.keep) and could_be_tpm(matrix.values):
         raise InputError(
             f"{path}: looks like a TPM of {len(matrix.values):,} states, and a study takes series; "
@@ -185,12 +197,13 @@ def read_signals(path: Path, study: SeriesStudy, roles: Wanted, long: bool) -> S
     if not long and study.transpose is None:
         matrix = signals.upright(matrix, choice)
 
+    order = np.arange(len(matrix.values))
     if "subject" in labels:
         order = np.argsort(labels["subject"].codes, kind="stable")
-    labels = {role: own[order] for role, own in labels.items()}
+    labels = {role: cells[order] for role, cells in labels.items()}
     joined = np.ones(len(order) - 1, bool)
-    for own in labels.values():
-        joined &= own.codes[1:] == own.codes[:-1]
+    for cells in labels.values():
+        joined &= cells.codes[1:] == cells.codes[:-1]
     matrix, joined = epochs.divide(grid, matrix, choice, taken, order, joined)
     matrix = signals.only_signals(matrix, choice)
     return Signals(matrix, _columns_of(named, matrix), order, labels, joined)

@@ -6,9 +6,9 @@ from typing import Any
 
 import pandas as pd
 
-from tomphi.formats import percent
 from tomphi.reporting.page import Catalog, Drawing, Gallery, write_page
 from tomphi.reporting.style import styled
+from tomphi.stats.formats import percent
 from tomphi.studies.mindreading.analysis import TABLES
 from tomphi.studies.mindreading.findings import findings
 from tomphi.studies.mindreading.methods import paragraph

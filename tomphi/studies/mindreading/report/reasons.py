@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 from scipy.special import expit
 
-from tomphi.formats import number, percent
+from tomphi.stats.formats import number, percent
 from tomphi.stats.mixed import INTERCEPT
 from tomphi.studies.mindreading.columns import ITEM
 from tomphi.studies.mindreading.hypotheses import AT_CEILING, at_ceiling

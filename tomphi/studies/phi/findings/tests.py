@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from tomphi.formats import p_value
 from tomphi.measures.catalog import PHI, Measure
 from tomphi.reporting import verdicts
 from tomphi.stats.criteria import MET, NOT_TESTABLE, enough
+from tomphi.stats.formats import p_value
 from tomphi.studies.phi.analysis.cases import CRITERIA, applicable, fully_tested
 from tomphi.studies.phi.corpus.scoring.scale import Scale
 from tomphi.studies.phi.tables import Tables

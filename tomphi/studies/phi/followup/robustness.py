@@ -14,7 +14,6 @@ import pandas as pd
 
 from tomphi import atomic
 from tomphi.errors import InputError, RunError
-from tomphi.formats import p_is
 from tomphi.iit import limits
 from tomphi.network.method import SamplingMethod
 from tomphi.reporting import ties
@@ -22,6 +21,7 @@ from tomphi.reporting.style import styled, svg
 from tomphi.runs.local import count_workers, in_parallel
 from tomphi.stats import calibration
 from tomphi.stats.criteria import seed_means
+from tomphi.stats.formats import p_is
 from tomphi.stats.labellings import ways_in_all
 from tomphi.stats.limits import ALPHA, LEAST_PERMUTATIONS
 from tomphi.studies.phi.analysis import cases

@@ -5,11 +5,11 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
-from tomphi.formats import p_is
 from tomphi.reporting import nulls
 from tomphi.reporting.nulls import REAL_COLOR, SHUFFLED_COLOR
 from tomphi.reporting.style import panels
 from tomphi.stats import calibration
+from tomphi.stats.formats import p_is
 from tomphi.studies.phi.report.strips import legend, shuffle_captions, strips, violins
 from tomphi.studies.phi.report.view import View
 

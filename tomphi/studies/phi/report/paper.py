@@ -9,10 +9,10 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.figure import Figure
 
-from tomphi.formats import p_is, p_value
 from tomphi.measures.catalog import PHI, Measure, by_version
 from tomphi.reporting.style import COLORS, GREY, print_width, shorten
 from tomphi.stats.criteria import GOOD_SHARE
+from tomphi.stats.formats import p_is, p_value
 from tomphi.stats.limits import ALPHA
 from tomphi.studies.phi.analysis.cases import vector
 from tomphi.studies.phi.findings.tests import denominators
@@ -65,7 +65,7 @@ def _by_score(strip: Axes, view: View, measure: Measure, version: str) -> None:
     ]
     violins(strip, groups, 0.92 * width)
     strip.set_title(f"IIT {version}" if version else "", y=1)
-    strip.set_ylabel(measure.label)
+    strip.set_ylabel(measure.axis_label)
 
 
 def distributions(view: View) -> Figure:
@@ -73,7 +73,6 @@ def distributions(view: View) -> Figure:
     axes = strips(len(view.versions), view.layers)
     for strip, version in zip(axes, view.versions, strict=True):
         _by_score(strip, view, PHI, version)
-        strip.set_ylabel("mean Φ")
         _p_values(strip, view, version, "p_rank_sum")
     return score_legend(axes, view.scores, view.scale)
 

@@ -48,7 +48,7 @@ def conditions(tables: Tables, network: str) -> Figure:
     figure, grid = panels(len(shown), min(9, 4.5 * len(shown)), 2.8, 2.8, across)
     for axes, (measure, version) in zip(grid, shown, strict=True):
         _by_condition(axes, recordings, measure.column(version), tables.conditions)
-        axes.set(title=f"IIT {version}" if version else "", ylabel=measure.label)
+        axes.set(title=f"IIT {version}" if version else "", ylabel=measure.axis_label)
         if recordings[measure.column(version)].min() < 0:
             axes.axhline(0, color="k", linestyle=":", linewidth=0.8)
         if table is not None and measure in study.tested:

@@ -6,12 +6,15 @@ from itertools import pairwise
 from pathlib import PurePath
 from typing import Any
 
+from tomphi.stats.limits import ALPHA
+
 
 def _missing(value: Any) -> bool:
     return value is None or math.isnan(value)
 
 
 def number(value: Any, digits: int = 3) -> str:
+    """To so many significant digits, or whole if it has more before the point."""
     if _missing(value):
         return "–"
     return f"{value:,.0f}" if abs(value) >= 10**digits else f"{value:.{digits}g}"
@@ -28,11 +31,16 @@ def p_value(p: Any) -> str:
         return "–"
     if p < 0.001:
         return "< 0.001"
-    return f"{p + 1e-12:.{4 if 0 < abs(p - 0.05) < 0.0005 else 3 if p < 0.1 else 2}f}"
+    digits = 3 if p < 0.1 else 2
+    if 0 < abs(p - ALPHA) < 0.0005:
+        digits = 4
+    return f"{p + 1e-12:.{digits}f}"
 
 
 def p_is(p: Any) -> str:
-    return f"p {text}" if (text := p_value(p)).startswith("<") else f"p = {text}"
+    """As "p = 0.012" or "p < 0.001". Every sentence and figure gives a p through this file."""
+    text = p_value(p)
+    return f"p {text}" if text.startswith("<") else f"p = {text}"
 
 
 def setting(value: Any) -> str:
@@ -42,12 +50,13 @@ def setting(value: Any) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, dict):
-        shown = {key: setting(one) for key, one in value.items()}
+        shown = {key: setting(item) for key, item in value.items()}
         return "; ".join(f"{key}: {text}" for key, text in shown.items() if text)
     if isinstance(value, list | tuple):
-        whole = len(value) > 4 and all(type(one) is int for one in value)
+        whole = len(value) > 4 and all(type(item) is int for item in value)
         if whole and len(steps := {b - a for a, b in pairwise(value)}) == 1:
-            return f"{value[0]} to {value[-1]}" + f" in steps of {min(steps)}" * (steps != {1})
+            span = f"{value[0]} to {value[-1]}"
+            return span if steps == {1} else f"{span} in steps of {min(steps)}"
         return ", ".join(filter(None, map(setting, value)))
     if isinstance(value, str) and (value != value.strip() or "\n" in value):
         return json.dumps(value, ensure_ascii=False)
