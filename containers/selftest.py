@@ -21,7 +21,8 @@ def phi() -> None:
     from tomphi import iit
     from tomphi.compile import compile_all
     from tomphi.iit.limits import agree
-    from tomphi.registry import KINDS, study_of
+    from tomphi.registry import KINDS
+    from tomphi.runs.kinds import study_of
 
     for kind in KINDS:
         study_of(kind).preload()
@@ -45,10 +46,10 @@ def phi() -> None:
 
 def extract() -> None:
     os.environ["HF_HUB_OFFLINE"] = "1"  # as in a task
-    import tomphi.studies.phi.extract.compute
     import torch
 
     import tomphi.cli
+    import tomphi.studies.phi.stages.extract.compute
     import tomphi.studies.phi.study  # noqa: F401
     from tomphi.models import selftest
     from tomphi.models.devices import gpu_offered
