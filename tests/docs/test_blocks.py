@@ -117,7 +117,7 @@ def test_a_recipe_works_on_a_copy_of_the_package(title, folder, tmp_path):
         else:
             script.append(block.code)
     assert len(script) > 1
-    environment = {**os.environ, "PYTHONPATH": str(package)}
+    environment = {**os.environ, "PYTHONPATH": str(package), "LOKY_MAX_CPU_COUNT": "1"}
     subprocess.run([sys.executable, "-c", "".join(script)], cwd=folder, env=environment, check=True)
 
 

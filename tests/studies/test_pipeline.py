@@ -174,6 +174,9 @@ def test_a_run_from_before_the_key_keeps_its_measures_and_its_shards(small):
     run.save(replace(run.manifest, study=keys))
     assert tomphi.status(tomphi.plan(small.out).run).missing == {}
     assert set(tomphi.aggregate(small.out, with_report=False).measures["measure"]) == {"phi"}
+    for _ in range(2):
+        assert tomphi.status(small.plan(**EXCESS)).missing == {}
+    assert list(tomphi.status(small.plan(**EXCESS, measures=["phi", "excess"])).missing) == ["phi"]
 
 
 def texts_with(results, p, name, **how):

@@ -50,4 +50,6 @@ def load_study(path: StudySource) -> Any:
 
         keys = keys_of(path)
     model = study_of(keys.get("kind", next(iter(KINDS))), file or "study").settings
-    return validated(model, keys, file, file and file.absolute().parent)
+    settings = validated(model, keys, file, file and file.absolute().parent)
+    settings.model_fields_set.intersection_update(keys)  # a validator may have filled in others
+    return settings

@@ -67,11 +67,15 @@ def _from_study(given: StudySource, run: Run, previous: Manifest | None) -> _Sou
         log.warning(warning)
     files = [path.resolve()] if path else []
     files += [file for file in inputs.files if not isinstance(file, FramePath)]
+    keys = settings.model_dump(mode="json")
+    if previous and (unset := {*study.later_keys} - {*previous.study, *settings.model_fields_set}):
+        keys = {key: value for key, value in keys.items() if key not in unset}
+        settings = study.settings.from_stored(keys, run.manifest_path)
     manifest = Manifest(
         kind=settings.kind,
         fingerprint="",
         study_path=str(path.resolve()) if path else "",
-        study=settings.model_dump(mode="json"),
+        study=keys,
         input_stamps={str(file): stamp_of(file) for file in files},
         input_hashes={str(file): sha256(file) for file in files},
         models=models,

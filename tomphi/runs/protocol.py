@@ -103,6 +103,7 @@ class Study(ABC, Generic[OwnSettings, OwnTables]):
     stages: Sequence[StageCode[OwnSettings]]
     results_file: str  # what `load` reads
     later_tables: Sequence[str] = ()  # format 1 wrote none of these, so there they are the user's
+    later_keys: Sequence[str] = ()  # a run that lacks one goes on as it was, until a study sets it
 
     @abstractmethod
     def check(self, settings: OwnSettings) -> Summary:

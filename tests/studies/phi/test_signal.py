@@ -189,14 +189,15 @@ def test_robustness_gives_what_a_run_with_each_choice_gives_and_overwrites_nothi
         tomphi.robustness(copy.out, out=found.folder)
     words = ["robustness", str(copy.out), "--vary", "signs", "--workers", "1"]
     assert "robustness-2" in CliRunner().invoke(cli.build(), words, catch_exceptions=False).output
-    choices = {"nodes": 2, "markov_df": "full", "unvisited": "exclude", "threshold": "median"}
+    choices = {"nodes": 2, "unvisited": "exclude", "threshold": "median"}
     choices |= {"signs": "flipped", "length": "matched"}
-    asked = tomphi.robustness(copy.out, 1, vary=list(choices), nodes=[2], workers=1, progress=False)
-    assert set(asked.table["markov_df"]) == {"moments", "observed", "full"}
-    copy.compute(**KEYS, **choices)
-    row = asked.table.set_index(list(choices)).loc[tuple(choices.values())]
-    wanted = copy.table("calibrated").iloc[1]
-    assert (row["effect"], row["p"]) == pytest.approx((wanted["effect"], wanted["p"]))
+    copy.compute(**KEYS, **choices, markov_df="full")
+    asked = tomphi.robustness(copy.out, case=1, vary=["markov_df"], workers=1, progress=False)
+    by_test = asked.table.set_index("markov_df")
+    assert list(by_test.index) == ["moments", "observed", "full"]
+    row = found.table.set_index(list(choices)).loc[tuple(choices.values())]
+    for name, wanted in (("moments", row), ("full", copy.table("calibrated").iloc[1])):
+        assert (*by_test.loc[name, ["effect", "p"]],) == pytest.approx((*wanted[["effect", "p"]],))
 
 
 def test_power_measures_the_noise_that_the_runs_own_shuffles_have(copy):

@@ -24,6 +24,7 @@ class Phi(Study[PhiStudy, "Tables"]):
     stages = (extract.STAGE, samples.STAGE)
     results_file = "results.h5"
     later_tables = ("signal.csv", "comparisons.csv", "pairs.csv", "measures.csv")
+    later_keys = ("measures",)
 
     def models(self, settings: PhiStudy) -> list[ModelSpec]:
         return settings.with_baselines()

@@ -18,6 +18,7 @@ class Series(Study[SeriesStudy, "Tables"]):
     settings = SeriesStudy
     stages = (stage.STAGE,)
     results_file = "results.json"
+    later_keys = ("measures",)
 
     def check(self, settings: SeriesStudy) -> Summary:
         from tomphi.studies.series.check import summary
