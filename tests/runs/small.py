@@ -25,6 +25,16 @@ SETTINGS = {
 }
 
 
+def run_missing(run):
+    """Run what is missing, in this process; returns how many shards of each stage that was."""
+    missing = tomphi.status(run).missing
+    for stage, indices in missing.items():
+        for index in indices:
+            tomphi.shard(run, stage, index)
+    tomphi.aggregate(run, with_report=False)
+    return {stage: len(indices) for stage, indices in missing.items()}
+
+
 @dataclass
 class Small:
     folder: Path
@@ -44,14 +54,7 @@ class Small:
         return plan_run(self.write(**changes), self.out, seconds)
 
     def compute(self, **changes):
-        """Run what is missing, in this process; returns how many shards of each stage that was."""
-        run = self.plan(**changes)
-        missing = tomphi.status(run).missing
-        for stage, indices in missing.items():
-            for index in indices:
-                tomphi.shard(run, stage, index)
-        tomphi.aggregate(run, with_report=False)
-        return {stage: len(indices) for stage, indices in missing.items()}
+        return run_missing(self.plan(**changes))
 
     def table(self, name="samples"):
         return pd.read_csv(self.out / f"{name}.csv", dtype={"version": str})

@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 import tomphi
-from tests.runs.small import SETTINGS
+from tests.runs.small import SETTINGS, run_missing
 from tests.studies.mindreading.simulate import simulate
 from tomphi.errors import InputError
 from tomphi.resources import resource
@@ -43,14 +43,7 @@ def as_dictionary(small, **changes):
 
 
 def compute(study, out):
-    """Run what is missing, in this process; returns how many shards of each stage that was."""
-    run = plan_run(study, out, 0.1)
-    missing = tomphi.status(run).missing
-    for stage, indices in missing.items():
-        for index in indices:
-            tomphi.shard(run, stage, index)
-    tomphi.aggregate(run, with_report=False)
-    return {stage: len(indices) for stage, indices in missing.items()}
+    return run_missing(plan_run(study, out, 0.1))
 
 
 def kept(study):

@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Self
 
+import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import BeforeValidator, Field, model_validator
 
@@ -156,3 +157,9 @@ def columns_of(method: Method, measures: list[Measure], details: bool) -> dict[s
         if measure is PHI and details:
             columns |= _details_of_phi(method, version)
     return columns
+
+
+def values_of(network: "Networks", measures: list[Measure], details: bool) -> dict[str, float]:
+    """By column name, the values of a batch of one network."""
+    columns = columns_of(network.method, measures, details)
+    return {name: float(np.asarray(compute(network))[0]) for name, compute in columns.items()}

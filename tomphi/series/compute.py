@@ -164,8 +164,7 @@ def _of_series(matrix: Matrix, joined: np.ndarray, method: _Method) -> SeriesPhi
         notes.append(f"{points} time points are too few for {2**nodes} states: Φ is inflated.")
 
     networks = Networks([series], method, [("series",)])
-    further = catalog.columns_of(method, method.stored[1:], details=False)
-    measures = {name: float(np.asarray(compute(networks))[0]) for name, compute in further.items()}
+    measures = catalog.values_of(networks, method.stored[1:], details=False)
     tpm = state_by_node(series.counts)
     versions: dict[str, Integration] = {
         version: replace(

@@ -13,7 +13,7 @@ from tomphi.network.segments import Joined, Part, Segments
 from tomphi.runs.manifest import Run
 from tomphi.studies.phi.sources.attended import Attended
 from tomphi.studies.phi.sources.attended.attention import Pool
-from tomphi.studies.phi.stages.extract.states import open_states, rows_of
+from tomphi.studies.phi.stages.extract.states import open_states, stored_rows
 from tomphi.studies.phi.stages.grid import series_at
 from tomphi.studies.phi.stages.samples.sample import responses_of
 from tomphi.studies.phi.stored_inputs import SeriesFields
@@ -64,7 +64,7 @@ def stories(folder: Path, baseline: str | None = None) -> list[Story]:
     ):
         if series.stimulus not in found:
             fields, scored = series.fields, run.input(series.fields["pool"])
-            rows = rows_of(scored["responses"])
+            rows = stored_rows(scored["responses"])
             with open_attended(
                 run, fields["states"], fields["layer"], fields["attention"]
             ) as source:

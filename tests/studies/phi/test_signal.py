@@ -16,7 +16,7 @@ from tomphi.models.hidden import hidden_states
 from tomphi.models.loading import load_model
 from tomphi.runs.manifest import Run
 from tomphi.studies.phi.findings import ladder
-from tomphi.studies.phi.stages.extract.states import rows_of
+from tomphi.studies.phi.stages.extract.states import stored_rows
 from tomphi.studies.phi.stages.grid import states_key
 from tomphi.studies.phi.stages.samples.probes import PROBED
 from tools.calibration.corpus import open_attended
@@ -95,7 +95,7 @@ def test_the_first_step_reads_each_responses_own_mean_hidden_state(study):
     with open_attended(
         run, states_key(model, stimulus, run.manifest.versions), 1, "literal"
     ) as own:
-        means = own.means(rows_of(texts))
+        means = own.means(stored_rows(texts))
     decoder = load_model(model, head=False)
     for at in (0, 17, 59):
         ((_, states),) = hidden_states(decoder, [decoder.tokens(texts[at])], [1])

@@ -48,8 +48,7 @@ def measure(stored: Stored, nodes: int, study: SeriesStudy) -> dict[str, float]:
 
     series = BinarySeries.of_epochs(unpacked(stored), np.array(stored["epochs"]), nodes, study.lag)
     networks = Networks([series], study, [(stored["states"], study.seed)])
-    columns = catalog.columns_of(study, study.stored, details=True)
-    values = {name: float(np.asarray(compute(networks))[0]) for name, compute in columns.items()}
+    values = catalog.values_of(networks, study.stored, details=True)
     values["markov_p"], values["independence_p"] = series.test_assumptions(study.markov_df)
     return values | {"visited_states": float(np.count_nonzero(series.occupancy))}
 

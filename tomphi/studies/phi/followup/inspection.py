@@ -20,7 +20,7 @@ from tomphi.runs.manifest import Run
 from tomphi.studies.phi.analysis.results_file import IDENTITY
 from tomphi.studies.phi.corpus.scoring.scale import Scale
 from tomphi.studies.phi.settings import PhiStudy
-from tomphi.studies.phi.stages.extract.states import open_states, rows_of
+from tomphi.studies.phi.stages.extract.states import open_states, stored_rows
 from tomphi.studies.phi.stages.grid import series_at
 from tomphi.studies.phi.stages.samples.sample import Sample, draw_samples, responses_of
 from tomphi.studies.phi.stored_inputs import Data
@@ -101,7 +101,7 @@ def _redrawn(run: Run, study: PhiStudy, data: Data, position: int, row: pd.Serie
     scored = run.input(stimulus["pool"])
     responses = responses_of(scored)
     with threadpool_limits(1, user_api="blas"), open_states(run, fields) as source:
-        segments = source.segments(fields, rows_of(scored["responses"]))
+        segments = source.segments(fields, stored_rows(scored["responses"]))
         seed = int(row["seed"])
         by_score = list(draw_samples(segments, responses, study.recipe, fields["control"], seed))
     return by_score[stimulus["scores"].index(Scale.of(data["corpus"]).number(row["score"]))]

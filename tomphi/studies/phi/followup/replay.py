@@ -26,7 +26,7 @@ from tomphi.runs.manifest import Run
 from tomphi.studies.phi.analysis import cases
 from tomphi.studies.phi.corpus.scoring.scale import Scale
 from tomphi.studies.phi.settings import PhiStudy
-from tomphi.studies.phi.stages.extract.states import open_states, rows_of
+from tomphi.studies.phi.stages.extract.states import open_states, stored_rows
 from tomphi.studies.phi.stages.grid import series_at
 from tomphi.studies.phi.stages.samples.sample import responses_of
 from tomphi.studies.phi.stored_inputs import Data, SeriesFields
@@ -50,7 +50,7 @@ class Stimulus:
     @contextmanager
     def _segments(self) -> Iterator[Segments]:
         run = Run(self.folder)
-        rows = rows_of(run.input(self.fields["pool"])["responses"])
+        rows = stored_rows(run.input(self.fields["pool"])["responses"])
         with open_states(run, self.fields) as source:
             yield source.segments(self.fields, rows)
 

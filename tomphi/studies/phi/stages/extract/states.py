@@ -11,7 +11,7 @@ from tomphi.studies.phi.stages.extract.plan import ExtractTask
 from tomphi.studies.phi.stored_inputs import EXTRACT, SeriesFields
 
 
-def rows_of(responses: list[str]) -> list[int]:
+def stored_rows(responses: list[str]) -> list[int]:
     """Each response's row among the distinct ones, which are stored once and sorted."""
     place = {text: row for row, text in enumerate(sorted(set(responses)))}
     return [place[response] for response in responses]

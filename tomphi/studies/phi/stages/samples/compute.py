@@ -14,7 +14,7 @@ from tomphi.network.segments import Segments
 from tomphi.runs.manifest import Run, Shard
 from tomphi.studies.phi.settings import Recipe
 from tomphi.studies.phi.sources import Source
-from tomphi.studies.phi.stages.extract.states import open_states, rows_of
+from tomphi.studies.phi.stages.extract.states import open_states, stored_rows
 from tomphi.studies.phi.stages.samples import columns, probes, shards
 from tomphi.studies.phi.stages.samples.plan import HALVES, LADDER, SAMPLES, PhiTask, group_of
 from tomphi.studies.phi.stages.samples.sample import Sample, draw_samples, responses_of
@@ -30,7 +30,7 @@ def _with_segments(
     for _, neighbours in groupby(tasks, itemgetter("pool", "span")):
         alike = list(neighbours)
         scored: ScoredResponses = run.input(alike[0]["pool"])
-        segments = source.segments(alike[0], rows_of(scored["responses"]))
+        segments = source.segments(alike[0], stored_rows(scored["responses"]))
         for task in alike:
             yield task, scored, segments
 
@@ -118,7 +118,7 @@ def compute_samples(run: Run, shard: Shard[PhiTask], out: h5py.File) -> None:
                 probed = probes.probe(
                     segments,
                     responses_of(scored),
-                    means=source.means(rows_of(scored["responses"])),
+                    means=source.means(stored_rows(scored["responses"])),
                     method=group.recipe,
                     control=task["control"],
                     labellings=task["permutations"][1],
