@@ -29,7 +29,8 @@ def run(
     ] = None,
 ) -> None:
     """Run a whole study on this machine. Run again, it resumes."""
-    print(*tomphi.run(study, out, workers, device, shard_seconds).findings, sep="\n")
+    answer = tomphi.run(study, out, workers, device, shard_seconds).answer
+    print(answer, *answer.warnings, sep="\n")
     print(f"Report: {(out or study) / 'report.html'}")
 
 
@@ -49,7 +50,8 @@ def aggregate(
     report: Annotated[bool, Option(help="Write report.html too.")] = True,
 ) -> None:
     """Merge a run's shards into its tables, and write the report."""
-    print(*tomphi.aggregate(folder, partial, report).findings, sep="\n")
+    answer = tomphi.aggregate(folder, partial, report).answer
+    print(answer, *answer.warnings, sep="\n")
     if report:
         print(f"Report: {folder / 'report.html'}")
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from tomphi.errors import InputError
 from tomphi.models.catalog import ModelInfo
+from tomphi.runs.answer import Answer
 from tomphi.runs.manifest import Run, Shard, Stage, Versions
 from tomphi.runs.tables import Tables
 from tomphi.settings.base import Settings
@@ -131,7 +132,11 @@ class Study(ABC, Generic[OwnSettings, OwnTables]):
 
     @abstractmethod
     def findings(self, tables: OwnTables) -> list[str]:
-        """What the tables say, a sentence each."""
+        """All that the tables say, a sentence each."""
+
+    def answer(self, tables: OwnTables) -> Answer:
+        """What the study found, in short. By default it is the first findings, with no test."""
+        return Answer.of(self.findings(tables), found=None)
 
     @abstractmethod
     def report(self, tables: OwnTables, into: Path) -> None:

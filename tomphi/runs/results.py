@@ -1,10 +1,12 @@
 """The results of a run of any kind: its tables, and what its study says and draws from them."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from tomphi.runs.answer import Answer
 from tomphi.runs.outputs import saving_outside
 from tomphi.runs.protocol import Study
 from tomphi.runs.tables import Tables
@@ -19,7 +21,7 @@ if TYPE_CHECKING:
 class Results:
     """A run's merged results, as `tomphi.run` and `tomphi.load_results` give them.
 
-    Each table is an attribute, such as `results.samples`, and printing gives the findings.
+    Each table is an attribute, such as `results.samples`, and printing gives the answer.
 
     Attributes:
         folder: the run folder.
@@ -41,13 +43,19 @@ class Results:
         """Every table that the study's data allow, by name."""
         return self._tables.frames
 
+    @property
+    def answer(self) -> Answer:
+        """What the study found, in 80 words at most. `answer.found` is its main test's verdict."""
+        answer = self._study.answer(self._tables)
+        return replace(answer, warnings=[*self._tables.cautions, *answer.warnings])
+
     def sentences(self) -> list[str]:
         """What the tables say."""
         return self._study.findings(self._tables)
 
     @property
     def findings(self) -> list[str]:
-        """What `tomphi run` prints, a sentence each."""
+        """All that the answer rests on, a sentence each."""
         return [*self._tables.cautions, *self.sentences()]
 
     @property
@@ -127,4 +135,5 @@ class Results:
 
     def __repr__(self) -> str:
         sizes = ", ".join(f"{name} ({len(table):,} rows)" for name, table in self.tables.items())
-        return "\n".join([f"Results in {self.folder}: {sizes}", *self.findings])
+        answer = self.answer
+        return "\n".join([f"Results in {self.folder}: {sizes}", answer.text, *answer.warnings])
