@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,7 @@ from tomphi import iit, series
 from tomphi.errors import InputError
 from tomphi.resources import resource
 from tomphi.runs.planning import plan_run
+from tomphi.studies.series.answer import answer
 from tomphi.tables import large
 from tools.calibration.recordings import CONDITIONS, NETWORKS, Plan, simulated
 
@@ -64,9 +66,55 @@ def test_a_planted_coupling_is_found_where_it_is(planted):
     np.testing.assert_allclose(written["p_familywise"], planted.calibrated["p_familywise"])
 
 
+def test_the_answer_gives_the_strongest_case_of_the_tables(planted):
+    pairs = planted.pairs.query("version == '3.0' and network == 'first' and measure == 'phi'")
+    pair = pairs.loc[pairs["difference"].idxmin()]
+    recordings = planted.samples.query("network == 'first'")
+    phi = recordings.pivot(index="subject", columns="condition", values="phi3")
+    assert planted.answer.found is True and not planted.answer.warnings
+    assert str(planted.answer) == (
+        "Φ (integrated information) differs between conditions in 1 of 2 networks (17 subjects, "
+        "corrected p = 0.001). In the strongest case ('first', IIT 3.0) it is "
+        f"{-pair['difference']:.2} higher in 'awake' than in {pair['condition']!r} (95% interval "
+        f"{-pair['high']:.2} to {-pair['low']:.2}; mean Φ {phi.mean(axis=None):.2}). That holds in "
+        f"{(phi['awake'] > phi[pair['condition']]).sum()} of 17 subjects. Excess Φ, which "
+        "discounts each channel's own rhythm, differs there too."
+    )
+
+
+@pytest.mark.parametrize(
+    ("measure", "verdict", "found", "said"),
+    [
+        ("excess", "uncorrected only", True, "shows no clear difference: rhythm may explain it."),
+        ("excess", "not testable", True, "own rhythm, which nothing here controls for."),
+        ("phi", "uncorrected only", False, "own rhythm, does differ, in 1 network."),
+        ("phi", "too few permutations", None, "has 68 recordings of 17 subjects in 4 conditions."),
+    ],
+)
+def test_the_answer_follows_phi_and_keeps_its_caveat(planted, measure, verdict, found, said):
+    """Also where long names and unequal lengths take up its words."""
+    tables = planted._tables
+    tests = tables.calibrated.copy()
+    tests.loc[tests["measure"] == measure, "verdict"] = verdict
+    samples = tables.samples.assign(transitions=100 + tables.samples.index)
+    long = {name: f"{'a ' * 50}{name}" for name in [*CONDITIONS, *NETWORKS]}
+    frames = {"calibrated": tests, "samples": samples, "pairs": tables.pairs}
+    given = answer(replace(tables, **{name: one.replace(long) for name, one in frames.items()}))
+    assert given.found is found and given.text.endswith(said) and len(given.text.split()) <= 80
+    assert ("differs between conditions" in given.text) == bool(found)
+    assert ("Unequal lengths" in given.text) == bool(found)
+
+
+def test_excess_phi_that_goes_the_other_way_is_no_support(planted):
+    pairs = planted.pairs.copy()
+    pairs.loc[pairs["measure"] == "excess", "difference"] *= -1
+    assert "differs the opposite way" in answer(replace(planted._tables, pairs=pairs)).text
+
+
 def test_the_report_shows_every_figure(planted, chromium_page):
     chromium_page.goto((planted.folder / "report.html").as_uri())
-    assert "Φ differs between the conditions" in chromium_page.inner_text("#answer")
+    assert chromium_page.inner_text("#answer") == str(planted.answer)
+    assert chromium_page.locator("h1 + #answer").count() == 1
     widths = chromium_page.eval_on_selector_all("img", "all => all.map(one => one.naturalWidth)")
     assert len(widths) == 4 and all(widths)
 
@@ -201,6 +249,9 @@ def test_a_dead_channel_costs_one_sample(tmp_path):
         ["a", "constant"]
     ]
     assert found.calibrated["p"].notna().all()
+    assert found.answer.warnings == [
+        "Invalid in 1 sample, as a channel never changes in the recording: 's1, mild'."
+    ]
 
 
 def test_a_subjects_runs_are_not_taken_for_more_subjects(tmp_path):
@@ -208,6 +259,7 @@ def test_a_subjects_runs_are_not_taken_for_more_subjects(tmp_path):
     found = run(tmp_path, two)
     assert len(found.samples) == 24 and set(found.calibrated["labellings"]) == {4}
     assert "Not tested: too few shuffles are distinct" in " ".join(found.findings)
+    assert found.answer.found is None and "too few subjects or recordings" in str(found.answer)
     assert set(run(tmp_path, two, unit="recording").calibrated["labellings"]) == {70**3 // 2}
 
 
@@ -216,6 +268,8 @@ def test_pairs_that_could_never_pass_their_correction_say_so(tmp_path):
     verdicts = set(found.pairs[["labellings", "verdict"]].itertuples(index=False))
     assert verdicts == {(35, "too few distinct shuffles"), (126, "no evidence")}  # of six pairs
     assert set(found.calibrated["verdict"]) == {"no evidence"}
+    assert found.answer.found is False
+    assert "not found to differ" in str(found.answer) and "95% interval -" in str(found.answer)
 
 
 def test_a_change_redoes_only_what_it_touches_and_prune_forgets_a_subject(tmp_path):
@@ -226,6 +280,8 @@ def test_a_change_redoes_only_what_it_touches_and_prune_forgets_a_subject(tmp_pa
     assert tomphi.status(plan_run(study_of(tmp_path, lag=2), first.folder, 0.01)).missing
     partial = tomphi.aggregate(first.folder, partial=True)
     assert set(partial.samples["reason"]) == {"not_computed"} and partial.calibrated is None
+    assert partial.answer.found is None and "the run is not finished" in str(partial.answer)
+    assert partial.answer.warnings == partial.findings[:1]
     kept = run(tmp_path, FEW[FEW["subject"] != "s10"])
     tomphi.prune(first.folder)
     assert len(list(first.folder.glob("inputs/*"))) == 2

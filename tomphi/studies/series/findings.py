@@ -18,22 +18,28 @@ from tomphi.tables.text import excerpt, listing, quantity
 NAMED = 4  # cases that a sentence names
 
 
-def contents(samples: pd.DataFrame, conditions: list[str], named: bool = True) -> list[str]:
+def invalid(samples: pd.DataFrame, named: bool = True) -> list[str]:
     """Unless they are `named`, invalid recordings are given by their rows, as for a report."""
+    sentences = []
+    for reason, own in samples[samples["reason"] != ""].groupby("reason"):
+        names = (", ".join(filter(None, key)) for key in own[RECORDING].drop_duplicates().values)
+        rows = f"see samples.csv at {excerpt(ranges(own.index), 200)}, counting its rows from 0"
+        sentences.append(
+            f"Invalid in {quantity(len(own), 'sample')}, as {REASONS[str(reason)]}: "
+            f"{listing(names) if named else rows}."
+        )
+    return sentences
+
+
+def contents(samples: pd.DataFrame, conditions: list[str], named: bool = True) -> list[str]:
     networks, valid = samples["network"].nunique(), samples[samples["reason"] == ""]
     found = [
         f"{quantity(len(samples) // networks, 'recording')} of "
         f"{quantity(samples['subject'].nunique(), 'subject')} in "
         f"{quantity(len(conditions), 'condition')} ({listing(conditions)}), and "
-        f"{quantity(networks, 'network')}: {len(valid):,} of {len(samples):,} samples are valid."
+        f"{quantity(networks, 'network')}: {len(valid):,} of {len(samples):,} samples are valid.",
+        *invalid(samples, named),
     ]
-    for reason, own in samples[samples["reason"] != ""].groupby("reason"):
-        names = (", ".join(filter(None, key)) for key in own[RECORDING].drop_duplicates().values)
-        rows = f"see samples.csv at {excerpt(ranges(own.index), 200)}, counting its rows from 0"
-        found.append(
-            f"Invalid in {quantity(len(own), 'sample')}, as {REASONS[str(reason)]}: "
-            f"{listing(names) if named else rows}."
-        )
     if valid["transitions"].nunique() == 1:
         found.append(f"Each valid one has {valid['transitions'].iloc[0]:,} transitions.")
     return found
@@ -146,7 +152,7 @@ def assumptions(samples: pd.DataFrame) -> list[str]:
 
 
 def findings(tables: Tables) -> list[str]:
-    """All that `tomphi run` prints of a series study."""
+    """All that the answer rests on."""
     sentences = [*contents(tables.samples, tables.conditions), *tables.notes]
     if tables.calibrated is not None:
         sentences += design(tables.samples, tables.study)

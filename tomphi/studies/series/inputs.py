@@ -22,6 +22,7 @@ from tomphi.studies.series.recordings import Epochs, Recording, read_recordings
 from tomphi.studies.series.settings import SeriesStudy
 from tomphi.tables.text import listing, quantity
 
+UNEQUAL_LENGTHS = 1.05  # the longest over the shortest, past which length may sway Φ
 REASONS = {
     "too_short": "the recording has too few transitions",
     "constant": "a channel never changes in the recording",
@@ -204,7 +205,7 @@ def _length_notes(samples: list[Sample], study: SeriesStudy) -> list[str]:
             f"The shortest recordings cut all to {used[0]:,} transitions, where the median has "
             f"{np.median(held):,.0f}. A number for `length` leaves the short ones out instead."
         )
-    if used.max() > 1.05 * used.min():
+    if used.max() > UNEQUAL_LENGTHS * used.min():
         notes.append(
             f"The recordings have {used.min():,} to {used.max():,} transitions, and Φ falls with "
             'length. Length alone can make conditions differ: set length = "matched".'

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tomphi.models.catalog import ModelInfo
+from tomphi.runs.answer import Answer
 from tomphi.runs.manifest import Run
 from tomphi.runs.protocol import Inputs, Missing, Study, Summary
 from tomphi.studies.series import stage
@@ -63,6 +64,11 @@ class Series(Study[SeriesStudy, "Tables"]):
         from tomphi.studies.series.findings import findings
 
         return findings(tables)
+
+    def answer(self, tables: "Tables") -> Answer:
+        from tomphi.studies.series.answer import answer
+
+        return answer(tables)
 
     def methods(self, tables: "Tables") -> str:
         from tomphi.studies.series.methods import paragraph

@@ -8,6 +8,7 @@ from tomphi.reporting import methods, nulls
 from tomphi.reporting.page import Catalog, Drawing, Gallery, write_page
 from tomphi.reporting.style import styled
 from tomphi.studies.series import findings
+from tomphi.studies.series.answer import answer
 from tomphi.studies.series.check import by_condition
 from tomphi.studies.series.methods import paragraph
 from tomphi.studies.series.report import figures
@@ -58,7 +59,7 @@ def write_report(tables: Tables, folder: Path) -> Path:
         run=tables.provenance,
         missing=tables.missing,
         notices=tables.notices,
-        headline=findings.headline(tables),
+        answer=answer(tables).text,
         details=findings.details(tables),
         design=findings.design(samples, tables.study) if table is not None else [],
         contents=findings.contents(samples, tables.conditions, named=False),
