@@ -106,6 +106,7 @@ def test_each_option_is_scored_as_by_one_plain_pass(tmp_path, tiny_model, keys):
     assert results.orders["chance"].tolist() == pytest.approx([13 / 36, 1 / 4, 1 / 2, 1 / 3])
     assert results.orders["chance_in_story"].tolist() == pytest.approx([2 / 3, 1 / 2, 1 / 2, 1])
     assert set(results.orders["verdict"]) == {"too few stories"}
+    assert results.answer.found is None and "Nothing was tested" in str(results.answer)
     assert "hypotheses" not in results.tables  # their chance is a half
 
     scores, pmi = pd.read_csv(tmp_path / "run" / "scores.csv"), keys.get("pmi", True)

@@ -94,7 +94,9 @@ def test_a_missing_shard_is_never_passed_over_silently(copy):
     run.shard_path("score", run.manifest.stage("score").shards[0]).unlink()
     with pytest.raises(RunError, match="score 0"):
         tomphi.aggregate(run)
-    assert "PARTIAL" in tomphi.aggregate(run, partial=True).findings[0]
+    results = tomphi.aggregate(run, partial=True)
+    assert "PARTIAL" in results.findings[0]
+    assert str(results.answer).startswith("This is a partial result.")
     scores = pd.read_csv(copy / "run" / "scores.csv")
     assert len(scores) == 24 and scores["partial"].all()
     assert "Partial result" in (copy / "run" / "report.html").read_text()
@@ -130,8 +132,9 @@ def test_the_report_has_the_four_figures_and_names_stay_text(tmp_path, chromium_
     simulate(0, people=4, base=3).drop(columns="block_trial_index").to_csv(tmp_path / "trials.csv")
     study = tmp_path / "study.toml"
     study.write_text(f'{FILES}scores = "imported.csv"\ntrials = "trials.csv"\n')
-    tomphi.run(study, tmp_path / "run", progress=False)
+    results = tomphi.run(study, tmp_path / "run", progress=False)
     chromium_page.goto((tmp_path / "run" / "report.html").as_uri())
+    assert chromium_page.inner_text("h1 + #answer") == str(results.answer)
     captions = [text[:8] for text in chromium_page.locator("figcaption").all_inner_texts()]
     assert captions == [f"Figure {number}" for number in (1, 2, 3, 2, 3, 4)] + ["Accuracy"]
     assert chromium_page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
@@ -181,7 +184,9 @@ def test_a_memorised_story_is_caught_and_others_are_not(copy, tiny_model):
     check = '[contamination]\nguide = "Story {story_id}: "\nwords = 8\n'
     study.write_text(f'{FILES}models = ["crammer"]\n{check}')
     assert list(run_here(study, copy / "run")) == ["score", "complete", "compare"]
-    assert "near-exact" in tomphi.aggregate(copy / "run").findings[-1]
+    results = tomphi.aggregate(copy / "run")
+    assert "near-exact" in results.findings[-1]
+    assert "memorised by 'crammer'" in results.answer.warnings[0]
     texts = pd.read_csv(copy / "run" / "completions.csv")
     assert (texts["prompt"][0], texts["completion"][0]) == ("guided", halves(story, 8)[1])
     assert texts["near_exact"][0] and texts["similarity"][0] == pytest.approx(1, abs=1e-5)

@@ -1,4 +1,4 @@
-"""The study's results in a few sentences, for the terminal and the top of the report."""
+"""The study's results in detail: a few sentences for each model and group of people."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -67,22 +67,25 @@ def _of_people(tables: dict[str, pd.DataFrame]) -> Iterator[str]:
             )
 
 
+def easy_habits(row: Any) -> dict[str, float]:
+    """The accuracy of each habit that beats guessing, from a row of orders.csv."""
+    habits = {
+        "guessing among the options that the story names": row["chance_in_story"],
+        "always choosing the commonest right letter": row["best_letter"],
+    }
+    return {habit: share for habit, share in habits.items() if share > row["chance"] + HABIT_MARGIN}
+
+
 def _against_guessing(rows: pd.DataFrame) -> str:
     whole, *parts = list[Any](rows.itertuples())
     found = (
         f"{percent(whole.accuracy)} of {quantity(whole.n, 'question')}, where guessing gives "
         f"{percent(whole.chance)}: {whole.verdict} ({p_is(whole.p)})."
     )
-    habits = {
-        "guessing among the options that the story names": whole.chance_in_story,
-        "always choosing the commonest right letter": whole.best_letter,
-    }
-    margin = whole.chance + HABIT_MARGIN
-    if easier := [
-        f"{text} gives {percent(share)}" for text, share in habits.items() if share > margin
-    ]:
+    if habits := easy_habits(rows.iloc[0]):
         lead = "Yet" if whole.accuracy <= max(habits.values()) else "With no reasoning,"
-        found += f" {lead} {in_words(easier)}."
+        each = (f"{habit} gives {percent(share)}" for habit, share in habits.items())
+        found += f" {lead} {in_words(each)}."
     if parts:
         found += f" In parts: {'; '.join(f'{r.subset} {percent(r.accuracy)}' for r in parts)}."
     return found

@@ -212,8 +212,8 @@ def with_log_odds(trials: pd.DataFrame, scores: pd.DataFrame) -> pd.DataFrame:
     return trials.merge(scores.groupby(shared, as_index=False)["log_odds"].mean(), on=shared)
 
 
-def against_people(scores: pd.DataFrame, trials: pd.DataFrame, model: str) -> Iterator[Row]:
-    """Experiment 2's other three hypotheses, on the items that both answered."""
+def on_shared_items(scores: pd.DataFrame, trials: pd.DataFrame) -> pd.DataFrame:
+    """One model's answers and people's, to the items that both answered."""
     item = _item_columns(trials)
     people, answers = predictors(comparable(trials), item), predictors(scores, item)
     # Each of the model's answers counts as one by a new participant. Both sides then have the
@@ -221,12 +221,18 @@ def against_people(scores: pd.DataFrame, trials: pd.DataFrame, model: str) -> It
     people["participant"] = "person " + people["participant"].astype(str)
     answers["participant"] = [f"answer {index}" for index in range(len(answers))]
     both = pd.concat([people.assign(is_model=0.0), answers.assign(is_model=1.0)], ignore_index=True)
-    both = both[both["item"].isin(set(people["item"]) & set(answers["item"]))]
+    return both[both["item"].isin(set(people["item"]) & set(answers["item"]))]
+
+
+def against_people(scores: pd.DataFrame, trials: pd.DataFrame, model: str) -> Iterator[Row]:
+    """Experiment 2's other three hypotheses."""
+    both = on_shared_items(scores, trials)
     yield _test("2.2", both, model=model)
     if (both["question_level"] > SHALLOW).any():
         shallow = both[both["question_level"].between(1, SHALLOW)]
         yield _test("2.2", shallow, f"levels 1 to {SHALLOW} (exploratory)", model)
-    matched = with_log_odds(people, scores) if "story_id" in item else people
+    people = predictors(comparable(trials), _item_columns(trials))
+    matched = with_log_odds(people, scores) if "story_id" in trials else people
     yield _test("2.3", matched, model=model)
     yield from _by_level("2.4", matched, model)
 

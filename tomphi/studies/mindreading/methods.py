@@ -109,6 +109,8 @@ def _tests(data: Tables) -> Iterator[str]:
         )
         if exact:
             yield f"In {exact:,} more, no estimate could be trusted, and a sign test was used."
+    if "orders" in data.frames or tests is not None:
+        yield "The p-values of the main test alone were also corrected by Holm's method."
 
 
 def paragraph(data: Tables) -> str:

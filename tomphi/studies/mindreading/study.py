@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tomphi.models.catalog import ModelInfo, check_chat_template
+from tomphi.runs.answer import Answer
 from tomphi.runs.manifest import Run
 from tomphi.runs.protocol import Inputs, Missing, Study, Summary
 from tomphi.settings.models import ModelSpec
@@ -89,6 +90,11 @@ class Mindreading(Study[MindreadingStudy, "Tables"]):
         from tomphi.studies.mindreading.findings import findings
 
         return findings(tables.frames)
+
+    def answer(self, tables: "Tables") -> Answer:
+        from tomphi.studies.mindreading.answer import answer
+
+        return answer(tables)
 
     def methods(self, tables: "Tables") -> str:
         from tomphi.studies.mindreading.methods import paragraph

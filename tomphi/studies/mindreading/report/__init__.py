@@ -10,6 +10,7 @@ from tomphi.reporting.page import Catalog, Drawing, Gallery, write_page
 from tomphi.reporting.style import styled
 from tomphi.stats.formats import percent
 from tomphi.studies.mindreading.analysis import TABLES
+from tomphi.studies.mindreading.answer import answer
 from tomphi.studies.mindreading.findings import findings
 from tomphi.studies.mindreading.methods import paragraph
 from tomphi.studies.mindreading.report import figures
@@ -119,6 +120,7 @@ def write_report(data: Tables, folder: Path) -> Path:
     return write_page(
         Path(__file__).with_name("mindreading.html"),
         folder / "report.html",
+        answer=answer(data).text,
         findings=findings(tables),
         missing=data.missing,
         notices=data.notices,
