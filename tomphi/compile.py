@@ -7,6 +7,7 @@ from tomphi.studies.phi.stages import warmup
 def compile_all() -> None:
     iit.compile_kernels()
     warmup.search()
+    warmup.ensemble()
     warmup.regression()
 
 

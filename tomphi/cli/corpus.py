@@ -29,13 +29,15 @@ def init(
         str | None,
         Option(metavar="COLUMN", help="Conditions in place of scores; `source`: who answered."),
     ] = None,
+    paper: Annotated[
+        bool, Option("--paper", help="Write the recipe of Li (2025), not the default method.")
+    ] = False,
 ) -> None:
     """Write a commented study file for your table of responses."""
     from tomphi.studies.phi.corpus.starter.study_file import write_starter
 
-    left_to_do = write_starter(responses, stimuli, out, encoding, compare)
-    advice = 'Unless you are repeating the paper, method = "pooled" is recommended: see the file.'
-    print(f"Wrote {out}.", *left_to_do, advice, f"Next: tomphi check {out}", sep="\n")
+    left_to_do = write_starter(responses, stimuli, out, encoding, compare, paper)
+    print(f"Wrote {out}.", *left_to_do, f"Next: tomphi check {out}", sep="\n")
 
 
 def check(

@@ -3,16 +3,23 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument
+from typer import Argument, Option
 
 from tomphi.cli import runs
 
 
-def demo(out: runs.Out = Path("out/demo"), device: runs.Device = "auto") -> None:
+def demo(
+    out: runs.Out = Path("out/demo"),
+    device: runs.Device = "auto",
+    paper: Annotated[
+        bool, Option("--paper", help="Use the method of Li (2025), not the default.")
+    ] = False,
+) -> None:
     """Run a small Φ study on a model-written corpus."""
     from tomphi import resources
 
-    runs.run(resources.resource("manifests/demo/study.toml"), out, device=device)
+    name = "paper" if paper else "study"
+    runs.run(resources.resource(f"manifests/demo/{name}.toml"), out, device=device)
 
 
 def examples(folder: Annotated[Path, Argument(metavar="FOLDER")]) -> None:

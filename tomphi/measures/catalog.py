@@ -3,11 +3,12 @@
 Planning reads this file, so it loads no kernel: a measure imports what it needs when it is called.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Self
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -35,7 +36,10 @@ class Measure:
         meaning: what completes "The label is ...", in a methods paragraph and under a figure.
         compute: from `Networks` to a number for each. With `by_version`, it takes a version too.
         by_version: it has a value, and a column, under each version of IIT.
+        without: the versions under which it has none all the same.
         needs: an option of the method without which it has no value.
+        of_text: it reads tokens, which recordings do not have.
+        on_request: a study has it only where its `measures` or its method name it.
     """
 
     name: str
@@ -43,7 +47,10 @@ class Measure:
     meaning: str
     compute: Callable[..., ArrayLike]
     by_version: bool = False
+    without: Sequence[str] = ()
     needs: str = ""
+    of_text: bool = False
+    on_request: bool = False
 
     @property
     def axis_label(self) -> str:
@@ -70,9 +77,98 @@ EXCESS = Measure(
     by_version=True,
     needs="surrogates",
 )
+LOG_PHI = Measure(
+    "log_phi",
+    "log Φ",
+    "the natural logarithm of 1 + Φ, taken in each state before any averaging",
+    lambda networks, version: networks.mean_phi(version).log_phi,
+    by_version=True,
+    without=["3.0"],
+    on_request=True,
+)
+SUM_PHI_D = Measure(
+    "sum_phi_d",
+    "Σφ_d",
+    "the part of IIT 4.0's Φ that its distinctions give, without their relations",
+    lambda networks, version: networks.mean_phi(version).mechanism_phi,
+    by_version=True,
+    without=["3.0"],
+    on_request=True,
+)
+
+
+def _of_counts(module: str, function: str) -> Compute:
+    """A function of this folder that takes the counted transitions."""
+    return lambda networks: getattr(import_module(f"{__package__}.{module}"), function)(
+        networks.seen
+    )
+
+
+def _lempel_ziv(networks: "Networks") -> ArrayLike:
+    from tomphi.measures.lempel_ziv import complexity
+
+    return [complexity(series.states, series.nodes) for series in networks.series]
+
+
+TDMI = Measure(
+    "tdmi",
+    "time-delayed mutual information",
+    "what one state of the network tells of the next, in bits",
+    _of_counts("information", "delayed_information"),
+    on_request=True,
+)
+REPETITION = Measure(
+    "repetition",
+    "repetition",
+    "the share of the counted pairs of tokens that repeat an earlier pair",
+    lambda networks: networks.repetition(),
+    of_text=True,
+    on_request=True,
+)
 MEASURES = [
     PHI,
     EXCESS,
+    LOG_PHI,
+    SUM_PHI_D,
+    TDMI,
+    REPETITION,
+    Measure(
+        "entropy_rate",
+        "entropy rate",
+        "what is left unknown of the next state, given the present one, in bits",
+        _of_counts("information", "entropy_rate"),
+        on_request=True,
+    ),
+    Measure(
+        "lempel_ziv",
+        "Lempel-Ziv complexity",
+        "the number of new phrases in the series of states, as a share of a random series'",
+        _lempel_ziv,
+        on_request=True,
+    ),
+    Measure(
+        "phi_star",
+        "Φ*",
+        "the information, in bits, that is lost by decoding each node on its own",
+        _of_counts("information", "phi_star"),
+        on_request=True,
+    ),
+    Measure(
+        "synergy",
+        "synergy",
+        "the information that a pair of nodes carries forward only together, in bits, averaged "
+        "over the pairs",
+        _of_counts("decomposition", "synergy"),
+        on_request=True,
+    ),
+    Measure(
+        "phi_r",
+        "Φ_R",
+        "what a pair of nodes carries forward beyond each node's own, with their redundancy "
+        "counted once, in bits, averaged over the pairs",
+        _of_counts("decomposition", "revised_phi"),
+        on_request=True,
+    ),
 ]
 
 
@@ -83,12 +179,14 @@ def named(name: str) -> Measure:
 
 def by_version(measures: list[Measure], versions: Iterable[str]) -> list[tuple[Measure, str]]:
     """Each measure under each version of IIT; and last, with "", those that have no version."""
-    pairs = [(m, version) for version in versions for m in measures if m.by_version]
+    pairs = [(m, v) for v in versions for m in measures if m.by_version and v not in m.without]
     return pairs + [(measure, "") for measure in measures if not measure.by_version]
 
 
 class MeasuredMethod(Method):
-    """A method with its choice of measures. By default they are all that it allows."""
+    """A method with its choice of measures. By default they are all but those on request."""
+
+    reads_text: ClassVar[bool] = False
 
     measures: Annotated[list[str], BeforeValidator(listed)] = Field(default=[])
 
@@ -96,14 +194,23 @@ class MeasuredMethod(Method):
     def _settle_measures(self) -> Self:
         """The default is spelt out, so that a stored run keeps its measures as the list grows."""
         if "measures" not in self.model_fields_set:
-            self.measures[:] = [m.name for m in MEASURES if not m.needs or getattr(self, m.needs)]
+            self.measures[:] = [measure.name for measure in self.default_measures()]
         known = [measure.name for measure in MEASURES]
         for name in self.measures:
             if name not in known:
                 raise ValueError(f"measures: there are {in_words(known)}; not {name!r:.40}")
             if (option := named(name).needs) and not getattr(self, option):
                 raise ValueError(f"measures: {name!r} needs `{option}` too")
+            if named(name).of_text and not self.reads_text:
+                raise ValueError(f"measures: {name!r} is of tokens, which recordings do not have")
+            if not by_version([named(name)], self.versions):
+                raise ValueError(f'measures: {name!r} needs "4.0" among the `versions`')
         return self
+
+    def default_measures(self) -> list[Measure]:
+        """Those of a study that names none."""
+        usual = (measure for measure in MEASURES if not measure.on_request)
+        return [measure for measure in usual if not measure.needs or getattr(self, measure.needs)]
 
     @classmethod
     def from_stored(cls, keys: dict[str, Any], file: Path) -> Self:

@@ -20,17 +20,24 @@ class Networks:
 
     Attributes:
         identities: for each series, the JSON values from which its random numbers come.
+        tokens: for each series of a text, the number of the token at each time.
     """
 
     series: Sequence[BinarySeries]
     method: Method
     identities: Sequence[tuple[object, ...]] = ()
+    tokens: Sequence[np.ndarray] = ()
     _means: dict[str, MeanPhi] = field(default_factory=dict, init=False)
 
     @cached_property
+    def seen(self) -> np.ndarray:
+        """(networks, states, states): the transitions that were counted."""
+        return np.array([series.counts for series in self.series])
+
+    @cached_property
     def counts(self) -> np.ndarray:
-        """(networks, states, states): transitions, with any pseudo-counts of the method."""
-        return with_prior(np.array([series.counts for series in self.series]), self.method.prior)
+        """The same with any pseudo-counts of the method, as Φ takes them."""
+        return with_prior(self.seen, self.method.prior)
 
     @cached_property
     def occupancy(self) -> np.ndarray:
@@ -51,3 +58,12 @@ class Networks:
             copies = surrogates(series, self.method.surrogates, streams.stream(*identity))
             means.append(Networks(copies, self.method).mean_phi(version).phi.mean())
         return np.array(means)
+
+    def repetition(self) -> np.ndarray:
+        """(networks,): the share of counted transitions whose pair of tokens has come before."""
+        shares = []
+        for series, tokens in zip(self.series, self.tokens, strict=True):
+            pairs = tokens[:-1].astype(np.int64) << 32 | tokens[1:]
+            pairs = np.sort(pairs if series.counted is None else pairs[series.counted])
+            shares.append(np.count_nonzero(pairs[1:] == pairs[:-1]) / len(pairs))
+        return np.array(shares)

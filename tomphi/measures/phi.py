@@ -17,6 +17,8 @@ class MeanPhi:
     """Averages over the visited states, by their frequencies. One row a network."""
 
     phi: np.ndarray
+    log_phi: np.ndarray  # of 1 + Φ in each state
+    mechanism_phi: np.ndarray  # summed over the concepts or distinctions
     by_mechanism: np.ndarray
     system_phi: np.ndarray
     tied: np.ndarray  # the number of visited states in which a tie was broken
@@ -49,11 +51,13 @@ def averaged(result: States, occupancy: np.ndarray) -> MeanPhi:
     def mean(values: np.ndarray) -> np.ndarray:
         return np.asarray((weights * np.where(counted, values, 0.0)).sum(axis=-1))
 
-    assert result.by_mechanism is not None
+    assert result.by_mechanism is not None and result.mechanism_phi is not None
     vectors = np.where(counted[..., None], result.by_mechanism, 0.0)
     sizes = np.array([mask.bit_count() for mask in range(states)])
     return MeanPhi(
         phi=mean(result.phi),
+        log_phi=mean(np.log1p(result.phi)),
+        mechanism_phi=mean(result.mechanism_phi.sum(axis=-1)),
         by_mechanism=(weights[..., None] * vectors).sum(axis=-2),
         system_phi=mean(result.system_phi),
         tied=(result.tied & counted).sum(axis=-1),

@@ -8,6 +8,7 @@ import numpy as np
 from tomphi.errors import RunError
 from tomphi.models.batches import run_batches
 from tomphi.models.decoder import Decoder
+from tomphi.models.no_model import NoModel
 from tomphi.models.rows import BATCH_TOKENS, ROW_TOKENS, Row, inputs, lay_out
 
 States = Any  # an array (layers, tokens, width), or a list of layers if their widths differ
@@ -42,6 +43,15 @@ def hidden_states(
     return (one[:2] for one in states_and_means(decoder, texts, layers, threads, reduce))
 
 
+def _without_model(
+    decoder: NoModel, texts: list[list[int]], reduce: Callable[[States], States]
+) -> Iterator[tuple[int, States, list[np.ndarray]]]:
+    for number, tokens in enumerate(texts):
+        states = decoder.states(tokens)
+        mean = (states[1:] if tokens else states).mean(axis=0, dtype=np.float64)
+        yield number, reduce(states[None]), [mean]
+
+
 def states_and_means(
     decoder: Decoder,
     texts: list[list[int]],
@@ -50,6 +60,8 @@ def states_and_means(
     reduce: Callable[[States], States],
 ) -> Iterator[tuple[int, States, list[np.ndarray]]]:
     """The same, with each layer's mean state over the text's own tokens, before `reduce`."""
+    if isinstance(decoder, NoModel):
+        return _without_model(decoder, texts, reduce)
 
     def work(rows: Sequence[Row]) -> list[tuple[int, States, list[np.ndarray]]]:
         found = all_layers(decoder, inputs(decoder, rows))

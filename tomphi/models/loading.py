@@ -218,3 +218,17 @@ def load_model(model: ModelSpec | ModelInfo, head: bool = True, device: str = "a
     require_libraries(info)
     device = pick_device(device)
     return keep((info, head, device), lambda: _load_decoder(info, head, device))
+
+
+def load_tokenizer(model: ModelInfo) -> Decoder:
+    """A model's tokenizer alone, as a `NoModel`. No weights are read."""
+    require_libraries(model)
+    import transformers
+
+    from tomphi.models.no_model import NoModel
+
+    folder = fetch(model)
+    transformers.logging.set_verbosity_error()
+    with _explained(model):
+        local = {"trust_remote_code": False, "local_files_only": True}
+        return NoModel(model, None, transformers.AutoTokenizer.from_pretrained(folder, **local))

@@ -1,4 +1,4 @@
-"""Weights in 4 or 8 bits. bitsandbytes packs them; each is unpacked for its product.
+"""Weights in 4 or 8 bits, in bitsandbytes' formats. Each is unpacked for its product.
 
 Its own products are not used. The 8-bit one rounds the activations too, by the outliers of the
 whole batch, so a text's states would depend on its batch mates and on its own later tokens.
@@ -25,6 +25,7 @@ finally:
 
 from transformers import BitsAndBytesConfig  # noqa: E402
 from transformers.core_model_loading import ConversionOps  # noqa: E402
+from transformers.pytorch_utils import Conv1D  # noqa: E402
 from transformers.quantizers import register_quantizer  # noqa: E402
 from transformers.quantizers.quantizer_bnb_4bit import Bnb4BitHfQuantizer  # noqa: E402
 from transformers.quantizers.quantizer_bnb_8bit import Bnb8BitHfQuantizer  # noqa: E402
@@ -60,6 +61,17 @@ class _Unpack(torch.nn.Module):
         return _unpacked(weights, self.dtype)
 
 
+def _in_eight_bits(layer: Any, weights: torch.Tensor) -> Any:
+    """A linear layer's weights, rounded on any device as bitsandbytes rounds them on a CPU.
+
+    Its GPU kernel rounds some weights that lie between two steps the other way.
+    """
+    rows = (weights.T if issubclass(layer.source_cls, Conv1D) else weights).contiguous().half()
+    scales = rows.abs().amax(dim=1).float()
+    whole = (rows * (127 / scales[:, None])).round_().nan_to_num_().to(torch.int8)
+    return bnb.nn.Int8Params(whole, requires_grad=False, CB=whole, SCB=scales)
+
+
 class _PackStacks(ConversionOps):
     """Packs a stack of experts as it is read, so that the whole model is never held unpacked."""
 
@@ -84,8 +96,11 @@ class _PackStacks(ConversionOps):
             value = value[0] if isinstance(value, list) else value
             if value.ndim == 3:
                 packed[name] = self._packed(value)
-            else:
+            elif self.four_bits:
                 packed |= self.linear.convert({name: value}, **options)
+            else:
+                layer = options["model"].get_submodule(name.rpartition(".")[0])
+                packed[name] = _in_eight_bits(layer, value)
         return packed
 
 

@@ -51,7 +51,7 @@ class Option:
         vary: the values that `tomphi robustness` tries.
         only_if_asked: `robustness` varies it only where `--vary` names it.
         silent_default: a methods paragraph leaves it out at its default.
-        of_search: the pooled method, which has no search, ignores it.
+        methods: the values of `method` under which it acts, if not all.
     """
 
     step: Step
@@ -60,7 +60,7 @@ class Option:
     vary: Sequence[Any] = ()
     only_if_asked: bool = False
     silent_default: bool = False
-    of_search: bool = False
+    methods: Sequence[str] = ()
 
 
 class Method(Settings):
@@ -155,13 +155,14 @@ class Method(Settings):
     def sentences(self) -> list[str]:
         """What a methods paragraph says of the options."""
         changed = self.changed()
-        return [
+        sentences = [
             option.sentence(self)
             for name, option in self.options().items()
             if option.sentence
             and not self.ignores(option)
             and (name in changed or not option.silent_default)
         ]
+        return [sentence for sentence in sentences if sentence]
 
 
 class RecordingMethod(Method):
@@ -203,11 +204,21 @@ class Pooling:
     prior: float = 1.0
 
 
+COUNTING = {
+    "ensemble": "Transitions were counted within responses, and the scores of a stimulus gave "
+    "equally many at each position in a response.",
+    "paper": "",
+    "pooled": "In place of Li's search over lengths, the scores of a stimulus gave equally many "
+    f"transitions ({Pooling.counted} at most, and none across responses), whose counts were "
+    "smoothed.",
+}
+
+
 class SamplingMethod(Method):
     """With the options for drawing a sample from many short segments: the Φ study."""
 
     nodes: Annotated[  # the study words it with its controls, and `robustness` chooses its sizes
-        Whole, Field(ge=2), Option(Step.NODES, "The principal components that become nodes.")
+        Whole, Field(ge=2), Option(Step.NODES, "The nodes of a network.")
     ] = 4
     signs: Annotated[
         Literal["loadings", "flipped"],
@@ -216,22 +227,23 @@ class SamplingMethod(Method):
             "Each component's sign: scikit-learn's, or the opposite.",
             lambda method: "The components had flipped signs.",
             vary=("loadings", "flipped"),
+            methods=["paper", "pooled"],
             silent_default=True,
         ),
     ] = "loadings"
     method: Annotated[
-        Literal["paper", "pooled"],
+        Literal["ensemble", "paper", "pooled"],
         Option(
             Step.COUNTS,
-            "Li's search over lengths, or one length for every score.",
-            lambda method: (
-                "In place of Li's search over lengths, the scores of a stimulus gave equally many "
-                f"transitions ({Pooling.counted} at most, and none across responses), whose "
-                "counts were smoothed."
-            ),
-            silent_default=True,
+            "Many subnetworks; Li's search over lengths; or one length for every score.",
+            lambda method: COUNTING[method.method],
         ),
-    ] = "paper"
+    ] = "paper"  # what a shard's name leaves out; a study's own default is the ensemble
+    subnetworks: Annotated[
+        Whole,
+        Field(ge=1, le=10_000),
+        Option(Step.NODES, "The sets of nodes that Φ is averaged over.", methods=["ensemble"]),
+    ] = 32
     budgets: Annotated[
         Levels[Annotated[Whole, Field(ge=10, le=5000)]],
         Option(
@@ -242,7 +254,7 @@ class SamplingMethod(Method):
                 "passed that test (p > .05) were eligible, and the one nearest to conditional "
                 "independence gave the transition probabilities."
             ),
-            of_search=True,
+            methods=["paper"],
         ),
     ] = Field(default=list(range(50, 1001, 50)))
     draws: Annotated[
@@ -254,7 +266,7 @@ class SamplingMethod(Method):
                 "prefix": "The series were prefixes of one draw.",
                 "fresh": "Each series was drawn afresh.",
             }[method.draws],
-            of_search=True,
+            methods=["paper"],
         ),
     ] = "prefix"
     length: Annotated[
@@ -265,7 +277,7 @@ class SamplingMethod(Method):
             lambda method: "The search chose one length for all the scores of a stimulus.",
             vary=("searched", "matched"),
             silent_default=True,
-            of_search=True,
+            methods=["paper"],
         ),
     ] = "searched"
     min_tokens: Annotated[
@@ -287,12 +299,13 @@ class SamplingMethod(Method):
                 "exclude": "A network with a state that was never left was excluded.",
             }[method.unvisited],
             vary=("half", "exclude"),
+            methods=["paper", "pooled"],
         ),
     ] = "half"
 
     @property
     def pooling(self) -> Pooling | None:
-        """None for the paper's search."""
+        """None but for the pooled method."""
         return Pooling() if self.method == "pooled" else None
 
     @property
@@ -300,7 +313,7 @@ class SamplingMethod(Method):
         return self.pooling.prior if self.pooling else 0.0
 
     def ignores(self, option: Option) -> bool:
-        return option.of_search and self.pooling is not None
+        return bool(option.methods) and self.method not in option.methods
 
     @property
     def longest(self) -> int:

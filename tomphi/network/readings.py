@@ -3,11 +3,13 @@
 All segments share one set of axes and thresholds, so that their states can be compared.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from tomphi.network import pca
+from tomphi.network.ensemble import node_series
 from tomphi.network.method import SamplingMethod
 from tomphi.network.scrambling import scrambled
 from tomphi.network.segments import Segments
@@ -65,19 +67,27 @@ def _departures(states: np.ndarray, owner: np.ndarray, nodes: int) -> np.ndarray
     return np.asarray(sums.reshape(count, -1) / np.sqrt(steps)[:, None])
 
 
-def read(pool: Segments, method: SamplingMethod, keys: np.ndarray | None = None) -> Readings | None:
-    """None if the series has collapsed."""
-    if (components := common_components(pool, method.nodes, keys)) is None:
+def read(
+    pool: Segments,
+    method: SamplingMethod,
+    keys: np.ndarray | None = None,
+    seeds: Sequence[int] = (),
+) -> Readings | None:
+    """Of the components; or side by side, of the subnetworks of `seeds`. None after a collapse."""
+    if (components := common_components(pool, method.nodes, None if seeds else keys)) is None:
         return None
+    networks = [values for seed in seeds for values in node_series(pool, method, seed, keys)[1]]
+    networks = networks or [components]
     everyone, lengths = np.arange(len(pool.lengths)), pool.lengths
-    owner, states = np.repeat(everyone, lengths), binarize(components, method)
+    owner = np.repeat(everyone, lengths)
+    by_network = [binarize(values, method) for values in networks]
 
     def means(series: np.ndarray) -> np.ndarray:
         return np.asarray(np.add.reduceat(series, np.cumsum(lengths) - lengths) / lengths[:, None])
 
     return Readings(
         means(pool.join(everyone).coordinates),
-        means(components),
-        means(np.eye(2**method.nodes)[states]),
-        _departures(states, owner, method.nodes),
+        np.hstack([means(values) for values in networks]),
+        np.hstack([means(np.eye(2**method.nodes)[states]) for states in by_network]),
+        np.hstack([_departures(states, owner, method.nodes) for states in by_network]),
     )

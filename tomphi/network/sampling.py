@@ -1,12 +1,13 @@
 """The samples of one stimulus: which responses have which score, and the order of their draw."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 
 import numpy as np
 
-from tomphi.network import pooled, streams
+from tomphi.network import pooled, readings, streams
+from tomphi.network.ensemble import Ensemble, Subnetwork
 from tomphi.network.limits import SHARED_TOKENS
 from tomphi.network.memo import remembered
 from tomphi.network.method import SamplingMethod
@@ -15,6 +16,8 @@ from tomphi.network.scrambling import Shared
 from tomphi.network.search import FreshSearch, Network, Search, choose
 from tomphi.network.segments import Part, Segments
 from tomphi.stats.labellings import ways_to_deal
+
+Drawn = Sequence[Network | Subnetwork] | str  # a sample's networks, or the reason that it has none
 
 
 def next_among(order: np.ndarray, members: np.ndarray) -> np.ndarray:
@@ -123,6 +126,65 @@ def _sharing(
     return holding
 
 
+def _dimension_keys(responses: Responses, control: str, seed: int) -> np.ndarray | None:
+    """Under the spatial control, what permutes each response's dimensions."""
+    if control != "spatial":
+        return None
+    stream = streams.stream(*responses.identity, "dimensions", seed)
+    return np.asarray(streams.numbers(stream, len(responses.scores)))
+
+
+def _order(responses: Responses, *identity: object) -> np.ndarray:
+    """A random order, with the paraphrases last."""
+    stream = streams.stream(*responses.identity, *identity)
+    return np.lexsort((streams.numbers(stream, len(responses.scores)), responses.augmented))
+
+
+def _draw_subnetworks(
+    pool: Segments,
+    responses: Responses,
+    method: SamplingMethod,
+    control: str,
+    seed: int,
+    permutation: int,
+) -> Sequence[Drawn]:
+    def ensemble() -> Ensemble:
+        orders = [_order(responses, "subnetwork", seed, k) for k in range(method.subnetworks)]
+        keys = _dimension_keys(responses, control, seed)
+        return Ensemble(pool, method, seed, np.array(orders), keys)
+
+    def has_collapsed() -> bool:
+        return readings.common_components(pool, method.nodes) is None
+
+    levels = responses.levels
+    if (pool.lengths - 1).clip(min=0).sum() <= method.nodes:
+        return ["too_few_tokens"] * len(levels)
+    if remembered(pool, ("collapsed", method.nodes), has_collapsed):
+        return ["collapsed"] * len(levels)
+    key = responses.identity, control, seed, repr(method.changed())
+    real, dealt = np.searchsorted(levels, [responses.scores, responses.shuffled(permutation)])
+    return remembered(pool, key, ensemble).networks(real, dealt)
+
+
+def draw_networks(
+    pool: Segments,
+    responses: Responses,
+    method: SamplingMethod,
+    control: str,
+    seed: int,
+    permutation: int = 0,
+    kept: dict[Hashable, Reduction] | None = None,
+) -> Sequence[Drawn]:
+    """One sample for each of the stimulus's scores, in rising order of score.
+
+    The shuffles of one seed share work, so draw them one after another. `kept` is a `Reducer`'s.
+    """
+    if method.method == "ensemble":
+        return _draw_subnetworks(pool, responses, method, control, seed, permutation)
+    networks = draw(pool, responses, method, control, seed, permutation, kept)
+    return [network if isinstance(network, str) else [network] for network in networks]
+
+
 def draw(
     pool: Segments,
     responses: Responses,
@@ -132,19 +194,10 @@ def draw(
     permutation: int = 0,
     kept: dict[Hashable, Reduction] | None = None,
 ) -> list[Network | str]:
-    """One sample for each of the stimulus's scores, in rising order of score.
-
-    The shuffles of one seed share work, so draw them one after another. `kept` is a `Reducer`'s.
-    """
-    count, scores, keys = len(responses.scores), responses.shuffled(permutation), None
-    if control == "spatial":
-        keys = streams.numbers(streams.stream(*responses.identity, "dimensions", seed), count)
-
-    @cache
-    def order(*budget: int) -> np.ndarray:
-        stream = streams.stream(*responses.identity, control, seed, *budget)
-        return np.lexsort((streams.numbers(stream, count), responses.augmented))
-
+    """The same for the methods whose sample is one network of principal components."""
+    scores = responses.shuffled(permutation)
+    keys = _dimension_keys(responses, control, seed)
+    order = cache(partial(_order, responses, control, seed))  # of a budget, if it has its own
     sharing = None
     if keys is not None and (permutation or method.draws == "fresh"):
         sharing = _sharing(pool, responses, method, order(), keys)
@@ -172,11 +225,15 @@ def draw(
 
 def draw_half(
     pool: Segments, responses: Responses, method: SamplingMethod, control: str, seed: int, half: int
-) -> list[Network | str]:
-    """The same from half of each score's responses, as if the others had never been given."""
+) -> Sequence[Drawn]:
+    """`draw_networks` from half of each score's responses, as if the others were never given."""
     members = responses.half(half)
-    own = responses.among(members, f"half {half}")
-    found = draw(Part(pool, members), own, method, control, seed) if len(members) else []
-    found = [n if isinstance(n, str) else replace(n, responses=members[n.responses]) for n in found]
-    by_level = dict(zip(own.levels.tolist(), found, strict=True))
+    chosen = responses.among(members, f"half {half}")
+    by_level: dict[float, Drawn] = {}
+    if len(members):
+        samples = draw_networks(Part(pool, members), chosen, method, control, seed)
+        for level, sample in zip(chosen.levels.tolist(), samples, strict=True):
+            by_level[level] = sample
+            if not isinstance(sample, str):
+                by_level[level] = [replace(n, responses=members[n.responses]) for n in sample]
     return [by_level.get(level, "too_few_tokens") for level in responses.levels.tolist()]

@@ -56,6 +56,8 @@ def _from_study(given: StudySource, run: Run, previous: Manifest | None) -> _Sou
     if previous and previous.kind != settings.kind:
         raise InputError(f"{run.folder} holds a {previous.kind} study; choose another folder")
     study, pinned = study_of(settings.kind), previous.models if previous else {}
+    if previous:
+        settings = study.continuing(settings, run)
     specs = [*study.models(settings), *study.other_models(settings)]
     models: dict[str, ModelInfo] = {}
     for spec in specs:  # a second form of a model, such as its baseline, shares its revision
@@ -63,6 +65,7 @@ def _from_study(given: StudySource, run: Run, previous: Manifest | None) -> _Sou
         alike = (one for one in models.values() if (one.name, one.requested_revision) == source)
         models[spec.label] = describe(spec, pinned.get(spec.label) or next(alike, None))
     inputs = study.prepare(settings, models)
+    settings = settings.model_copy(update=inputs.settled)
     for warning in inputs.warnings:
         log.warning(warning)
     files = [path.resolve()] if path else []

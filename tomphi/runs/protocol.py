@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
@@ -41,6 +41,7 @@ class Inputs:
     data: Any  # JSON; read back with `run.input(run.manifest.data)`
     warnings: list[str]
     parts: tuple[Any, ...] = ()  # more JSON, each read back with `run.input(digest(part))`
+    settled: dict[str, Any] = field(default_factory=dict)  # keys that the data have decided
 
 
 @dataclass(frozen=True)
@@ -184,6 +185,10 @@ class Study(ABC, Generic[OwnSettings, OwnTables]):
 
     def settings_of(self, run: Run) -> OwnSettings:
         return self.settings.from_stored(run.manifest.study, run.manifest_path)
+
+    def continuing(self, settings: OwnSettings, run: Run) -> OwnSettings:
+        """A study's settings in a run that exists, whose own may stand in for a default."""
+        return settings
 
     def files_in_folders(self, settings: OwnSettings) -> list[Path]:
         """The files that it would now read from the folders that it names."""

@@ -49,7 +49,7 @@ class ModelSpec(Settings):
         return {"label": label or name, **table, "name": str(folder) if is_folder else name}
 
 
-RANDOM_WEIGHTS, SHUFFLED_WORDS = "random_weights", "shuffled_words"
+NO_MODEL, RANDOM_WEIGHTS, SHUFFLED_WORDS = "no_model", "random_weights", "shuffled_words"
 
 
 class Baseline(ModelSpec):

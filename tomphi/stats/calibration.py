@@ -33,6 +33,17 @@ TESTED = [Verdict.SIGNIFICANT, Verdict.UNCORRECTED, Verdict.NO_EVIDENCE]
 
 
 @dataclass(frozen=True)
+class Anywhere:
+    """The test of a difference in any direction, stimulus by stimulus."""
+
+    size: np.ndarray  # for each labelling, on the scale of a standardized effect without its sign
+    differing: int  # the stimuli that differ on their own, corrected for their number
+    rising: int  # those whose own effect is above 0
+    least: float  # of their effects, each as a share of its stimulus's mean
+    greatest: float
+
+
+@dataclass(frozen=True)
 class Effect:
     """The rise of Φ for one step of score, averaged over stimuli."""
 
@@ -42,6 +53,13 @@ class Effect:
     high: float
     stimuli: int
     one_sided: bool = False  # it is a spread, of which only a large one counts
+    anywhere: Anywhere | None = None  # a second test, which shares the first one's correction
+
+    @property
+    def size(self) -> np.ndarray:
+        """For each labelling, how strongly the stronger of its tests speaks against chance."""
+        common = sizes(self.net[None], self.one_sided)[0]
+        return common if self.anywhere is None else np.fmax(common, self.anywhere.size)
 
 
 def effect(phi: np.ndarray) -> Effect:
@@ -122,11 +140,12 @@ def table(
     """`cases`, which has a row for each of the `effects`, with their tests as one family."""
     net = np.array([one.net for one in effects])
     one_sided = np.array([one.one_sided for one in effects])
-    p, familywise = upper_tail(size := sizes(net, one_sided))
+    p, familywise = upper_tail(size := np.array([effect.size for effect in effects]))
     permutations = (~np.isnan(net[:, 1:])).sum(axis=1)
     labellings = np.broadcast_to(np.asarray(labellings, float), p.shape)
-    detectable = np.where(one_sided, np.nan, power.detectable(net, size.clip(min=0)))
-    return cases.assign(
+    twice = [effect.anywhere for effect in effects if effect.anywhere]
+    detectable = np.where(one_sided, np.nan, power.detectable(net, size.clip(min=0), bool(twice)))
+    tests = cases.assign(
         verdict=list(map(conclusion, p, familywise, permutations, labellings)),
         p=p,
         p_familywise=familywise,
@@ -140,4 +159,14 @@ def table(
         labellings=labellings,
         detectable=detectable[0],
         detectable_familywise=detectable[1],
+    )
+    if not twice:
+        return tests
+    return tests.assign(
+        p_direction=upper_tail(sizes(net, one_sided))[0],
+        p_any=upper_tail(np.array([test.size for test in twice]))[0],
+        stimuli_differing=[test.differing for test in twice],
+        stimuli_rising=[test.rising for test in twice],
+        least_share=[test.least for test in twice],
+        greatest_share=[test.greatest for test in twice],
     )

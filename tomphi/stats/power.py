@@ -70,7 +70,9 @@ class Resampled:
     an effect in units of one stimulus's noise, and `responses` are one stimulus's, of all scores.
     """
 
-    def __init__(self, deviations: np.ndarray, permutations: int) -> None:
+    def __init__(self, deviations: np.ndarray, permutations: int, tests: int = 1) -> None:
+        """`tests` share one correction, of which this allows for the strictest, Bonferroni's."""
+        self._alpha = ALPHA / tests
         random, own = np.random.RandomState(0), np.r_[deviations, -deviations]
         sums, self._trials = np.zeros((_TRIALS, 1 + min(permutations, _MOST_SHUFFLES))), []
         for count in range(1, _MOST_STIMULI + 1):
@@ -83,7 +85,9 @@ class Resampled:
         Shuffles of few responses keep some of a real effect. That costs what Student's t does.
         """
         count = min(max(round(stimuli), 1), _MOST_STIMULI)
-        widening = stdtrit(count * max(responses - 2, 1), 1 - ALPHA / 2) / ndtri(1 - ALPHA / 2)
+        widening = stdtrit(count * max(responses - 2, 1), 1 - self._alpha / 2) / ndtri(
+            1 - ALPHA / 2
+        )
         return np.asarray(self._trials[count - 1][:2] * widening - self._trials[count - 1][2])
 
     def power(self, size: float, stimuli: float, responses: float = np.inf) -> float:
@@ -112,10 +116,13 @@ def least_effect_beyond(z: float, permutations: int) -> float:
     return float(brentq(lambda effect: ndtr(effect - edges).mean() - WANTED, -1, most))
 
 
-def detectable(net: np.ndarray, standardized: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def detectable(
+    net: np.ndarray, standardized: np.ndarray, two_tests: bool = False
+) -> tuple[np.ndarray, np.ndarray]:
     """The least effect that each case would find four times in five, alone and family-wise.
 
-    Both arrays are (cases, 1 + permutations), the observed scores first.
+    Both arrays are (cases, 1 + permutations), the observed scores first. With `two_tests`,
+    `standardized` is the greater of two, and a case alone must pass the threshold that they share.
     """
     total = net.shape[1] - 1
     if total < LEAST_PERMUTATIONS:
@@ -126,6 +133,9 @@ def detectable(net: np.ndarray, standardized: np.ndarray) -> tuple[np.ndarray, n
     noise[tested] = np.nanstd(net[tested, 1:], axis=1, ddof=1)
     noise[noise == 0] = np.nan
     alone = noise * [least_effect(count) for count in counts.tolist()]
-    largest = np.sort(np.nan_to_num(np.abs(standardized[:, 1:])).max(axis=0))
-    beyond = least_effect_beyond(float(largest[-int(ALPHA * (total + 1) + 1e-9)]), total)
+    sizes, rank = np.nan_to_num(np.abs(standardized[:, 1:])), int(ALPHA * (total + 1) + 1e-9)
+    if two_tests:
+        thresholds = np.sort(sizes, axis=1)[:, -rank].round(2).tolist()
+        alone = np.maximum(alone, noise * [least_effect_beyond(z, total) for z in thresholds])
+    beyond = least_effect_beyond(float(np.sort(sizes.max(axis=0))[-rank]), total)
     return alone, np.maximum(alone, noise * beyond)

@@ -27,3 +27,17 @@ def split_half(phi: np.ndarray, tokens: np.ndarray) -> tuple[float, float, int]:
     usual = np.bincount(cell, logs)[cell] / np.bincount(cell)[cell]
     design = np.c_[np.ones(len(cell)), usual - usual[0]]
     return _correlation(pairs, design[:, :1]), _correlation(pairs, design), cells
+
+
+def within(phi: np.ndarray, stimulus: np.ndarray) -> float:
+    """The correlation of each cell's distance from the mean of its `stimulus`'s cells."""
+    phi = np.where(np.isnan(phi).any(axis=1, keepdims=True), np.nan, phi)
+    parts = [np.empty((0, 2))]
+    for number in np.unique(stimulus):
+        for halves in phi[..., stimulus == number]:
+            if (cells := halves[:, ~np.isnan(halves[0])].T).shape[0] > 1:
+                parts.append(cells - cells.mean(axis=0))
+    pairs = np.concatenate(parts)
+    if (~np.isnan(phi)).any(axis=(0, 1)).sum() < LEAST_CELLS or not len(pairs):
+        return np.nan
+    return _correlation(pairs, np.ones((len(pairs), 1)))

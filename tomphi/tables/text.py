@@ -56,6 +56,12 @@ def listing(names: Iterable[str], most: int = 12) -> str:
     return shown + (f" and {len(names) - most} more" if len(names) > most else "")
 
 
+def quoted(name: str) -> str:
+    """In two words at most, so that a long name crowds no sentence out of an answer."""
+    words = name.split()
+    return listing([name if len(words) <= 2 else f"{words[0]} {words[1]}…{words[-1]}"])
+
+
 def in_words(items: Iterable[str]) -> str:
     """As "a, b and c"."""
     *first, last = items

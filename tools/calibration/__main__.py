@@ -9,6 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from tools.calibration import (
     chains,
+    ensemble,
     estimators,
     excess,
     forecasts,
@@ -18,6 +19,7 @@ from tools.calibration import (
     outcomes,
     planted,
     recordings,
+    rivals,
 )
 
 SIMULATED = {
@@ -36,6 +38,10 @@ SIMULATED = {
 }
 # `estimators` needs a run with the baseline of shuffled words.
 ON_A_RUN: dict[str, tuple[Callable[[Path, int], Iterator[str]], int]] = {
+    "ensemble-size": (ensemble.false_positives, 400),
+    "ensemble-power": (ensemble.power, 20),
+    "ensemble-reliability": (ensemble.split_half, 10),
+    "beyond": (rivals.rates, 100),
     "ladder": (ladder.null, 500),
     "ladder-probes": (ladder.probes_alone, 10_000),
     "ladder-length": (ladder.length_alone, 300),

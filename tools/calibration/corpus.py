@@ -13,7 +13,7 @@ from tomphi.network.segments import Joined, Part, Segments
 from tomphi.runs.manifest import Run
 from tomphi.studies.phi.sources.attended import Attended
 from tomphi.studies.phi.sources.attended.attention import Pool
-from tomphi.studies.phi.stages.extract.states import open_states, stored_rows
+from tomphi.studies.phi.stages.extract.states import open_states, stored_rows, stored_tokens
 from tomphi.studies.phi.stages.grid import series_at
 from tomphi.studies.phi.stages.samples.sample import responses_of
 from tomphi.studies.phi.stored_inputs import SeriesFields
@@ -26,6 +26,7 @@ class Story:
     responses: Responses
     means: np.ndarray
     texts: list[str]
+    tokens: list[np.ndarray]  # of each response; none unless the run measures repetition
 
     def of_score(self, score: float) -> np.ndarray:
         return np.flatnonzero(self.responses.scores == score)
@@ -71,5 +72,10 @@ def stories(folder: Path, baseline: str | None = None) -> list[Story]:
                 pool, means = source.segments(fields, rows), source.means(rows)
                 pool.join(np.arange(len(pool.lengths)))  # while the file is open
             assert means is not None
-            found[series.stimulus] = Story(pool, responses_of(scored), means, scored["responses"])
+            tokens = []
+            if "repetition" in study.measures:
+                joined = stored_tokens(run, fields["states"], rows, pool.lengths)
+                tokens = np.split(joined, np.cumsum(pool.lengths)[:-1])
+            texts = scored["responses"]
+            found[series.stimulus] = Story(pool, responses_of(scored), means, texts, tokens)
     return list(found.values())

@@ -64,7 +64,8 @@ class _Pilot(replay.Case):
         for one in replay.Case(self.run, self.row).stimuli:
             members = _subsample(random, one.responses, PILOT)
             few = one.responses.among(members, "pilot")
-            found.append(_PilotSource(one.folder, one.fields, few, one.version, SEEDS, members))
+            how = one.version, SEEDS, one.measure
+            found.append(_PilotSource(one.folder, one.fields, few, *how, members))
         return list(found)
 
 

@@ -24,7 +24,7 @@ from tomphi.studies.mindreading import hypotheses, orders
 from tomphi.studies.mindreading.findings import BLIND_MARGIN, easy_habits
 from tomphi.studies.mindreading.tables import Tables
 from tomphi.studies.mindreading.trials import retained
-from tomphi.tables.text import capitalized, listing, quantity
+from tomphi.tables.text import capitalized, listing, quantity, quoted
 
 Frames = dict[str, pd.DataFrame]
 GROUPS = {"1.1": "who chose between two options", "1.8": "who judged true or false"}
@@ -81,12 +81,6 @@ def _corrected(tests: pd.DataFrame) -> pd.DataFrame:
     return tests.sort_values(["p", "accuracy"], ascending=[True, False])
 
 
-def _quoted(name: str) -> str:
-    """In two words at most, so that a long name crowds out no sentence."""
-    words = name.split()
-    return listing([name if len(words) <= 2 else f"{words[0]} {words[1]}…{words[-1]}"])
-
-
 def _verdict(models: pd.DataFrame, rival: str, questions: str) -> str:
     """How many of the tested models do better or worse than the `rival`."""
     differing = models[models["differs"]]
@@ -94,7 +88,7 @@ def _verdict(models: pd.DataFrame, rival: str, questions: str) -> str:
     counts = {side: count for side, count in counts.items() if count}
     if len(models) == 1:
         does = f"does {next(iter(counts))} than" if counts else "was not found to differ from"
-        return f"On {questions}, {_quoted(models['model'].iloc[0])} {does} {rival}."
+        return f"On {questions}, {quoted(models['model'].iloc[0])} {does} {rival}."
     if not counts:
         return f"On {questions}, none of {len(models):,} models was found to differ from {rival}."
     (side, count), *rest = counts.items()
@@ -107,7 +101,7 @@ def _verdict(models: pd.DataFrame, rival: str, questions: str) -> str:
 
 def _strongest(models: pd.DataFrame) -> str:
     """The subject of the sentence after `_verdict`."""
-    return "It" if len(models) == 1 else f"The strongest case, {_quoted(models['model'].iloc[0])},"
+    return "It" if len(models) == 1 else f"The strongest case, {quoted(models['model'].iloc[0])},"
 
 
 def _log_odds_interval(test: Any) -> np.ndarray:

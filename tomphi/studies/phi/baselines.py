@@ -1,4 +1,4 @@
-"""Baselines: a study's models without their training, or its responses without their order.
+"""Baselines: no model at all, a model without its training, or responses without their order.
 
 Each is one more model of the grid. Their tests are a family apart, so they change no verdict.
 """

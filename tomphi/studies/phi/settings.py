@@ -1,29 +1,48 @@
-"""The study file of the Φ study. Most defaults are the paper's: see docs/study-file.md."""
+"""The study file of the Φ study. docs/study-file.md describes its keys."""
 
 from dataclasses import asdict
-from typing import Annotated, Any, Literal, Self
+from math import ceil, gcd
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
-from tomphi.measures.catalog import PHI, MeasuredMethod
+from tomphi.measures import catalog
+from tomphi.measures.catalog import LOG_PHI, PHI, SUM_PHI_D, Measure, MeasuredMethod
+from tomphi.models.catalog import ModelInfo
 from tomphi.network.method import SamplingMethod
 from tomphi.settings.base import About
 from tomphi.settings.kinds import Levels, Seed, Whole, no_repeats
-from tomphi.settings.models import Models, ModelSpec, listed
+from tomphi.settings.models import NO_MODEL, Baseline, Models, ModelSpec, listed
 from tomphi.studies.phi import sources
 from tomphi.studies.phi.baselines import derived
 from tomphi.studies.phi.corpus.settings import CorpusSettings
 
+DEPTHS = {"one-third": 1 / 3, "two-thirds": 2 / 3, "last": 1}
+ENSEMBLE = "ensemble"
+FIRST_SEED = 42
+MOST_SEEDS = 8  # of an ensemble, by default; criterion 3 then has enough samples from two stimuli
+# Li's grid, which stands in for the defaults of `PhiStudy` under any method but the ensemble.
+PAPERS_DEFAULTS = {
+    "layers": "paper",
+    "attention": ["literal", "standardized"],
+    "controls": ["temporal", "spatial"],
+    "seeds": list(range(FIRST_SEED, FIRST_SEED + 10)),
+    "permutations": 0,
+    "baselines": [],
+}
+
 
 def _layer(value: Any) -> Any:
-    if value in ("two-thirds", "last") or str(value).removesuffix(".0").isdecimal():
+    if value in list(DEPTHS) or str(value).removesuffix(".0").isdecimal():
         return value
     raise ValueError(
-        f'must be "paper", or a list of layer numbers, "two-thirds" and "last"; not {value!r}'
+        'must be "paper", or a list of layer numbers, "one-third", "two-thirds" and "last"; '
+        f"not {value!r}"
     )
 
 
-Layer = Annotated[int | Literal["two-thirds", "last"], BeforeValidator(_layer)]
+Layer = Annotated[int | Literal["one-third", "two-thirds", "last"], BeforeValidator(_layer)]
 Weight = Annotated[float, Field(ge=0, le=100)]
 
 
@@ -36,9 +55,33 @@ IN_EVERY_IDENTITY = {
 class Recipe(SamplingMethod, MeasuredMethod):
     """The keys that decide a sample, beside its place on the grid."""
 
+    reads_text: ClassVar[bool] = True
+
+    @property
+    def is_ensemble(self) -> bool:
+        return self.method == ENSEMBLE
+
+    def main_measure(self, version: str) -> Measure:
+        """What the study's answer rests on. A few states rule a mean of IIT 4.0's Φ itself."""
+        return SUM_PHI_D if self.is_ensemble and version != "3.0" else PHI
+
+    def default_measures(self) -> list[Measure]:
+        simpler = [catalog.TDMI, catalog.REPETITION] if self.is_ensemble else []
+        return [*super().default_measures(), *simpler]
+
+    @property
+    def tested(self) -> list[Measure]:
+        """Under IIT 4.0, the ensemble always has the steadier forms of Φ too."""
+        names = [measure.name for measure in super().tested]
+        if self.is_ensemble and self.versions != ["3.0"]:
+            names += [LOG_PHI.name, SUM_PHI_D.name]
+        return [measure for measure in catalog.MEASURES if measure.name in names]
+
     def identity(self) -> dict[str, Any]:
         """Its options as JSON, for the names of series. Each task names its own measures."""
         keys = self.changed() | self.model_dump(include=IN_EVERY_IDENTITY)
+        if self.is_ensemble:
+            keys["subnetworks"] = self.subnetworks
         if self.pooling:
             del keys["method"]
             keys["pooling"] = asdict(self.pooling)
@@ -59,22 +102,42 @@ class PhiStudy(Recipe, CorpusSettings):
     kind: Literal["phi"] = "phi"
     models: Models
     states: Annotated[str, AfterValidator(sources.known)] = sources.ATTENDED
-    layers: Levels[Layer] | None = None
+    layers: Levels[Layer] | None = Field(["one-third", "two-thirds", "last"])  # or the paper's
     spans: Levels[Literal["entire", "complement", "msv"]] | None = None
     span_weights: tuple[Weight, Weight, Weight] = (1.0, 0.6, 0.2)
-    attention: Levels[Literal["literal", "standardized"]] = Field(["literal", "standardized"])
-    controls: Levels[Literal["temporal", "spatial"]] = Field(["temporal", "spatial"])
-    seeds: Levels[Seed] = Field(list(range(42, 52)))
-    permutations: Annotated[Whole, Field(ge=0, le=9999)] = 0
-    shuffle: Literal["responses", "participants"] = "responses"
+    attention: Levels[Literal["literal", "standardized"]] = Field(["standardized"])
+    controls: Levels[Literal["temporal", "spatial"]] = Field(["temporal"])
+    seeds: Levels[Seed] = Field([])  # by default, as many as share the subnetworks evenly
+    permutations: Annotated[Whole, Field(ge=0, le=9999)] = 99
+    shuffle: Literal["responses", "participants"] | None = None  # planning may settle it
     splits: Annotated[Whole, Field(ge=0, le=100)] | None = None
     baselines: Annotated[
-        list[Literal["random_weights", "shuffled_words"]],
+        list[Literal["no_model", "random_weights", "shuffled_words"]],
         BeforeValidator(listed),
         AfterValidator(no_repeats),
-    ] = Field([])
+    ] = Field(["no_model"])
     baseline_seeds: Annotated[Levels[Seed], Field(max_length=10)] = Field([0])
     about: About = ""
+
+    @classmethod
+    def method_of(cls, keys: dict[str, Any]) -> Any:
+        """The method that these keys name, or that one of them implies; or None."""
+        implied = (o.methods[0] for name, o in cls.options().items() if o.methods and name in keys)
+        return keys.get("method", next(implied, None))
+
+    @model_validator(mode="before")
+    @classmethod
+    def _defaults_of_the_method(cls, keys: Any) -> Any:
+        if not isinstance(keys, dict):
+            return keys
+        method = cls.method_of(keys) or ENSEMBLE
+        return ({} if method == ENSEMBLE else PAPERS_DEFAULTS) | keys | {"method": method}
+
+    @model_validator(mode="after")
+    def _settle_seeds(self) -> Self:
+        if not self.seeds:
+            self.seeds.extend(range(FIRST_SEED, FIRST_SEED + gcd(self.subnetworks, MOST_SEEDS)))
+        return self
 
     @field_validator("layers", mode="before")
     @classmethod
@@ -100,9 +163,15 @@ class PhiStudy(Recipe, CorpusSettings):
     @model_validator(mode="after")
     def _attention_needs_its_source(self) -> Self:
         for key in ("attention", "spans", "span_weights"):
-            if not self.attends and getattr(self, key) != PhiStudy.model_fields[key].default:
+            defaults = PhiStudy.model_fields[key].default, PAPERS_DEFAULTS.get(key)
+            if not self.attends and getattr(self, key) not in defaults:
                 raise ValueError(f'{key}: is for states = "{sources.ATTENDED}" alone')
         return self
+
+    @classmethod
+    def from_stored(cls, keys: dict[str, Any], file: Path) -> Self:
+        """A run from before these keys had no choice of them."""
+        return super().from_stored({"method": "paper", "shuffle": "responses"} | keys, file)
 
     @classmethod
     def first_measures(cls, keys: dict[str, Any]) -> list[str]:
@@ -111,8 +180,13 @@ class PhiStudy(Recipe, CorpusSettings):
 
     @property
     def recipe(self) -> Recipe:
-        """Its method alone, with the lists sorted whose order changes nothing."""
+        """Its method alone, with the lists sorted whose order changes nothing.
+
+        A recipe is that of one sample, and so has one seed's share of the subnetworks.
+        """
         keys = {name: getattr(self, name) for name in Recipe.model_fields}
+        if self.is_ensemble:
+            keys["subnetworks"] = ceil(self.subnetworks / len(self.seeds))
         keys |= {"budgets": sorted(self.budgets), "versions": sorted(self.versions)}
         return Recipe.model_construct(**keys)
 
@@ -131,17 +205,27 @@ class PhiStudy(Recipe, CorpusSettings):
         """Two for each split. By default they add about a tenth to the shuffles' cost at most."""
         return 2 * (min(10, 1 + self.permutations // 25) if self.splits is None else self.splits)
 
-    def baselines_of(self, model: ModelSpec) -> list[ModelSpec]:
+    def baselines_of(self, model: ModelSpec) -> list[Baseline]:
         """A model's baselines: one of each kind for each of `baseline_seeds`."""
         return list(derived(model, self.baselines, self.baseline_seeds))
+
+    def without_model(self, label: str) -> str | None:
+        """The label of a model's baseline with no model, if it has one; of several, the first."""
+        models = (model for model in self.models if model.label == label)
+        others = (other for model in models for other in self.baselines_of(model))
+        return next((other.label for other in others if other.baseline == NO_MODEL), None)
 
     def with_baselines(self) -> list[ModelSpec]:
         """Each model, and then its baselines."""
         return [one for model in self.models for one in (model, *self.baselines_of(model))]
 
+    def layers_of(self, model: ModelInfo) -> list[int]:
+        """With no model there are only the tokens' vectors, which count as layer 0."""
+        return [0] if model.baseline == NO_MODEL else self.layers_at(model.depth)
+
     def layers_at(self, depth: int) -> list[int]:
         """The study's layers in a model of this depth."""
-        named = {"two-thirds": round(2 * depth / 3), "last": depth}
+        named = {name: max(1, round(share * depth)) for name, share in DEPTHS.items()}
         wanted = self.layers or paper_layers(depth)
         return sorted({named[layer] if isinstance(layer, str) else layer for layer in wanted})
 

@@ -3,6 +3,7 @@
 from typing import Any, NotRequired, TypedDict
 
 EXTRACT, PHI = "extract", "phi"  # the stages
+TOKENS = -1  # among an extraction task's layers, it asks for the tokens themselves
 
 
 class Tokens(TypedDict):

@@ -1,5 +1,6 @@
 """The Φ study, as the runner knows it."""
 
+import logging
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -7,16 +8,19 @@ from typing import TYPE_CHECKING, Any
 
 from tomphi.models import corrected
 from tomphi.models.catalog import ModelInfo, sizes_for_a_trend
+from tomphi.runs.answer import Answer
 from tomphi.runs.manifest import Run
 from tomphi.runs.protocol import Inputs, Missing, Study, Summary
 from tomphi.settings.models import ModelSpec
-from tomphi.studies.phi.settings import PhiStudy
+from tomphi.studies.phi.settings import ENSEMBLE, PhiStudy
 from tomphi.studies.phi.stages import extract, inputs, samples, warmup
 from tomphi.studies.phi.stored_inputs import PHI
 
 if TYPE_CHECKING:
     from tomphi.reporting.page import Drawing
     from tomphi.studies.phi.tables import Tables
+
+log = logging.getLogger("tomphi")
 
 
 class Phi(Study[PhiStudy, "Tables"]):
@@ -30,12 +34,13 @@ class Phi(Study[PhiStudy, "Tables"]):
         return settings.with_baselines()
 
     def check(self, settings: PhiStudy) -> Summary:
+        from tomphi.studies.phi.corpus import people
         from tomphi.studies.phi.corpus.load import load_corpus
 
         corpus = load_corpus(settings)
         inputs.span_kinds(settings, corpus)
-        corpus.notes += inputs.shuffle_advice(settings, corpus)
-        return corpus.summary()
+        corpus.notes += people.settle(corpus, settings.shuffle, settings.permutations).notes
+        return inputs.summary_of(settings, corpus)
 
     def describe(self, summary: Summary) -> str:
         from tomphi.studies.phi.corpus.check import describe
@@ -44,6 +49,19 @@ class Phi(Study[PhiStudy, "Tables"]):
 
     def prepare(self, settings: PhiStudy, models: dict[str, ModelInfo]) -> Inputs:
         return inputs.prepare(settings, models)
+
+    def continuing(self, settings: PhiStudy, run: Run) -> PhiStudy:
+        """A run of the paper's method keeps it and its shuffles, until its study names others."""
+        stored = self.settings_of(run)
+        keys = {name: getattr(settings, name) for name in settings.model_fields_set}
+        if stored.method == "paper" and PhiStudy.method_of(keys) is None:
+            log.info('This run keeps its method = "paper". A new one would take "ensemble".')
+            keys["method"] = "paper"
+        if PhiStudy.method_of(keys) in (None, ENSEMBLE):  # it has its own measures, in any run
+            return settings.model_copy(update={"measures": settings.measures})
+        if stored.shuffle == "responses":
+            keys.setdefault("shuffle", "responses")
+        return PhiStudy.model_validate(keys)
 
     def files_in_folders(self, settings: PhiStudy) -> list[Path]:
         if not settings.responses.is_dir():
@@ -97,6 +115,11 @@ class Phi(Study[PhiStudy, "Tables"]):
 
         return findings(tables)
 
+    def answer(self, tables: "Tables") -> Answer:
+        from tomphi.studies.phi.findings.answer import answer
+
+        return answer(tables)
+
     def methods(self, tables: "Tables") -> str:
         from tomphi.studies.phi.findings.methods import paragraph
 
@@ -128,7 +151,8 @@ class Phi(Study[PhiStudy, "Tables"]):
     def warmups(self, settings: PhiStudy) -> list[Callable[[], None]]:
         versions = sorted(settings.versions) if settings.engine == "native" else []
         engines = [partial(warmup.engine, version) for version in versions]
-        return [*engines[:1], warmup.search, *engines[1:], warmup.regression]
+        drawing = warmup.ensemble if settings.is_ensemble else warmup.search
+        return [*engines[:1], drawing, *engines[1:], warmup.regression]
 
     def preload(self) -> None:
         from tomphi.studies.phi.analysis import merge  # noqa: F401

@@ -25,6 +25,7 @@ class Tables(BaseTables):
     pairs: pd.DataFrame | None = None  # None on the paper's scale
     responses: pd.DataFrame
     null_effect: np.ndarray | None = None  # (cases, 1 + permutations), the observed scores first
+    null_size: np.ndarray | None = None  # the same, as p_familywise judges it; not in older results
     null_meets_criteria: np.ndarray | None = None  # (cases, permutations)
     array: Callable[..., np.ndarray]  # array(name, rows=None): a column of vectors or counts
 
@@ -32,6 +33,12 @@ class Tables(BaseTables):
     def study(self) -> PhiStudy:
         """The run's settings. Keys that tomphi has gained since are at their defaults."""
         return PhiStudy.from_stored(self.provenance["study"], self.folder / "manifest.json")
+
+    def networks(self, row: int) -> tuple[np.ndarray, np.ndarray]:
+        """A sample's counts, (networks, states, states), and occupancy, (networks, states)."""
+        counts, occupancy = self.array("counts", [row]), self.array("occupancy", [row])
+        states = counts.shape[-1]
+        return counts.reshape(-1, states, states), occupancy.reshape(-1, states)
 
     def without_baselines(self) -> Self:
         """The same for the models themselves. Rows keep their numbers, and arrays their rows."""
@@ -45,9 +52,9 @@ class Tables(BaseTables):
             changes[name] = table[~labels.isin(baselines).any(axis=1)]
         if self.comparisons is not None and changes["comparisons"].empty:
             changes["comparisons"] = None
-        if self.null_effect is not None and self.null_meets_criteria is not None:
-            changes["null_effect"] = self.null_effect[changes["criteria"].index]
-            changes["null_meets_criteria"] = self.null_meets_criteria[changes["criteria"].index]
+        for name in ("null_effect", "null_size", "null_meets_criteria"):
+            if (by_case := getattr(self, name)) is not None:
+                changes[name] = by_case[changes["criteria"].index]
         kept = changes["samples"].index.to_numpy()
 
         def array(name: str, rows: Any = None) -> np.ndarray:

@@ -14,7 +14,7 @@ from tomphi.studies.series import findings
 from tomphi.studies.series.analysis import CASE
 from tomphi.studies.series.inputs import UNEQUAL_LENGTHS
 from tomphi.studies.series.tables import Tables
-from tomphi.tables.text import capitalized, in_words, listing, quantity
+from tomphi.tables.text import capitalized, in_words, quantity, quoted
 
 RHYTHM = "each channel's own rhythm"
 
@@ -40,12 +40,6 @@ def answer(tables: Tables) -> Answer:
     sentences.append(_rhythm(tests, pairs, case, pair))
     sentences += _other_measures(tests, case)
     return Answer.of(sentences, found, warnings)
-
-
-def _quoted(name: str) -> str:
-    """In two words at most, so that a long name crowds out no sentence."""
-    words = name.split()
-    return listing([name if len(words) <= 2 else f"{words[0]} {words[1]}…{words[-1]}"])
 
 
 def _of_phi(tests: pd.DataFrame) -> pd.DataFrame:
@@ -107,14 +101,14 @@ def _size(pair: Any, tables: Tables) -> str:
         higher, lower, low, high = lower, higher, -high, -low
     samples, where = tables.samples, f"IIT {pair['version']}"
     if len(tables.networks) > 1:
-        where = f"{_quoted(pair['network'])}, {where}"
+        where = f"{quoted(pair['network'])}, {where}"
     mean = samples.loc[samples["network"] == pair["network"], PHI.column(pair["version"])].mean()
     details = f"mean Φ {number(mean, 2)}"
     if pd.notna(low):
         details = f"95% interval {number(low, 2)} to {number(high, 2)}; {details}"
     return (
         f"In the strongest case ({where}) it is {number(abs(pair['difference']), 2)} higher in "
-        f"{_quoted(higher)} than in {_quoted(lower)} ({details})."
+        f"{quoted(higher)} than in {quoted(lower)} ({details})."
     )
 
 

@@ -18,6 +18,7 @@ from tomphi.studies.phi.corpus.scoring.scale import Scale
 SETTING = ["model", "layer", "span", "attention", "control"]
 CASE = [*SETTING, "task", "analysis", "version"]
 CRITERIA = ["criterion1", "criterion2", "criterion3"]
+COUNTED = [*CRITERIA, "criterion3_grouped"]  # each has a chance level
 BASELINES = ["span_representation", "tokens", "response_length"]
 PAPERS = Contrast()  # a slope, in the stimuli that have every score
 NUMBERS = Scale()  # scores that are ordered numbers

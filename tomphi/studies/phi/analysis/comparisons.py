@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from tomphi.models.catalog import ModelInfo, sizes_for_a_trend
+from tomphi.settings.models import NO_MODEL
 from tomphi.stats import paired
 from tomphi.studies.phi.analysis.cases import CASE
 from tomphi.studies.phi.settings import PhiStudy
@@ -38,6 +39,9 @@ def _groups(
 
 def matched_layers(study: PhiStudy, models: list[ModelInfo]) -> Iterator[list[int]]:
     """A layer of each model, where it and the first's are each other's nearest in depth."""
+    if models[0].baseline == NO_MODEL:  # it has one layer, which stands beside every other
+        yield from ([0, layer] for layer in study.layers_of(models[1]))
+        return
     layers = [np.array(study.layers_at(model.depth)) for model in models]
     depths = [numbers / model.depth for numbers, model in zip(layers, models, strict=True)]
     for position, depth in enumerate(depths[0]):

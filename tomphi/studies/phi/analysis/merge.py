@@ -101,6 +101,7 @@ def _write(gatherer: Gatherer, missing: Missing, file: h5py.File) -> None:
         tables["calibrated"] = tests.calibrated(tables["measures"])
         tables["signal"] = tests.signal()
         file["null/effect"] = tests.null_effects()
+        file["null/size"] = tests.null_sizes()
         file["null/meets_criteria"] = tests.null_meets_criteria()
     compared = comparisons.table(gatherer.study, gatherer.run.manifest.models, tests.by_stimulus)
     if len(compared):

@@ -144,6 +144,8 @@ def load_tables(folder: str | PathLike[str]) -> Tables:
         if "calibrated" in file:
             optional["null_effect"] = file["null/effect"][()]
             optional["null_meets_criteria"] = file["null/meets_criteria"][()]
+        if "null/size" in file:
+            optional["null_size"] = file["null/size"][()]
         return Tables(
             folder=path.parent,
             provenance=provenance,

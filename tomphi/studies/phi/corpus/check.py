@@ -61,7 +61,7 @@ def _cells(found: dict[str, Any]) -> list[str]:
     columns = {name: name for name in ("task", "stimulus", "score", "responses", "words")}
     if found["augmented_responses"]:
         columns["augmented_words"] = "augmented words"
-    if found["short_cells"]:
+    if found["short_cells"] and found.get("needs_words", True):
         columns["words_short"] = "short by"
     cells = [cell | {"flag": cell_flag(cell)} for cell in found["cells"]]
     if any(cell["flag"] for cell in cells):
@@ -80,7 +80,7 @@ def _dropped(found: dict[str, Any]) -> Iterator[str]:
         yield f"Stimuli with no response left: {listing(names)}."
 
 
-def _additions(found: dict[str, Any]) -> Iterator[str]:
+def _words(found: dict[str, Any]) -> Iterator[str]:
     target = f"{found['target_words']:,} words"
     if found["short_cells"]:
         yield (
@@ -89,6 +89,11 @@ def _additions(found: dict[str, Any]) -> Iterator[str]:
         )
     else:
         yield f"Every cell has {target}."
+
+
+def _additions(found: dict[str, Any]) -> Iterator[str]:
+    if found.get("needs_words", True):
+        yield from _words(found)
     if found["augmented_responses"]:
         yield (
             f"Paraphrases: {found['augmented_responses']:,}, {found['augmented_share']:.1%} "

@@ -1,5 +1,7 @@
 """Who gave each response, for shuffles that keep a person's answers together."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
@@ -35,6 +37,20 @@ def roster(corpus: Corpus) -> pd.Series:
     return people
 
 
+def _as_far_as_named(responses: pd.DataFrame) -> tuple[pd.Series, int]:
+    """The same where a table is less tidy, and the number of answers that are a person's second.
+
+    Such an answer, and one with no name, counts as another person's.
+    """
+    originals = responses[~responses["augmented"]]
+    person = _people(originals)
+    turn = originals.assign(person=person).groupby([*KEY, "person"]).cumcount()
+    named = originals["participant"] != ""
+    alone = pd.Series(originals.index, originals.index).mask(named, -1)
+    numbers = originals.groupby([person, turn, alone]).ngroup()
+    return responses["origin"].map(numbers), int((named & (turn > 0)).sum())
+
+
 def kept_together(responses: pd.DataFrame) -> float:
     """How often a shuffle gives two of a person's answers in a task the scores of one person.
 
@@ -52,16 +68,38 @@ def kept_together(responses: pd.DataFrame) -> float:
     return together / pairs if pairs else np.nan
 
 
-def advice(corpus: Corpus, shuffle: str) -> list[str]:
-    share = kept_together(corpus.responses)
-    if shuffle == "responses":
-        offer = (
-            "Participants answered several stimuli, and the permutation test takes their answers "
-            'for independent. shuffle = "participants" keeps each one\'s answers together.'
+@dataclass(frozen=True)
+class Shuffling:
+    """What a study's shuffles deal."""
+
+    people: pd.Series | None  # each response's person; None where responses are dealt singly
+    notes: list[str]  # on why p may be too small
+
+
+def settle(corpus: Corpus, shuffle: str | None, permutations: int) -> Shuffling:
+    """With no `shuffle`, people are kept whole wherever one gave several answers."""
+    responses, notes = corpus.responses, []
+    named = responses[~responses["augmented"] & (responses["participant"] != "")]
+    if shuffle == "participants":
+        people = roster(corpus)
+    elif shuffle is None and _people(named).duplicated().any():
+        people, again = _as_far_as_named(responses)
+        if again:
+            notes.append(
+                f"{again:,} answers are not a participant's first to their stimulus. Shuffles take "
+                "them for other people's, so p may be too small."
+            )
+    else:
+        if permutations and not np.isnan(kept_together(responses)):
+            notes.append(
+                "Participants answered several stimuli, and the permutation test takes their "
+                'answers for independent. shuffle = "participants" keeps each one\'s answers '
+                "together."
+            )
+        return Shuffling(None, notes)
+    if (share := kept_together(responses)) < MOSTLY:
+        notes.append(
+            f"Participants answered such different stimuli that a shuffle keeps only {share:.0%} "
+            "of a person's pairs of answers together, so p may be too small."
         )
-        return [] if np.isnan(share) else [offer]
-    warning = (
-        f"Participants answered such different stimuli that a shuffle keeps only {share:.0%} of "
-        "a person's pairs of answers together, so p may be too small."
-    )
-    return [warning] if share < MOSTLY else []
+    return Shuffling(people, notes if permutations else [])

@@ -23,22 +23,38 @@ def _verdicts_at(steps: pd.DataFrame, name: str) -> set[str]:
     return set(steps.loc[steps["step"].map(rung) == name, "verdict"])
 
 
-def _tested_at(every: list[pd.DataFrame], name: str) -> list[pd.DataFrame]:
-    """The ladders in which the score could have been found at this rung."""
-    return [steps for steps in every if TESTED & _verdicts_at(steps, name)]
+def _climbed(steps: pd.DataFrame) -> tuple[list[str], str | None]:
+    """The rungs that the score passes, and the first that it fails. Length is beside the way."""
+    passed: list[str] = []
+    for name in RUNGS[1:]:
+        verdicts = _verdicts_at(steps, name)
+        if FOUND in verdicts:
+            passed.append(name)
+        elif verdicts != {NOT_STORED}:
+            return passed, name
+    return passed, None
 
 
 def _height(steps: pd.DataFrame) -> int:
-    return max(map(RUNGS.index, _found(steps)), default=-1)
+    return len(_climbed(steps)[0])
+
+
+def _is_tested(steps: pd.DataFrame) -> bool:
+    return bool(TESTED & set(steps["verdict"]))
 
 
 def ladders(signal: pd.DataFrame) -> list[pd.DataFrame]:
-    """Each setting's rows, with no baseline's: first those where the score gets furthest."""
+    """Each setting's rows, with no baseline's. The first is the typical one.
+
+    That is the median, of those that could be tested, in how far the score gets.
+    """
     by_setting = signal[signal["baseline"] == NONE].groupby(KEYS, sort=False)
-    return sorted(
+    every = sorted(
         (steps for _, steps in by_setting),
-        key=lambda steps: (-_height(steps), -len(_found(steps)), -steps["z"].sum()),
+        key=lambda steps: (not _is_tested(steps), -_height(steps), -steps["z"].sum()),
     )
+    typical = every.pop(sum(map(_is_tested, every)) // 2)
+    return [typical, *every]
 
 
 def place(steps: pd.DataFrame) -> str:
@@ -51,44 +67,46 @@ def _listed(names: list[str]) -> str:
 
 
 def headline(signal: pd.DataFrame) -> str:
-    """The last step at which the score is found, in the setting where it gets furthest."""
-    every = ladders(signal)
-    top = _height(every[0])
-    if top < 0:
-        if not any(TESTED & set(steps["verdict"]) for steps in every):
-            return "There are too few answers or shuffles to tell where the score is present."
-        return "The score is not found at any step, so this run says nothing about Φ."
-    if top == 0:
-        return "The score is found in the length of the answers, and at no later step."
-    if RUNGS[top] == "phi":
-        tested = _tested_at(every, "phi")
-        plain = sum("phi" in _found(steps) for steps in tested)
-        net = sum("phi" in _found(steps, "net_verdict") for steps in tested)
-        return (
-            f"The score is present in Φ itself in {plain} of {len(tested):,} settings and tasks; "
-            f"net of length, in {net or 'none'}."
-        )
-    after = _verdicts_at(every[0], RUNGS[top + 1])
-    if Verdict.UNCORRECTED in after:
+    """How far the score gets in the typical setting, up to the first step that fails."""
+    typical = ladders(signal)[0]
+    if not _is_tested(typical):
+        return "There are too few answers or shuffles to tell where the score is present."
+    passed, failed = _climbed(typical)
+    if failed is None:
+        return "In the typical setting, the score is present at every step, up to Φ itself."
+    verdicts = _verdicts_at(typical, failed)
+    if Verdict.UNCORRECTED in verdicts:
         fate = "too weak to be sure of at"
+    elif verdicts & TESTED:
+        fate = "lost at" if passed else "not found at"
     else:
-        fate = "lost at" if after & TESTED else "cannot be tested at"
-    return f"The score is present up to {NAMES[RUNGS[top]]}, and {fate} {NAMES[RUNGS[top + 1]]}."
+        fate = "untestable at"
+    if not passed:
+        return f"In the typical setting, the score is {fate} the first step, {NAMES[failed]}."
+    return (
+        f"In the typical setting, the score is present up to {NAMES[passed[-1]]}, and {fate} "
+        f"{NAMES[failed]}."
+    )
 
 
 def details(signal: pd.DataFrame) -> list[str]:
-    """How typical the headline's setting is, and what length explains there."""
-    every = ladders(signal)
-    leading = every[0]
+    """How the other settings compare with the typical one, and what length explains there."""
+    tested = list(filter(_is_tested, ladders(signal)))
     sentences = []
-    if rungs := _found(leading):
-        net = _found(leading, "net_verdict")
-        alike = sum(_height(steps) == _height(leading) for steps in every)
+    if tested:
+        typical = tested[0]
+        further = sum(_height(steps) > _height(typical) for steps in tested)
+        less = sum(_height(steps) < _height(typical) for steps in tested)
         sentences.append(
-            f"It gets that far in {alike:,} of {len(_tested_at(every, rungs[-1])):,} settings and "
-            f"tasks, such as {place(leading)}. There it is found at {_listed(rungs)}; net of "
-            f"length, at {_listed(net) if net else 'no step'}."
+            f"That setting is {place(typical)}. Of {len(tested):,} settings and tasks, the score "
+            f"gets further in {further:,} and less far in {less:,}."
         )
+        if rungs := _found(typical):
+            net = _found(typical, "net_verdict")
+            sentences.append(
+                f"Each step is tested on its own. There the score is found at {_listed(rungs)}; "
+                f"net of length, at {_listed(net) if net else 'no step'}."
+            )
     if (signal["verdict"] == NOT_STORED).any():
         sentences.append(
             "The ladder lacks the step of the hidden states: this run was extracted before tomphi "

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 
+from tomphi.measures.catalog import SUM_PHI_D
 from tomphi.reporting import methods, verdicts
+from tomphi.settings.models import NO_MODEL
 from tomphi.studies.phi import sources
 from tomphi.studies.phi.analysis.cases import applicable, fully_tested
-from tomphi.studies.phi.findings import summary
+from tomphi.studies.phi.findings import rivals, summary
 from tomphi.studies.phi.tables import Tables
 from tomphi.tables.text import in_words, quantity
 
@@ -50,11 +52,21 @@ def _states(tables: Tables) -> Iterator[str]:
 
 def _networks(tables: Tables) -> Iterator[str]:
     study = tables.study
-    yield (
-        f"For each of {quantity(len(study.seeds), 'seed')}, the responses of one stimulus and "
-        f"score were joined {' or '.join(CONTROLS[name] for name in study.controls)}, and reduced "
-        f"to {study.nodes} principal components, the nodes."
-    )
+    joined = " or ".join(CONTROLS[name] for name in study.controls)
+    if study.is_ensemble:
+        sets = quantity(study.recipe.subnetworks * len(study.seeds), "random set")
+        yield (
+            f"In place of Li's principal components, we drew {sets} of {study.nodes} dimensions, "
+            "the same for every stimulus and score, and averaged each measure over these "
+            f"networks. Each took the responses {joined}, and had its thresholds from all of a "
+            "stimulus's responses."
+        )
+    else:
+        yield (
+            f"For each of {quantity(len(study.seeds), 'seed')}, the responses of one stimulus and "
+            f"score were joined {joined}, and reduced to {study.nodes} principal components, the "
+            "nodes."
+        )
     yield from study.sentences()
     yield from methods.measures(study)
     valid = tables.samples["valid"]
@@ -79,10 +91,28 @@ def _tests(tables: Tables) -> Iterator[str]:
             f"of the scores {among}, and the family-wise error rate was held at .05 by the largest "
             f"standardised effect of any case; {tested} could be tested so."
         )
-        if others := [measure.label for measure in study.tested[1:]]:
+        main = [study.main_measure(version) for version in study.versions]
+        if study.is_ensemble:
+            yield (
+                "Each case had two tests under that one correction: of a direction common to the "
+                "stimuli, and of the sum of their squared standardised differences."
+            )
+        if SUM_PHI_D in main:
+            yield f"Under IIT 4.0 the measure tested was {SUM_PHI_D.label}."
+        if others := [measure.label for measure in study.tested[1:] if measure not in main]:
             yield f"We tested {in_words(others)} likewise, with each measure as a family apart."
-    if study.baselines:
-        names = in_words(name.replace("_", " ") for name in study.baselines)
+        if simpler := rivals.tried(tables.calibrated):
+            yield (
+                "The same permutations tested whether Φ's standardised differences exceeded those "
+                f"of {in_words(map(rivals.label, simpler))}."
+            )
+    if NO_MODEL in study.baselines:
+        yield (
+            "As a baseline that these counts leave out, the analysis was repeated with no model, "
+            "giving each token of the vocabulary a fixed random vector."
+        )
+    if kinds := [name.replace("_", " ") for name in study.baselines if name != NO_MODEL]:
+        names = in_words(kinds)
         yield f"Each model was also run with {names}, as a baseline that these counts leave out."
 
 

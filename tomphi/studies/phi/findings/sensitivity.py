@@ -38,9 +38,11 @@ def reliability(tables: Tables) -> list[str]:
             "give a network from each half of their answers."
         ]
     net = _medians(table, table["reliability_net"])
+    apart = "within a stimulus" if tables.study.is_ensemble else "net of length"
     return [
         f"In the median case, two halves of a cell's answers agree on its Φ at r = "
-        f"{_by_version(medians, 'z.2f')}; net of length, {_joined(net, 'z.2f')}."
+        f"{_by_version(medians, 'z.2f')}"
+        + (f"; {apart}, {_joined(net, 'z.2f')}." if len(net) else ".")
     ]
 
 
@@ -67,12 +69,17 @@ def unreliable(tables: Tables) -> list[str]:
         f"Unreliable: under IIT {in_words(versions)}, the split-half r of Φ is below {RELIABLE}, "
         "so other answers would give a cell another Φ, and a null result is weak evidence."
     )
-    if tables.study.system == "whole":  # what was tried
-        if "3.0" in versions and not tables.study.pooling:
-            sentence += ' Under IIT 3.0, method = "pooled" does better.'
-        if versions != ["3.0"]:
-            sentence += " Under IIT 4.0, no method that was tried comes near it on real answers."
+    if tables.study.is_ensemble:
+        sentence += " That is so too where the scores differ little, or have few answers."
+    else:
+        sentence += ' The default method, "ensemble", does better.'
     return [sentence]
+
+
+def mean_of(tests: pd.DataFrame) -> pd.Series:
+    """Of the measure that was tested, where an effect can be a share of it."""
+    mean = tests["mean" if "mean" in tests else "mean_phi"]  # older results tested Φ alone
+    return mean.where(mean > 0)
 
 
 def detectable(tables: Tables) -> list[str]:
@@ -80,7 +87,7 @@ def detectable(tables: Tables) -> list[str]:
     table = tables.calibrated
     if table is None or "detectable" not in table or table["detectable"].isna().all():
         return []
-    phi = table["mean_phi"].where(table["mean_phi"] > 0)
+    phi = mean_of(table)
     alone = _medians(table, table["detectable"] / phi)
     corrected = _medians(table, table["detectable_familywise"] / phi)
     return [

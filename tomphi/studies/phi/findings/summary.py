@@ -5,9 +5,10 @@ import pandas as pd
 
 from tomphi.reporting import ties
 from tomphi.stats.limits import ALPHA
+from tomphi.studies.phi.analysis.cases import joined
 from tomphi.studies.phi.corpus.check import thin_cells
 from tomphi.studies.phi.corpus.scoring.scale import Scale
-from tomphi.studies.phi.findings import ladder, sensitivity, tests
+from tomphi.studies.phi.findings import ladder, rivals, sensitivity, tests
 from tomphi.studies.phi.tables import Tables
 from tomphi.tables.text import listing
 
@@ -44,7 +45,16 @@ def collapses(samples: pd.DataFrame) -> list[str]:
 
 
 def dependence(samples: pd.DataFrame) -> list[str]:
-    """The search does not test conditional independence, so say how often it fails."""
+    """How often the networks fail those of IIT's assumptions that no search has seen to."""
+    if "markov_rejected" in samples:
+        shares = samples[["markov_rejected", "independence_rejected"]].mean()
+        if shares.isna().any():
+            return []
+        return [
+            "Of IIT's assumptions, the Markov property is rejected in {:.0%} of the subnetworks, "
+            "and conditional independence in {:.0%}; chance gives 5%. The test against shuffles "
+            "needs neither.".format(*shares)
+        ]
     p = samples["independence_p"].dropna() if "independence_p" in samples else []
     if not len(p):
         return []
@@ -95,7 +105,7 @@ def cautions(tables: Tables) -> list[str]:
     return [
         *collapses(tables.samples),
         *thin_cells(corpus),
-        *spatial(tables.criteria),
+        *([] if tables.study.is_ensemble else spatial(tables.criteria)),
         *corpus.get("shuffle_notes", []),
         *sensitivity.unreliable(tables),
         *sensitivity.blind(tables),
@@ -103,7 +113,7 @@ def cautions(tables: Tables) -> list[str]:
 
 
 def findings(with_baselines: Tables) -> list[str]:
-    """All that `tomphi run` prints. Baselines count only in the comparisons."""
+    """All that the answer rests on. Baselines count only in the comparisons."""
     tables = with_baselines.without_baselines()
     sentences = [
         *outcome(tables),
@@ -111,9 +121,11 @@ def findings(with_baselines: Tables) -> list[str]:
         *cautions(tables),
         *dependence(tables.samples),
         *ties.sentences(tables.samples),
-        *tests.by_criteria(tables.criteria),
+        *tests.by_criteria(joined(tables.criteria, tables.calibrated)),
         tests.shuffles_headline(tables),
         *tests.by_shuffles(tables),
+        *tests.other_measures(tables),
+        *rivals.beyond_each(tables),
     ]
     if tables.signal is not None:
         sentences += [ladder.headline(tables.signal), *ladder.details(tables.signal)]

@@ -1,16 +1,17 @@
 """What Li's criteria say of a run's cases, and what its shuffles say."""
 
-import numpy as np
 import pandas as pd
 
-from tomphi.measures.catalog import PHI, Measure
+from tomphi.measures.catalog import PHI, SUM_PHI_D, Measure
 from tomphi.reporting import verdicts
-from tomphi.stats.criteria import MET, NOT_TESTABLE, enough
+from tomphi.stats.criteria import MET, NOT_MET, enough
 from tomphi.stats.formats import p_value
-from tomphi.studies.phi.analysis.cases import CRITERIA, applicable, fully_tested
+from tomphi.stats.limits import ALPHA
+from tomphi.studies.phi.analysis.cases import COUNTED, applicable, fully_tested
 from tomphi.studies.phi.corpus.scoring.scale import Scale
+from tomphi.studies.phi.settings import PhiStudy
 from tomphi.studies.phi.tables import Tables
-from tomphi.tables.text import quantity
+from tomphi.tables.text import capitalized, quantity
 
 
 def denominators(criteria: pd.DataFrame) -> pd.Series:
@@ -24,59 +25,60 @@ def all_criteria(criteria: pd.DataFrame) -> str:
 
 
 def criteria_headline(cases: pd.DataFrame) -> tuple[str, int | None]:
-    """The criteria's verdict in a line, and the case that it leads to. `cases` are ranked.
-
-    It counts only the cases that could be tested, and features none that chance could explain.
-    """
+    """The criteria's verdict in a line, and the case that it leads to. `cases` are ranked."""
     every = "all three" if applicable(cases) == 3 else "both that apply"
     tested = cases[fully_tested(cases)]
     if tested.empty:
         return f"No case could be tested by {every}", None
     met = tested[tested["criteria_met"] == applicable(cases)]
-    total = quantity(len(tested), "case")
-    if met.empty:
-        return f"0 of {total} meet {every}", tested.index[0]
-    if "verdict" not in met or verdicts.tested(met).empty:
-        return f"Some meet {every}, untested against chance", met.index[0]
-    if (beyond := verdicts.significant(met)).empty:
-        return f"No case meets {every} and beats chance too", met.index[0]
-    return f"{len(beyond):,} of {total} meet {every} and beat chance too", beyond.index[0]
+    lead = (tested if met.empty else met).index[0]
+    if (chance := _chance_of_all(tested)) is None:
+        return "Not counted", lead
+    return (
+        f"{len(met):,} of {quantity(len(tested), 'case')} meet {every}; chance, {chance:.1f}",
+        lead,
+    )
 
 
-def _counts_of_criteria(criteria: pd.DataFrame) -> str:
-    tested = criteria[fully_tested(criteria)]
+def _chance_of_all(cases: pd.DataFrame) -> float | None:
+    """How many cases meet every criterion by chance: from all the shuffles, where there are any."""
+    columns = [name for name in ("chance_of_all_three", "chance_criteria") if name in cases]
+    return float(cases[columns[0]].sum()) if columns else None
+
+
+def meeting_all(cases: pd.DataFrame) -> list[str]:
+    """How many cases meet every criterion, beside how many would by chance."""
+    tested = cases[fully_tested(cases)]
     if tested.empty:
-        return f"No case has enough data to test {all_criteria(criteria)} of the paper."
-    met = np.bincount(tested["criteria_met"], minlength=4)
-    total = f"of {len(tested):,} cases"
-    if applicable(criteria) == 3:
-        every = "all three"
-        most = f"all three are met in {met[3]:,} {total}, two in {met[2]:,}"
-    else:
-        every = "both"
-        most = (
-            "the first is not applicable, as the conditions have no order. "
-            f"Both others are met in {met[2]:,} {total}"
-        )
-    sentence = f"Of the paper's criteria, {most}, one in {met[1]:,} and none in {met[0]:,}."
-    if rest := len(criteria) - len(tested):
-        sentence += f" In {rest:,} more there is too little data to test {every}."
-    return sentence
+        return [f"No case has enough data to test {all_criteria(cases)} of Li (2025)."]
+    if (chance := _chance_of_all(tested)) is None:
+        return []
+    met = (tested["criteria_met"] == applicable(cases)).sum()
+    return [
+        f"{capitalized(all_criteria(cases))} of Li (2025) are met in {met:,} of "
+        f"{quantity(len(tested), 'case')}, where chance gives {chance:.1f}."
+    ]
 
 
-def by_criteria(criteria: pd.DataFrame) -> list[str]:
-    """How many cases meet how many of the criteria, and each one."""
-    sentences = [_counts_of_criteria(criteria)]
+def by_criteria(cases: pd.DataFrame) -> list[str]:
+    """How many cases meet the criteria. No count is given without its chance level."""
+    sentences = meeting_all(cases)
+    if "chance_criteria" not in cases:
+        older = "These results have no chance level for each criterion; `tomphi aggregate` adds it."
+        return [*sentences, older]
     counts = []
-    for name in CRITERIA[-applicable(criteria) :]:
-        if testable := (criteria[name] != NOT_TESTABLE).sum():
-            met = (criteria[name] == MET).sum()
-            counts.append(f"criterion {name[-1]} in {met:,} of {testable:,}")
+    for name in COUNTED:
+        testable = cases[cases[name].isin([MET, NOT_MET])]
+        if len(testable):
+            label = name.replace("criterion", "criterion ").replace("_grouped", " without leakage")
+            met, chance = (testable[name] == MET).sum(), testable[f"chance_{name}"].sum()
+            counts.append(f"{label} in {met:,} of {len(testable):,} (by chance, {chance:.1f})")
     if counts:
         sentences.append(f"Met, among the cases that can be tested: {'; '.join(counts)}.")
-    stimuli = zip(criteria["stimuli"], denominators(criteria), strict=True)
-    out_of_reach = sum(valid > 0 and not enough(valid, total) for valid, total in stimuli)
-    if out_of_reach and applicable(criteria) == 3:
+    if applicable(cases) < 3:
+        return [*sentences, "Criterion 1 is not applicable, as the conditions have no order."]
+    stimuli = zip(cases["stimuli"], denominators(cases), strict=True)
+    if out_of_reach := sum(valid > 0 and not enough(valid, total) for valid, total in stimuli):
         sentences.append(
             f"In {out_of_reach:,} cases criterion 1 was out of reach: it counts all of a task's "
             "stimuli, and a fifth or more had no valid sample at some score."
@@ -100,34 +102,36 @@ def shuffles_headline(tables: Tables) -> str:
     return "Not tested against chance."
 
 
-def _criteria_by_chance(criteria: pd.DataFrame, null_meets_criteria: np.ndarray) -> str:
-    counts = null_meets_criteria.sum(axis=0)
-    low, high = np.quantile(counts, [0.025, 0.975], method="nearest")
-    real = (criteria["criteria_met"] == applicable(criteria)).sum()
-    return (
-        f"With scores shuffled, {counts.mean():.1f} cases meet {all_criteria(criteria)} on average "
-        f"({low} to {high} in 95% of shuffles), against {real:,} with the real scores."
-    )
+def is_main(measures: pd.DataFrame, study: PhiStudy) -> pd.Series:
+    """Which rows of measures.csv the answer rests on."""
+    main = {version: study.main_measure(version).name for version in study.versions}
+    return measures["measure"] == measures["version"].map(main)
 
 
-def _other_measures(tables: Tables) -> list[str]:
+def other_measures(tables: Tables) -> list[str]:
+    """The verdict of each measure that the answer does not rest on."""
     if tables.measures is None:
         return []
     sentences = []
-    for measure in tables.study.tested[1:]:
-        cases = tables.measures[tables.measures["measure"] == measure.name]
+    study = tables.study
+    others = tables.measures[~is_main(tables.measures, study)]
+    for measure in study.tested:
+        cases = others[others["measure"] == measure.name]
         if len(tested := verdicts.tested(cases)):
+            what = claim(tables, measure)
+            if measure is PHI:
+                what = what.replace("Φ", "IIT 4.0's Φ itself")
             sentences.append(
-                f"{verdicts.headline(cases, claim(tables, measure))} Corrected over that "
+                f"{verdicts.headline(cases, what)} Corrected over that "
                 f"measure's cases alone, the least p is {p_value(tested['p_familywise'].min())}."
             )
     return sentences
 
 
 def by_shuffles(tables: Tables) -> list[str]:
-    """What `shuffles_headline` rests on, and the verdicts of the other measures."""
-    table, chance, study = tables.calibrated, tables.null_meets_criteria, tables.study
-    if table is None or chance is None:
+    """What `shuffles_headline` rests on."""
+    table, study = tables.calibrated, tables.study
+    if table is None:
         if study.permutations:
             return []
         return [
@@ -138,14 +142,18 @@ def by_shuffles(tables: Tables) -> list[str]:
     if study.shuffle == "participants":
         shuffled += ", each participant's together"
     sentences = verdicts.evidence(table, study.permutations, shuffled)
-    effects = verdicts.significant(table)["effect"]
-    if len(effects) and Scale.of(tables.provenance["corpus"]).ordered:
+    differing = verdicts.significant(table)
+    common = differing[differing["p_direction"] <= ALPHA] if study.is_ensemble else differing
+    effects = common["effect"]
+    if len(differing) and Scale.of(tables.provenance["corpus"]).ordered:
+        mixed = len(differing) - len(common)
         sentences.append(
             f"Where it differs, Φ rises with the score in {(effects > 0).sum():,} and falls in "
-            f"{(effects < 0).sum():,}."
+            f"{(effects < 0).sum():,}"
+            + (f"; in {mixed:,} the stimuli have no common direction." if mixed else ".")
         )
-    if fully_tested(tables.criteria).any():
-        sentences.append(_criteria_by_chance(tables.criteria, chance))
+    if study.is_ensemble and study.versions != ["3.0"]:
+        sentences.append(f"Under IIT 4.0 the test is of {SUM_PHI_D.label}, {SUM_PHI_D.meaning}.")
     advice = "Paraphrases and permutations do not help; more original answers do."
     sentences += verdicts.repeated_shuffles(table, study.permutations, advice)
-    return sentences + _other_measures(tables)
+    return sentences

@@ -24,6 +24,7 @@ from tomphi.studies.phi.followup.replay import Case, Stimulus, Subset
 
 SIZES = (5, 10, 25, 50, 100, 200, 400)  # responses for each score
 SLOPES = 1600  # measured at each size, over all stimuli
+ENSEMBLE_SLOPES = 400  # a mean over subnetworks has shorter tails
 SHUFFLES = 10  # of one subsample
 USUAL_PERMUTATIONS = 99
 BEYOND = (2, 4)  # times the largest size that is measured
@@ -99,8 +100,9 @@ def _extrapolated(case: Case, measured: pd.DataFrame) -> pd.DataFrame:
     """Larger sizes. The noise follows its trend, but no faster than the method can use them."""
     method = case.method
     last = measured.iloc[-1]
-    # The search mostly keeps a short series, however much it is offered.
-    tokens = method.pooling.counted if method.pooling else min(method.budgets)
+    tokens: float = min(method.budgets)  # the search mostly keeps a short series
+    if method.method != "paper":
+        tokens = method.pooling.counted if method.pooling else np.inf
     used = tokens / np.concatenate([stimulus.lengths() for stimulus in case.stimuli]).mean()
     variance = partial(power.least_variance, used=used, seeds=len(case.stimuli[0].seeds))
     logs = np.log(measured[["responses", "noise"]].to_numpy())
@@ -123,7 +125,8 @@ def measure(
     """
     calls = []
     for size, stimuli in _sizes(case).items():
-        repeats = ceil(SLOPES / SHUFFLES / len(stimuli))
+        slopes = ENSEMBLE_SLOPES if case.study.is_ensemble else SLOPES
+        repeats = ceil(slopes / SHUFFLES / len(stimuli))
         for stimulus in stimuli:
             calls.append(partial(_noise, stimulus, case.method, len(case.scores), size, repeats))
     rows = pd.concat(in_parallel(calls, workers, "power", progress), ignore_index=True)
@@ -166,6 +169,11 @@ def forecast(
     notes = []
     if pilot.study.shuffle == "participants":
         notes.append("This takes a person's answers for independent, and so may be too hopeful.")
+    if pilot.study.is_ensemble:
+        notes.append(
+            f"This is for a change in {pilot.measure.label} that all the stimuli have in common. "
+            "Stimuli that differ in opposite directions are found too, and are not planned for."
+        )
     if effect is None:
         effect = float(pilot.row.get("effect", np.nan))
         if not abs(effect) > 0:
@@ -181,7 +189,7 @@ def forecast(
         permutations = USUAL_PERMUTATIONS
     stimuli = stimuli or len(pilot.stimuli)
     table, deviations = measure(pilot, workers, progress)
-    model = power.Resampled(deviations, permutations)
+    model = power.Resampled(deviations, permutations, tests=2 if pilot.study.is_ensemble else 1)
     for row in table[table["noise"] > 0].itertuples():
         size = abs(effect) / row.noise
         responses = row.responses * len(pilot.scores)

@@ -12,7 +12,7 @@ from tomphi.errors import InputError, RunError
 from tomphi.iit import ComplexResult
 from tomphi.iit.limits import TAGS
 from tomphi.measures.catalog import PHI
-from tomphi.measures.phi import States, averaged, by_state
+from tomphi.measures.phi import States, averaged, by_state, mean_phi
 from tomphi.network.limits import REASONS
 from tomphi.network.transitions import state_by_node, with_prior
 from tomphi.reporting import ties
@@ -32,11 +32,15 @@ LINE_WIDTH = 100
 
 @dataclass(frozen=True, eq=False, repr=False)
 class SampleView:
-    """An invalid sample has only `values`, `stimulus` and `notes`. A state lists node 1 first."""
+    """An invalid sample has only `values`, `stimulus` and `notes`. A state lists node 1 first.
+
+    In an ensemble, the fields from `components` on are those of the first of its `subnetworks`.
+    """
 
     values: pd.Series  # its row of the samples
     stimulus: str
     responses: pd.DataFrame | None = None  # in the order joined
+    subnetworks: pd.DataFrame | None = None  # of an ensemble: each one's dimensions and mean Φ
     components: pd.DataFrame | None = None  # a row a token, a column a node
     binary: pd.DataFrame | None = None  # 1 where a component is above its threshold
     tpm: pd.DataFrame | None = None  # from each state, the chance that each node is on next
@@ -50,6 +54,14 @@ class SampleView:
         if self.responses is not None:
             lines += ["", "Responses, in the order joined:"]
             lines += [f"  {' '.join(text.split())}" for text in self.responses["response"]]
+        means = self.values
+        if self.subnetworks is not None:
+            means = self.subnetworks.iloc[0]
+            lines += [
+                "",
+                "Its values are the means of these subnetworks. The first is shown below.",
+            ]
+            lines.append(self.subnetworks.to_string(float_format="%.6g"))
         if self.components is not None and self.binary is not None:
             lines += ["", "Components:", self.components.to_string(max_rows=8, float_format="%.3f")]
             lines += ["", f"Binary series, {len(self.binary)} tokens:"]
@@ -60,11 +72,9 @@ class SampleView:
                 lines += [f"  {node}  {''.join(values)}" for node, values in part.items()]
         if self.tpm is not None and self.phi_by_state is not None:
             table = self.tpm.join(self.phi_by_state).to_string(float_format="%.3f", na_rep="-")
-            means = [
-                f"{name} = {self.values[name]:.6g}" for name in self.phi_by_state.filter(like="phi")
-            ]
+            shown = [f"{name} = {means[name]:.6g}" for name in self.phi_by_state.filter(like="phi")]
             lines += ["", "From each state: the chance that a node is on next; tokens; Φ", table]
-            lines += [f"Mean over tokens: {', '.join(means)}", *self.remarks]
+            lines += [f"Mean over tokens: {', '.join(shown)}", *self.remarks]
         text = "\n".join([*lines, *(f"\n{note}" for note in self.notes)])
         return "\n".join(map(printable, text.splitlines()))
 
@@ -110,8 +120,7 @@ def _redrawn(run: Run, study: PhiStudy, data: Data, position: int, row: pd.Serie
 def _with_stored(shown: SampleView, tables: Tables, row: int) -> SampleView:
     """Add all that results.h5 holds of it, or that follows from its counts."""
     recipe = tables.study.recipe
-    counts = tables.array("counts", [row])[0]
-    occupancy = tables.array("occupancy", [row])[0]
+    counts, occupancy = (by_network[0] for by_network in tables.networks(row))
     tpm = state_by_node(with_prior(counts, recipe.prior))
     start = int(tables.samples["responses"].loc[: row - 1].sum())
     order = tables.array("order")[start : start + shown.values["responses"]]
@@ -129,10 +138,20 @@ def _with_stored(shown: SampleView, tables: Tables, row: int) -> SampleView:
     return replace(
         shown,
         responses=tables.responses.iloc[order],
+        subnetworks=_subnetworks(tables, row) if recipe.is_ensemble else None,
         tpm=pd.DataFrame(tpm, states, [f"node{node + 1}" for node in nodes]),
         phi_by_state=pd.DataFrame({"tokens": occupancy, **phi, **complexes}, states),
         remarks=remarks,
     )
+
+
+def _subnetworks(tables: Tables, row: int) -> pd.DataFrame:
+    recipe = tables.study.recipe
+    table = pd.DataFrame({"dimensions": tables.array("dimensions", [row])[0].tolist()})
+    for version in recipe.versions:
+        mean = mean_phi(*tables.networks(row), version, system=recipe.system)
+        table[PHI.column(version)] = mean.phi
+    return table
 
 
 def _remarks(version: str, result: States, names: list[str], occupancy: np.ndarray) -> list[str]:
@@ -168,7 +187,7 @@ def view(tables: Tables, row: int) -> SampleView:
         again = _redrawn(run, tables.study, data, position, values)
     except RunError as error:
         return replace(shown, notes=[f"The series is not shown: {error}."])
-    if isinstance(again, str) or (again.network.counts != tables.array("counts", [row])[0]).any():
+    if isinstance(again, str) or (again.network.counts != tables.networks(row)[0][0]).any():
         cause = "another kind of CPU, or another tomphi, drew it"
         return replace(shown, notes=[f"The series is not shown: {cause}, and it differs here."])
     network = again.network

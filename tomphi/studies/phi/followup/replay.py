@@ -14,11 +14,12 @@ import numpy as np
 import pandas as pd
 
 from tomphi.errors import InputError
+from tomphi.measures import catalog
 from tomphi.measures.networks import Networks
+from tomphi.network.binary import BinarySeries
 from tomphi.network.method import SamplingMethod
 from tomphi.network.reduction import Reduction
-from tomphi.network.sampling import Responses, draw
-from tomphi.network.search import Network
+from tomphi.network.sampling import Responses, draw_networks
 from tomphi.network.segments import Part, Segments
 from tomphi.runs import versions
 from tomphi.runs.finish import load_tables
@@ -32,8 +33,8 @@ from tomphi.studies.phi.stages.samples.sample import responses_of
 from tomphi.studies.phi.stored_inputs import Data, SeriesFields
 from tomphi.studies.phi.tables import Tables
 
-NETWORKS_A_CALL = 1024
-WITH_TIES = ("phi", "phi_min", "phi_max", "phi_s_zero")  # attributes of a `MeanPhi`
+SAMPLES_A_CALL = 1024
+TIES = ("phi_min", "phi_max", "phi_s_zero")  # attributes of a `MeanPhi`
 Subset = tuple[np.ndarray, Responses]  # some of a stimulus's responses, and their scores
 
 
@@ -46,6 +47,7 @@ class Stimulus:
     responses: Responses
     version: str
     seeds: list[int]
+    measure: str  # the one that the run tests
 
     @contextmanager
     def _segments(self) -> Iterator[Segments]:
@@ -62,29 +64,31 @@ class Stimulus:
     def phi(
         self, methods: Sequence[SamplingMethod], permutations: range, subset: Subset | None = None
     ) -> np.ndarray:
-        """(methods, permutations, scores, seeds), with NaN where a sample is invalid."""
+        """Its measure, (methods, permutations, scores, seeds), with NaN for an invalid sample."""
         return np.asarray(self.phi_with_ties(methods, permutations, subset)[0])
 
     def phi_with_ties(
         self, methods: Sequence[SamplingMethod], permutations: range, subset: Subset | None = None
     ) -> np.ndarray:
-        """The same for each of `WITH_TIES`, on a first axis.
+        """The same and then each of `TIES`, on a first axis.
 
         The `methods` may differ in how they draw and count, but not in how they compute Φ.
         """
         members, responses = subset or (np.arange(len(self.responses.scores)), self.responses)
         shape = len(methods), len(permutations), len(responses.levels), len(self.seeds)
-        values = np.full((len(WITH_TIES), *shape), np.nan)
+        values = np.full((1 + len(TIES), *shape), np.nan)
         native = methods[0].updated(engine="native")
         # By their number of nodes, and not by method: many repeat, and the engine sees that.
-        waiting: dict[int, dict[tuple[int, ...], Network]] = defaultdict(dict)
+        waiting: dict[int, dict[tuple[int, ...], Sequence[BinarySeries]]] = defaultdict(dict)
 
         def measure_waiting() -> None:
-            for networks in waiting.values():
-                mean = Networks(list(networks.values()), native).mean_phi(self.version)
-                places = tuple(np.array(list(networks)).T)
-                for target, name in zip(values, WITH_TIES, strict=True):
-                    target[places] = getattr(mean, name)
+            for samples in waiting.values():
+                networks = Networks([n for sample in samples.values() for n in sample], native)
+                measured = catalog.named(self.measure).compute(networks, self.version)
+                ties = [getattr(networks.mean_phi(self.version), name) for name in TIES]
+                places = tuple(np.array(list(samples)).T)
+                for target, by_network in zip(values, [measured, *ties], strict=True):
+                    target[places] = np.reshape(by_network, (len(samples), -1)).mean(axis=1)
             waiting.clear()
 
         control = self.fields["control"]
@@ -93,11 +97,11 @@ class Stimulus:
             for (s, seed), (k, number) in product(enumerate(self.seeds), enumerate(permutations)):
                 kept: dict[Hashable, Reduction] = {}
                 for m, method in enumerate(methods):
-                    drawn = draw(segments, responses, method, control, seed, number, kept)
-                    for score, network in enumerate(drawn):
-                        if isinstance(network, Network):
-                            waiting[method.nodes][m, k, score, s] = network
-                if sum(map(len, waiting.values())) >= NETWORKS_A_CALL:
+                    drawn = draw_networks(segments, responses, method, control, seed, number, kept)
+                    for score, sample in enumerate(drawn):
+                        if not isinstance(sample, str):
+                            waiting[method.nodes][m, k, score, s] = sample
+                if sum(map(len, waiting.values())) >= SAMPLES_A_CALL:
                     measure_waiting()
         measure_waiting()
         return values
@@ -117,6 +121,10 @@ class Case:
     @property
     def method(self) -> SamplingMethod:
         return self.study.recipe
+
+    @property
+    def measure(self) -> catalog.Measure:
+        return self.study.main_measure(self.row["version"])
 
     @cached_property
     def _data(self) -> Data:
@@ -139,6 +147,8 @@ class Case:
         text = "Case {}: {}, layer {}, {}, {}, {}, {} ({}), IIT {}".format(
             self.row.name, *self.row[cases.CASE]
         )
+        if self.measure is not catalog.PHI:
+            text += f" ({self.measure.label})"
         return f"{text}, maximal complex" if self.study.system == "complex" else text
 
     @cached_property
@@ -155,9 +165,8 @@ class Case:
             at_setting = setting.items() <= series.fields.items()
             if entry["task"] == row["task"] and has_scores and at_setting:
                 responses = responses_of(run.input(entry["pool"]))
-                stimuli.append(
-                    Stimulus(run.folder, series.fields, responses, row["version"], self.study.seeds)
-                )
+                how = row["version"], self.study.seeds, self.measure.name
+                stimuli.append(Stimulus(run.folder, series.fields, responses, *how))
         return stimuli
 
 

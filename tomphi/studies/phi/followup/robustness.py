@@ -15,6 +15,7 @@ import pandas as pd
 from tomphi import atomic
 from tomphi.errors import InputError, RunError
 from tomphi.iit import limits
+from tomphi.measures.catalog import PHI
 from tomphi.network.method import SamplingMethod
 from tomphi.reporting import ties
 from tomphi.reporting.style import styled, svg
@@ -25,6 +26,7 @@ from tomphi.stats.formats import p_is
 from tomphi.stats.labellings import ways_in_all
 from tomphi.stats.limits import ALPHA, LEAST_PERMUTATIONS
 from tomphi.studies.phi.analysis import cases
+from tomphi.studies.phi.analysis.labelled import effect_under
 from tomphi.studies.phi.followup import replay
 from tomphi.studies.phi.followup.replay import Case
 from tomphi.studies.phi.report import curve
@@ -122,7 +124,7 @@ def _folder(run: Path, out: str | PathLike[str] | None) -> Path:
 def _table(case: Case, rows: pd.DataFrame, phi: np.ndarray) -> pd.DataFrame:
     """`phi` is (combinations, labellings, stimuli, scores, seeds)."""
     contrast = case.analysis.contrast
-    effects = [contrast.effect(contrast.terms(seed_means(combination))) for combination in phi]
+    effects = [effect_under(case.study, contrast, seed_means(values)) for values in phi]
     by_stimulus = contrast.level(seed_means(phi[:, 0]))
     ways = [stimulus.responses.labellings for stimulus in case.stimuli]
     together = case.study.shuffle == "participants"
@@ -137,7 +139,7 @@ def _with_ties(case: Case, rows: pd.DataFrame, values: np.ndarray) -> pd.DataFra
     """The table of Φ; and in IIT 4.0 the same test of its least and of its greatest value."""
     phi, least, greatest, at_zero = values
     table = _table(case, rows, phi)
-    if case.row["version"] == "3.0":
+    if case.row["version"] == "3.0" or case.measure is not PHI:
         return table
     for end, extreme in (("min", least), ("max", greatest)):
         tests = _table(case, rows, extreme)
@@ -151,7 +153,7 @@ def _with_ties(case: Case, rows: pd.DataFrame, values: np.ndarray) -> pd.DataFra
 def _replay(
     case: Case, methods: list[SamplingMethod], permutations: int, workers: int, progress: bool
 ) -> np.ndarray:
-    """(`WITH_TIES`, combinations, labellings, stimuli, scores, seeds)."""
+    """(1 + `TIES`, combinations, labellings, stimuli, scores, seeds)."""
     labellings = range(permutations + 1)
     blocks = [labellings[start : start + BLOCK] for start in labellings[::BLOCK]]
     calls = [

@@ -7,7 +7,7 @@ import numpy as np
 
 from tomphi.errors import InputError, RunError
 from tomphi.iit.limits import agree
-from tomphi.measures.catalog import PHI
+from tomphi.measures.catalog import PHI, SUM_PHI_D
 from tomphi.measures.phi import by_state, mean_phi
 from tomphi.network.transitions import state_by_node, with_prior
 from tomphi.runs.finish import load_tables
@@ -27,15 +27,19 @@ class Check:
     largest_difference: float
 
 
-def _check(tables: Tables, row: int, version: str, wanted: np.ndarray) -> Check:
-    """`wanted` masks the states that go to PyPhi."""
+def _check(tables: Tables, row: int, version: str, network: int, wanted: np.ndarray) -> Check:
+    """`wanted` masks the states of the sample's `network` that go to PyPhi."""
     study = tables.study
-    counts = with_prior(tables.array("counts", [row]), study.prior)
-    tpm = state_by_node(counts[0])
+    counts, occupancy = tables.networks(row)
+    counts = with_prior(counts, study.prior)
+    tpm = state_by_node(counts[network])
     theirs = by_state(tpm, version, wanted, "pyphi", study.system)
     ours = by_state(tpm, version, wanted, "native", study.system)
-    mean = mean_phi(counts, tables.array("occupancy", [row]), version, system=study.system)
-    pairs = {"the stored mean Φ": (tables.samples[PHI.column(version)].iloc[row], mean.phi[0])}
+    mean = mean_phi(counts, occupancy, version, system=study.system)
+    stored = tables.samples.iloc[row]
+    pairs = {"the stored mean Φ": (stored[PHI.column(version)], mean.phi.mean())}
+    if (name := SUM_PHI_D.column(version)) in stored:
+        pairs["the stored mean Σφ_d"] = stored[name], mean.mechanism_phi.mean()
     for symbol, name in FIELDS.items():
         if hasattr(ours, name):
             pairs[f"PyPhi's {symbol}"] = getattr(theirs, name)[wanted], getattr(ours, name)[wanted]
@@ -58,7 +62,8 @@ def verify(
     Args:
         run: the folder of a finished run.
         samples: how many valid samples are drawn.
-        states: how many of each one's visited states go to PyPhi; 0 is all.
+        states: how many of each one's visited states go to PyPhi; 0 is all. In an ensemble they
+            are those of one of its subnetworks, and its mean is checked over them all.
         seed: decides both draws.
 
     Returns:
@@ -76,10 +81,14 @@ def verify(
     random = np.random.default_rng(seed)
     checks = []
     for row in sorted(random.permutation(valid)[:samples].tolist()):
-        reached = tables.array("counts", [row])[0].any(axis=0)
+        counts, _ = tables.networks(row)
+        network = int(random.integers(len(counts)))
+        reached = counts[network].any(axis=0)
         wanted = np.zeros_like(reached)
         wanted[random.permutation(np.flatnonzero(reached))[: states or None]] = True
-        checks += [_check(tables, row, version, wanted) for version in tables.study.versions]
+        checks += [
+            _check(tables, row, version, network, wanted) for version in tables.study.versions
+        ]
     return checks
 
 

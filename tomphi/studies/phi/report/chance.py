@@ -3,12 +3,10 @@
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
-from numpy.typing import ArrayLike
 
 from tomphi.reporting import nulls
 from tomphi.reporting.nulls import REAL_COLOR, SHUFFLED_COLOR
 from tomphi.reporting.style import panels
-from tomphi.stats import calibration
 from tomphi.stats.formats import p_is
 from tomphi.studies.phi.report.strips import legend, shuffle_captions, strips, violins
 from tomphi.studies.phi.report.view import View
@@ -24,7 +22,7 @@ def by_layer(view: View, effects: np.ndarray) -> Figure:
         violins(strip, shuffled, 0.6)
         strip.plot(rows[:, 0], "D", color=REAL_COLOR, markersize=5.5, markeredgecolor="white")
         strip.set_title(f"IIT {version}", y=1)
-        strip.set_ylabel(view.contrast.name)
+        strip.set_ylabel(view.effect_name(version))
         shuffle_captions(strip, cases)
     return legend(axes, {"shuffled scores": SHUFFLED_COLOR, "real scores": REAL_COLOR})
 
@@ -34,19 +32,18 @@ def one_case(view: View, effects: np.ndarray) -> Figure:
     case = view.cases.iloc[0]
     row = effects[view.tables.criteria.index.get_loc(case.name)]
     title = f"{p_is(case['p'])}; family-wise {p_is(case['p_familywise'])}"
-    return nulls.figure(row, view.contrast.name, "scores", title)
+    return nulls.figure(row, view.effect_name(case["version"]), "scores", title)
 
 
 def whole_grid(
-    effects: np.ndarray,
+    sizes: np.ndarray,
     met: np.ndarray,
     observed_met: int,
-    one_sided: ArrayLike = False,
     criteria: str = "all three criteria",
 ) -> Figure:
     """The count of cases that meet the `criteria`, and the largest effect, against the shuffles.
 
-    `effects` is (cases, 1 + permutations), and `met` (cases, permutations).
+    `sizes` is (cases, 1 + permutations), standardised, and `met` (cases, permutations).
     """
     figure, (left, right) = panels(2, 9, 2.3, least=2.8)
     counts = np.r_[observed_met, met.sum(axis=0)]
@@ -54,7 +51,7 @@ def whole_grid(
     edges = np.arange(0, top + 2 + top // 30, 1 + top // 30) - 0.5
     nulls.draw(left, counts, f"cases that meet {criteria}", "scores", edges.tolist())
     left.xaxis.set_major_locator(MaxNLocator(integer=True))
-    largest = np.nan_to_num(calibration.sizes(effects, one_sided)).max(axis=0)
+    largest = np.nan_to_num(sizes).max(axis=0)
     nulls.draw(right, largest, "largest standardised effect of any case", "scores")
     figure.legend(*right.get_legend_handles_labels(), loc="outside upper right", ncols=2)
     return figure

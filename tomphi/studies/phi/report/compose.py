@@ -11,17 +11,18 @@ from typing import Any
 import pandas as pd
 
 from tomphi.errors import InputError
+from tomphi.measures.catalog import named
 from tomphi.network.limits import REASONS
 from tomphi.reporting import ties as tie_findings
 from tomphi.reporting import verdicts
 from tomphi.reporting.page import Catalog, Drawing, Gallery, write_page
 from tomphi.reporting.style import styled
-from tomphi.stats.criteria import MET, NOT_TESTABLE
+from tomphi.stats import calibration
 from tomphi.studies.phi.analysis.cases import CASE, applicable, ranked
 from tomphi.studies.phi.corpus.check import cell_flag
 from tomphi.studies.phi.corpus.scoring.scale import Scale
+from tomphi.studies.phi.findings import answer, methods, rivals, sensitivity, summary, tests
 from tomphi.studies.phi.findings import ladder as ladder_findings
-from tomphi.studies.phi.findings import methods, sensitivity, summary, tests
 from tomphi.studies.phi.report import (
     browsing,
     chance,
@@ -41,14 +42,29 @@ MOST_PAIRS = 28
 CELL = ["task", "stimulus", "score", "responses", "words", "augmented_words"]
 
 
-def _leakage(criteria: pd.DataFrame) -> str:
-    grouped = criteria["criterion3_grouped"]
-    if (grouped == NOT_TESTABLE).all():
-        return ""
-    return (
-        "With folds grouped by stimulus, and chance and length as further baselines, criterion 3 "
-        f"is met in {(grouped == MET).sum():,} of {(grouped != NOT_TESTABLE).sum():,}."
+def _measures(tables: Tables, cases: pd.DataFrame) -> dict[str, Any] | None:
+    """Every measure in the case that the answer speaks of, with and without the model."""
+    if tables.measures is None or len(tables.study.tested) < 2:
+        return None
+    if (tested := verdicts.tested(cases)).empty:
+        return None
+    differing = verdicts.significant(tested)
+    case = answer.typical(differing if len(differing) else tested)
+    with_model, without = (
+        rows.assign(share=rows["effect"] / sensitivity.mean_of(rows))
+        for rows in rivals.beside(tables, case)
     )
+    keys = ["measure", "version"]
+    rows = with_model.merge(
+        without[[*keys, "share", "p_familywise"]], "left", keys, suffixes=("", "_without")
+    )
+    return {
+        "case": case,
+        "rows": rows.assign(label=[named(name).label for name in rows["measure"]]).to_dict(
+            "records"
+        ),
+        "without": len(without) > 0,
+    }
 
 
 def _strongest_tested(cases: pd.DataFrame) -> int | None:
@@ -64,15 +80,15 @@ def _augmented(tables: Tables) -> str:
     return (
         f"{corpus['augmented_responses']:,} are paraphrases by {', '.join(corpus['generators'])}: "
         f"{corpus['augmented_share']:.1%} of the words, and {used:.1%} of the tokens in the "
-        "series that the search chose."
+        "series that were counted."
     )
 
 
 def _notes(run: dict[str, Any]) -> list[str]:
     """The corpus's, without the file that each begins with, whose name may hold an id."""
     files = [name for path in run["input_hashes"] for name in (path, Path(path).name)]
-    named = re.compile(rf"^({'|'.join(map(re.escape, files))})(?=[:,])")
-    return list(dict.fromkeys(named.sub("A table", note) for note in run["corpus"]["notes"]))
+    prefix = re.compile(rf"^({'|'.join(map(re.escape, files))})(?=[:,])")
+    return list(dict.fromkeys(prefix.sub("A table", note) for note in run["corpus"]["notes"]))
 
 
 def _pairs(view: View) -> list[dict[str, Any]]:
@@ -125,7 +141,8 @@ def _overview(
         spreads = pd.Series({at: v.contrast.omnibus for v in every for at in v.cases.index})
         one_sided = spreads[own.criteria.index].to_numpy()
         words = tests.all_criteria(own.criteria)
-        grid = partial(chance.whole_grid, effects, met, observed, one_sided, words)
+        sizes = calibration.sizes(effects, one_sided) if own.null_size is None else own.null_size
+        grid = partial(chance.whole_grid, sizes, met, observed, words)
         pictures["chance"] = gallery.add(grid, "chance")
     pictures["ladder"] = _ladder(tables, cases, gallery)
     return pictures | {"compared": _compared(tables, cases, gallery)}
@@ -144,7 +161,9 @@ def _ladder(tables: Tables, cases: pd.DataFrame, gallery: Gallery) -> dict[str, 
         "details": ladder_findings.details(signal),
         "place": ladder_findings.place(leading),
         "case": ranked(cases[same]).index[0],
-        "picture": gallery.add(partial(ladder.figure, signal, beside), "ladder"),
+        "picture": gallery.add(
+            partial(ladder.figure, signal, beside, tables.study.is_ensemble), "ladder"
+        ),
     }
 
 
@@ -195,9 +214,11 @@ def write_report(tables: Tables, folder: Path, workers: int = 1) -> Path:
         pictures |= _overview(tables, cases, every, gallery)
     for shown, view in zip(pictures["views"], every, strict=True):
         shown |= {"rows": browsing.cards(view), "pairs": _pairs(view)}
-    page = {"index": browsing.index(cases), "grids": browsing.maps(cases)}
+    page: dict[str, Any] = {"index": browsing.index(cases), "grids": browsing.maps(cases)}
+    page |= {"answer": answer.answer(tables)}
+    cases = ranked(cases[cases.index.isin(tables.without_baselines().criteria.index)])
+    page |= {"measures": _measures(tables, cases)}
     tables = tables.without_baselines()
-    cases = ranked(cases.loc[tables.criteria.index])
     return write_page(
         Path(__file__).with_name("phi.html"),
         folder / "report.html",
@@ -208,8 +229,9 @@ def write_report(tables: Tables, folder: Path, workers: int = 1) -> Path:
         paper_headline=tests.criteria_headline(cases),
         ordered=Scale.of(run["corpus"]).ordered,
         outcome=summary.outcome(tables),
-        paper=tests.by_criteria(tables.criteria),
-        leakage=_leakage(tables.criteria),
+        paper=tests.by_criteria(cases),
+        ensemble=tables.study.is_ensemble,
+        adds=rivals.beyond_each(tables) + tests.other_measures(tables),
         calibrated=tables.calibrated is not None,
         calibrated_headline=(tests.shuffles_headline(tables), _strongest_tested(cases)),
         calibration=tests.by_shuffles(tables),

@@ -65,11 +65,14 @@ def figures(view: View) -> Iterator[tuple[str, Drawing, str]]:
         "(conceptual information) and Φ-structure are Φ's vectors.",
     )
     if view.tables.null_effect is not None:
+        also = ""
+        if view.tables.study.is_ensemble:
+            also = " Both count a difference in any direction too, which this does not show."
         yield (
             "null",
             partial(chance.by_layer, view, view.tables.null_effect),
             f"Each case against its null distribution: {effect(view)}, averaged over stimuli, "
-            "less its mean over all shuffles. The second p is family-wise.",
+            "less its mean over all shuffles. The second p is family-wise." + also,
         )
     for measure in view.tables.study.stored[1:]:
         yield (

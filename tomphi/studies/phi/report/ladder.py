@@ -8,6 +8,7 @@ from matplotlib.lines import Line2D
 
 from tomphi.iit.limits import TAGS
 from tomphi.reporting.style import COLORS, GREY, MARKERS, panels, shorten, size_to_fit
+from tomphi.settings.models import NO_MODEL
 from tomphi.studies.phi.analysis.ladder import FOUND, NOT_STORED
 from tomphi.studies.phi.baselines import NONE
 from tomphi.studies.phi.findings import ladder
@@ -16,7 +17,7 @@ from tomphi.studies.phi.stages.samples.probes import PROBED
 LABELS = {
     "attended": "atten-\nded",
     "states": "binary\nstates",
-    "components": "compo-\nnents",
+    "components": "nodes",
     "transitions": "transi-\ntions",
 }
 LABELS |= {
@@ -24,13 +25,16 @@ LABELS |= {
     for step, name in (("vector", "vector"), ("phi", "Φ"))
     for version, tag in TAGS.items()
 }
-STYLES = {NONE: 0, "random_weights": 1, "shuffled_words": 2}
+STYLES = {NONE: 0, "random_weights": 1, "shuffled_words": 2, "no_model": 3}
 MOST_OTHERS = 60
 
 
 def _line(axes: Axes, steps: pd.DataFrame, prefix: str) -> None:
     style = STYLES[steps["baseline"].iloc[0]]
-    x, auc = np.arange(len(steps)) + (0, -0.12, 0.12)[style], steps[f"{prefix}auc"].to_numpy()
+    x, auc = (
+        np.arange(len(steps)) + (0, -0.12, 0.12, -0.06)[style],
+        steps[f"{prefix}auc"].to_numpy(),
+    )
     found, color = (steps[f"{prefix}verdict"] == FOUND).to_numpy(), COLORS[style]
     order = 3 if style else 4
     for part in (slice(len(PROBED)), slice(len(PROBED), None)):
@@ -39,15 +43,18 @@ def _line(axes: Axes, steps: pd.DataFrame, prefix: str) -> None:
         axes.plot(x[own], auc[own], MARKERS[style], color=color, mfc=face, ms=6.5, zorder=order)
 
 
-def figure(signal: pd.DataFrame, baselines: list[str]) -> Figure:
-    """`baselines` are the labels of those of the leading setting's model."""
+def figure(signal: pd.DataFrame, baselines: list[str], ensemble: bool = False) -> Figure:
+    """`baselines` are the labels of those of the typical setting's model."""
     leading, *others = ladder.ladders(signal)
     first, names = leading.iloc[0], leading["step"].tolist()
-    alike = signal[(signal[ladder.KEYS[1:]] == first[ladder.KEYS[1:]]).all(axis=1)]
+    alike = signal[(signal[ladder.KEYS[2:]] == first[ladder.KEYS[2:]]).all(axis=1)]
+    alike = alike[(alike["layer"] == first["layer"]) | (alike["baseline"] == NO_MODEL)]
     shown = [*(alike[alike["model"] == label] for label in baselines), leading]
     made, both = panels(2, 9.6, 3.3, least=4.4, sharey=True)
     across = both[0].get_gridspec().ncols  # type: ignore[union-attr]
     ticks = [LABELS.get(name, name) for name in names]
+    if ensemble:
+        ticks = [tick if tick == "Φ\n3.0" else tick.replace("Φ", "Σφ_d") for tick in ticks]
     size = size_to_fit(ticks, (made.get_figwidth() - 0.7) / across, 8)
     upright = size < 6
     ticks = [one.replace("-\n", "").replace("\n", " ") for one in ticks] if upright else ticks

@@ -105,7 +105,8 @@ def quality(samples: pd.DataFrame, versions: list[str], scale: Scale | None = No
         own, style = groups[score], vars(mark)
         _shares(lengths, own["budget"], **style)
         _shares(coverage, own["visited_states"], **style)
-    lengths.set(title="Chosen lengths", xlabel="budget, tokens")
+    budget = "transitions" if "markov_rejected" in samples else "budget, tokens"
+    lengths.set(title="Chosen lengths", xlabel=budget)
     coverage.set(title="State coverage", xlabel="states visited")
     ties.set(title="Ties", xlabel="visited states with a tie")
     for axes, version, color in zip(
@@ -127,7 +128,7 @@ def quality(samples: pd.DataFrame, versions: list[str], scale: Scale | None = No
         for label, values, ink, line in shown:
             means = values.groupby(valid["budget"].astype(int)).mean()
             axes.plot(means, color=ink, linestyle=line, marker="o", markersize=3, label=label)
-        axes.set(title=f"Φ against length, IIT {version}", xlabel="budget, tokens", ylabel="mean Φ")
+        axes.set(title=f"Φ against length, IIT {version}", xlabel=budget, ylabel="mean Φ")
     for axes in figure.axes:
         axes.set_visible(axes.has_data())
         if axes.has_data():

@@ -48,6 +48,10 @@ class View:
         gaps = not self.scale.is_papers(self.scores)
         return Contrast(len(self.scores), self.scale.ordered, gaps)
 
+    def effect_name(self, version: str) -> str:
+        """For an axis."""
+        return self.contrast.name.replace("Φ", self.tables.study.main_measure(version).label)
+
     def of_version(self, version: str) -> pd.DataFrame:
         return self.cases[self.cases["version"] == version].sort_values("layer")
 

@@ -37,19 +37,16 @@ def span_kinds(study: PhiStudy, corpus: "Corpus") -> list[str]:
 
 
 def _layers(study: PhiStudy, model: ModelInfo) -> list[int]:
-    layers = study.layers_at(model.depth)
+    layers = study.layers_of(model)
     if layers[-1] > model.depth:
         raise InputError(f"layers: {model.label} has layers 0 to {model.depth}, not {layers[-1]}")
     return layers
 
 
-def _numbered(corpus: "Corpus", study: PhiStudy) -> "pd.DataFrame":
+def _numbered(corpus: "Corpus", people: "pd.Series | None") -> "pd.DataFrame":
     """The responses with numbers for scores, and for people if shuffles keep them together."""
-    from tomphi.studies.phi.corpus.people import roster
-
     scores = corpus.responses["score"].astype(object).map(corpus.scale.number)
-    people = roster(corpus) if study.shuffle == "participants" else -1
-    return corpus.responses.assign(score=scores, person=people)
+    return corpus.responses.assign(score=scores, person=-1 if people is None else people)
 
 
 def _pool(
@@ -75,13 +72,9 @@ def _pool(
     return pool
 
 
-def shuffle_advice(study: PhiStudy, corpus: "Corpus") -> list[str]:
-    """Notes on shuffling people who gave several answers. It refuses a missing id."""
-    from tomphi.studies.phi.corpus import people
-
-    if study.shuffle == "participants":
-        people.roster(corpus)
-    return people.advice(corpus, study.shuffle) if study.permutations else []
+def summary_of(study: PhiStudy, corpus: "Corpus") -> Summary:
+    """The corpus's. The ensemble has no use for a number of words that a cell should reach."""
+    return corpus.summary() | ({"needs_words": False} if study.is_ensemble else {})
 
 
 def _token_counts(corpus: "Corpus", model: ModelInfo, stimuli_file: object) -> dict[str, int]:
@@ -103,8 +96,8 @@ def _warnings(study: PhiStudy, summary: Summary) -> list[str]:
     warnings = [*summary["notes"], *thin_cells(summary)]
     options = study.options()
     if ignored := [name for name in study.changed() if study.ignores(options[name])]:
-        warnings.append(f'method = "pooled" has no search, so it ignores {", ".join(ignored)}.')
-    if study.pooling:
+        warnings.append(f'method = "{study.method}" ignores {", ".join(ignored)}.')
+    if study.method != "paper":
         return warnings
     if summary["short_cells"]:
         warnings.append(
@@ -134,6 +127,7 @@ def _sizes(texts: Texts, responses: "pd.DataFrame", counts: dict[str, int]) -> T
 
 def prepare(study: PhiStudy, models: dict[str, ModelInfo]) -> Inputs:
     """Read and check the corpus. The result's `data` is a `Data`, and names its `parts`."""
+    from tomphi.studies.phi.corpus import people
     from tomphi.studies.phi.corpus.load import load_corpus
 
     layers = {label: _layers(study, model) for label, model in models.items()}
@@ -146,7 +140,8 @@ def prepare(study: PhiStudy, models: dict[str, ModelInfo]) -> Inputs:
     stimuli: list[StimulusEntry] = []
     parts: list[Any] = [study.recipe.identity()]
     text_of = corpus.texts()
-    everyone = _numbered(corpus, study)
+    shuffling = people.settle(corpus, study.shuffle, study.permutations)
+    everyone = _numbered(corpus, shuffling.people)
     on_papers_scale = everyone.groupby("task")["score"].agg(corpus.scale.is_papers)
     for key, responses in everyone.groupby(["task", "stimulus"]):
         task, stimulus = key
@@ -171,15 +166,16 @@ def prepare(study: PhiStudy, models: dict[str, ModelInfo]) -> Inputs:
                 "tokens": {label: _sizes(texts, responses, tokens[label]) for label in tokens},
             }
         )
-    summary = corpus.summary()
-    advice = shuffle_advice(study, corpus)
-    warnings = _warnings(study, summary) + advice
-    if study.shuffle == "participants":  # then it is a caution, which the report repeats
-        summary["shuffle_notes"] = advice
+    summary = summary_of(study, corpus)
+    warnings = _warnings(study, summary) + shuffling.notes
+    settled = {}
+    if shuffling.people is not None:
+        settled["shuffle"] = "participants"
+        summary["shuffle_notes"] = shuffling.notes  # a caution, which the report repeats
     if 0 < study.permutations < LEAST_PERMUTATIONS:
         warnings.append(
             f"With {study.permutations} permutations no p can reach 0.05; "
             f"that takes {LEAST_PERMUTATIONS}."
         )
     data: Data = {"stimuli": stimuli, "spans": kinds, "layers": layers, "corpus": summary}
-    return Inputs(corpus.files, data, warnings, tuple(parts))
+    return Inputs(corpus.files, data, warnings, tuple(parts), settled)

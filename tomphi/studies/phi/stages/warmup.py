@@ -1,5 +1,7 @@
 """Made-up samples that take each of the study's kernels through its real types, to compile it."""
 
+from typing import Any
+
 import numpy as np
 
 
@@ -11,11 +13,23 @@ def engine(version: str) -> None:
 
 
 def search() -> None:
-    """From attended states to counts, under both controls; and surrogates."""
+    """The paper's way from attended states to counts, under both controls; and surrogates."""
+    _draw("paper", ["temporal", "spatial"])
+
+
+def ensemble() -> None:
+    """The same for the ensemble, under its default control; and Lempel-Ziv complexity."""
+    from tomphi.measures.lempel_ziv import complexity
+
+    _draw("ensemble", ["temporal"])
+    complexity(np.arange(8) % 4, 2)
+
+
+def _draw(method: Any, controls: list[str]) -> None:
     from tomphi.measures.surrogates import surrogate
     from tomphi.network import independence, streams, transitions
     from tomphi.network.method import SamplingMethod
-    from tomphi.network.sampling import Responses, draw
+    from tomphi.network.sampling import Responses, draw_networks
     from tomphi.studies.phi.sources.attended.attention import Pool, Stimulus
 
     random = np.random.default_rng(0)
@@ -23,8 +37,10 @@ def search() -> None:
     scores = random.normal(size=(40, 10, 59))
     pool = Pool(stimulus, np.full(40, 10), scores.__getitem__)
     responses = Responses(("task", "stimulus"), np.arange(40) % 2, np.arange(40))
-    for control in ("temporal", "spatial"):
-        draw(pool, responses, SamplingMethod(), control, seed=0, permutation=1)
+    for control in controls:
+        draw_networks(
+            pool, responses, SamplingMethod(method=method), control, seed=0, permutation=1
+        )
     transitions.assumptions(np.arange(8) % 4, 2, "observed")
     independence.p_value(np.ones((4, 4), int))
     surrogate(random.integers(4, size=50), 2, streams.numbers(streams.stream(0), 1)[0])

@@ -4,7 +4,7 @@ NAMES = {
     "length": "length",
     "hidden": "the hidden states",
     "attended": "the attended states",
-    "components": "the components",
+    "components": "the nodes",
     "states": "the binary states",
     "transitions": "the transitions",
     "vector": "Φ's vector",

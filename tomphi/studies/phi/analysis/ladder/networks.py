@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from tomphi.measures.catalog import PHI
-from tomphi.stats import calibration
+from tomphi.stats import calibration, departures
 from tomphi.stats.contrast import Contrast
 from tomphi.stats.criteria import seed_means
 from tomphi.studies.phi.analysis import cases
@@ -17,18 +17,19 @@ LENGTHS = ["tokens", "response_length"]
 class NetworkSteps:
     """One case's samples under every labelling, kept as slopes and sums of products.
 
-    The columns are the logs of `LENGTHS`, then Φ, then its vector.
+    The columns are the logs of `LENGTHS`, then Φ or the measure in `column`, then Φ's vector.
     """
 
-    def __init__(self, version: str, contrast: Contrast = cases.PAPERS) -> None:
+    def __init__(self, version: str, contrast: Contrast = cases.PAPERS, column: str = "") -> None:
         self.version = version
+        self._column = column or PHI.column(version)
         self._contrast = contrast
         self._slopes: list[np.ndarray] = []
         self._moments: np.ndarray | float = 0.0
 
     def add(self, metrics: cases.Metrics) -> None:
         """Each is (labellings, stimuli, scores, seeds[, features]), the observed scores first."""
-        phi = metrics[PHI.column(self.version)]
+        phi = metrics[self._column]
         vector = metrics[cases.vector(self.version)]
         valid = ~np.isnan(phi)
         lengths = [np.log(np.where(valid, metrics[name], np.nan)) for name in LENGTHS]
@@ -72,7 +73,11 @@ class NetworkSteps:
             sizes = centred / spread[:, None]  # in standard deviations of a sample
             of_phi = self._contrast.effect(slopes[..., 0]) if net else effect
             auc = self._auc(sizes[..., 0])
-            scalars.append(Step(of_phi.net, auc, of_phi.stimuli, two_sided=not of_phi.one_sided))
+            anywhere = effect.anywhere.size if effect.anywhere else None
+            if effect.anywhere and net:
+                anywhere = departures.size(departures.standardized(slopes[..., 0]))
+            two_sided = not of_phi.one_sided
+            scalars.append(Step(of_phi.net, auc, of_phi.stimuli, two_sided, anywhere=anywhere))
             # The empty mechanism has no φ. A condition's term counts as another stimulus would.
             squares = sizes[..., 2:].reshape(len(sizes), -1, sizes.shape[-1] - 2) ** 2
             usual = seed_means(np.moveaxis(squares, 0, -1))
@@ -88,13 +93,14 @@ class NetworkSteps:
         excess = seed_means((squares[0] - seed_means(np.moveaxis(squares[1:], 0, -1))).mean(-1))
         count = self._contrast.scores
         apart = 2 * count / (count - 1) if self._contrast.omnibus else 1
-        return _auc(np.sqrt(np.maximum(apart * excess, 0)))
+        return _auc(np.sign(excess) * np.sqrt(apart * abs(excess)))
 
     def _auc(self, sizes: np.ndarray) -> float:
+        """Below a half where Φ falls as the score rises."""
         means = seed_means(np.moveaxis(sizes, 1, -1))  # over stimuli
         if self._contrast.omnibus:
             return self._auc_of_squares(means[..., None] ** 2)
-        return _auc(abs(means[0, 0]))
+        return _auc(means[0, 0])
 
 
 def _auc(size: np.ndarray | float) -> float:

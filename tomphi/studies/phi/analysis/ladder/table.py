@@ -24,6 +24,7 @@ class Step:
     stimuli: int
     two_sided: bool = False
     stored: bool = True
+    anywhere: np.ndarray | None = None  # the size of a second test: see `calibration.Anywhere`
     aucs: np.ndarray = field(default_factory=lambda: np.empty(0))  # of each stimulus
     read: np.ndarray = field(default_factory=lambda: np.empty(0, bool))  # those in the statistic
 
@@ -31,7 +32,8 @@ class Step:
     def size(self) -> np.ndarray:
         """The statistic standardised, so that a large value speaks against chance."""
         z = calibration.standardized(self.statistic[None])[0]
-        return np.abs(z) if self.two_sided else z
+        size = np.abs(z) if self.two_sided else z
+        return size if self.anywhere is None else np.fmax(size, self.anywhere)
 
 
 def _weighted(values: np.ndarray, weights: np.ndarray, axes: tuple[int, ...]) -> np.ndarray:

@@ -36,6 +36,7 @@ def write_starter(
     out: Path,
     encoding: str | None = None,
     compare: str | None = None,
+    paper: bool = False,
 ) -> list[str]:
     """Write a study file at `out`, and return sentences on what its owner must still look at.
 
@@ -45,6 +46,7 @@ def write_starter(
             and failing that a blank one is written.
         encoding: that of the files that are not UTF-8.
         compare: a column of conditions to take in place of the scores, or "source".
+        paper: write Li's recipe, in place of the defaults.
     """
     check_encoding(encoding, "encoding: ")
     if out.exists():
@@ -68,7 +70,7 @@ def write_starter(
             blank = rows[["task", "stimulus"]].drop_duplicates().assign(text="")
             write_csv(mark_guards(blank), to_fill, for_editing=True)
             advice.append(f"Put each stimulus's text in {to_fill}.")
-    write_text(out, template.study_text(keys, table, None if questions else rows, out))
+    write_text(out, template.study_text(keys, table, None if questions else rows, out, paper))
     advice += _guesses_to_check(keys)
     if questions:
         return advice + questions

@@ -22,33 +22,39 @@ from tomphi.tables.text import listing, name_key, natural, printable
 RESPONSE_COLUMNS = ("task", "stimulus", "response", "score", "participant", "source")
 STIMULUS_COLUMNS = ("task", "stimulus", "text")
 
-_GRID = """
+_MODELS = """
 # Hugging Face names or folders. This one is small enough for a laptop.
 models = ["HuggingFaceTB/SmolLM2-135M"]
 
 # Files that `tomphi spans` and `tomphi augment` write. Name them here to use them.
 # span_labels = "spans.csv"
 # augmented = "paraphrases.csv"
-
-# The grid, at its defaults. Fewer layers and seeds make a quicker first run.
-# layers = "paper"
-# attention = ["literal", "standardized"]
-# controls = ["temporal", "spatial"]
-# seeds = [42, 43, 44, 45, 46, 47, 48, 49, 50, 51]
+"""
+_DEFAULTS = """\
+# The method, at its defaults.
+# layers = ["one-third", "two-thirds", "last"]
 # versions = ["3.0", "4.0"]
-# system = "whole"
-# permutations = 0
-
-# Recommended, unless you are repeating the paper: this estimate of Φ is the more reliable under
-# IIT 3.0, so set `versions` to "3.0" with it. Under IIT 4.0 neither is reliable.
-# method = "pooled"
-
-# What a model with no training finds, and what it finds with no word order.
-# baselines = ["random_weights", "shuffled_words"]"""
+# subnetworks = 32
+# permutations = 99
+# measures = ["phi", "tdmi", "repetition"]
+# baselines = ["no_model"]"""
+_PAPER = """\
+# The recipe of Li (2025). It also fills short cells with paraphrases, and runs all three spans:
+# both follow once the two files above are named.
+method = "paper"
+layers = "paper"
+attention = ["literal"]
+controls = ["temporal", "spatial"]
+seeds = [42, 43, 44, 45, 46, 47, 48, 49, 50, 51]
+nodes = 4
+draws = "fresh"
+unvisited = "exclude"
+versions = ["3.0", "4.0"]
+permutations = 0  # the paper has none; 99 would test its differences against chance"""
 
 
 def study_text(
-    keys: dict[str, Any], table: Table | None, rows: pd.DataFrame | None, out: Path
+    keys: dict[str, Any], table: Table | None, rows: pd.DataFrame | None, out: Path, paper: bool
 ) -> str:
     """Return the commented TOML of a study file.
 
@@ -57,6 +63,7 @@ def study_text(
         table: the first table of responses; None for a workbook in Strachan's layout.
         rows: the responses, as in `Raw.rows`; None if they cannot be read yet.
         out: where the file will be. Its paths are relative to that.
+        paper: spell out Li's recipe, in place of the defaults.
     """
     lines = ["# A Φ study. Paths are relative to this file. `tomphi check` shows what it reads."]
     for key in ("responses", "stimuli"):
@@ -70,7 +77,7 @@ def study_text(
     if rows is not None:
         lines += _outcome_lines(keys, rows)
         lines += _filter_lines(rows, by_source=keys.get("compare") == "source")
-    lines.append(_GRID)
+    lines += [_MODELS, _PAPER if paper else _DEFAULTS]
     if table is not None:
         lines.append(f"\n# Your headings, where they are not ours. You have {listed(table.frame)}.")
         lines += _mapping_lines("columns", keys["columns"], RESPONSE_COLUMNS)
@@ -118,9 +125,6 @@ def _outcome_lines(keys: dict[str, Any], rows: pd.DataFrame) -> Iterator[str]:
         yield f"\n# The scores are taken for {'continuous' if continuous else 'an ordered scale'}."
         yield "# Bins pool them: so many of equal size in each task, or a list of their edges."
         yield f"# bins = {BINS}"
-    if rows.loc[rows["participant"] != ""].duplicated(["task", "source", "participant"]).any():
-        yield "\n# People answered several stimuli. This keeps each one's together in a shuffle."
-        yield '# shuffle = "participants"'
 
 
 def _filter_lines(rows: pd.DataFrame, by_source: bool) -> Iterator[str]:

@@ -1,23 +1,27 @@
 """Load a shard's model, and hand each stimulus's texts to the study's source."""
 
 import h5py
+import numpy as np
 
 from tomphi.models.catalog import check_length
-from tomphi.models.loading import load_model
+from tomphi.models.loading import load_model, load_tokenizer
 from tomphi.runs.manifest import Run, Shard
 from tomphi.runs.protocol import Resources
 from tomphi.runs.shardfile import record_caution
-from tomphi.settings.models import SHUFFLED_WORDS
+from tomphi.settings.models import NO_MODEL, SHUFFLED_WORDS
 from tomphi.studies.phi import sources
 from tomphi.studies.phi.baselines import shuffle_words
 from tomphi.studies.phi.stages.extract.plan import ExtractTask
-from tomphi.studies.phi.stored_inputs import Texts
+from tomphi.studies.phi.stored_inputs import TOKENS, Texts
 
 
 def extract(run: Run, shard: Shard[ExtractTask], out: h5py.File, resources: Resources) -> None:
     """Write a group into `out` for each of the shard's tasks, under the task's key."""
     model = run.manifest.models[shard.tasks[0]["model"]]
-    decoder = load_model(model, head=False, device=resources.device)
+    if model.baseline != NO_MODEL and any(task["layers"] != [TOKENS] for task in shard.tasks):
+        decoder = load_model(model, head=False, device=resources.device)
+    else:
+        decoder = load_tokenizer(model)
     out.attrs["device"] = str(decoder.device)
     record_caution(out, decoder.caution)
     for task in shard.tasks:
@@ -26,9 +30,14 @@ def extract(run: Run, shard: Shard[ExtractTask], out: h5py.File, resources: Reso
         if model.baseline == SHUFFLED_WORDS:
             responses = [shuffle_words(text, model.baseline_seed) for text in responses]
         texts = [stored["stimulus"], *responses]
-        for text in texts:
-            tokens = 1 + len(decoder.tokens(text))
-            check_length(model, tokens, f"the text that begins {text[:40]!r}")
+        tokens = [[decoder.start_token, *decoder.tokens(text)] for text in texts]
+        for text, numbers in zip(texts, tokens, strict=True):
+            check_length(model, len(numbers), f"the text that begins {text[:40]!r}")
         source = sources.named(task.get("source", sources.ATTENDED))
         group = out.create_group(task["key"])
-        source.extract(decoder, texts, task["layers"], group, resources.threads)
+        if TOKENS in task["layers"]:
+            ends = np.cumsum(list(map(len, tokens[1:])))
+            group.create_dataset("tokens", data=np.concatenate(tokens[1:]), fletcher32=True)
+            group.create_dataset("token_ends", data=ends, fletcher32=True)
+        if layers := [layer for layer in task["layers"] if layer != TOKENS]:
+            source.extract(decoder, texts, layers, group, resources.threads)

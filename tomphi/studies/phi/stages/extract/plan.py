@@ -8,10 +8,11 @@ from tomphi.runs.manifest import Shard, Stage, Task
 from tomphi.runs.packing import pack, split
 from tomphi.runs.protocol import Draft
 from tomphi.runs.stored import digest
+from tomphi.settings.models import NO_MODEL
 from tomphi.studies.phi import sources
 from tomphi.studies.phi.settings import PhiStudy
 from tomphi.studies.phi.stages.grid import states_key
-from tomphi.studies.phi.stored_inputs import EXTRACT, Data, StimulusEntry
+from tomphi.studies.phi.stored_inputs import EXTRACT, TOKENS, Data, StimulusEntry
 
 MAX_STIMULUS_BYTES = 8 * 2**30
 TOKENS_A_RESPONSE = 15  # for the estimate of disk alone
@@ -31,8 +32,12 @@ def _task(
     model: ModelInfo, stimulus: StimulusEntry, states: str, layers: list[int], source: str
 ) -> ExtractTask:
     tokens = stimulus["tokens"][model.label]
-    flops = 2.0 * model.parameters * (tokens["stimulus"] + tokens["responses"])
-    size = len(layers) * sources.named(source).layer_bytes(model.width, tokens)
+    stored = len(set(layers) - {TOKENS})
+    parameters = model.parameters
+    if model.baseline == NO_MODEL or not stored:  # attention alone, which takes next to no time
+        parameters = model.width * tokens["stimulus"]
+    flops = 2.0 * parameters * (tokens["stimulus"] + tokens["responses"])
+    size = stored * sources.named(source).layer_bytes(model.width, tokens)
     if size > MAX_STIMULUS_BYTES:
         raise InputError(
             f"stimulus {stimulus['stimulus']!r}: its stored states under {model.label} take "
@@ -47,7 +52,7 @@ def _task(
         texts=stimulus["texts"],
         seconds=round(flops / MODEL_FLOPS, 3),
         flops=flops,
-        bytes=size + 4 * len(layers) * model.width * tokens["responses"] // TOKENS_A_RESPONSE,
+        bytes=size + 4 * stored * model.width * tokens["responses"] // TOKENS_A_RESPONSE,
     )
     if source != sources.ATTENDED:
         task["source"] = source
@@ -70,6 +75,8 @@ def arrange(draft: Draft[PhiStudy], finished: list[Shard[ExtractTask]]) -> Stage
         for stimulus in data["stimuli"]:
             states = states_key(model, stimulus, draft.versions, source)
             wanted = data["layers"][label]
+            if any(measure.of_text for measure in draft.settings.stored):
+                wanted = [TOKENS, *wanted]
             if layers := [layer for layer in wanted if (states, layer) not in holder]:
                 holder |= {(states, layer): "" for layer in layers}
                 tasks.append(_task(model, stimulus, states, layers, source))

@@ -3,12 +3,15 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import numpy as np
+
 from tomphi.errors import RunError
+from tomphi.network.segments import rows_of
 from tomphi.runs import shardfile
 from tomphi.runs.manifest import Run, Shard
 from tomphi.studies.phi import sources
 from tomphi.studies.phi.stages.extract.plan import ExtractTask
-from tomphi.studies.phi.stored_inputs import EXTRACT, SeriesFields
+from tomphi.studies.phi.stored_inputs import EXTRACT, TOKENS, SeriesFields
 
 
 def stored_rows(responses: list[str]) -> list[int]:
@@ -36,3 +39,15 @@ def open_states(run: Run, fields: SeriesFields) -> Iterator[sources.Source]:
     source = sources.named(task.get("source", sources.ATTENDED))
     with shardfile.reading(run, EXTRACT, shard, whole=not source.checks_itself) as file:
         yield source(run, file[task["key"]], fields, run.shard_path(EXTRACT, shard))
+
+
+def stored_tokens(run: Run, states: str, rows: list[int], lengths: np.ndarray) -> np.ndarray:
+    """The token at each time point of these responses' segments, end to end.
+
+    A segment of `lengths` time points ends with its response's last token.
+    """
+    shard, task = _holder(run, states, TOKENS)
+    with shardfile.reading(run, EXTRACT, shard, whole=False) as file:
+        tokens, ends = (file[task["key"]][name][()] for name in ("tokens", "token_ends"))
+    first = np.repeat(np.r_[0, ends][rows], lengths)
+    return np.asarray(tokens[np.maximum(rows_of(ends[rows] - lengths, lengths), first)])

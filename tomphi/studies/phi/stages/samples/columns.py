@@ -16,6 +16,7 @@ from tomphi.studies.phi.settings import Recipe
 
 if TYPE_CHECKING:
     from tomphi.measures.networks import Networks
+    from tomphi.network.binary import BinarySeries
     from tomphi.studies.phi.stages.samples.sample import Sample
 
 Table = dict[str, np.ndarray]
@@ -24,13 +25,18 @@ NOT_COMPUTED = list(REASONS).index("not_computed")
 
 @dataclass(frozen=True)
 class Column:
-    """It is computed from each valid sample on its own, or from the `Networks` of a batch."""
+    """It is computed from each valid sample on its own, or from the `Networks` of a batch.
+
+    Those have a value for each network, and a sample takes their mean. A count is rounded.
+    """
 
     name: str
     of_sample: "Callable[[Sample], ArrayLike] | None" = None
     of_networks: Compute | None = None
     dtype: type[np.generic] = np.float64
     shape: Callable[[int], tuple[int, ...]] = lambda nodes: ()  # an array stays in results.h5
+    apart: bool = False  # an ensemble's has another axis, for its subnetworks
+    ensemble: bool | None = None  # true if the ensemble alone has it, and false if it alone has not
     shuffled: bool = False  # kept for shuffled scores and halves too, because a test reads it
     since: int = 1  # the version of the Φ stage that added it; earlier shards are redone
 
@@ -39,22 +45,52 @@ def _by_state(nodes: int) -> tuple[int, ...]:
     return (2**nodes,)
 
 
+def _independence_p(network: "BinarySeries") -> float:
+    from tomphi.network import independence
+
+    return independence.p_value(network.counts)
+
+
+def _each(attribute: str, sample: "Sample") -> ArrayLike:
+    return [getattr(network, attribute) for network in sample.networks]
+
+
 COLUMNS = [
     Column("budget", lambda s: s.network.budget, dtype=np.int32),
-    Column("tokens", lambda s: len(s.network.states), dtype=np.int32, shuffled=True),
-    Column("responses", lambda s: len(s.lengths), dtype=np.int32),
+    Column("tokens", lambda s: s.mean(lambda n: len(n.states)), dtype=np.int32, shuffled=True),
+    Column("responses", lambda s: len(s.responses), dtype=np.int32),
     Column("response_length", lambda s: s.lengths.sum() / len(s.lengths), shuffled=True),
-    Column("augmented_tokens", lambda s: s.augmented.sum(), dtype=np.int32),
-    Column("markov_p", lambda s: s.network.tests.p),
-    Column("independence_d", lambda s: s.network.tests.d),
-    Column("independence_p", lambda s: s.independence_p, since=2),
-    Column("visited_states", lambda s: np.count_nonzero(s.network.occupancy), dtype=np.int32),
-    Column("unvisited_rows", lambda s: (~s.network.counts.any(axis=1)).sum(), dtype=np.int32),
-    Column("occupancy", lambda s: s.network.occupancy, dtype=np.uint32, shape=_by_state),
-    Column("counts", lambda s: s.network.counts, dtype=np.uint32, shape=lambda n: (2**n, 2**n)),
+    Column("augmented_tokens", lambda s: s.augmented_tokens, dtype=np.int32),
+    Column("markov_p", lambda s: s.network.tests.p, ensemble=False),
+    Column("markov_rejected", lambda s: s.rejected(lambda n: n.tests.p), ensemble=True),
+    Column("independence_d", lambda s: s.mean(lambda n: n.tests.d)),
+    Column("independence_p", lambda s: _independence_p(s.network), ensemble=False, since=2),
+    Column("independence_rejected", lambda s: s.rejected(_independence_p), ensemble=True),
+    Column("visited_states", lambda s: s.mean(lambda n: (n.occupancy > 0).sum()), dtype=np.int32),
+    Column(
+        "unvisited_rows",
+        lambda s: s.mean(lambda n: (~n.counts.any(axis=1)).sum()),
+        dtype=np.int32,
+    ),
+    Column("occupancy", partial(_each, "occupancy"), dtype=np.uint32, shape=_by_state, apart=True),
+    Column(
+        "counts",
+        partial(_each, "counts"),
+        dtype=np.uint32,
+        shape=lambda nodes: (2**nodes, 2**nodes),
+        apart=True,
+    ),
+    Column(
+        "dimensions",
+        partial(_each, "dimensions"),
+        dtype=np.int32,
+        shape=lambda nodes: (nodes,),
+        apart=True,
+        ensemble=True,
+    ),
     Column(
         "span_representation",
-        lambda s: s.network.span_representation,
+        lambda s: s.mean(lambda n: n.span_representation),
         shape=lambda nodes: (4 * nodes,),
         shuffled=True,
     ),
@@ -78,7 +114,9 @@ def _tied_states(version: str, networks: "Networks") -> ArrayLike:
 
 def chosen(recipe: Recipe, observed: bool) -> Iterator[Column]:
     """The columns of samples with the `observed` scores, or else of shuffles and halves."""
-    yield from (column for column in COLUMNS if observed or column.shuffled)
+    for column in COLUMNS:
+        if (observed or column.shuffled) and column.ensemble in (None, recipe.is_ensemble):
+            yield column
     measures = recipe.stored if observed else recipe.tested
     for name, compute in columns_of(recipe, measures, details=observed).items():
         yield Column(name, of_networks=compute)
@@ -100,6 +138,8 @@ def blank(shape: tuple[int, ...], recipe: Recipe, observed: bool) -> Table:
     table: dict[str, Any] = {"reason": np.full(shape, NOT_COMPUTED, np.uint8)}
     for column in chosen(recipe, observed):
         inner = column.shape(recipe.nodes)
+        if column.apart and recipe.is_ensemble:
+            inner = (recipe.subnetworks, *inner)
         real = np.issubdtype(column.dtype, np.floating)
         dtype = short_float(recipe.nodes) if real and inner and not observed else column.dtype
         table[column.name] = np.full((*shape, *inner), np.nan if real else 0, dtype)

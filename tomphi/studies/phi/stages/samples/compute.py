@@ -1,4 +1,4 @@
-"""Search for each sample's network, then measure many of them together."""
+"""Draw each sample's networks, then measure many of them together."""
 
 from collections.abc import Iterable, Iterator
 from itertools import count, groupby, product
@@ -7,17 +7,15 @@ from operator import itemgetter
 import h5py
 import numpy as np
 
-from tomphi.measures.networks import Networks
 from tomphi.network.limits import REASONS
-from tomphi.network.sampling import Responses
 from tomphi.network.segments import Segments
 from tomphi.runs.manifest import Run, Shard
 from tomphi.studies.phi.settings import Recipe
 from tomphi.studies.phi.sources import Source
-from tomphi.studies.phi.stages.extract.states import open_states, stored_rows
+from tomphi.studies.phi.stages.extract.states import open_states, stored_rows, stored_tokens
 from tomphi.studies.phi.stages.samples import columns, probes, shards
 from tomphi.studies.phi.stages.samples.plan import HALVES, LADDER, SAMPLES, PhiTask, group_of
-from tomphi.studies.phi.stages.samples.sample import Sample, draw_samples, responses_of
+from tomphi.studies.phi.stages.samples.sample import Sample, draw_samples, networks_of, responses_of
 from tomphi.studies.phi.stored_inputs import ScoredResponses
 
 NETWORKS_A_CALL = 2048
@@ -42,15 +40,18 @@ def _table(batch: list[Sample | str], recipe: Recipe, observed: bool) -> columns
     valid = [item for item in batch if isinstance(item, Sample)]
     if valid:
         rows = table["reason"] == 0
-        identities = [(*sample.identity, "surrogates") for sample in valid]
-        networks = Networks([sample.network for sample in valid], recipe, identities)
+        networks = networks_of(valid, recipe)
         for column in columns.chosen(recipe, observed):
+            target = table[column.name]
             if column.of_sample:
-                table[column.name][rows] = [column.of_sample(sample) for sample in valid]
+                values = np.array([column.of_sample(sample) for sample in valid])
             elif column.of_networks:
-                table[column.name][rows] = column.of_networks(networks)
+                values = np.asarray(column.of_networks(networks))
+                values = values.reshape(len(valid), -1, *target.shape[1:]).mean(axis=1)
+            values = values if target.dtype.kind == "f" else values.round()
+            target[rows] = values.reshape(len(valid), *target.shape[1:])
     if observed:
-        joined = [np.empty(0, np.int32), *(sample.network.responses for sample in valid)]
+        joined = [np.empty(0, np.int32), *(sample.responses for sample in valid)]
         table["order"] = np.concatenate(joined).astype(np.int32)
     return table
 
@@ -71,20 +72,28 @@ class _Group:
             self._parts.append(_table(self._waiting, self.recipe, self.observed))
             self._waiting = []
 
-    def add(self, position: int, task: PhiTask, segments: Segments, responses: Responses) -> None:
+    def add(
+        self, run: Run, position: int, task: PhiTask, segments: Segments, scored: ScoredResponses
+    ) -> None:
         """A seed's permutations are drawn together, and stored apart."""
+        responses = responses_of(scored)
+        tokens = None
+        if any(measure.of_text for measure in self.recipe.stored):
+            rows = stored_rows(scored["responses"])
+            tokens = stored_tokens(run, task["states"], rows, segments.lengths)
+        networks = self.recipe.subnetworks if self.recipe.is_ensemble else 1
         numbers = range(*task["permutations"])
         half = group_of(task) == HALVES
         for seed, number in product(task["seeds"], numbers):
             self._waiting += draw_samples(
-                segments, responses, self.recipe, task["control"], seed, number, half
+                segments, responses, self.recipe, task["control"], seed, number, half, tokens
             )
-            if len(self._waiting) >= NETWORKS_A_CALL:
+            if len(self._waiting) * networks >= NETWORKS_A_CALL:
                 self._flush()
         shape = len(task["seeds"]), len(numbers), len(responses.levels)
-        rows = np.arange(np.prod(shape)).reshape(shape).swapaxes(0, 1).ravel()
-        self._order.append(sum(self.sizes) + rows)
-        self.sizes[position] = len(rows)
+        order = np.arange(np.prod(shape)).reshape(shape).swapaxes(0, 1).ravel()
+        self._order.append(sum(self.sizes) + order)
+        self.sizes[position] = len(order)
 
     def table(self) -> columns.Table:
         self._flush()
@@ -113,7 +122,7 @@ def compute_samples(run: Run, shard: Shard[PhiTask], out: h5py.File) -> None:
                 position = next(positions)
                 group = groups[group_of(task)]
                 if group_of(task) != LADDER:
-                    group.add(position, task, segments, responses_of(scored))
+                    group.add(run, position, task, segments, scored)
                     continue
                 probed = probes.probe(
                     segments,
@@ -124,6 +133,7 @@ def compute_samples(run: Run, shard: Shard[PhiTask], out: h5py.File) -> None:
                     labellings=task["permutations"][1],
                     as_trend=scored.get("trend", False),
                     texts=scored["responses"],
+                    seeds=task["seeds"],
                 )
                 probed.write(out.create_group(task["key"]))
     for name, group in groups.items():

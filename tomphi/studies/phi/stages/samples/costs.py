@@ -10,6 +10,7 @@ from tomphi.studies.phi.stages.samples.columns import row_bytes
 from tomphi.studies.phi.stored_inputs import Tokens
 
 MATRIX_FLOPS = 45e9  # a second, in float64
+DENSER = 1.5  # what a subnetwork's Φ takes, against that of the search's sparser counts
 
 
 def _gram(tokens: int, width: int, rank: int) -> float:
@@ -29,6 +30,9 @@ def _shared_tokens(recipe: Recipe, tokens: Tokens, control: str, observed: bool)
 
 def seed_seconds(recipe: Recipe, width: int, tokens: Tokens, control: str, observed: bool) -> float:
     """What a task spends on each seed, however many permutations it has."""
+    if recipe.is_ensemble:
+        dimensions = width if control == "spatial" else recipe.subnetworks * recipe.nodes
+        return sum(tokens["cells"]) * tokens["stimulus"] * (3e-9 + 2 * dimensions / MATRIX_FLOPS)
     return _gram(_shared_tokens(recipe, tokens, control, observed), width, tokens["stimulus"])
 
 
@@ -55,6 +59,9 @@ def draw_seconds(recipe: Recipe, width: int, tokens: Tokens, control: str, obser
 
     network = seconds_under(recipe.versions, recipe.nodes, recipe.system, recipe.engine)
     networks = 1 + recipe.surrogates if observed or EXCESS in recipe.tested else 1
+    if recipe.is_ensemble:
+        counting = 4e-5 + 4e-9 * sum(tokens["cells"])
+        return len(tokens["cells"]) * recipe.subnetworks * (DENSER * networks * network + counting)
     shared_tokens = _shared_tokens(recipe, tokens, control, observed)
     total = sum(tokens["cells"])
     seconds = 0.0

@@ -48,12 +48,17 @@ def further_measures(study: PhiStudy, group: str) -> list[str]:
     return []
 
 
+def _ladder_seeds(study: PhiStudy) -> list[int]:
+    """In an ensemble, the ladder reads the subnetworks of one seed."""
+    return [min(study.seeds)] if study.is_ensemble else []
+
+
 def wanted(task: PhiTask, study: PhiStudy) -> bool:
     """Whether a finished task holds anything that the study needs of its series."""
     start, stop = task["permutations"]
     group = group_of(task)
     if group == LADDER:
-        return 0 < study.permutations < stop
+        return 0 < study.permutations < stop and task["seeds"] == _ladder_seeds(study)
     needed = study.halves if group == HALVES else study.permutations + 1
     return (
         start < needed
@@ -141,7 +146,8 @@ def _series_tasks(
     permutations = draft.settings.permutations
     if permutations and LADDER not in map(group_of, done):
         tokens = draft.data["stimuli"][series.stimulus]["tokens"][model.label]
-        task = _task(draft.settings, model, series, [], (0, permutations + 1), LADDER)
+        seeds = _ladder_seeds(draft.settings)
+        task = _task(draft.settings, model, series, seeds, (0, permutations + 1), LADDER)
         seconds = costs.ladder_seconds(model.width, tokens, series.fields["control"], permutations)
         task["seconds"] = round(seconds, 4)
         task["bytes"] = 40 * len(tokens["cells"]) * permutations

@@ -46,13 +46,17 @@ class Probed:
 
 
 def _features(
-    pool: Segments, means: np.ndarray | None, method: SamplingMethod, keys: np.ndarray | None
+    pool: Segments,
+    means: np.ndarray | None,
+    method: SamplingMethod,
+    keys: np.ndarray | None,
+    seeds: Sequence[int],
 ) -> dict[str, np.ndarray]:
     features = {"length": np.log(pool.lengths)[:, None]}
     if means is not None:  # a few dimensions of a model's states are far larger than the rest
         means = means.astype(np.float64)
         features["hidden"] = means / np.where(np.ptp(means, axis=0) > 0, means.std(axis=0), 1.0)
-    if steps := readings.read(pool, method, keys):
+    if steps := readings.read(pool, method, keys, seeds):
         features["attended"] = steps.mean
         features["components"] = steps.components
         features["states"] = steps.states
@@ -98,10 +102,12 @@ def probe(
     labellings: int,
     as_trend: bool = False,
     texts: Sequence[str] | None = None,
+    seeds: Sequence[int] = (),
 ) -> Probed:
     """Under the real scores and the Φ test's own shuffles.
 
     `means` are the responses' mean hidden states, and `texts` their words, where they have any.
+    With `seeds`, the nodes are those of their subnetworks.
     """
     members = _members(responses, pool.lengths, texts)
     comparisons = _contrasts(responses, as_trend)
@@ -121,7 +127,7 @@ def probe(
     if control == "spatial":
         stream = streams.stream(*responses.identity, "ladder's dimensions")
         keys = streams.numbers(stream, len(members))
-    by_step = _features(part, None if means is None else means[members], method, keys)
+    by_step = _features(part, None if means is None else means[members], method, keys, seeds)
     removed = constant(len(members)), length_terms(part.lengths)  # plain, and net of length
     for step, features in by_step.items():
         for net in range(1 if step == "length" else 2):

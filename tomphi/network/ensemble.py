@@ -1,0 +1,209 @@
+"""The ensemble: many small networks, whose nodes are a series' own dimensions.
+
+No score has a part in choosing the nodes or their thresholds, so all scores are measured on the
+same networks. The start of a response is unlike its end, so each score gives equally many
+transitions at each position. docs/method.md has the reasons.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from tomphi.errors import InputError
+from tomphi.jit import kernel
+from tomphi.network import streams
+from tomphi.network.binary import BinarySeries
+from tomphi.network.limits import TRANSITIONS_A_STATE
+from tomphi.network.method import SamplingMethod
+from tomphi.network.scrambling import scrambled
+from tomphi.network.search import span_representation
+from tomphi.network.segments import Segments
+from tomphi.network.transitions import Assumptions, assumptions, binarize, count_transitions
+
+SEGMENTS_A_BLOCK = 64  # whose whole width is in memory at once
+
+
+def sets_of_nodes(width: int, method: SamplingMethod, seed: int) -> np.ndarray:
+    """(subnetworks, nodes): dimensions. None is in two sets until all have been in one."""
+    if width < method.nodes:
+        raise InputError(f"nodes: the states have {width} dimensions, and so not {method.nodes}")
+    rounds = -(-method.subnetworks // (width // method.nodes))
+    usable = width - width % method.nodes
+    keys = streams.numbers(streams.stream("subnetworks", seed), rounds)
+    dealt = np.concatenate([streams.permutation(key, width)[:usable] for key in keys])
+    return dealt.reshape(-1, method.nodes)[: method.subnetworks]
+
+
+def by_position(lengths: np.ndarray, longest: int) -> np.ndarray:
+    """(longest - 1,): how many segments of these lengths have a first transition, a second, ..."""
+    return np.cumsum(np.bincount(lengths, minlength=longest + 1)[::-1])[::-1][2:]
+
+
+@kernel
+def _deal(
+    order: np.ndarray, starts: np.ndarray, lengths: np.ndarray, groups: np.ndarray, left: np.ndarray
+) -> np.ndarray:
+    """For each time point, the group that counts the transition from it, or -1.
+
+    Group g takes `left[g, t]` transitions at position t, from the first of its own segments in
+    `order` that have one. Where it has too few, it then takes some that others left over.
+    """
+    takers = np.full(lengths.sum(), -1, np.int8)
+    for segment in order:
+        group = groups[segment]
+        for position in range(lengths[segment] - 1):
+            if left[group, position]:
+                takers[starts[segment] + position] = group
+                left[group, position] -= 1
+    for group in range(len(left)):
+        for segment in order if left[group].any() else order[:0]:
+            for position in range(lengths[segment] - 1):
+                if left[group, position] and takers[starts[segment] + position] < 0:
+                    takers[starts[segment] + position] = group
+                    left[group, position] -= 1
+    return takers
+
+
+@kernel
+def _join(
+    order: np.ndarray, starts: np.ndarray, lengths: np.ndarray, taken: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """Lay the transitions from the `taken` time points end to end, segment by segment.
+
+    Gives their time points; the places among those at which a transition begins, and an unbroken
+    piece; and the segments that gave any.
+    """
+    times, counted, pieces, used = np.empty((4, 2 * taken.sum()), np.int64)
+    time_count = transitions = piece_count = used_count = 0
+    for segment in order:
+        before = transitions
+        for time in range(starts[segment], starts[segment] + lengths[segment] - 1):
+            if not taken[time]:
+                continue
+            if time == starts[segment] or not taken[time - 1]:
+                pieces[piece_count], times[time_count] = time_count, time
+                piece_count, time_count = piece_count + 1, time_count + 1
+            counted[transitions], times[time_count] = time_count - 1, time + 1
+            transitions, time_count = transitions + 1, time_count + 1
+        if transitions > before:
+            used[used_count] = segment
+            used_count += 1
+    return times[:time_count], counted[:transitions], pieces[:piece_count], used[:used_count]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Subnetwork(BinarySeries):
+    """One set of nodes, over the transitions that it counts of one score's responses."""
+
+    dimensions: np.ndarray  # (nodes,)
+    responses: np.ndarray  # the segments that gave a transition, in the order joined
+    times: np.ndarray  # its time points, among those of all the segments end to end
+    values: np.ndarray  # (those of all the segments, nodes)
+    markov_df: str
+
+    @property
+    def budget(self) -> int:
+        return int(self.counts.sum())
+
+    @property
+    def components(self) -> np.ndarray:
+        """(time, nodes): the values that `states` reduces to on and off."""
+        return np.asarray(self.values[self.times])
+
+    @property
+    def span_representation(self) -> np.ndarray:
+        return span_representation(self.values[self.times[[0, -1]]])
+
+    @cached_property
+    def tests(self) -> Assumptions:
+        return assumptions(self.states, self.nodes, self.markov_df)
+
+
+def node_series(
+    pool: Segments, method: SamplingMethod, seed: int, keys: np.ndarray | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """The sets of nodes, and their series: (subnetworks, time, nodes)."""
+    first = pool.join(np.arange(1))
+    sets = sets_of_nodes(
+        (first.rows if first.basis is None else first.basis).shape[1], method, seed
+    )
+    everyone = np.arange(len(pool.lengths))
+    parts = []
+    for block in np.split(everyone, everyone[SEGMENTS_A_BLOCK::SEGMENTS_A_BLOCK]):
+        joined = pool.join(block)
+        if keys is not None:
+            parts.append(scrambled(joined, pool.lengths[block], keys[block])[:, sets.ravel()])
+        elif joined.basis is None:
+            parts.append(joined.rows[:, sets.ravel()])
+        else:
+            parts.append(joined.rows @ joined.basis[:, sets.ravel()])
+    values = np.concatenate(parts).reshape(-1, *sets.shape)
+    return sets, np.ascontiguousarray(values.swapaxes(0, 1))
+
+
+class Ensemble:
+    """One seed's subnetworks over all of a stimulus's responses. It serves every shuffle.
+
+    Args:
+        orders: for each subnetwork, the order in which it takes the responses. A score with more
+            than it needs then gives different ones to each, and none is wasted.
+        keys: one for each response, which ask for the spatial control.
+    """
+
+    def __init__(
+        self,
+        pool: Segments,
+        method: SamplingMethod,
+        seed: int,
+        orders: np.ndarray,
+        keys: np.ndarray | None = None,
+    ) -> None:
+        self.method = method
+        self.orders = orders
+        self.lengths = pool.lengths.astype(np.int64)
+        self.starts = np.cumsum(self.lengths) - self.lengths
+        self.sets, self.values = node_series(pool, method, seed, keys)
+        self.states = [binarize(values, method) for values in self.values]
+        self.nbytes = self.values.nbytes
+
+    def _subnetwork(self, number: int, taken: np.ndarray) -> Subnetwork:
+        times, counted, pieces, used = _join(self.orders[number], self.starts, self.lengths, taken)
+        states = self.states[number][times]
+        return Subnetwork(
+            states=states,
+            counts=count_transitions(states, self.method.nodes, counted),
+            counted=counted,
+            starts=pieces[1:].tolist(),
+            dimensions=self.sets[number],
+            responses=used,
+            times=times,
+            values=self.values[number],
+            markov_df=self.method.markov_df,
+        )
+
+    def networks(self, real: np.ndarray, dealt: np.ndarray) -> list[list[Subnetwork] | str]:
+        """The subnetworks of each score. A score that is too short has none, and limits no other.
+
+        Both arrays number each response's score from 0: in truth, and as it is `dealt` here.
+        The real scores set the number of transitions at each position, for every shuffle too.
+        A shuffle mixes long and short responses, and so could match more; its Φ would then be
+        less noisy than the real one, and a difference in length alone would pass for one in Φ.
+        """
+        longest = int(self.lengths.max())
+        scores = range(real.max() + 1)
+        supplies = np.array([by_position(self.lengths[real == score], longest) for score in scores])
+        least = self.method.min_tokens or TRANSITIONS_A_STATE * 2**self.method.nodes
+        enough = supplies.sum(axis=1) >= least
+        if not enough.any():
+            return ["too_few_tokens"] * len(scores)
+        quota = np.outer(enough, supplies[enough].min(axis=0))
+        takers = [
+            _deal(order, self.starts, self.lengths, dealt, quota.copy()) for order in self.orders
+        ]
+        return [
+            [self._subnetwork(number, taker == score) for number, taker in enumerate(takers)]
+            if enough[score]
+            else "too_few_tokens"
+            for score in scores
+        ]
