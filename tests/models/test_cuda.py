@@ -4,12 +4,14 @@ import gc
 import shutil
 from contextlib import contextmanager
 from dataclasses import replace
+from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
 import pytest
 import torch
 import transformers
+from transformers.integrations import hub_kernels
 
 import tomphi
 from tests.models.test_several_gpus import everything
@@ -88,11 +90,15 @@ def test_the_self_test():
 
 
 @pytest.mark.parametrize(("family", "dtype", "bits"), FORMS)
-def test_states_and_log_probabilities(model, family, dtype, bits):
+def test_states_and_log_probabilities(model, monkeypatch, family, dtype, bits):
+    fetch = Mock(side_effect=OSError)  # beside a GPU, plain RWKV would fetch a kernel and keep it
+    monkeypatch.setattr(hub_kernels, "get_kernel_hub", fetch)
     folder, allowed = model(family), TOLERANCE[dtype]
+    fetch.reset_mock()
     decoder = load(folder, device="cuda", dtype=dtype, quantization=bits)
     assert decoder.device.type == "cuda" and not decoder.plain
     found = results(decoder)
+    fetch.assert_not_called()
     assert_close("again", results(decoder), found, 0)
     assert_close("alone", found, results(replace(decoder, plain=True)), allowed)
     if not bits:
@@ -101,6 +107,18 @@ def test_states_and_log_probabilities(model, family, dtype, bits):
         sums = [joined_log_probability(network, CONTEXT + text, len(text)) for text in TEXTS]
         assert_close("transformers", found, (states, centred(np.array(sums))), allowed)
     assert_close("cpu", found, results(load(folder, dtype=dtype, quantization=bits)), allowed)
+
+
+@pytest.mark.parametrize("dtype", TOLERANCE)
+@pytest.mark.parametrize("family", ["mixtral", "gpt2"])
+def test_eight_bits_give_the_same_weights_as_on_the_cpu(model, family, dtype):
+    folder, packed = model(family), {}
+    for device in ("cpu", "cuda"):
+        weights = load(folder, device=device, dtype=dtype, quantization="8bit").network.parameters()
+        packed[device] = torch.cat(
+            [one.data.cpu().flatten() for one in weights if one.dtype == torch.int8]
+        )
+    assert torch.equal(packed["cpu"], packed["cuda"])
 
 
 @pytest.mark.parametrize("family", ["llama", "mamba"])

@@ -60,6 +60,23 @@ def test_states_are_those_of_a_whole_model_with_rounded_weights(model, bits):
     )
 
 
+@pytest.mark.parametrize("family", ["llama", "gpt2"])  # GPT-2 stores its matrices transposed
+def test_eight_bits_are_those_of_bitsandbytes_on_a_cpu_without_its_kernel(
+    tiny_model, tmp_path, monkeypatch, family
+):
+    folder = save(family, tiny_model, tmp_path)
+    config = transformers.BitsAndBytesConfig(load_in_8bit=True)
+    theirs = transformers.AutoModelForCausalLM.from_pretrained(
+        folder, quantization_config=config, device_map="cpu"
+    )
+    monkeypatch.delattr(bnb.functional, "int8_vectorwise_quant")  # it differs on a GPU
+    ours = dict(load(folder, quantization="8bit").network.named_parameters())
+    packed = {name: one for name, one in theirs.named_parameters() if one.dtype == torch.int8}
+    assert packed
+    for name, one in packed.items():
+        assert torch.equal(ours[name].data, one.data) and torch.equal(ours[name].SCB, one.SCB)
+
+
 def test_a_width_that_splits_the_blocks_of_four_bits_keeps_each_blocks_scale(tiny_model, tmp_path):
     """By NF4's definition, as bitsandbytes' own unpacking is wrong here on CPUs with AVX-512."""
     folder = save("llama", tiny_model, tmp_path, intermediate_size=96, initializer_range=0.2)

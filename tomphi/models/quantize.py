@@ -64,7 +64,7 @@ class _Unpack(torch.nn.Module):
 def _in_eight_bits(layer: Any, weights: torch.Tensor) -> Any:
     """A linear layer's weights, rounded on any device as bitsandbytes rounds them on a CPU.
 
-    Its GPU kernel rounds some weights that lie between two steps the other way.
+    Its GPU kernel rounds some weights that lie halfway between two steps the other way.
     """
     rows = (weights.T if issubclass(layer.source_cls, Conv1D) else weights).contiguous().half()
     scales = rows.abs().amax(dim=1).float()
