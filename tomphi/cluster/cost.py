@@ -6,9 +6,9 @@ from tomphi.cluster.site import AGGREGATE, Request
 from tomphi.runs.manifest import Manifest, Shard, Stage
 from tomphi.runs.status import Status
 
-# Rough guesses, never measured: no GPU was at hand.
-GPU_FLOPS = 2e13  # sustained on short texts
-STORAGE_BYTES_PER_S = 3e8
+# Of the whole stage, the CPU's part included, for an 8B model on an H100: docs/performance.md.
+GPU_FLOPS = 1e13
+STORAGE_BYTES_PER_S = 3e8  # a guess for a cluster's shared disk
 WORK_PER_LOAD = 3  # a task should work this many times as long as its model takes to load
 
 
