@@ -60,7 +60,7 @@ def test_the_pages_examples_are_a_valid_study(tmp_path):
     path.write_text(re.sub(r"models = .*\n", "", study) + models)
     settings = load_study(path)
     assert (settings.permutations, settings.models[0].quantization) == (99, "4bit")
-    assert (settings.seeds, len(settings.budgets)) == (list(range(42, 52)), 20)
+    assert (settings.method, settings.seeds) == ("ensemble", list(range(42, 50)))
 
 
 def test_the_papers_layers():

@@ -53,13 +53,14 @@ def test_the_wheel_carries_every_file_of_the_package_and_the_examples(site):
 
 def test_the_wheel_runs_the_demo_on_a_cut_down_grid(site):
     study = site / "tomphi/_files/manifests/demo/study.toml"
-    text = study.read_text().replace("permutations = 19", "permutations = 1")
-    study.write_text(text + 'tasks = ["False belief"]\ncontrols = ["temporal"]\n')
+    study.write_text(study.read_text() + 'tasks = ["False belief"]\nnodes = 3\nsubnetworks = 4\n')
     result = python(site, "-m", "tomphi", "demo")
     assert result.returncode == 0, result.stderr
-    assert "Collapsed: with literal attention" in result.stdout
+    answer, report = result.stdout.splitlines()
+    assert "Φ differs with the score" in answer and report == "Report: out/demo/report.html"
     samples = pd.read_csv(site.parent / "out/demo/samples.csv")
-    assert set(samples.loc[samples["valid"], "span"]) == {"entire", "complement", "msv"}
+    assert set(samples.loc[samples["valid"], "layer"]) == {0, 10, 20, 30}
+    assert tomphi.load_study(study.with_name("paper.toml")).method == "paper"
     assert (site.parent / "out/demo/report.html").stat().st_size > 100_000
 
 

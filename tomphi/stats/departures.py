@@ -95,8 +95,11 @@ def beyond(departures: np.ndarray, rivals: Sequence[np.ndarray]) -> np.ndarray:
     predicted = design @ np.linalg.lstsq(design[known], departures[known], rcond=1e-6)[0]
     if explained := (predicted[known] ** 2).sum():
         predicted *= np.sqrt((departures[known] ** 2).sum() / explained)
-    predicted[0] = departures[0].clip(predicted[0].clip(max=0), predicted[0].clip(min=0))
     left = departures - predicted
+    real, expected = departures[0], predicted[0]
+    left[0] = real - real.clip(expected.clip(max=0), expected.clip(min=0))
+    # Against the prediction's direction, none of the measure's noise has been taken out.
+    left[0, real * expected < 0] *= np.fmin(1, np.sqrt(seed_means(_mean_square(left[1:]))))
     left[np.abs(left) < 1e-5] = 0.0  # rounding, where a rival is the measure itself
     squares = _mean_square(left)
     usual = seed_means(squares)

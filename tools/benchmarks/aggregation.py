@@ -84,7 +84,7 @@ def build(folder: Path, seeds: int) -> tuple[Run, int]:
 def build_shuffled(folder: Path) -> tuple[Run, int]:
     """The demo, really run, and then with more shuffles that repeat its own at random."""
     shutil.copytree(resource("manifests/demo"), folder, dirs_exist_ok=True)
-    study = folder / "study.toml"
+    study = folder / "paper.toml"
     real = Run(tomphi.run(study, folder / "run", progress=False).folder)
     known = {}
     for shard in real.manifest.stage("phi").shards:

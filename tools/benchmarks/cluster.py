@@ -43,6 +43,7 @@ def _write_study(folder: Path) -> Path:
         "responses": str(resource("manifests/demo/responses.csv")),
         "stimuli": str(resource("manifests/demo/stimuli.csv")),
         "models": "./model",
+        "method": "paper",
         "layers": list(range(25)),
         "seeds": list(range(50)),
         "attention": "standardized",

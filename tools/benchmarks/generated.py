@@ -74,6 +74,7 @@ def write_study(
     for name, rows in tables.items():
         with (folder / f"{name}.csv").open("w", newline="") as file:
             csv.writer(file).writerows(rows)
+    settings = {"method": "paper"} | settings
     settings |= {name: f"{name}.csv" for name in tables}
     lines = [f"{key} = {json.dumps(value)}\n" for key, value in settings.items()]
     (folder / "study.toml").write_text("".join(lines))

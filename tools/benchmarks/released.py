@@ -161,12 +161,14 @@ def shuffled_study(args: argparse.Namespace) -> dict[str, Any]:
 def demo(args: argparse.Namespace) -> dict[str, Any]:
     seconds = []
     with _checkouts() as trees:
-        for tree in trees:
+        for tree, same_study in zip(trees, ([], ["--paper"]), strict=True):
             start = time.perf_counter()
-            _python(tree, "-m", "tomphi", "demo", threads=True)
+            _python(tree, "-m", "tomphi", "demo", *same_study, threads=True)
             seconds.append(time.perf_counter() - start)
     note = f"wall time on {os.cpu_count()} cores, with the model downloaded"
-    return _row("tomphi demo, from cold kernels to its report", seconds[0], seconds[1], note)
+    return _row(
+        "tomphi demo --paper, from cold kernels to its report", seconds[0], seconds[1], note
+    )
 
 
 ROWS = {

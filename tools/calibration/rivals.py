@@ -29,8 +29,8 @@ Stimulus = tuple[Segments, Segments, Responses, np.ndarray]
 def _fired(stimuli: list[Stimulus], number: int) -> dict[str, bool]:
     """Family-wise over both versions of IIT, as a run has it."""
     with_model, without = (
-        ensemble.means([(s[side], s[2], s[3]) for s in stimuli], RECIPE, [number], PERMUTATIONS)
-        for side in (0, 1)
+        ensemble.means(side, RECIPE, [number], PERMUTATIONS)
+        for side in ([(s[0], *s[2:]) for s in stimuli], [s[1:] for s in stimuli])
     )
     sizes: dict[str, list[np.ndarray]] = {}
     for version in ensemble.VERSIONS:

@@ -30,6 +30,7 @@ sources = "all"
 min_words = 1
 models = [
 {models}]
+method = "paper"
 layers = ["two-thirds"]
 attention = ["standardized"]
 controls = ["temporal"]

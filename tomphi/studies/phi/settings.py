@@ -43,6 +43,7 @@ def _layer(value: Any) -> Any:
 
 
 Layer = Annotated[int | Literal["one-third", "two-thirds", "last"], BeforeValidator(_layer)]
+FEW_LAYERS: list[Layer] = ["one-third", "two-thirds", "last"]
 Weight = Annotated[float, Field(ge=0, le=100)]
 
 
@@ -102,7 +103,7 @@ class PhiStudy(Recipe, CorpusSettings):
     kind: Literal["phi"] = "phi"
     models: Models
     states: Annotated[str, AfterValidator(sources.known)] = sources.ATTENDED
-    layers: Levels[Layer] | None = Field(["one-third", "two-thirds", "last"])  # or the paper's
+    layers: Levels[Layer] | None = Field(FEW_LAYERS)  # None is the paper's
     spans: Levels[Literal["entire", "complement", "msv"]] | None = None
     span_weights: tuple[Weight, Weight, Weight] = (1.0, 0.6, 0.2)
     attention: Levels[Literal["literal", "standardized"]] = Field(["standardized"])

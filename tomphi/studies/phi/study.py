@@ -138,7 +138,7 @@ class Phi(Study[PhiStudy, "Tables"]):
     def sample(self, tables: "Tables", row: int | None, columns: dict[str, object]) -> Any:
         from tomphi.studies.phi.followup import inspection
 
-        return inspection.view(tables, inspection.find(tables.samples, row, columns))
+        return inspection.view(tables, inspection.find(tables, row, columns))
 
     def report(self, tables: "Tables", into: Path) -> None:
         self.report_in_parallel(tables, into, 1)

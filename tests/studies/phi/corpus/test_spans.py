@@ -79,7 +79,7 @@ def test_a_bad_label_is_refused(tmp_path, row, message):
 
 
 def test_the_demo_has_all_three_spans_from_its_file():
-    corpus = load_corpus(load_study(resource("manifests/demo/study.toml")))
+    corpus = load_corpus(load_study(resource("manifests/demo/paper.toml")))
     assert corpus.span_kinds() == ["entire", "complement", "msv"]
 
 

@@ -86,8 +86,8 @@ def settle(corpus: Corpus, shuffle: str | None, permutations: int) -> Shuffling:
         people, again = _as_far_as_named(responses)
         if again:
             notes.append(
-                f"{again:,} answers are not a participant's first to their stimulus. Shuffles take "
-                "them for other people's, so p may be too small."
+                f"Answers that are not a participant's first to their stimulus: {again:,}. "
+                "Shuffles take them for other people's, so p may be too small."
             )
     else:
         if permutations and not np.isnan(kept_together(responses)):

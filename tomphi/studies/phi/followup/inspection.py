@@ -79,8 +79,10 @@ class SampleView:
         return "\n".join(map(printable, text.splitlines()))
 
 
-def find(samples: pd.DataFrame, row: int | None, columns: dict[str, object]) -> int:
-    """The one row that has this number and these values."""
+def find(tables: Tables, row: int | None, columns: dict[str, object]) -> int:
+    """The one row that has this number and these values; a baseline's only if no model's has."""
+    samples = tables.samples
+    baselines = [label for label, m in tables.provenance["models"].items() if m.get("baseline")]
     if row is not None:
         if not (isinstance(row, Integral) and row in samples.index):
             raise InputError(f"the samples are rows 0 to {samples.index[-1]:,}, not {row!r:.40}")
@@ -92,6 +94,8 @@ def find(samples: pd.DataFrame, row: int | None, columns: dict[str, object]) -> 
             known = ", ".join(map(repr, samples[name].drop_duplicates()[:12].tolist()))
             raise InputError(f"no such sample has {name} = {value!r}; there are {known}")
         samples = samples[matches]
+    if len(of_models := samples[~samples["model"].isin(baselines)]):
+        samples = of_models
     if len(samples) > 1:
         free = [name for name in IDENTITY if samples[name].nunique() > 1]
         raise InputError(f"{len(samples):,} samples match; name their {', '.join(free)} too")
