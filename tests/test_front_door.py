@@ -71,7 +71,8 @@ def test_run_returns_what_load_results_does(small, monkeypatch):
     for name, table in results.tables.items():
         pd.testing.assert_frame_equal(table, getattr(again, name))
     np.testing.assert_allclose(results.samples["phi4"], small.table()["phi4"])
-    assert f"{results.samples['valid'].sum()} of 48 samples are valid" in str(results)
+    assert f"{results.samples['valid'].sum()} of 48 samples are valid" in results.findings[0]
+    assert str(results).splitlines()[1] == str(results.answer) == str(again.answer)
     found = tomphi.status("run")
     assert (found.results, found.missing) == ("current", {}) and "shards done" in str(found)
 

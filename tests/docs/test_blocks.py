@@ -56,6 +56,7 @@ def shell(line, patch):
 def tutorial(tmp_path_factory, tiny_model):
     """Its folder and what it printed. For speed it gets the tiny model and a smaller grid."""
     smaller = {"models": [str(tiny_model)], "tasks": ["False belief"], "seeds": [42, 43]}
+    smaller |= {"layers": ["two-thirds"], "subnetworks": 4}
     printed = []
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(tmp_path_factory.mktemp("docs"))
@@ -80,7 +81,7 @@ def test_the_tutorials_commands_run(tutorial):
     checked = blocks(PAGES["docs/tutorial.md"], "text")[0].code.splitlines()
     checked.remove("...")
     assert checked and [line for line in checked if line not in printed] == []
-    assert "of 16 samples are valid" in printed and "Sample " in printed
+    assert "No difference in Φ was tested" in printed and "Sample " in printed
     assert (folder / "run/report.html").is_file()
 
 

@@ -108,7 +108,7 @@ def test_a_half_owes_nothing_to_the_other(method):
         draw_half(Arrays(s), labels, method, "temporal", 1, 1) for s in (segments, changed)
     )
     assert before[2] == after[2] == "too_few_tokens"
-    for one, other in zip(before[:2], after[:2], strict=True):
+    for (one,), (other,) in zip(before[:2], after[:2], strict=True):
         assert (one.counts == other.counts).all() and set(one.responses) <= set(own)
 
 

@@ -17,7 +17,7 @@ import tomphi
 from tests.docs.pages import blocks, sections
 from tests.models.tiny import edit_config, save
 from tests.released.remake import LATER_ARCHIVE
-from tests.released.test_runs import TOO_FEW, contents
+from tests.released.test_runs import NO_CHANCE, TOO_FEW, contents
 from tests.released.unpacked import (
     agreeing,
     assert_same_tables,
@@ -46,6 +46,8 @@ REFERENCE = {
 
 # Both studies now word their verdicts and ties alike.
 REWORDED = TOO_FEW | {
+    'Under IIT 3.0, method = "pooled" does .*': 'The default method, "ensemble", does better.',
+    r"criteria of the paper\.\nMet, among .*": f"criteria of Li (2025).\n{NO_CHANCE}",
     r"of a sample's tokens; (.*) Mean": r"of the time; \1 Its mean",
     r"of the time\. Mean": "of the time; in such a state the network is not one whole, and Φ sums "
     "its structure all the same. Its mean",

@@ -33,12 +33,13 @@ TOO_FEW = {
         "Not tested: too few shuffles gave a result. It takes 19 to reach p ≤ 0.05."
     )
 }
+NO_CHANCE = "These results have no chance level for each criterion; `tomphi aggregate` adds it."
 # What its findings counted though it was never tested, and what they have gained since.
 REWORDED = {
     r"Of the paper's criteria, all three are met in 0 of 6 .* In 6 there is too little.*": (
-        "No case has enough data to test all three criteria of the paper."
+        "No case has enough data to test all three criteria of Li (2025)."
     ),
-    r"; criterion \d in 0 of 0": "",
+    r"Met, among the cases .*": NO_CHANCE,
     r"With scores shuffled, 0.0 cases meet all three .*": "",
     r"(2AFC .*) level 1, level 3\.": r"\1 levels 1, 3. Control: 88%.",
     r"(TF .*)": r"\1 Control: 92%.",
@@ -196,7 +197,9 @@ def test_a_run_is_finished_in_the_pool(old):
     sentences = tomphi.run(
         keep_the_old_test(old / "phi.toml"), run, workers=1, progress=False
     ).findings
-    assert set(sentences) >= set(findings(old, "phi/finished")) and (run / "report.html").exists()
+    assert set(findings(old, "phi/finished")) - set(sentences) == {NO_CHANCE}
+    assert re.search(r"criterion 1 in 3 of 6 \(by chance.*2 in 0 of 2 \(by", " ".join(sentences))
+    assert (run / "report.html").exists()
     assert before.items() < shards(run).items()
 
 

@@ -16,11 +16,13 @@ import pandas as pd
 import tomphi
 from tests.released.remake import ARCHIVE, LATER_ARCHIVE, MADE_IN, PYTHON
 from tomphi.runs.manifest import Run, Versions
+from tomphi.studies.phi.analysis.cases import COUNTED
 
 ADDED = ["independence_p", "total_stimuli", "labellings"]  # columns that the release lacks
 ADDED += ["mean_phi", "baseline", "detectable", "detectable_familywise"]
 ADDED += ["reliability", "reliability_net", "reliability_cells"]
 ADDED += ["phi_min4", "phi_max4", "phi_s_zero4", "mean_phi_min", "mean_phi_max", "phi_s_zero"]
+ADDED += ["measure", "mean", "chance_criteria", *(f"chance_{name}" for name in COUNTED)]
 ADDED_TABLES = ["signal", "comparisons", "measures"]
 
 
@@ -96,10 +98,19 @@ def keep_the_old_test(study):
     return study
 
 
+def _without_signs(signal):
+    """The releases gave Φ's AUC no direction, and held that of its vector at a half or more."""
+    aucs, of_phi = signal[["auc", "net_auc"]], signal["step"].str.startswith("phi")
+    aucs = aucs.mask(of_phi, np.maximum(aucs, 1 - aucs), axis=0)
+    return signal.assign(**aucs.mask(signal["step"].str.startswith("vec"), aucs.clip(0.5), axis=0))
+
+
 def agreeing(found, wanted):
     """Which rows are the same, but for another CPU's rounding in float32."""
     found = found.drop(columns=[name for name in ADDED if name not in wanted], errors="ignore")
     assert list(found) == list(wanted) and len(found) == len(wanted)
+    if "step" in found:
+        found, wanted = _without_signs(found), _without_signs(wanted)
     same = np.ones(len(found), bool)
     for name in found:
         pair = found[name].to_numpy(), wanted[name].to_numpy()

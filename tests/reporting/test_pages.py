@@ -201,7 +201,7 @@ def cases(*rows):
         [(*map(words.get, three), three.count("m"), verdict) for three, verdict in rows],
         columns=["criterion1", "criterion2", "criterion3", "criteria_met", "verdict"],
     )
-    return table.dropna(axis=1)
+    return table.dropna(axis=1).assign(chance_criteria=0.2)
 
 
 @pytest.mark.parametrize(
@@ -214,30 +214,31 @@ def cases(*rows):
         ),
         (
             [("mnm", Verdict.NO_EVIDENCE), ("mm-", Verdict.TOO_FEW_PERMUTATIONS)],
-            "0 of 1 case meet all three",
+            "0 of 1 case meet all three, and 0.2 would by chance",
             "There is no evidence that Φ differs, in 1 case.",
         ),
         (
             [("mmm", Verdict.UNCORRECTED), ("nnn", Verdict.SIGNIFICANT)],
-            "No case meets all three and beats chance too",
+            "1 of 2 cases meet all three, and 0.4 would by chance",
             "Φ differs in 1 of 2 cases.",
         ),
         (
             [("mmm", Verdict.SIGNIFICANT), ("mmm", Verdict.NO_EVIDENCE), ("---", "not testable")],
-            "1 of 2 cases meet all three and beat chance too",
+            "2 of 2 cases meet all three, and 0.4 would by chance",
             "Φ differs in 1 of 2 cases.",
         ),
         (
             [("mmm", Verdict.TOO_FEW_LABELLINGS)],
-            "Some meet all three, untested against chance",
+            "1 of 1 case meet all three, and 0.2 would by chance",
             "Not tested: too few shuffles are distinct. It takes 19 to reach p ≤ 0.05.",
         ),
-        ([("mmm", None)], "Some meet all three, untested against chance", None),
+        ([("mmm", None)], "1 of 1 case meet all three, and 0.2 would by chance", None),
     ],
 )
-def test_a_headline_counts_what_was_tested_and_features_no_luck(rows, by_criteria, by_shuffles):
+def test_a_headline_counts_what_was_tested_beside_its_chance_level(rows, by_criteria, by_shuffles):
     table = cases(*rows)
     assert criteria_headline(table)[0] == by_criteria
+    assert not re.search(r"\d", criteria_headline(table.drop(columns="chance_criteria"))[0])
     if by_shuffles:
         assert verdicts.headline(table, "Φ differs") == by_shuffles
 

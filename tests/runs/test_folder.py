@@ -127,7 +127,7 @@ def test_a_second_study_cannot_take_a_folder_that_is_in_use(tmp_path, tiny_model
                 second(other, study.out)
     finally:
         first.send_signal(signal.SIGCONT)
-    assert " of 24 samples are valid" in first.communicate()[0]
+    assert "Report: " in first.communicate()[0] and len(study.table()) == 24
     assert set(study.table()["seed"]) == {42, 43}
 
 

@@ -34,7 +34,7 @@ def test_sigkill_at_each_stage_and_other_shards_and_workers_change_nothing(finis
     assert killed == 3
     assert not (study.out / "samples.csv").exists()
     done = subprocess.run([*command[:-1], "1"], capture_output=True, text=True, check=True)
-    assert "samples are valid" in done.stdout
+    assert done.stdout.startswith(str(tomphi.load_results(finished.out).answer))
     assert len(list(study.out.glob("shards/phi/*"))) > len(list(finished.out.glob("shards/phi/*")))
     assert study.text() == finished.text()
     assert study.text("criteria") == finished.text("criteria")

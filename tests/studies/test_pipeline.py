@@ -37,6 +37,7 @@ ANOTHER = {
     "lag": 2,
     "signs": "flipped",
     "method": "pooled",
+    "subnetworks": 3,
     "budgets": [50],
     "draws": "fresh",
     "length": "matched",
@@ -104,7 +105,7 @@ def test_a_lag_and_a_median_count_what_a_direct_formula_counts():
         (recordings.FEW[["c0", "c1"]], {"treshold": "mean"}, "did you mean 'threshold'"),
         (recordings.FEW[["c0", "c1"]], {"budgets": [50]}, "unknown key 'budgets'"),
         (recordings.FEW[["c0", "c1"]], {"measures": "excess"}, "'excess' needs `surrogates`"),
-        (recordings.FEW[["c0", "c1"]], {"measures": ["tdmi"]}, "there are phi and excess"),
+        (recordings.FEW[["c0", "c1"]], {"measures": ["tdm"]}, "there are phi, excess, log_phi"),
     ],
 )
 def test_an_option_that_cannot_act_is_refused(data, options, message):
@@ -160,7 +161,7 @@ def test_excess_phi_is_tested_by_redoing_the_shuffles_alone(small):
     size = np.abs(net - net.mean())
     test = tests.loc["excess", "2 scores", "3.0"]
     assert (test["effect"], test["p"]) == pytest.approx((net[0], np.mean(size >= size[0])))
-    assert "excess Φ differs with the score" in str(results).replace("Excess", "excess")
+    assert "excess Φ differs with the score" in " ".join(results.findings).replace("Exc", "exc")
     assert "We tested excess Φ likewise" in results.methods
 
     tomphi.prune(small.out)

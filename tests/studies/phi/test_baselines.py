@@ -54,7 +54,8 @@ def test_a_label_that_a_baseline_needs_is_refused():
 
 
 def test_models_are_compared_at_like_depths_and_the_trend_is_per_tenfold_size(tiny_model):
-    study = PhiStudy(responses="r.csv", models=["b", "a", "c"], layers=[1, "two-thirds", "last"])
+    layers = [1, "two-thirds", "last"]
+    study = PhiStudy(responses="r.csv", models=["b", "a", "c"], layers=layers, baselines=[])
     tiny = describe(ModelSpec(name=str(tiny_model)))
     shapes = {"b": (12, 10**8), "a": (3, 10**7), "c": (30, 10**10)}
     models = {k: replace(tiny, label=k, depth=d, parameters=p) for k, (d, p) in shapes.items()}

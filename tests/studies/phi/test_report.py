@@ -58,7 +58,7 @@ def test_every_view_draws_offline_and_names_stay_text(study, chromium_page):
     ]
 
 
-def test_the_page_opens_with_the_ladder_and_both_verdicts_as_the_tables_have_them(
+def test_the_page_opens_with_the_answer_the_ladder_and_both_verdicts_as_the_tables_have_them(
     study, chromium_page
 ):
     chromium_page.goto((study.out / "report.html").as_uri())
@@ -66,9 +66,11 @@ def test_the_page_opens_with_the_ladder_and_both_verdicts_as_the_tables_have_the
     tested = (study.table("criteria").filter(regex=r"criterion\d$") != "not testable").all(axis=1)
     assert 0 < tested.sum() < 12 and (cases["criteria_met"] < 3).all()
     assert (cases["p_familywise"] > 0.05).all()
-    assert chromium_page.locator(".big").all_inner_texts() == [
+    chance = cases.loc[tested, "chance_of_all_three"].sum()
+    assert chromium_page.locator("#answer, #ladder h3, .big").all_inner_texts() == [
+        str(tomphi.load_results(study.out).answer),
         ladder.headline(study.table("signal")),
-        f"0 of {tested.sum()} cases meet all three",
+        f"0 of {tested.sum()} cases meet all three, and {chance:.1f} would by chance",
         "There is no evidence that Φ differs with the score, in 12 cases.",
     ]
     references = chromium_page.text_content("#methods-text").split("\n\n")[1]  # their titles do

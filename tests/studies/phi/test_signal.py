@@ -118,7 +118,9 @@ def test_baselines_are_drawn_beside_the_model_and_change_none_of_its_results(stu
     assert len(set(means)) == 3
     page = tomphi.report(study.out).read_text(encoding="utf-8")
     assert (
-        page.index("phi-ladder.svg") < page.index("three criteria") < page.index("phi-models.svg")
+        page.index("phi-ladder.svg")
+        < page.index("paper's three criteria")
+        < page.index("phi-models.svg")
     )
     ladder = (study.out / "figures/phi-ladder.svg").read_text(encoding="utf-8")
     assert "random weights" in ladder and "shuffled words" in ladder
@@ -239,17 +241,19 @@ def test_a_bad_argument_is_named_and_nothing_is_made(study, function, arguments,
     ("verdicts", "sentence"),
     [
         ("FFFFFFnnnn", "up to the transitions, and lost at Φ's vector"),
-        ("nFFnnnnnnn", "up to the attended states, and lost at the components"),
-        ("nFFunnnnnn", "up to the attended states, and too weak to be sure of at the components"),
+        ("nFFnnnnnnn", "up to the attended states, and lost at the nodes"),
+        ("nFFunnnnnn", "up to the attended states, and too weak to be sure of at the nodes"),
         ("nFxxxxxxxx", "up to the hidden states, and cannot be tested at the attended"),
         ("nFFFFFnFnn", "up to Φ's vector, and lost at Φ"),
-        ("nnnnnnnnnF", "present in Φ itself in 1 of 1 settings and tasks; net of length, in none"),
-        ("Funnnnnnnn", "length of the answers, and at no later step"),
-        ("nunnnnnnnn", "not found at any step"),
+        ("nnnnnnnnnF", "not found at the first step, the hidden states"),
+        ("nFFnFFFFFF", "up to the attended states, and lost at the nodes"),
+        ("nFFFFFFnnF", "at every step, up to Φ itself"),
+        ("Funnnnnnnn", "too weak to be sure of at the first step"),
+        ("Fxxxxxxxxx", "score cannot be tested at the first step"),
         ("xxxxxxxxxx", "too few answers or shuffles"),
     ],
 )
-def test_the_headline_names_the_last_step_found_and_counts_no_baseline(study, verdicts, sentence):
+def test_the_headline_stops_at_the_first_failure_and_counts_no_baseline(study, verdicts, sentence):
     words = {"F": "found", "n": "no evidence", "u": "uncorrected only", "x": "not testable"}
     own = study.alone.signal.head(10).assign(verdict=[words[one] for one in verdicts])
     baseline = own.assign(model="other", baseline="random_weights", verdict="found")

@@ -30,7 +30,8 @@ def test_check_gives_each_cell_as_json(tomphi, tmp_path):
 
 
 def test_check_says_what_was_dropped_and_what_is_short(tomphi, tmp_path):
-    study = save_study(tmp_path, "target_words = 9", rows=[*ROWS, ["Hinting", "1", "Cold", 0]])
+    keys = 'target_words = 9\nmethod = "paper"'
+    study = save_study(tmp_path, keys, rows=[*ROWS, ["Hinting", "1", "Cold", 0]])
     out = tomphi("check", study).out
     assert re.search(r"1  one-word response \(first at .*responses.csv, line 8\)", out)
     assert "Cells short of 9 words: 3 of 5" in out
@@ -87,8 +88,7 @@ def test_every_line_that_init_offers_is_a_setting_at_its_default(tomphi, tmp_pat
     study.write_text(re.sub(r"(?m)^# (\w+ = )", r"\1", study.read_text()))
     assert len(tomllib.loads(study.read_text())) > 10
     changed = {key for key, value in load_study(study) if value != getattr(default, key)}
-    assert changed == {"tasks", "span_labels", "augmented", "method", "baselines"}
-    assert (default.method, load_study(study).method) == ("paper", "pooled")
+    assert changed == {"tasks", "span_labels", "augmented"} and default.method == "ensemble"
 
 
 def test_the_stimuli_that_init_lists_are_found_again(tomphi, tmp_path):

@@ -175,12 +175,16 @@ def with_people(folder, hinting, stories):
     return load(folder, rows, [*HEADER, "participant"], texts)
 
 
-def test_shuffles_of_participants_are_offered_and_their_gaps_are_told(tmp_path):
+def test_shuffles_of_participants_are_the_default_and_their_gaps_are_told(tmp_path):
     whole, ragged = with_people(tmp_path, "abcd", "dcba"), with_people(tmp_path, "abcd", "abef")
-    assert "keeps each one's answers together" in people.advice(whole, "responses")[0]
-    assert people.advice(whole, "participants") == []
-    assert "only 33%" in people.advice(ragged, "participants")[0]
-    assert people.advice(with_people(tmp_path, "ab", "cd"), "responses") == []
+    assert "keeps each one's answers together" in people.settle(whole, "responses", 19).notes[0]
+    for shuffle in ("participants", None):
+        settled = people.settle(whole, shuffle, 19)
+        assert settled.notes == [] and settled.people.equals(people.roster(whole))
+        assert "only 33%" in people.settle(ragged, shuffle, 19).notes[0]
+    for shuffle in ("responses", None):
+        once = people.settle(with_people(tmp_path, "ab", "cd"), shuffle, 19)
+        assert (once.people, once.notes) == (None, [])
     for names, message in ((["a", ""], "line 5.*no participant"), ("aba", "line 6.*second time")):
         with pytest.raises(InputError, match=message):
             people.roster(with_people(tmp_path, "ab", names))

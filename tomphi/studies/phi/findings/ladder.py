@@ -80,9 +80,10 @@ def headline(signal: pd.DataFrame) -> str:
     elif verdicts & TESTED:
         fate = "lost at" if passed else "not found at"
     else:
-        fate = "untestable at"
+        fate = "cannot be tested at"
     if not passed:
-        return f"In the typical setting, the score is {fate} the first step, {NAMES[failed]}."
+        verb = "" if fate.startswith("cannot") else "is "
+        return f"In the typical setting, the score {verb}{fate} the first step, {NAMES[failed]}."
     return (
         f"In the typical setting, the score is present up to {NAMES[passed[-1]]}, and {fate} "
         f"{NAMES[failed]}."

@@ -33,11 +33,9 @@ def criteria_headline(cases: pd.DataFrame) -> tuple[str, int | None]:
     met = tested[tested["criteria_met"] == applicable(cases)]
     lead = (tested if met.empty else met).index[0]
     if (chance := _chance_of_all(tested)) is None:
-        return "Not counted", lead
-    return (
-        f"{len(met):,} of {quantity(len(tested), 'case')} meet {every}; chance, {chance:.1f}",
-        lead,
-    )
+        return "Not counted, as no chance level is known", lead
+    count = f"{len(met):,} of {quantity(len(tested), 'case')}"
+    return f"{count} meet {every}, and {chance:.1f} would by chance", lead
 
 
 def _chance_of_all(cases: pd.DataFrame) -> float | None:
