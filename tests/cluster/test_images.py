@@ -18,8 +18,10 @@ from tests.cluster.harness import (
     write_study,
     write_toml,
 )
-from tomphi import aggregate
+from tests.runs.small import run_missing
+from tomphi import aggregate, load_results
 from tomphi.cluster import api
+from tomphi.measures.catalog import MEASURES
 from tomphi.resources import resource
 from tomphi.runs.execute import run_shard
 from tomphi.runs.planning import plan_run
@@ -93,6 +95,31 @@ def test_three_ways_in_give_one_result(images, tiny_model, tmp_path, monkeypatch
     verify = ["verify", "/mnt", "--samples=1", "--states=1"]
     image = ["apptainer", "run", "--cleanenv", "--no-home", "--bind", f"{moved}:/mnt"]
     assert "PyPhi agrees on all 2 states" in call(*image, images["phi"]["image"], *verify)
+
+
+def test_the_default_study(images, tiny_model, tmp_path, unbound):
+    """With every measure, and no kernel left for a task to compile."""
+    demo = resource("manifests/demo")
+    keys = {name: demo / f"{name}.csv" for name in ("responses", "stimuli")}
+    keys |= {"models": [tiny_model], "tasks": ["False belief"], "layers": [2], "nodes": 3}
+    keys |= {"subnetworks": 2, "permutations": 19}
+    keys |= {"measures": [measure.name for measure in MEASURES if not measure.needs]}
+    study = write_toml(tmp_path / "study.toml", keys)
+    (tmp_path / "cache").mkdir()
+    site = {"setup": ["export APPTAINERENV_XDG_CACHE_HOME=/mnt"], "max_tasks": 1}
+    profile = write_toml(
+        tmp_path / "site.toml", images | site | {"binds": [f"{tmp_path}/cache:/mnt"]}
+    )
+    run = api.plan(study, tmp_path / "run", profile).run
+    api.sbatch(run)
+
+    here = plan_run(study, tmp_path / "here", 100)
+    run_missing(here)
+    api.wait(run)
+    assert_same_samples(run.folder, here.folder)
+    assert load_results(run).answer == load_results(here).answer
+    assert load_results(run).answer.found is not None
+    assert not list((tmp_path / "cache").rglob("*.kernel"))
 
 
 def test_a_mindreading_study(images, tiny_model, tmp_path, unbound):

@@ -24,7 +24,7 @@ from tomphi.models.folders import (
     stored_tensors,
 )
 from tomphi.models.hub import hub_file, hub_tensors, repository_folder, unavailable
-from tomphi.settings.models import RANDOM_WEIGHTS, Baseline, ModelSpec
+from tomphi.settings.models import NO_MODEL, RANDOM_WEIGHTS, Baseline, ModelSpec
 
 
 @dataclass(frozen=True)
@@ -59,6 +59,8 @@ class ModelInfo:
 
     @property
     def weight_bytes(self) -> float:
+        if self.baseline == NO_MODEL:
+            return 0.0
         whole = 4 if self.dtype == "float32" else 2
         bits = int(self.quantization[0]) if self.quantization else self.stored_bits or 8 * whole
         packed = bits / 8 + (4 / 64 if bits < 8 else 0)  # a float32 scales each 64 weights

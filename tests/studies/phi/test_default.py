@@ -3,6 +3,7 @@
 import logging
 import re
 import shutil
+import subprocess
 from dataclasses import replace
 
 import numpy as np
@@ -14,6 +15,7 @@ from typer.testing import CliRunner
 
 import tomphi
 from tests.runs.small import SETTINGS, fresh
+from tests.studies.phi.test_results import edited
 from tomphi import cli, iit
 from tomphi.errors import InputError
 from tomphi.measures.catalog import MEASURES
@@ -21,7 +23,6 @@ from tomphi.network.transitions import state_by_node
 from tomphi.runs.manifest import Run
 from tomphi.studies.phi.findings import ladder
 from tomphi.studies.phi.followup import forecast
-from tomphi.studies.phi.followup.verify import verify
 from tomphi.studies.phi.study import STUDY
 
 pytestmark = pytest.mark.xdist_group("default")
@@ -254,16 +255,15 @@ def test_a_sample_shows_its_subnetworks(results):
     )
 
 
-def test_verify_checks_a_subnetwork_and_the_mean(study, monkeypatch):
-    from tomphi.studies.phi.followup import verify as module
+def test_verify_agrees_with_pyphi_and_finds_a_wrong_mean(copy, pyphi_python):
+    def verify():
+        words = [pyphi_python, "-m", "tomphi", "verify", copy.out, "--samples", "1"]
+        return subprocess.run(words, capture_output=True, text=True)
 
-    native = module.by_state
-    monkeypatch.setattr(module, "by_state", lambda t, v, w, _, s: native(t, v, w, "native", s))
-    assert len(verify(study.out, samples=4)) == 8
-    mean_phi = module.mean_phi
-    monkeypatch.setattr(module, "mean_phi", lambda c, o, *a, **k: mean_phi(c[:1], o[:1], *a, **k))
-    with pytest.raises(tomphi.RunError, match="the stored mean"):
-        verify(study.out)
+    assert "PyPhi agrees on all 4 states" in verify().stdout
+    with edited(copy.out / "results.h5") as file:
+        file["samples/sum_phi_d4"][:] = file["samples/sum_phi_d4"][:] + 1e-4
+    assert "the stored mean Σφ_d" in verify().stderr
 
 
 @pytest.mark.parametrize("case", [0, 3])

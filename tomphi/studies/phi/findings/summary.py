@@ -115,13 +115,15 @@ def cautions(tables: Tables) -> list[str]:
 def findings(with_baselines: Tables) -> list[str]:
     """All that the answer rests on. Baselines count only in the comparisons."""
     tables = with_baselines.without_baselines()
+    cases = joined(tables.criteria, tables.calibrated)
     sentences = [
         *outcome(tables),
         validity(tables.samples),
         *cautions(tables),
         *dependence(tables.samples),
         *ties.sentences(tables.samples),
-        *tests.by_criteria(joined(tables.criteria, tables.calibrated)),
+        *tests.meeting_all(cases),
+        *tests.by_criteria(cases),
         tests.shuffles_headline(tables),
         *tests.by_shuffles(tables),
         *tests.other_measures(tables),

@@ -5,7 +5,7 @@ import pandas as pd
 from tomphi.measures.catalog import PHI, SUM_PHI_D, Measure
 from tomphi.reporting import verdicts
 from tomphi.stats.criteria import MET, NOT_MET, enough
-from tomphi.stats.formats import p_value
+from tomphi.stats.formats import p_is
 from tomphi.stats.limits import ALPHA
 from tomphi.studies.phi.analysis.cases import COUNTED, applicable, fully_tested
 from tomphi.studies.phi.corpus.scoring.scale import Scale
@@ -59,11 +59,12 @@ def meeting_all(cases: pd.DataFrame) -> list[str]:
 
 
 def by_criteria(cases: pd.DataFrame) -> list[str]:
-    """How many cases meet the criteria. No count is given without its chance level."""
-    sentences = meeting_all(cases)
+    """How many cases meet each criterion. No count is given without its chance level."""
+    sentences: list[str] = []
     if "chance_criteria" not in cases:
-        older = "These results have no chance level for each criterion; `tomphi aggregate` adds it."
-        return [*sentences, older]
+        return [
+            "These results have no chance level for each criterion; `tomphi aggregate` adds it."
+        ]
     counts = []
     for name in COUNTED:
         testable = cases[cases[name].isin([MET, NOT_MET])]
@@ -107,7 +108,7 @@ def is_main(measures: pd.DataFrame, study: PhiStudy) -> pd.Series:
 
 
 def other_measures(tables: Tables) -> list[str]:
-    """The verdict of each measure that the answer does not rest on."""
+    """The verdict of each measure that the answer does not rest on, as a family of its own."""
     if tables.measures is None:
         return []
     sentences = []
@@ -120,8 +121,8 @@ def other_measures(tables: Tables) -> list[str]:
             if measure is PHI:
                 what = what.replace("Φ", "IIT 4.0's Φ itself")
             sentences.append(
-                f"{verdicts.headline(cases, what)} Corrected over that "
-                f"measure's cases alone, the least p is {p_value(tested['p_familywise'].min())}."
+                f"{verdicts.headline(cases, what)[:-1]} "
+                f"(least corrected {p_is(tested['p_familywise'].min())})."
             )
     return sentences
 
@@ -151,7 +152,10 @@ def by_shuffles(tables: Tables) -> list[str]:
             + (f"; in {mixed:,} the stimuli have no common direction." if mixed else ".")
         )
     if study.is_ensemble and study.versions != ["3.0"]:
-        sentences.append(f"Under IIT 4.0 the test is of {SUM_PHI_D.label}, {SUM_PHI_D.meaning}.")
+        sentences.append(
+            f"Under IIT 4.0, tests, effects and reliabilities are of {SUM_PHI_D.label}, "
+            f"{SUM_PHI_D.meaning}."
+        )
     advice = "Paraphrases and permutations do not help; more original answers do."
     sentences += verdicts.repeated_shuffles(table, study.permutations, advice)
     return sentences
