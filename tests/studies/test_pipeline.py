@@ -12,6 +12,7 @@ from matplotlib.text import Text
 import tomphi
 from tests.studies.series import test_study as recordings
 from tomphi import iit, series
+from tomphi.measures.catalog import MEASURES
 from tomphi.network.method import RecordingMethod, SamplingMethod
 from tomphi.runs import shardfile
 from tomphi.runs.finish import load_tables
@@ -202,3 +203,14 @@ def test_no_figure_rounds_a_p_across_its_threshold(small, tmp_path):
     assert len(texts) == 10
     for text in texts:
         assert "0.0504" in text and not re.search(r"(p =|family|:) 0\.05\b", text)
+
+
+def test_the_measures_on_request_serve_a_series_study_and_series_phi(tmp_path):
+    names = [measure.name for measure in MEASURES if measure.on_request and not measure.of_text]
+    results = recordings.run(tmp_path, recordings.FEW, nodes=2, measures=names)
+    assert set(results.calibrated["measure"]) == {"phi", *names} and results.figure("all").axes
+    frame = recordings.FEW.query("subject == 's1' and condition == 'awake'")
+    alone = series.phi(frame[recordings.CHANNELS], nodes=2, measures=names)
+    (row,) = results.samples.query("subject == 's1' and condition == 'awake'").to_dict("records")
+    assert len(alone.measures) == len(names)
+    assert alone.measures == pytest.approx({column: row[column] for column in alone.measures})

@@ -241,7 +241,7 @@ class SamplingMethod(Method):
     ] = "paper"  # what a shard's name leaves out; a study's own default is the ensemble
     subnetworks: Annotated[
         Whole,
-        Field(ge=1, le=10_000),
+        Field(ge=1, le=1024),
         Option(Step.NODES, "The sets of nodes that Φ is averaged over.", methods=["ensemble"]),
     ] = 32
     budgets: Annotated[

@@ -21,6 +21,7 @@ from tomphi.errors import InputError
 from tomphi.measures.catalog import MEASURES
 from tomphi.network.transitions import state_by_node
 from tomphi.runs.manifest import Run
+from tomphi.runs.planning import plan_run
 from tomphi.studies.phi.findings import ladder
 from tomphi.studies.phi.followup import forecast
 from tomphi.studies.phi.study import STUDY
@@ -242,6 +243,12 @@ def test_people_are_kept_whole_in_a_table_with_gaps_and_second_answers(copy, cap
     assert pools[0]["roster"] == 38 and run.manifest.study["shuffle"] == "participants"
     assert "first to their stimulus: 1." in caplog.text
     assert copy.plan(**QUICK, shuffle="responses").manifest.study["shuffle"] == "responses"
+
+
+def test_three_lines_on_real_answers_give_no_warning(shared, tiny_model, tmp_path, caplog):
+    tables = {name: shared / f"mind-ca/{name}.csv" for name in ("responses", "stimuli")}
+    run = plan_run(tables | {"models": [tiny_model]}, tmp_path / "run", 10)
+    assert run.manifest.study["shuffle"] == "participants" and not caplog.records
 
 
 def test_a_sample_shows_its_subnetworks(results):

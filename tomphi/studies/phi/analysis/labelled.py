@@ -14,8 +14,6 @@ from tomphi.studies.phi.analysis.ladder.networks import NetworkSteps
 from tomphi.studies.phi.settings import Recipe
 from tomphi.studies.phi.stages.samples.columns import Table
 
-CHANCE_DRAWS = 5  # of a case, for each criterion's chance level; they add up over the cases
-
 
 def effect_under(recipe: Recipe, contrast: Contrast, means: np.ndarray) -> calibration.Effect:
     """The ensemble tests any difference too. The other methods test a common one alone."""
@@ -31,6 +29,7 @@ class LabelledCase:
         setting: positions on the axes of span, attention and control.
         key: its random stream.
         permutations: how many shuffles `add` will be given.
+        draws: how many give each criterion's chance level.
     """
 
     def __init__(
@@ -40,18 +39,20 @@ class LabelledCase:
         recipe: Recipe,
         key: np.uint64,
         permutations: int,
+        draws: int,
     ) -> None:
         self.setting = setting
         self.analysis = analysis
         self.contrast = analysis.contrast
         self._recipe = recipe
         self._key = key
+        self._draws = draws
         tested = by_version(recipe.tested, recipe.versions)
         self._means: dict[str, list[np.ndarray]] = {m.column(v): [] for m, v in tested}
         self.main = {v: recipe.main_measure(v).column(v) for v in recipe.versions}  # the columns
         self.met: dict[str, list[bool]] = {version: [] for version in recipe.versions}
         self.steps = {v: NetworkSteps(v, self.contrast, self.main[v]) for v in recipe.versions}
-        self._for_chance = streams.permutation(key, permutations)[:CHANCE_DRAWS]
+        self._for_chance = streams.permutation(key, permutations)[:draws]
         self._by_chance: list[list[dict[str, Any]]] = []  # by draw and version, its criteria
 
     def metrics(self, table: Table) -> cases.Metrics:
@@ -84,7 +85,7 @@ class LabelledCase:
         With no shuffles of the responses, each stimulus's finished cells are dealt to the scores.
         """
         draws = self._by_chance or [
-            self.criteria(_dealt(observed, key)) for key in streams.numbers(self._key, CHANCE_DRAWS)
+            self.criteria(_dealt(observed, key)) for key in streams.numbers(self._key, self._draws)
         ]
         every = 3 if self.contrast.ordered else 2
         return [

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import product
+from math import ceil, prod
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,7 @@ from tomphi.studies.phi.stages.samples.sample import responses_of
 BEFORE = [*cases.CASE, "criteria_met", "criterion3_grouped"]
 AFTER = ["mean_phi", "reliability", "reliability_net", "baseline"]
 LAST = ["mean", "reliability", "reliability_net", "baseline"]  # of measures.csv
+MOST_CHANCE_DRAWS, ENOUGH_CHANCE_DRAWS = 5, 200  # of one case, and of all together
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,13 @@ class _Test:
     effect: calibration.Effect
     labellings: int
     main: bool  # the study's answer rests on it
+
+
+def _chance_draws(gatherer: Gatherer, analyses: int) -> int:
+    """Of each case. A chance level is a sum over the cases, so a large grid needs few of each."""
+    layers = sum(len(gatherer.data["layers"][model.label]) for model in gatherer.study.models)
+    settings = layers * prod(map(len, gatherer.axes.values()))
+    return min(MOST_CHANCE_DRAWS, ceil(ENOUGH_CHANCE_DRAWS / (settings * analyses)))
 
 
 class Tests:
@@ -55,6 +64,7 @@ class Tests:
         self._levels = [responses.levels.tolist() for responses in stimuli]
         self._ways = [responses.labellings for responses in stimuli]
         self._stimulus_of_cell = np.repeat(range(len(stimuli)), list(map(len, self._levels)))
+        self._chance_draws = _chance_draws(gatherer, len(self._analyses))
         self.criteria: list[dict[str, Any]] = []
         self.pairs: list[pd.DataFrame] = []
         self.by_stimulus: ByStimulus = {}
@@ -81,6 +91,7 @@ class Tests:
                 self._recipe,
                 streams.stream(*named(setting, analysis)),
                 permutations,
+                self._chance_draws,
             )
             for setting, analysis in product(np.ndindex(*map(len, axes)), self._analyses)
             if layer.planned[setting][0, analysis.task_cells].any()

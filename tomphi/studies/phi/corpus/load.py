@@ -17,6 +17,7 @@ from tomphi.studies.phi.corpus.scoring.scale import Scale
 from tomphi.studies.phi.corpus.settings import HUMAN, CorpusSettings
 from tomphi.studies.phi.corpus.spans import label_file
 from tomphi.studies.phi.corpus.text import (
+    TOKENISED,
     detokenize,
     is_shorter_than,
     looks_tokenized,
@@ -37,7 +38,7 @@ def load_corpus(settings: CorpusSettings, *, spans: bool = True, augmented: bool
     if settings.detokenize:
         rows["response"] = rows["response"].map(detokenize)
     elif looks_tokenized(rows["response"].tolist()):
-        raw.notes.append('The responses look tokenised ("did n\'t ."): see detokenize = true.')
+        raw.notes.append(TOKENISED)
     reasons, scores, scale = _filter(raw, settings)
     dropped = Counter(reasons[reasons != ""])
     kept = rows.assign(score=scores)[reasons == ""]

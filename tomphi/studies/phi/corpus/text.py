@@ -20,6 +20,7 @@ _REPAIRS = [
 _UNSPACED = re.compile(r"[\u3041-\u30ff\u3400-\u9fff][\u3001-\u303f\uff01-\uff1f]*")
 _STRAIGHT = str.maketrans("‘’“”", "''\"\"")
 _TOKENIZED = re.compile(rf"\w (?:{_CLITIC}\b|[.,](?: |$))")
+TOKENISED = 'The responses look tokenised ("did n\'t ."): see detokenize = true.'
 
 
 def _spaced(text: str) -> str:

@@ -128,7 +128,7 @@ def _size(tables: Tables, case: Any) -> str:
         agreeing = rising if case["effect"] > 0 else case["stimuli"] - rising
         return f"{subject} {_change(case)} {_step(tables)}, that way in {agreeing:,} of {stimuli}"
     return (
-        f"{subject} has no common direction: it changes by {case['least_share']:+.0%} to "
+        f"{subject} has no common direction, changing by {case['least_share']:+.0%} to "
         f"{case['greatest_share']:+.0%} {_step(tables)}, clearly in "
         f"{case['stimuli_differing']:,} of {stimuli}"
     )

@@ -14,6 +14,7 @@ from tomphi.runs.protocol import Inputs, Summary
 from tomphi.runs.stored import digest
 from tomphi.stats.limits import LEAST_PERMUTATIONS
 from tomphi.studies.phi.corpus.check import thin_cells
+from tomphi.studies.phi.corpus.text import TOKENISED
 from tomphi.studies.phi.settings import PhiStudy
 from tomphi.studies.phi.stored_inputs import Data, ScoredResponses, StimulusEntry, Texts, Tokens
 
@@ -93,7 +94,8 @@ def _token_counts(corpus: "Corpus", model: ModelInfo, stimuli_file: object) -> d
 
 
 def _warnings(study: PhiStudy, summary: Summary) -> list[str]:
-    warnings = [*summary["notes"], *thin_cells(summary)]
+    # Tokenised text is so at every score, and biases no test: it is for `check` to mention.
+    warnings = [*(note for note in summary["notes"] if note != TOKENISED), *thin_cells(summary)]
     options = study.options()
     if ignored := [name for name in study.changed() if study.ignores(options[name])]:
         warnings.append(f'method = "{study.method}" ignores {", ".join(ignored)}.')
