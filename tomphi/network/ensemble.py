@@ -7,6 +7,7 @@ transitions at each position. docs/ensemble.md has the reasons.
 
 from dataclasses import dataclass
 from functools import cached_property
+from math import ceil
 
 import numpy as np
 
@@ -28,7 +29,7 @@ def sets_of_nodes(width: int, method: SamplingMethod, seed: int) -> np.ndarray:
     """(subnetworks, nodes): dimensions. None is in two sets until all have been in one."""
     if width < method.nodes:
         raise InputError(f"nodes: the states have {width} dimensions, and so not {method.nodes}")
-    rounds = -(-method.subnetworks // (width // method.nodes))
+    rounds = ceil(method.subnetworks / (width // method.nodes))
     usable = width - width % method.nodes
     keys = streams.numbers(streams.stream("subnetworks", seed), rounds)
     dealt = np.concatenate([streams.permutation(key, width)[:usable] for key in keys])
@@ -57,7 +58,9 @@ def _deal(
                 takers[starts[segment] + position] = group
                 left[group, position] -= 1
     for group in range(len(left)):
-        for segment in order if left[group].any() else order[:0]:
+        if not left[group].any():
+            continue
+        for segment in order:
             for position in range(lengths[segment] - 1):
                 if left[group, position] and takers[starts[segment] + position] < 0:
                     takers[starts[segment] + position] = group
@@ -125,9 +128,8 @@ def node_series(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The sets of nodes, and their series: (subnetworks, time, nodes)."""
     first = pool.join(np.arange(1))
-    sets = sets_of_nodes(
-        (first.rows if first.basis is None else first.basis).shape[1], method, seed
-    )
+    width = (first.rows if first.basis is None else first.basis).shape[1]
+    sets = sets_of_nodes(width, method, seed)
     everyone = np.arange(len(pool.lengths))
     parts = []
     for block in np.split(everyone, everyone[SEGMENTS_A_BLOCK::SEGMENTS_A_BLOCK]):

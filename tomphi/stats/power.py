@@ -85,9 +85,8 @@ class Resampled:
         Shuffles of few responses keep some of a real effect. That costs what Student's t does.
         """
         count = min(max(round(stimuli), 1), _MOST_STIMULI)
-        widening = stdtrit(count * max(responses - 2, 1), 1 - self._alpha / 2) / ndtri(
-            1 - ALPHA / 2
-        )
+        freedom = count * max(responses - 2, 1)
+        widening = stdtrit(freedom, 1 - self._alpha / 2) / ndtri(1 - ALPHA / 2)
         return np.asarray(self._trials[count - 1][:2] * widening - self._trials[count - 1][2])
 
     def power(self, size: float, stimuli: float, responses: float = np.inf) -> float:

@@ -290,6 +290,15 @@ def test_power_measures_the_noise_of_the_ensemble(study, monkeypatch):
     assert 0 < most["noise"] < few["noise"] and most["stimuli"] < few["stimuli"]
 
 
+def test_a_pruned_run_keeps_what_it_needs(copy):
+    fewer = QUICK | {"layers": [3], "baselines": []}
+    assert copy.compute(**fewer) == {}
+    before = copy.text("measures")
+    assert tomphi.prune(copy.out).files
+    copy.forget("phi")
+    assert list(copy.compute(**fewer)) == ["phi"] and copy.text("measures") == before
+
+
 def test_the_cut_of_the_shards_changes_nothing(study, copy):
     shutil.rmtree(copy.out)
     copy.compute(seconds=1000, **QUICK | {"layers": [3], "baselines": []})

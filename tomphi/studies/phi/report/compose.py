@@ -231,6 +231,7 @@ def write_report(tables: Tables, folder: Path, workers: int = 1) -> Path:
         outcome=summary.outcome(tables),
         paper=tests.by_criteria(cases),
         ensemble=tables.study.is_ensemble,
+        ignored=[name for name, o in tables.study.options().items() if tables.study.ignores(o)],
         adds=rivals.beyond_each(tables) + tests.other_measures(tables),
         calibrated=tables.calibrated is not None,
         calibrated_headline=(tests.shuffles_headline(tables), _strongest_tested(cases)),
