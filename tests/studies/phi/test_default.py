@@ -182,6 +182,18 @@ def test_the_answer_is_what_the_tables_say(results):
     assert (differing["p_beyond"] >= differing.filter(like="p_beyond_").max(axis=1)).all()
 
 
+def test_the_answer_speaks_of_the_whole_scale_or_says_that_it_does_not(results):
+    tables = STUDY.load(Run(results.folder))
+    cases = tables.calibrated.assign(verdict="difference", p_direction=0.01)
+    top_two = cases["analysis"] == "2 scores"
+    cases["effect"] = cases["mean"] * np.where(top_two, -0.08, 0.2)
+    assert "rises 20% for each step" in STUDY.answer(replace(tables, calibrated=cases)).text
+    cases.loc[~top_two, "verdict"] = "no evidence"
+    assert "falls 8% between the top two" in STUDY.answer(replace(tables, calibrated=cases)).text
+    mixed = STUDY.answer(replace(tables, calibrated=cases.assign(p_direction=0.5))).text
+    assert "no common direction" in mixed and mixed.endswith("beyond these.")
+
+
 def test_the_terminal_prints_the_answer_and_the_path_alone(study, results):
     printed = command("aggregate", study.out).splitlines()
     assert printed == [str(results.answer), f"Report: {study.out / 'report.html'}"]

@@ -49,9 +49,14 @@ def answer(with_baselines: Tables) -> Answer:
 
 
 def typical(cases: pd.DataFrame) -> Any:
-    """The one whose effect is the median, as a share of its mean, under the first version."""
+    """The one whose effect is the median, as a share of its mean.
+
+    Effects of other versions of IIT, or of fewer of a task's scores, are not alike. So it is one of
+    the first version's, and of each task's widest comparison.
+    """
     cases = cases[cases["version"] == cases["version"].min()]
-    order = (cases["effect"] / mean_of(cases)).abs().sort_values(kind="stable").index
+    cases = cases[cases["analysis"] == cases.groupby("task")["analysis"].transform("max")]
+    order = (cases["effect"] / mean_of(cases)).sort_values(kind="stable").index
     return cases.loc[order[(len(order) - 1) // 2]]
 
 
@@ -117,19 +122,22 @@ def _size(tables: Tables, case: Any) -> str:
     subject = "it" if measure is PHI else f"its {measure.label}"
     stimuli = quantity(case["stimuli"], "stimulus", "stimuli")
     by_stimulus = "stimuli_differing" in case
+    step, cases = _step(tables), tables.criteria
+    if case["analysis"] < cases.loc[cases["task"] == case["task"], "analysis"].max():
+        step = "between the top two scores"
     if _is_spread(tables, case):
         spread = percent(case["difference"] / case.get("mean", case["mean_phi"]))
         clear = f", clearly in {case['stimuli_differing']:,} of" if by_stimulus else ", over"
         return f"the conditions' standard deviation is {spread} of the mean{clear} {stimuli}"
     if not by_stimulus:
-        return f"{subject} {_change(case)} {_step(tables)}, on average over {stimuli}"
+        return f"{subject} {_change(case)} {step}, on average over {stimuli}"
     if _has_direction(case):
         rising = case["stimuli_rising"]
         agreeing = rising if case["effect"] > 0 else case["stimuli"] - rising
-        return f"{subject} {_change(case)} {_step(tables)}, that way in {agreeing:,} of {stimuli}"
+        return f"{subject} {_change(case)} {step}, that way in {agreeing:,} of {stimuli}"
     return (
         f"{subject} has no common direction, changing by {case['least_share']:+.0%} to "
-        f"{case['greatest_share']:+.0%} {_step(tables)}, clearly in "
+        f"{case['greatest_share']:+.0%} {step}, clearly in "
         f"{case['stimuli_differing']:,} of {stimuli}"
     )
 
