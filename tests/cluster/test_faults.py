@@ -254,7 +254,8 @@ def test_the_python_of_the_docs_runs_a_study(reference, tiny_model, tmp_path):
         [sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True
     )
     assert done.returncode == 0, done.stderr
-    assert "results: current" in done.stdout and "of 8 samples are valid" in done.stdout
+    assert "results: current" in done.stdout and "samples (8 rows)" in done.stdout
+    assert "No difference in Φ was tested" in done.stdout
     harness.assert_same_samples(tmp_path / "run", reference.folder)
 
 

@@ -221,7 +221,7 @@ def test_wait_allows_for_files_that_show_late(plan, reference, monkeypatch):
             path.rename(name)
 
     threading.Thread(target=show).start()
-    assert api.wait(run) == finish.merge(run, with_report=False).findings
+    assert api.wait(run) == [str(finish.merge(run, with_report=False).answer)]
     monkeypatch.setattr(scheduler, "FILE_DELAY_S", 1)
     with pytest.raises(RunError, match="not finished"):  # that aggregation left no report
         api.wait(run)
