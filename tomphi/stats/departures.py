@@ -44,11 +44,8 @@ def _as_normal(mean_square: np.ndarray, freedom: np.ndarray) -> np.ndarray:
 
 def _freedom(departures: np.ndarray) -> np.ndarray:
     """(labellings, stimuli): a stimulus's departures are about its mean, which takes one."""
-    return np.asarray(np.maximum((~np.isnan(departures)).sum(axis=2) - 1, 1) * _present(departures))
-
-
-def _present(departures: np.ndarray) -> np.ndarray:
-    return np.asarray(~np.isnan(departures).all(axis=2))
+    values = (~np.isnan(departures)).sum(axis=2)
+    return np.where(values > 1, values - 1, values)  # a lone slope keeps its own
 
 
 def _mean_square(departures: np.ndarray) -> np.ndarray:

@@ -106,9 +106,14 @@ def _is_spread(tables: Tables, test: Any) -> bool:
     return not ordered and not test["analysis"].startswith("2 ")
 
 
+def _share(test: Any, column: str) -> float:
+    """A column of one test, as a share of its measure's mean. Older results tested Φ alone."""
+    return float(test[column] / test["mean" if "mean" in test else "mean_phi"])
+
+
 def _change(test: Any) -> str:
     """As "rises 20%"."""
-    share = test["effect"] / mean_of(test.to_frame().T.infer_objects()).iloc[0]
+    share = _share(test, "effect")
     return f"{'rises' if test['effect'] > 0 else 'falls'} {percent(abs(share))}"
 
 
@@ -126,7 +131,7 @@ def _size(tables: Tables, case: Any) -> str:
     if case["analysis"] < cases.loc[cases["task"] == case["task"], "analysis"].max():
         step = "between the top two scores"
     if _is_spread(tables, case):
-        spread = percent(case["difference"] / case.get("mean", case["mean_phi"]))
+        spread = percent(_share(case, "difference"))
         clear = f", clearly in {case['stimuli_differing']:,} of" if by_stimulus else ", over"
         return f"the conditions' standard deviation is {spread} of the mean{clear} {stimuli}"
     if not by_stimulus:
