@@ -9,7 +9,7 @@ import pytest
 
 from tomphi import iit
 from tomphi.iit import limits
-from tomphi.iit.iit3.concepts import SET_ORDER
+from tomphi.iit.iit3.preference import set_order
 from tools.compare_pyphi import disagreements, native
 from tools.record_reference import read
 
@@ -75,4 +75,5 @@ from itertools import combinations
 sets = {n: set([p for k in range(n) for p in combinations(range(n), k + 1)]) for n in range(2, 7)}
 print({n: tuple(sum(1 << node for node in p) for p in purviews) for n, purviews in sets.items()})
 """
-    assert subprocess.check_output([pyphi_python, "-c", script], text=True) == f"{SET_ORDER}\n"
+    ours = {n: tuple(set_order((2**n - 1,)).tolist()) for n in range(2, 7)}
+    assert subprocess.check_output([pyphi_python, "-c", script], text=True) == f"{ours}\n"

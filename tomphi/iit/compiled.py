@@ -1,35 +1,115 @@
-"""How the engine's kernels are compiled, and the memory that they work in.
+"""How the engine's kernels are compiled.
 
-Kernels allocate nothing: they work in records of fixed-size arrays, which numba passes as one
-pointer. With reference counting off, a call costs what it does in C.
+Kernels allocate nothing: they work in records of fixed-size arrays (`memory.py`). With reference
+counting off, a call costs what it does in C.
+
+numba would optimise each function, with all that it calls, and make machine code of it. Only the
+outermost is ever run, so that work is left until they are all linked into it.
 """
 
-import threading
+import functools
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from types import FunctionType
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic, register_jitable
+from numba.core import cgutils, codegen, compiler
+from numba.core.imputils import lower_constant
+from numba.core.registry import cpu_target
+from numba.core.typing import templates
+from numba.extending import intrinsic, lower_builtin, typeof_impl
 
+from tomphi.iit.memory import Array, Memory, Workspace
 from tomphi.jit import kernel
 
-Workspace = Any
-Array = Any
-int64: Any = np.int64
-"""Widens a table's entry; numba's `int` would keep its type."""
-
-_BARE: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-_CACHE_LINE = 64
 _UNINTERRUPTED = 50_000_000
-_own = threading.local()
+_ADDRESS = ir.FunctionType(cgutils.voidptr_t, [])
 
-entry_kernel = kernel(nogil=True, **_BARE)
+entry_kernel = kernel(nogil=True, _nrt=False, error_model="numpy", no_cfunc_wrapper=True)
 """A kernel that Python calls. It is cached, with all that it calls."""
-bare_kernel = register_jitable(**_BARE)
-"""A kernel that only other kernels call."""
-inline_kernel = register_jitable(forceinline=True, **_BARE)
+
+
+class _Part(codegen.JITCodeLibrary):
+    """Code that is only linked into other code."""
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+@dataclass(frozen=True, eq=False)
+class _Table:
+    """A module's array, as its kernels see it."""
+
+    values: Array
+
+
+@typeof_impl.register(_Table)
+def _type_table(table: _Table, context: Any) -> Memory:
+    return Memory(np.dtype((table.values.dtype, table.values.shape)))
+
+
+@functools.cache
+def _table_part(content: bytes) -> _Part:
+    """A function that gives a table's address, so that the table is written out only once."""
+    part = _Part(cpu_target.target_context.codegen(), hashlib.sha256(content).hexdigest())
+    module = part.create_ir_module(part.name)
+    table = cgutils.global_constant(module, "table", cgutils.make_bytearray(content))
+    table.align = 64
+    builder = ir.IRBuilder(ir.Function(module, _ADDRESS, part.name).append_basic_block())
+    builder.ret(builder.bitcast(table, cgutils.voidptr_t))
+    part.add_ir_module(module)
+    return part
+
+
+@lower_constant(Memory)
+def _table_address(context: Any, builder: Any, kind: Memory, table: _Table) -> Any:
+    part = _table_part(table.values.tobytes())
+    context.add_linking_libs([part])
+    return builder.call(cgutils.get_or_insert_function(builder.module, _ADDRESS, part.name), [])
+
+
+@functools.cache
+def _compile(function: Any, arguments: tuple[Any, ...], inline: bool) -> Any:
+    names = {
+        name: _Table(value) if isinstance(value, np.ndarray) else value
+        for name, value in function.__globals__.items()
+    }
+    flags = compiler.Flags()
+    flags.error_model, flags.forceinline, flags.nrt = "numpy", inline, False
+    flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
+    typing, target = cpu_target.typing_context, cpu_target.target_context
+    part = _Part(target.codegen(), function.__name__)
+    with_tables = FunctionType(function.__code__, names)
+    return compiler.compile_extra(typing, target, with_tables, arguments, None, flags, {}, part)
+
+
+def bare_kernel(function: Callable[..., Any], inline: bool = False) -> Any:
+    """A kernel that only other kernels call, with every argument by position."""
+
+    class Template(templates.AbstractTemplate):
+        key = staticmethod(function)
+
+        def generic(self, arguments: tuple[Any, ...], keywords: Any) -> Any:
+            return _compile(function, tuple(map(types.unliteral, arguments)), inline).signature
+
+    @lower_builtin(function, types.VarArg(types.Any))
+    def call(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        compiled = _compile(function, signature.args, inline)
+        context.add_linking_libs([compiled.library])
+        return context.call_internal(builder, compiled.fndesc, signature, values)
+
+    templates.infer_global(function, types.Function(Template))
+    return function
+
+
+inline_kernel = functools.partial(bare_kernel, inline=True)
 
 
 @intrinsic
@@ -57,33 +137,3 @@ def spend(w: Workspace, nanoseconds: int) -> None:
     if w.spent > _UNINTERRUPTED:
         w.spent = 0
         _check_signals()
-
-
-def record(fields: list[tuple[Any, ...]]) -> np.dtype[Any]:
-    """A record type whose arrays, from that size up, each start a cache line."""
-    plain = np.dtype(fields)
-    offsets, end = [], 0
-    for name, *_ in fields:
-        end += -end % (_CACHE_LINE if plain[name].itemsize >= _CACHE_LINE else 8)
-        offsets.append(end)
-        end += plain[name].itemsize
-    layout: Any = {
-        "names": plain.names,
-        "formats": [plain[name] for name, *_ in fields],
-        "offsets": offsets,
-        "itemsize": end + -end % _CACHE_LINE,
-    }
-    return np.dtype(layout, align=True)
-
-
-def allocate(dtype: np.dtype[Any], *shape: int) -> Array:
-    """Zeroed records that start a cache line."""
-    memory = np.zeros(int(np.prod(shape)) * dtype.itemsize + _CACHE_LINE, dtype=np.uint8)
-    return np.ndarray(shape, dtype, memory, offset=-memory.ctypes.data % _CACHE_LINE)
-
-
-def scratch(name: str, dtype: np.dtype[Any]) -> Array:
-    """This thread's own record. It is kept, as fresh pages cost more than a small network's Φ."""
-    if not hasattr(_own, name):
-        setattr(_own, name, allocate(dtype, 1))
-    return getattr(_own, name)

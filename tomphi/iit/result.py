@@ -93,10 +93,6 @@ class PhiResult(_Result):
         tied = np.zeros(shape, dtype=bool)
         return cls(numbers[0], vectors[0], vectors[1], numbers[1], tied, numbers[2], numbers[3])
 
-    def row(self, network: int | slice) -> tuple[NDArray[Any], ...]:
-        """Views of one network's entries, in the order of the fields, up to `tied`."""
-        return tuple(values[network] for values in list(self.arrays().values())[:5])
-
     def take(self, index: Any) -> "PhiResult":
         """Return the entries at `index` of the leading axes."""
         taken = [values[index] for values in self.arrays().values()]

@@ -9,8 +9,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from tomphi.iit.compiled import Array, bare_kernel, entry_kernel, record, scratch, spend
+from tomphi.iit.compiled import bare_kernel, entry_kernel, spend
 from tomphi.iit.connections import subsets_of
+from tomphi.iit.memory import Array, opened, record, scratch
 
 CAUSE, EFFECT = 0, 1
 NODES = 8
@@ -89,15 +90,10 @@ def reachable(tpms: Array, wanted: Array) -> Array:
 
 @entry_kernel
 def _keep_reachable(clock: Array, tpms: Array, wanted: Array) -> None:
-    clock[0].spent = 0
+    w = opened(clock)
+    w.spent = 0
     for network in range(len(tpms)):
         for state in range(wanted.shape[1]):
             if wanted[network, state]:
-                spend(clock[0], tpms[network].size)
+                spend(w, tpms[network].size)
                 wanted[network, state] = is_reachable(tpms[network], state)
-
-
-@bare_kernel
-def is_close(a: float, b: float, tolerance: float) -> bool:
-    """PyPhi's test for a tie: within the tolerance, absolutely or relatively."""
-    return abs(a - b) <= tolerance * max(1.0, abs(a), abs(b))

@@ -7,8 +7,9 @@ wherever the Lanczos iteration breaks down or is slow to converge.
 import numpy as np
 from scipy.linalg import eigh
 
-from tomphi.iit.compiled import Array, entry_kernel
+from tomphi.iit.compiled import entry_kernel
 from tomphi.iit.lanes import LANES
+from tomphi.iit.memory import Array
 from tomphi.network import lanczos
 
 DENSE_SIZE = 32

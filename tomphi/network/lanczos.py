@@ -8,8 +8,9 @@ from math import prod
 
 import numpy as np
 
-from tomphi.iit.compiled import Array, bare_kernel, entry_kernel
+from tomphi.iit.compiled import bare_kernel, entry_kernel
 from tomphi.iit.lanes import LANES, filled, fused, load_at, store_at, summed
+from tomphi.iit.memory import Array
 from tomphi.network.tridiagonal import ritz
 
 MAX_STEPS = 200

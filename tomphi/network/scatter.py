@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from tomphi.iit.compiled import Array, entry_kernel
+from tomphi.iit.compiled import entry_kernel
 from tomphi.iit.lanes import LANES, filled, fused, load_at, store_at, summed
+from tomphi.iit.memory import Array
 
 BLOCK = 64  # rows that stay in the cache while their products are summed
 

@@ -6,8 +6,9 @@ factorisation (Parlett and Dhillon 1997).
 
 import numpy as np
 
-from tomphi.iit.compiled import Array, bare_kernel
-from tomphi.iit.lanes import LANES, filled, if_below, load_at, store_at
+from tomphi.iit.compiled import bare_kernel
+from tomphi.iit.lanes import LANES, filled, load_at, store_at, where
+from tomphi.iit.memory import Array
 
 BISECTIONS = 54
 APART = 1e-9  # eigenvalues closer than this share of the larger have no vectors of their own
@@ -27,9 +28,9 @@ def _bisect(diagonal: Array, beside: Array, size: int, values: Array) -> None:
         pivot, smaller, square = filled(1.0), filled(0.0), 0.0
         for i in range(size):
             pivot = diagonal[i] - middle - square / pivot
-            smaller = smaller + if_below(pivot, 0.0, 1.0, 0.0)
+            smaller = smaller + where(pivot < 0.0, 1.0, 0.0)
             square = beside[i] * beside[i]
-        low, high = if_below(smaller, limit, middle, low), if_below(smaller, limit, high, middle)
+        low, high = where(smaller < limit, middle, low), where(smaller < limit, high, middle)
     store_at(values, 0, (low + high) * 0.5)
 
 

@@ -6,13 +6,16 @@ A subsystem's background is held in its present state, for causes and effects al
 import numpy as np
 from numpy.typing import NDArray
 
-from tomphi.iit.compiled import Array, allocate, entry_kernel, scratch, spend
+from tomphi.iit.compiled import bare_kernel, entry_kernel
 from tomphi.iit.connections import Inputs, subsets_of
 from tomphi.iit.iit3.concepts import find_concepts
-from tomphi.iit.iit3.cuts import minimum_cut, share_out
+from tomphi.iit.iit3.constellations import share_out
+from tomphi.iit.iit3.cuts import minimum_cut
 from tomphi.iit.iit3.preference import preference
 from tomphi.iit.iit3.rounding import MILLION
-from tomphi.iit.iit3.workspace import CONCEPT, PROBLEM, WORKSPACE
+from tomphi.iit.iit3.workspace import WORKSPACE
+from tomphi.iit.lanes import LANES
+from tomphi.iit.memory import Array, Workspace, opened, scratch
 from tomphi.iit.result import Details, PhiResult, Systems
 from tomphi.iit.subsets import EFFECT, FIRST, SLOT, is_reachable, marginalise
 
@@ -21,7 +24,7 @@ def compute(
     tpms: NDArray[np.float64], wanted: NDArray[np.bool_], inputs: Inputs = None
 ) -> PhiResult:
     """Analyse the wanted states (networks, states) of `tpms` (networks, states, nodes)."""
-    return _run(tpms, wanted, preference(tpms.shape[-1], wanted.shape[1] - 1, inputs))[0]
+    return _run(tpms, wanted, preference(tpms.shape[-1], wanted.shape[1] - 1, inputs))
 
 
 def analyse(tpms: NDArray[np.float64], systems: Systems, inputs: Inputs) -> PhiResult:
@@ -30,7 +33,7 @@ def analyse(tpms: NDArray[np.float64], systems: Systems, inputs: Inputs) -> PhiR
     for nodes in np.unique(systems.nodes).tolist():
         rows = np.flatnonzero(systems.nodes == nodes)
         own, wanted, places = _held(tpms, systems.network[rows], nodes, systems.state[rows])
-        found = _run(own, wanted, preference(tpms.shape[-1], nodes, inputs))[0]
+        found = _run(own, wanted, preference(tpms.shape[-1], nodes, inputs))
         result.put(rows, found.take(places))
     return result
 
@@ -40,19 +43,20 @@ def describe(
 ) -> tuple[PhiResult, Details]:
     """One system's values, and the concepts that the kernel leaves behind."""
     own, wanted, places = _held(tpm[None], np.array([0]), nodes, np.array([state]))
-    result, concepts = _run(own, wanted, preference(tpm.shape[-1], nodes, inputs))
-    result, (size, n) = result.take(places), own.shape[1:]
+    result = _run(own, wanted, preference(tpm.shape[-1], nodes, inputs)).take(places)
+    w, (size, n) = scratch("iit3", WORKSPACE)[0], own.shape[1:]
     mechanisms = np.flatnonzero(result.mechanism_phi[0] > 0)
-    found = concepts[0, SLOT[mechanisms, places[1][0]]]
-    on = found["on"][:, EFFECT, None, :n]
+    slots = SLOT[mechanisms, places[1][0]]
+    uncut = {name: w[name][0, slots][..., 0] for name in ("on", "purview", "phis", "cause")}
+    on = uncut["on"][:, EFFECT, None, :n]
     effects = np.where(np.arange(size)[:, None] >> np.arange(n) & 1, on, 1 - on).prod(axis=-1)
-    cut = scratch("iit3", WORKSPACE)[0]["cut"] if len(mechanisms) else 0
+    cut = w["cut"] if len(mechanisms) else 0
     return result, Details(
         mechanisms=mechanisms,
-        purviews=found["purview"],
-        phis=found["phis"] / MILLION,
+        purviews=uncut["purview"].astype(np.int64),
+        phis=uncut["phis"] / MILLION,
         kept_inputs=np.where(cut >> np.arange(n) & 1, size - 1, size - 1 ^ cut) if cut else None,
-        repertoires=np.stack([found["cause"][:, :size], effects], axis=1),
+        repertoires=np.stack([uncut["cause"][:, :size], effects], axis=1),
     )
 
 
@@ -70,22 +74,17 @@ def _held(
     return own, wanted, places
 
 
-def _run(tpms: Array, wanted: Array, purviews: Array) -> tuple[PhiResult, Array]:
-    """The result, and the last network's concepts."""
-    result = PhiResult.blank(*wanted.shape)
-    size, nodes = tpms.shape[1:]
-    concepts = allocate(CONCEPT, size, 3**nodes)
-    memory = scratch("iit3", WORKSPACE), concepts, allocate(PROBLEM, size)
-    _analyse(*memory, purviews, tpms, wanted, *result.row(slice(None)))
-    return result, concepts
+def _run(tpms: Array, wanted: Array, purviews: Array) -> PhiResult:
+    result, workspace = PhiResult.blank(*wanted.shape), scratch("iit3", WORKSPACE)
+    size, workspace["nodes"] = tpms.shape[1:]
+    workspace["preference"][0, :, :size, :size] = purviews
+    _analyse(workspace, tpms, wanted, *list(result.arrays().values())[:5])
+    return result
 
 
 @entry_kernel
 def _analyse(
     workspace: Array,
-    concepts: Array,
-    problems: Array,
-    purviews: Array,
     tpms: Array,
     wanted: Array,
     phi: Array,
@@ -94,40 +93,42 @@ def _analyse(
     system_phi: Array,
     tied: Array,
 ) -> None:
-    w = workspace[0]
-    _, size, w.nodes = tpms.shape
+    w = opened(workspace)
     w.spent = 0
-    for direction in range(2):
-        for mechanism in range(size):
-            for rank in range(size):
-                w.preference[direction, mechanism, rank] = purviews[direction, mechanism, rank]
-
     for network in range(len(tpms)):
-        for slot in range(FIRST[size]):
-            w.needed[slot] = False
-        states = 0
-        for state in range(size):
-            if wanted[network, state] and is_reachable(tpms[network], state):
-                states |= 1 << state
-                for mechanism in range(size):
-                    w.needed[SLOT[mechanism, state]] = True
-        if not states:
-            continue
-        marginalise(tpms[network], w.probability)
-        find_concepts(w, concepts)
+        states = _load_network(w, tpms[network], wanted[network])
+        for state in range(1 << w.nodes):
+            if states >> state & 1:
+                vectors = by_mechanism[network, state], mechanism_phi[network, state]
+                value, tied[network, state] = _analyse_state(w, state, vectors[0], vectors[1])
+                phi[network, state] = system_phi[network, state] = value
 
-        for state in range(size):
-            if not states >> state & 1:
-                continue
-            spend(w, 1 << 4 * w.nodes)
-            least, cut, is_tied = minimum_cut(w, concepts, problems, state)
-            phi[network, state] = system_phi[network, state] = least / MILLION
-            shares, own = by_mechanism[network, state], mechanism_phi[network, state]
-            shares[0] = own[0] = 0.0
-            for mechanism in range(1, size):
-                slot = SLOT[mechanism, state]
-                shares[mechanism], own[mechanism] = 0.0, concepts[0, slot].phi / MILLION
-                is_tied |= concepts[0, slot].tied or concepts[cut, slot].tied
-            tied[network, state] = is_tied
-            if cut:
-                share_out(w, problems[cut], least / MILLION, shares)
+
+@bare_kernel
+def _load_network(w: Workspace, tpm: Array, wanted: Array) -> int:
+    """Find the concepts of the wanted states that can be reached, and give those as a mask."""
+    size, states = 1 << w.nodes, 0
+    for slot in range(FIRST[size]):
+        w.needed[slot] = False
+    for state in range(size):
+        if wanted[state] and is_reachable(tpm, state):
+            states |= 1 << state
+            for mechanism in range(size):
+                w.needed[SLOT[mechanism, state]] = True
+    if states:
+        marginalise(tpm, w.probability)
+        find_concepts(w)
+    return states
+
+
+@bare_kernel
+def _analyse_state(w: Workspace, state: int, shares: Array, own: Array) -> tuple[float, bool]:
+    """Fill each mechanism's share and own φ. Give Φ, and whether a tie was broken."""
+    least, cut, tied = minimum_cut(w, state)
+    for mechanism in range(1 << w.nodes):
+        slot = SLOT[mechanism, state]
+        shares[mechanism], own[mechanism] = 0.0, w.phi[0, slot, 0] / MILLION
+        tied |= (w.tied[0, slot] | w.tied[cut // LANES, slot] >> cut % LANES) & 1 != 0
+    if cut:
+        share_out(w, w.problem[cut], least / MILLION, shares)
+    return least / MILLION, tied

@@ -7,9 +7,12 @@ heights have a short description, which gives a formula. Beyond, they come from 
 
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from tomphi.iit.compiled import Workspace, bare_kernel, inline_kernel
+from tomphi.iit.compiled import bare_kernel, inline_kernel
 from tomphi.iit.iit3.flow import flow_emd
-from tomphi.iit.lanes import Lanes, absolute, below, filled, load, maximum, store
+from tomphi.iit.iit3.repertoires import upper_half
+from tomphi.iit.lanes import Lanes, absolute, filled, in_lane, maximum, where
+from tomphi.iit.memory import Workspace
+from tomphi.iit.subsets import SIZE
 
 Eight = tuple[Lanes, ...]
 
@@ -19,11 +22,11 @@ def hypercube_emd(w: Workspace, dimensions: int, limit: Lanes) -> Lanes:
     """The distance for each lane of w.surplus; or, from `limit` up, any bound that reaches it."""
     d = w.surplus
     if dimensions == 1:
-        return absolute(load(d[1]))
+        return absolute(d[1])
     if dimensions == 2:
-        corner = load(d[3])
-        slopes = absolute(load(d[1]) + corner) + absolute(load(d[2]) + corner)
-        return maximum(slopes, absolute(load(d[0]) + corner))
+        corner = d[3]
+        slopes = absolute(d[1] + corner) + absolute(d[2] + corner)
+        return maximum(slopes, absolute(d[0] + corner))
     if dimensions == 3:
         return _cube(w)
     if dimensions == 4:
@@ -35,8 +38,8 @@ def hypercube_emd(w: Workspace, dimensions: int, limit: Lanes) -> Lanes:
 def _cube(w: Workspace) -> Lanes:
     """Heights are the distance from a vertex, or have three levels with one parity in between."""
     d = w.surplus
-    a, b, c, e = load(d[0]), load(d[1]), load(d[2]), load(d[3])
-    f, g, h, i = load(d[4]), load(d[5]), load(d[6]), load(d[7])
+    a, b, c, e = d[0], d[1], d[2], d[3]
+    f, g, h, i = d[4], d[5], d[6], d[7]
     slopes = absolute((b + e) + (g + i)) + absolute((c + e) + (h + i)) + absolute((f + g) + (h + i))
     even = (absolute(a) + absolute(e)) + (absolute(g) + absolute(h))
     odd = (absolute(b) + absolute(c)) + (absolute(f) + absolute(i))
@@ -59,9 +62,10 @@ def _tesseract(w: Workspace, limit: Lanes) -> Lanes:
     slopes = absolute(((e1 + o1) + p3) + (p5 + p7)) + absolute(((e2 + o2) + p3) + (p6 + p7))
     slopes += absolute(((e4 + o4) + p5) + (p6 + p7))
     slopes += absolute(((e1 + e2) + (e4 + e7)) + ((o0 + o3) + (o5 + o6)))
-    if not below(slopes, limit):
-        return slopes
-    parity = ((even[0] + e1) + (e2 + e3)) + ((e4 + e5) + (e6 + e7))
+    bound = maximum(slopes, maximum(_total(_sizes(even)), _total(_sizes(odd))))
+    if not bound < limit:
+        return bound
+    parity = _total(even)
     even_high = _heaviest_independent_set(_gains(even, -1.0), _gains(odd, 1.0))
     odd_high = _heaviest_independent_set(_gains(even, 1.0), _gains(odd, -1.0))
     return maximum(slopes, maximum(2.0 * even_high + parity, 2.0 * odd_high - parity))
@@ -69,8 +73,19 @@ def _tesseract(w: Workspace, limit: Lanes) -> Lanes:
 
 @inline_kernel
 def _rows(d: Workspace, at: tuple[int, ...]) -> Eight:
-    first = load(d[at[0]]), load(d[at[1]]), load(d[at[2]]), load(d[at[3]])
-    return (*first, load(d[at[4]]), load(d[at[5]]), load(d[at[6]]), load(d[at[7]]))
+    first = d[at[0]], d[at[1]], d[at[2]], d[at[3]]
+    return (*first, d[at[4]], d[at[5]], d[at[6]], d[at[7]])
+
+
+@inline_kernel
+def _total(d: Eight) -> Lanes:
+    return ((d[0] + d[1]) + (d[2] + d[3])) + ((d[4] + d[5]) + (d[6] + d[7]))
+
+
+@inline_kernel
+def _sizes(d: Eight) -> Eight:
+    first = absolute(d[0]), absolute(d[1]), absolute(d[2]), absolute(d[3])
+    return (*first, absolute(d[4]), absolute(d[5]), absolute(d[6]), absolute(d[7]))
 
 
 @inline_kernel
@@ -123,22 +138,19 @@ def _four(even: Eight, odd: Eight, i: int, step: int, offset: int) -> Lanes:
 
 @bare_kernel
 def _by_flow(w: Workspace, dimensions: int, limit: Lanes) -> Lanes:
-    """Solve the lanes that neither the marginals nor the total variation rule out."""
-    slopes = variation = filled(0.0)
+    """Solve the lanes that neither the marginals nor the vertices of one parity rule out."""
+    slopes = even = odd = filled(0.0)
     for axis in range(dimensions):
-        upper = filled(0.0)
-        for rest in range(1 << dimensions - 1):
-            upper += load(w.surplus[(rest >> axis << 1 | 1) << axis | rest & (1 << axis) - 1])
-        slopes += absolute(upper)
-    for vertex in range(1 << dimensions):
-        variation += maximum(load(w.surplus[vertex]), 0.0)
-    store(w.emd, maximum(slopes, variation))
-    store(w.limit, limit)
-    unsettled = below(load(w.emd), limit)
+        slopes += absolute(upper_half(w.surplus, 0, dimensions, axis))
+    for pair in range(0, 1 << dimensions, 2):
+        even += absolute(w.surplus[pair | SIZE[pair] & 1])
+        odd += absolute(w.surplus[pair | ~SIZE[pair] & 1])
+    distance = maximum(slopes, maximum(even, odd))
+    unsettled = distance < limit
     while unsettled:
         lane = trailing_zeros(unsettled)
         unsettled &= unsettled - 1
         for vertex in range(1 << dimensions):
             w.earth[vertex] = w.surplus[vertex, lane]
-        w.emd[lane] = flow_emd(w, dimensions, w.limit[lane])
-    return load(w.emd)
+        distance = where(1 << lane, flow_emd(w, dimensions, in_lane(limit, lane)), distance)
+    return distance

@@ -3,8 +3,9 @@
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from tomphi.iit.compiled import Workspace, bare_kernel
+from tomphi.iit.compiled import bare_kernel
 from tomphi.iit.iit3.workspace import NODES, SETS
+from tomphi.iit.memory import Workspace
 
 _DUST = 1e-15
 _NEIGHBOURS = (1 << (np.arange(SETS)[:, None] ^ 1 << np.arange(NODES))).sum(axis=1)

@@ -7,10 +7,11 @@ computed again, with every operation in the order in which numpy does it for PyP
 
 import numpy as np
 
-from tomphi.iit.compiled import Workspace, bare_kernel
+from tomphi.iit.compiled import bare_kernel
 from tomphi.iit.connections import members
 from tomphi.iit.iit3.rounding import MILLION
 from tomphi.iit.iit3.workspace import SETS
+from tomphi.iit.memory import Workspace
 from tomphi.iit.subsets import FIRST, SET, SIZE, SLOT, STATE
 
 # Each set's states in the order of an array with an axis a node: the last node changes fastest.
@@ -82,5 +83,5 @@ def _marginal(w: Workspace, side: int, first: int, second: int, free: int) -> fl
             chance = w.unit_chance[side, 2 * node + (state >> node & 1)]
             a *= chance if first >> node & 1 else 1.0
             b *= chance if second >> node & 1 else 1.0
-        c[k % columns] += a * b
+        c[k & columns - 1] += a * b
     return ((c[0] + c[1]) + (c[2] + c[3])) + ((c[4] + c[5]) + (c[6] + c[7]))

@@ -5,58 +5,65 @@ A cut is the mask of the nodes whose outputs to all the others are replaced by n
 
 import numpy as np
 
-from tomphi.iit.compiled import Workspace, bare_kernel
-from tomphi.iit.iit3.workspace import SLOTS
-from tomphi.iit.lanes import LANES, filled, load, maximum, store
-from tomphi.iit.subsets import CAUSE, EFFECT, FIRST, LAST_UNIT, PARENT, SET, SIZE, SLOT, STATE
+from tomphi.iit.compiled import bare_kernel, inline_kernel
+from tomphi.iit.iit3.workspace import SETS
+from tomphi.iit.lanes import LANES, filled, maximum
+from tomphi.iit.memory import Workspace
+from tomphi.iit.subsets import FIRST, LAST_UNIT, PARENT, SET, SIZE, SLOT, STATE
 
-_IS_ON = (STATE[:SLOTS, None] >> np.arange(LANES) & 1).astype(float)
-_HALF_IF_ABSENT = 0.5 - 0.5 * (SET[:SLOTS, None] >> np.arange(LANES) & 1)
+FIRST_MARGINAL = np.cumsum([0, *SIZE[:SETS]])
+"""In w.marginal, a purview's nodes follow each other from here."""
 
 
 @bare_kernel
 def apply_cuts(w: Workspace, first_cut: int) -> None:
-    """Fill every needed mechanism's cause repertoires, over all purviews, for a cut a lane."""
-    size, w.first_cut = 1 << w.nodes, first_cut
-    for unit in range(2 * w.nodes):
+    """Fill each node's probabilities for a cut a lane, and the empty mechanism's repertoires."""
+    slots, w.first_cut = FIRST[1 << w.nodes], first_cut
+    for node in range(w.nodes):
         for lane in range(LANES):
             cut = first_cut + lane
-            severed = 0 if cut >> (unit >> 1) & 1 else cut
-            for t in range(FIRST[size]):
+            severed = 0 if cut >> node & 1 else cut
+            for t in range(slots):
                 kept = SLOT[SET[t] & ~severed, STATE[t]]
-                w.cut_probability[unit, t, lane] = w.probability[unit, kept]
-
-    for t in range(FIRST[size]):
-        store(w.repertoire[0, t], filled(1.0 / (1 << SIZE[SET[t]])))
-    for slot in range(1, FIRST[size]):
-        if not w.needed[slot]:
-            continue
-        parent, factor = w.repertoire[PARENT[slot]], w.cut_probability[LAST_UNIT[slot]]
-        for purview in range(size):
-            total = filled(0.0)
-            for t in range(FIRST[purview], FIRST[purview + 1]):
-                total += load(parent[t]) * load(factor[t])
-            scale = 1.0 / maximum(total, 1e-300)
-            for t in range(FIRST[purview], FIRST[purview + 1]):
-                store(w.repertoire[slot, t], load(parent[t]) * load(factor[t]) * scale)
+                w.cut_probability[2 * node, t, lane] = w.probability[2 * node, kept]
+                w.cut_probability[2 * node + 1, t, lane] = w.probability[2 * node + 1, kept]
+    for t in range(slots):
+        w.repertoire[0, t] = 1.0 / (1 << SIZE[SET[t]])
+    for place in range(FIRST_MARGINAL[1 << w.nodes]):
+        w.marginal[0, place] = 0.5
 
 
 @bare_kernel
-def record_concept(
-    w: Workspace, concept: Workspace, lane: int, slot: int, past: int, future: int
-) -> None:
-    """Store a mechanism's repertoires over its two purviews, expanded to the whole network.
+def fill_repertoires(w: Workspace, slot: int) -> None:
+    """A mechanism's cause repertoires over all purviews, from those without its last node."""
+    w.repertoire[slot, 0] = 1.0
+    for purview in range(1, 1 << w.nodes):
+        if SIZE[purview] == 1:  # each size is compiled on its own, with its loops unrolled
+            _fill(w, slot, purview, 1)
+        elif SIZE[purview] == 2:
+            _fill(w, slot, purview, 2)
+        elif SIZE[purview] == 3:
+            _fill(w, slot, purview, 3)
+        else:
+            _fill(w, slot, purview, SIZE[purview])
 
-    Outside a purview they are unconstrained, and a cut does not change that.
-    """
-    on = load(_HALF_IF_ABSENT[FIRST[past]])
-    for t in range(FIRST[past], FIRST[past + 1]):
-        on += w.repertoire[slot, t, lane] * load(_IS_ON[t])
-    store(concept.on[CAUSE], on)
-    store(concept.on[EFFECT], filled(0.0))
-    for node in range(w.nodes):
-        driver = slot * (future >> node & 1)
-        concept.on[EFFECT, node] = w.cut_probability[2 * node + 1, driver, lane]
-    spread = 1.0 / (1 << w.nodes - SIZE[past])
-    for state in range(1 << w.nodes):
-        concept.cause[state] = w.repertoire[slot, SLOT[past, state], lane] * spread
+
+@inline_kernel
+def _fill(w: Workspace, slot: int, purview: int, dimensions: int) -> None:
+    parent, factor = w.repertoire[PARENT[slot]], w.cut_probability[LAST_UNIT[slot]]
+    own, start, total = w.repertoire[slot], FIRST[purview], filled(0.0)
+    for vertex in range(1 << dimensions):
+        total += parent[start + vertex] * factor[start + vertex]
+    scale = 1.0 / maximum(total, 1e-300)
+    for vertex in range(1 << dimensions):
+        own[start + vertex] = parent[start + vertex] * factor[start + vertex] * scale
+    for axis in range(dimensions):
+        w.marginal[slot, FIRST_MARGINAL[purview] + axis] = upper_half(own, start, dimensions, axis)
+
+
+@inline_kernel
+def upper_half(rows: Workspace, start: int, dimensions: int, axis: int):
+    total = filled(0.0)
+    for rest in range(1 << dimensions - 1):
+        total += rows[start + ((rest >> axis << 1 | 1) << axis | rest & (1 << axis) - 1)]
+    return total

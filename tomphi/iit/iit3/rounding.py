@@ -5,8 +5,7 @@ as whole numbers of millionths, in floats.
 """
 
 from tomphi.iit.compiled import bare_kernel, inline_kernel
-from tomphi.iit.lanes import Lanes
-from tomphi.iit.subsets import is_close
+from tomphi.iit.lanes import Lanes, absolute, maximum
 
 MILLION = 1e6
 POSITIVE = 2.0
@@ -23,10 +22,14 @@ def millionths(value: Lanes) -> Lanes:
     return (snapped + 2.0**52) - 2.0**52
 
 
-@bare_kernel
-def ties_with(a: float, b: float) -> bool:
-    """Whether PyPhi counts two numbers of millionths as equal."""
-    return a == b or is_close(a / MILLION, b / MILLION, 1e-6)
+@inline_kernel
+def ties_with(a: Lanes, b: Lanes) -> int:
+    """The lanes in which PyPhi counts two numbers of millionths as equal."""
+    near = absolute(a - b) < tie_margin(b)
+    if near == (a == b):
+        return near
+    x, y = a / MILLION, b / MILLION
+    return near & (absolute(x - y) <= 1e-6 * maximum(maximum(x, y), 1.0))
 
 
 @inline_kernel

@@ -1,14 +1,15 @@
 """The transportation problem between two constellations, by successive shortest paths.
 
 Masses and costs are whole numbers, so nothing here is rounded. Targets are taken eight at a time;
-the lanes past the last one hold infinite costs.
+those with no demand, and the lanes past the last one, hold infinite costs.
 """
 
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from tomphi.iit.compiled import Workspace, bare_kernel, inline_kernel
-from tomphi.iit.lanes import LANES, below, filled, if_below, load, lowest, maximum, minimum, store
+from tomphi.iit.compiled import bare_kernel, inline_kernel
+from tomphi.iit.lanes import LANES, filled, load_at, lowest, maximum, minimum, store_at, where
+from tomphi.iit.memory import Workspace
 
 
 @bare_kernel
@@ -21,22 +22,23 @@ def transport(w: Workspace, p: Workspace, limit: float) -> float:
     for i in range(p.sources):
         least = filled(np.inf)
         for j in range(0, p.targets, LANES):
-            least = minimum(least, load(p.cost[i, j:]))
+            least = minimum(least, load_at(p.cost[i], j))
         p.source_price[i], w.unsent[i] = lowest(least), p.supply[i]
         total += p.source_price[i] * p.supply[i]
     for j in range(0, p.targets, LANES):
         least = filled(np.inf)
         for i in range(p.sources):
-            least = minimum(least, load(p.cost[i, j:]) - p.source_price[i])
-            store(w.plan[i, j:], filled(0.0))
-        store(p.target_price[j:], if_below(least, np.inf, least, 0.0))
+            least = minimum(least, load_at(p.cost[i], j) - p.source_price[i])
+            store_at(w.plan[i], j, filled(0.0))
+        store_at(p.target_price, j, where(least < np.inf, least, 0.0))
+    w.lacking = 0
     for j in range(p.targets):
         w.unmet[j], w.senders[j] = p.demand[j], 0
+        w.lacking |= (p.demand[j] > 0) << j
         total += p.target_price[j] * p.demand[j]
     if total > limit:
         return total
 
-    w.lacking = (2 << p.targets - 1) - 1 if p.targets else 0
     for i in range(p.sources):
         free = tight_legs(p, i) & w.lacking
         while free and w.unsent[i]:
@@ -56,7 +58,8 @@ def tight_legs(p: Workspace, i: int) -> int:
     """The targets whose cost from source `i` equals their two prices."""
     legs = 0
     for j in range(0, p.targets, LANES):
-        legs |= below(load(p.cost[i, j:]) - load(p.target_price[j:]), p.source_price[i] + 0.5) << j
+        slack = load_at(p.cost[i], j) - load_at(p.target_price, j)
+        legs |= (slack < p.source_price[i] + 0.5) << j
     return legs
 
 
@@ -77,7 +80,7 @@ def _settle(w: Workspace, i: int, j: int, amount: float) -> None:
 def _augment(w: Workspace, p: Workspace, root: int) -> float:
     """Send mass from a source to the nearest target that lacks some. Return the rise in cost."""
     for j in range(0, p.targets, LANES):
-        store(w.target_reach[j:], filled(np.inf))
+        store_at(w.target_reach, j, filled(np.inf))
     seen = fresh = 1 << root
     reach, reached = 0.0, 0
     while True:
@@ -86,16 +89,16 @@ def _augment(w: Workspace, p: Workspace, root: int) -> float:
             fresh &= fresh - 1
             w.source_reach[i] = reach
             for j in range(0, p.targets, LANES):
-                slack = load(p.cost[i, j:]) - load(p.target_price[j:]) - p.source_price[i]
-                through, before = slack + reach, load(w.target_reach[j:])
-                store(w.target_via[j:], if_below(through, before, i, load(w.target_via[j:])))
-                store(w.target_reach[j:], minimum(through, before))
+                slack = load_at(p.cost[i], j) - load_at(p.target_price, j) - p.source_price[i]
+                through, before = slack + reach, load_at(w.target_reach, j)
+                store_at(w.target_via, j, where(through < before, i, load_at(w.target_via, j)))
+                store_at(w.target_reach, j, minimum(through, before))
         near = _within(w, p, reach) & ~reached
         if not near:
             least = filled(np.inf)
             for j in range(0, p.targets, LANES):
-                distance = load(w.target_reach[j:])
-                least = minimum(least, if_below(reach, distance, distance, np.inf))
+                distance = load_at(w.target_reach, j)
+                least = minimum(least, where(reach < distance, distance, np.inf))
             reach = lowest(least)
             near = _within(w, p, reach) & ~reached
         if near & w.lacking:
@@ -117,8 +120,8 @@ def _augment(w: Workspace, p: Workspace, root: int) -> float:
         p.source_price[i] += reach - w.source_reach[i]
         rise += (reach - w.source_reach[i]) * w.unsent[i]
     for j in range(0, p.targets, LANES):
-        drop = maximum(reach - load(w.target_reach[j:]), 0.0)
-        store(p.target_price[j:], load(p.target_price[j:]) - drop)
+        drop = maximum(reach - load_at(w.target_reach, j), 0.0)
+        store_at(p.target_price, j, load_at(p.target_price, j) - drop)
     _follow_path(w, root, trailing_zeros(near & w.lacking))
     return rise
 
@@ -127,7 +130,7 @@ def _augment(w: Workspace, p: Workspace, root: int) -> float:
 def _within(w: Workspace, p: Workspace, reach: float) -> int:
     targets = 0
     for j in range(0, p.targets, LANES):
-        targets |= below(load(w.target_reach[j:]), reach + 0.5) << j
+        targets |= (load_at(w.target_reach, j) < reach + 0.5) << j
     return targets
 
 

@@ -6,17 +6,18 @@ import itertools
 import numpy as np
 from numpy.typing import NDArray
 
-from tomphi.iit.compiled import Array, entry_kernel, scratch, spend
+from tomphi.iit.compiled import entry_kernel, spend
 from tomphi.iit.connections import Inputs, subsets_of
 from tomphi.iit.iit4.background import load_system, packed
+from tomphi.iit.iit4.mechanisms import analyse_mechanisms, ask_for
 from tomphi.iit.iit4.structure import share_out, unfold
 from tomphi.iit.iit4.system import (
     NO_PARTITION,
-    analyse_mechanisms,
     specify_system,
     system_partitions,
 )
 from tomphi.iit.iit4.workspace import WORKSPACE
+from tomphi.iit.memory import Array, opened, scratch
 from tomphi.iit.result import Details, PhiResult, Systems
 from tomphi.iit.subsets import CAUSE, EFFECT, SLOT, reachable
 
@@ -97,13 +98,17 @@ def _analyse(
     phi_min: Array,
     phi_max: Array,
 ) -> None:
-    w = workspace[0]
+    w = opened(workspace)
     w.nodes, w.revised, w.unfolded, w.spent = orders.shape[1], revised, unfolded, 0
     for job in range(len(states)):
         spend(w, 1000)
         # A mechanism's result depends on its own nodes' state alone, so states share it.
         if not (job and w.whole and networks[job] == networks[job - 1]):
             load_system(w, tpms[networks[job]], inputs, nodes[job], states[job])
+            later = job
+            while w.whole and unfolded and later < len(states) and networks[later] == networks[job]:
+                ask_for(w, states[later])
+                later += 1
         state = packed(states[job], nodes[job])
         w.least, w.greatest = np.inf, 0.0
         cause, effect, system_phi[job], tied[job] = specify_system(w, partitions, orders, state)
@@ -112,8 +117,9 @@ def _analyse(
             phi_max[job] = w.unsettled_phi or system_phi[job]
             continue
         tied[job] |= analyse_mechanisms(w, state)
-        for other_cause in w.specified[CAUSE, : w.specifies[CAUSE]]:
-            for other_effect in w.specified[EFFECT, : w.specifies[EFFECT]]:
+        for i in range(w.specifies[CAUSE]):
+            for j in range(w.specifies[EFFECT]):
+                other_cause, other_effect = w.specified[CAUSE, i], w.specified[EFFECT, j]
                 if other_cause != cause or other_effect != effect:
                     unfold(w, state, other_cause, other_effect)
         phi[job] = unfold(w, state, cause, effect)

@@ -4,8 +4,10 @@ The other nodes are held in their present state for effects. For causes their pa
 weighed by how likely each makes the network's present (Albantakis et al. 2023, equations 3 and 4).
 """
 
-from tomphi.iit.compiled import Array, Workspace, bare_kernel, inline_kernel, spend
-from tomphi.iit.iit4.workspace import log2
+from tomphi.iit.compiled import bare_kernel, inline_kernel, spend
+from tomphi.iit.iit4.workspace import UNASKED, log2
+from tomphi.iit.lanes import LANES, load_at, store_at
+from tomphi.iit.memory import Array, Workspace
 from tomphi.iit.subsets import CAUSE, EFFECT, FIRST, average_inputs, marginalise
 
 
@@ -21,24 +23,20 @@ def load_system(w: Workspace, tpm: Array, inputs: Array, nodes: int, state: int)
             w.sparse |= w.inputs[own] != size - 1
             own += 1
     for slot in range(slots):
-        w.analysed[slot] = False
+        w.progress[slot] = UNASKED
     for mechanism in range(size):
         w.has_unconstrained[mechanism] = False
 
     if w.whole:
-        marginalise(tpm, w.probability[CAUSE])
+        for direction in range(2):
+            marginalise(tpm, w.probability[direction])
     else:
         _condition(w, tpm, nodes, state)
     for direction in range(2):
         for unit in range(2 * w.nodes):
             chance, logarithm = w.probability[direction, unit], w.log_probability[direction, unit]
-            if w.whole and direction == EFFECT:
-                for slot in range(slots):
-                    chance[slot] = w.probability[CAUSE, unit, slot]
-                    logarithm[slot] = w.log_probability[CAUSE, unit, slot]
-            else:
-                for slot in range(slots):
-                    logarithm[slot] = log2(chance[slot])
+            for slot in range(0, slots, LANES):
+                store_at(logarithm, slot, log2(load_at(chance, slot)))
 
 
 @bare_kernel

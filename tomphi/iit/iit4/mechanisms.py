@@ -1,155 +1,150 @@
-"""A mechanism's maximally irreducible cause and effect (Albantakis et al. 2023)."""
+"""Maximally irreducible causes and effects (Albantakis et al. 2023), of eight mechanisms at once.
 
-import numpy as np
+Mechanisms of one size have partitions of one shape, whichever their nodes and states.
+"""
 
-from tomphi.iit.compiled import Workspace, bare_kernel, inline_kernel, int64, spend
+from numba.cpython.unsafe.numbers import trailing_zeros
+
+from tomphi.iit.compiled import bare_kernel, spend
 from tomphi.iit.iit4.background import is_linked
+from tomphi.iit.iit4.information import load_mechanisms, specify
 from tomphi.iit.iit4.partitions import load_losses, minimum_loss
-from tomphi.iit.iit4.workspace import TOLERANCE, log2
-from tomphi.iit.subsets import CAUSE, EFFECT, FIRST, LAST_UNIT, PARENT, SET, SIZE, STATE, is_close
+from tomphi.iit.iit4.workspace import ANALYSED, ASKED, TOLERANCE, UNASKED, close_lanes
+from tomphi.iit.lanes import LANES, Lanes, filled, in_lane, maximum, where
+from tomphi.iit.memory import Workspace
+from tomphi.iit.subsets import CAUSE, FIRST, SET, SIZE, SLOT
 
-
-@inline_kernel
-def _slots(purview: int) -> range:
-    """Unsigned, so that no index is checked for counting from the end."""
-    return range(np.uint64(FIRST[purview]), np.uint64(FIRST[purview + 1]))
-
-
-@bare_kernel
-def analyse_mechanism(w: Workspace, slot: int) -> None:
-    """Find φ, the maximal purviews and their states, for a mechanism in a state."""
-    spend(w, 1 << 3 * w.nodes)
-    w.analysed[slot] = True
-    w.phi[slot, EFFECT] = 0.0
-    tied = False
-    for direction in range(2):
-        specify(w, direction, slot)
-        tied |= _maximise(w, direction, slot)
-        if w.phi[slot, direction] == 0:
-            tied = False
-            break
-    w.tied[slot] = tied
+_BEYOND_TIES = 1e3 * TOLERANCE
 
 
 @bare_kernel
-def specify(w: Workspace, direction: int, slot: int) -> None:
-    """Fill the selectivity and intrinsic information of every state of every purview.
-
-    ii = selectivity * log2(forward probability / unconstrained probability).
-    """
-    mechanism, slots = SET[slot], FIRST[1 << w.nodes]
-    probability, log_probability = w.probability[direction], w.log_probability[direction]
-    if direction == EFFECT:
-        if not w.has_unconstrained[mechanism]:
-            _fill_unconstrained(w, mechanism)
-        w.selectivity[0], w.information[0] = 1.0, 0.0
-        for t in range(1, slots):
-            w.selectivity[t] = w.selectivity[PARENT[t]] * probability[LAST_UNIT[t], slot]
-            w.information[t] = w.information[PARENT[t]] + log_probability[LAST_UNIT[t], slot]
-        for t in range(slots):
-            gain = w.information[t] - w.log_unconstrained[mechanism, t]
-            w.information[t] = w.selectivity[t] * gain
-        return
-
-    for t in range(slots):
-        w.selectivity[t], w.information[t] = 1.0, 0.0
-    while slot:
-        unit = LAST_UNIT[slot]
-        for t in range(slots):
-            w.selectivity[t] *= probability[unit, t]
-            w.information[t] += log_probability[unit, t]
-        slot = PARENT[slot]
-    for purview in range(1, 1 << w.nodes):
-        total = 0.0
-        for t in _slots(purview):
-            total += w.selectivity[t]
-        log_unconstrained = log2(total) - SIZE[purview]
-        for t in _slots(purview):
-            w.selectivity[t] = w.selectivity[t] / total if total > 0 else 0.0
-            w.information[t] = w.selectivity[t] * (w.information[t] - log_unconstrained)
+def ask_for(w: Workspace, state: int) -> None:
+    """Have a state's mechanisms analysed along with the next that are needed."""
+    for mechanism in range(1, 1 << w.nodes):
+        if w.progress[SLOT[mechanism, state]] == UNASKED:
+            w.progress[SLOT[mechanism, state]], w.asked = ASKED, True
 
 
 @bare_kernel
-def _fill_unconstrained(w: Workspace, mechanism: int) -> None:
-    """Average the effect probabilities over the mechanism's states."""
+def analyse_mechanisms(w: Workspace, state: int) -> bool:
+    """Find φ, the maximal purviews and their states. Return whether any mechanism has a tie."""
+    ask_for(w, state)
     slots = FIRST[1 << w.nodes]
-    w.has_unconstrained[mechanism] = True
-    w.selectivity[0] = 1.0
-    for t in range(slots):
-        w.information[t] = 0.0
-    for slot in range(FIRST[mechanism], FIRST[mechanism + 1]):
-        for t in range(1, slots):
-            w.selectivity[t] = w.selectivity[PARENT[t]] * w.probability[EFFECT, LAST_UNIT[t], slot]
-            w.information[t] += w.selectivity[t]
-    share = 1.0 / (1 << SIZE[mechanism])
-    for t in range(slots):
-        w.log_unconstrained[mechanism, t] = log2(w.information[t] * share)
-
-
-@inline_kernel
-def most_information(w: Workspace, purview: int) -> float:
-    """The intrinsic information of a purview's specified state, after `specify`."""
-    most = 0.0
-    for t in _slots(purview):
-        most = max(most, w.information[t])
-    return most
+    for size in range(1, w.nodes + 1 if w.asked else 0):
+        count = 0
+        for slot in range(slots):
+            if w.progress[slot] == ASKED and SIZE[SET[slot]] == size:
+                w.slot[count], w.progress[slot] = slot, ANALYSED
+                count += 1
+            if count == LANES or (count and slot == slots - 1):
+                _analyse_together(w, count)
+                count = 0
+    w.asked, tied = False, False
+    for mechanism in range(1, 1 << w.nodes):
+        tied |= w.tied[SLOT[mechanism, state]] != 0
+    return tied
 
 
 @bare_kernel
-def _maximise(w: Workspace, direction: int, slot: int) -> bool:
-    """Record the purviews of greatest φ. Return whether a tie bears on the result."""
-    best, best_slot, best_has_rivals = 0.0, 0, False
+def _analyse_together(w: Workspace, count: int) -> None:
+    spend(w, 2 << 3 * w.nodes)
+    load_mechanisms(w, count)
+    lanes, tied = (1 << count) - 1, 0
+    for direction in range(2):
+        phi, own_tied = _maximise(w, direction, lanes)
+        lanes, tied = phi > 0, tied | own_tied
+        for lane in range(count):
+            w.phi[w.slot[lane], direction] = in_lane(phi, lane)
+    for lane in range(count):
+        w.tied[w.slot[lane]] = (lanes & tied) >> lane & 1
+
+
+@bare_kernel
+def _maximise(w: Workspace, direction: int, lanes: int) -> tuple[Lanes, int]:
+    """Record the purviews of greatest φ. Give it, and the lanes in which a tie bears on it."""
+    best, best_slot, has_rivals = filled(0.0), filled(0.0), 0
     for purview in range(1, 1 << w.nodes):
-        w.purview_phi[purview] = 0.0
-        if w.sparse and not is_linked(w, direction, SET[slot], purview):
-            continue
-        most = most_information(w, purview)
-        phi, specified, top = 0.0, 0, 0
-        for t in _slots(purview):
-            w.state_phi[t] = 0.0
-            if is_close(w.information[t], most, TOLERANCE):
-                specified += 1
-                w.state_phi[t] = _phi(w, direction, slot, int64(t), best - 1e3 * TOLERANCE, 1)
-                if w.state_phi[t] > phi:
-                    phi, top = w.state_phi[t], int64(t)
-        w.purview_phi[purview] = phi
-        if phi > best:
-            best, best_slot, best_has_rivals = phi, top, specified > 1
+        most, linked = specify(w, direction, purview), lanes
+        for lane in range(LANES if w.sparse else 0):
+            linked &= ~((not is_linked(w, direction, SET[w.slot[lane]], purview)) << lane)
+        phi, top, several = _purview_phi(w, direction, purview, most, best - _BEYOND_TIES, linked)
+        better, w.purview_phi[purview] = phi > best, phi
+        best, best_slot = maximum(phi, best), where(better, top, best_slot)
+        has_rivals = has_rivals & ~better | several & better
 
-    w.phi[slot, direction] = best
-    if best == 0:
-        return False
-    count, row = 0, (2 * slot + direction) * w.words
-    for word in range(w.words):
-        w.maximal[row + word] = 0
+    lanes &= best > 0
+    tied = lanes & (has_rivals | _record_maximal(w, direction, best, lanes))
+    for size in range(1, w.nodes + 1):  # whether partitions tie that differ in φ
+        alike = 0
+        for lane in range(LANES):
+            alike |= (SIZE[SET[int(in_lane(best_slot, lane))]] == size) << lane
+        alike &= lanes & ~tied
+        if alike:
+            least_cut = _phi(w, direction, best_slot, filled(0.0), alike, -1)
+            tied |= alike & ~close_lanes(least_cut, best)
+    return best, tied
+
+
+@bare_kernel
+def _purview_phi(
+    w: Workspace, direction: int, purview: int, most: Lanes, floor: Lanes, lanes: int
+) -> tuple[Lanes, Lanes, int]:
+    """The greatest φ over a purview's specified states, and its slot; 0 if it is under `floor`.
+
+    Also gives the lanes that specify several states.
+    """
+    specified = several = left = 0
+    for t in range(FIRST[purview], FIRST[purview + 1]):
+        own = lanes & close_lanes(w.information[t], most)
+        specified, several = specified | own, several | specified & own
+        # No partition that could be the minimum loses more than cutting every connection does.
+        w.untried[t] = own & (w.selectivity[t] > 0) & (w.selectivity[t] * w.gain[t] >= floor)
+        w.state_phi[t], left = 0.0, left | w.untried[t]
+    phi = top = target = filled(0.0)
+    while left:
+        trying, left = 0, 0
+        for t in range(FIRST[purview], FIRST[purview + 1]):
+            target = where(w.untried[t] & ~trying, t, target)
+            trying, w.untried[t] = trying | w.untried[t], w.untried[t] & trying
+            left |= w.untried[t]
+        found = _phi(w, direction, target, floor, trying, 1)
+        for t in range(FIRST[purview], FIRST[purview + 1]):
+            w.state_phi[t] = where(trying & (target == t), found, w.state_phi[t])
+        phi, top = maximum(found, phi), where(found > phi, target, top)
+    return phi, top, several
+
+
+@bare_kernel
+def _record_maximal(w: Workspace, direction: int, best: Lanes, lanes: int) -> int:
+    """Mark the purview slots that reach the best φ. Give the lanes in which several purviews do."""
+    for lane in range(LANES):
+        for word in range(w.words if lanes >> lane & 1 else 0):
+            w.maximal[(2 * w.slot[lane] + direction) * w.words + word] = 0
+    found = several = 0
     for purview in range(1, 1 << w.nodes):
-        if is_close(w.purview_phi[purview], best, TOLERANCE):
-            count += 1
-            for t in _slots(purview):
-                reaches = is_close(w.state_phi[t], w.purview_phi[purview], TOLERANCE)
-                w.maximal[row + (int64(t) >> 6)] |= reaches << (int64(t) & 63)
-    if count > 1 or best_has_rivals:
-        return True
-    return not is_close(_phi(w, direction, slot, best_slot, 0.0, -1), best, TOLERANCE)
+        maximal = lanes & close_lanes(w.purview_phi[purview], best)
+        found, several = found | maximal, several | found & maximal
+        for t in range(FIRST[purview], FIRST[purview + 1] if maximal else 0):
+            reaching = maximal & close_lanes(w.state_phi[t], w.purview_phi[purview])
+            while reaching:
+                row = (2 * w.slot[trailing_zeros(reaching)] + direction) * w.words
+                reaching &= reaching - 1
+                w.maximal[row + (t >> 6)] |= 1 << (t & 63)
+    return several
 
 
-@inline_kernel
-def _phi(w: Workspace, direction: int, slot: int, target: int, floor: float, lean: int) -> float:
-    """φ of a mechanism over one state of one purview; 0 if it is under `floor`."""
-    selectivity = w.selectivity[target]
-    if selectivity == 0:
-        return 0.0
-    outputs, inputs = (slot, target) if direction == CAUSE else (target, slot)
-    # No partition that could be the minimum loses more than cutting every connection does.
-    everything, rest = 0.0, outputs
+@bare_kernel
+def _phi(
+    w: Workspace, direction: int, targets: Lanes, floor: Lanes, lanes: int, lean: int
+) -> Lanes:
+    """φ over a slot a lane, whose purviews have one size; 0 if it is under `floor`."""
+    rest, selectivity, outputs, inputs = lanes, filled(1.0), 0, 0
     while rest:
-        unit = LAST_UNIT[rest]
-        everything += (
-            w.log_probability[direction, unit, inputs] - w.log_probability[direction, unit, 0]
-        )
-        rest = PARENT[rest]
-    if selectivity * everything < floor:
-        return 0.0
-    load_losses(w, SET[outputs], STATE[outputs], SET[inputs], STATE[inputs], direction)
-    factors = SIZE[SET[outputs]]
-    return minimum_loss(w, direction, factors, SIZE[SET[inputs]], selectivity, floor, lean)
+        lane = trailing_zeros(rest)
+        rest &= rest - 1
+        slot, target = w.slot[lane], int(in_lane(targets, lane))
+        outputs, inputs = (slot, target) if direction == CAUSE else (target, slot)
+        load_losses(w, direction, outputs, inputs, lane)
+        selectivity = where(1 << lane, w.selectivity[target], selectivity)
+    factors, size = SIZE[SET[outputs]], SIZE[SET[inputs]]
+    return minimum_loss(w, direction, factors, size, selectivity, floor, lanes, lean)

@@ -11,101 +11,129 @@ the block that minimises `loss - r * cut`. The picks beat r exactly when these m
 """
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
-from tomphi.iit.compiled import Workspace, bare_kernel, inline_kernel, int64
+from tomphi.iit.compiled import inline_kernel
 from tomphi.iit.iit4.workspace import TOLERANCE
-from tomphi.iit.subsets import CAUSE, FIRST, NODES, SIZE, SLOT, STATE, set_partitions
+from tomphi.iit.lanes import Lanes, filled, minimum, where
+from tomphi.iit.memory import Workspace
+from tomphi.iit.subsets import (
+    CAUSE,
+    FIRST,
+    LAST_UNIT,
+    NODES,
+    PARENT,
+    SET,
+    SIZE,
+    SLOT,
+    STATE,
+    set_partitions,
+)
 
-_SUBSET = STATE.astype(np.uint8)
 _BY_SIZE = [sorted(set_partitions(2**size - 1), key=len) for size in range(NODES + 1)]
 _DIVISIONS = [division for divisions in _BY_SIZE for division in divisions]
-_BLOCK_SIZE = SIZE.astype(float)
+_BLOCK_SIZE, _BLOCK_NUMBER = SIZE.astype(float), np.arange(float(len(SIZE)))
 _FIRST_DIVISION = np.cumsum([0, *map(len, _BY_SIZE)])
 _FIRST_BLOCK = np.cumsum([0, *map(len, _DIVISIONS)]).astype(np.uint16)
 _BLOCK = np.array([block for division in _DIVISIONS for block in division], dtype=np.uint8)
 
 
-@bare_kernel
-def load_losses(
-    w: Workspace, outputs: int, output_state: int, inputs: int, state: int, direction: int = CAUSE
-) -> None:
-    """Fill loss[factor, subset]: the bits that a factor loses if left that subset of the inputs."""
-    factor, count, whole = 0, 1 << SIZE[inputs], SLOT[inputs, state]
+@inline_kernel
+def load_losses(w: Workspace, direction: int, outputs: int, inputs: int, lane: int) -> None:
+    """Fill loss[factor, subset]: the bits that a factor loses if left that subset of the inputs.
+
+    `outputs` and `inputs` are slots.
+    """
+    count, first = 1 << SIZE[SET[inputs]], FIRST[SET[inputs]]
     for subset in range(count):
-        w.kept_slot[subset] = SLOT[_SUBSET[np.uint64(FIRST[inputs] + subset)], np.uint64(state)]
+        w.kept_slot[subset] = SLOT[STATE[first + subset], STATE[inputs]]
     while outputs:
-        node = trailing_zeros(outputs)
-        outputs &= outputs - 1
-        logarithm = w.log_probability[direction, 2 * node + (output_state >> node & 1)]
-        loss, intact = w.loss[factor], logarithm[whole]
+        logarithm = w.log_probability[direction, LAST_UNIT[outputs]]
+        outputs = PARENT[outputs]
+        loss, intact = w.loss[SIZE[SET[outputs]]], logarithm[inputs]
         for subset in range(count):
-            loss[subset] = intact - logarithm[w.kept_slot[subset]]
-        factor += 1
+            loss[subset, lane] = intact - logarithm[w.kept_slot[subset]]
 
 
-@bare_kernel
+@inline_kernel
 def minimum_loss(
-    w: Workspace, direction: int, factors: int, inputs: int, scale: float, floor: float, lean: int
-) -> float:
+    w: Workspace,
+    direction: int,
+    factors: int,
+    inputs: int,
+    scale: Lanes,
+    floor: Lanes,
+    lanes: int,
+    lean: int,
+) -> Lanes:
     """φ at the minimum partition: `scale` times its loss. 0 once it is known to be under `floor`.
 
     Of partitions with tied ratios, `lean` = 1 takes the one that cuts most, as the theory does,
     and `lean` = -1 the one that cuts least.
     """
-    loss, cut = 0.0, factors * inputs
+    loss, cut = filled(0.0), filled(factors * inputs)
     for factor in range(factors):
         loss += w.loss[factor, 0]
     tolerance = TOLERANCE / scale
     least_ratio = floor / (scale * cut) - tolerance
     # A purview node may not keep the whole mechanism, which is what the first division offers.
-    division = _FIRST_DIVISION[inputs] + (direction != CAUSE)
+    division, end = _FIRST_DIVISION[inputs] + (direction != CAUSE), _FIRST_DIVISION[inputs + 1]
     if direction == CAUSE and factors == 1:  # a lone node is partitioned only by losing all
-        division = _FIRST_DIVISION[inputs + 1]
+        division = end
     ratio = loss / cut
-    while loss > tolerance and ratio >= least_ratio:
-        if division == _FIRST_DIVISION[inputs + 1]:
-            return scale * loss
-        new_loss, new_cut = _pick(w, direction, factors, inputs, division, ratio + lean * tolerance)
-        excess = new_loss - ratio * new_cut
-        if excess < -tolerance * new_cut or (
-            excess <= tolerance * new_cut and lean * (new_cut - cut) > 0
-        ):
-            loss, cut, ratio = new_loss, new_cut, min(ratio, new_loss / new_cut)
+    lanes &= (loss > tolerance) & (ratio >= least_ratio)
+    while lanes and division < end:
+        new_loss, kept = _pick(w, direction, factors, division, ratio + lean * tolerance, lanes)
+        new_cut = factors * inputs - kept
+        excess, margin = new_loss - ratio * new_cut, tolerance * new_cut
+        better = lanes & (
+            (excess < 0.0 - margin) | (excess <= margin) & (lean * (new_cut - cut) > 0)
+        )
+        if better:
+            loss, cut = where(better, new_loss, loss), where(better, new_cut, cut)
+            ratio = where(better, minimum(new_loss / new_cut, ratio), ratio)
+            lanes &= (loss > tolerance) & (ratio >= least_ratio)
         else:
             division += 1
-    return 0.0
+    return where(lanes, scale * loss, 0.0)
 
 
 @inline_kernel
 def _pick(
-    w: Workspace, direction: int, factors: int, inputs: int, division: int, ratio: float
-) -> tuple[float, int]:
-    """The loss and cut of the partition, within a division, that minimises loss - ratio * cut."""
-    start, stop = _FIRST_BLOCK[np.uint64(division)], _FIRST_BLOCK[np.uint64(division + 1)]
-    loss, kept, anywhere, everywhere = 0.0, 0, 0, -1
+    w: Workspace, direction: int, factors: int, division: int, ratio: Lanes, lanes: int
+) -> tuple[Lanes, Lanes]:
+    """The loss and connections kept where loss + ratio * kept is least, within a division."""
+    start, stop = _FIRST_BLOCK[division], _FIRST_BLOCK[division + 1]
+    loss = kept = pick = size = filled(0.0)
+    together = lanes if direction == CAUSE else 0
     for factor in range(factors):
-        pick, least = 0, w.loss[factor, 0]
+        least = own_loss = w.loss[factor, 0]
+        before, pick, size = pick, filled(0.0), filled(0.0)
         for index in range(start, stop):
-            block = _BLOCK[np.uint64(index)]
+            block = _BLOCK[index]
             value = w.loss[factor, block] + ratio * _BLOCK_SIZE[block]
-            pick = int64(block) if value < least else pick
-            least = min(least, value)
-        loss += w.loss[factor, np.uint64(pick)]
-        kept += SIZE[np.uint64(pick)]
-        anywhere |= pick
-        everywhere &= pick
-    if direction == CAUSE and everywhere:
+            own_loss = where(value < least, w.loss[factor, block], own_loss)
+            pick = where(value < least, _BLOCK_NUMBER[block], pick)
+            size, least = where(value < least, _BLOCK_SIZE[block], size), minimum(value, least)
+        loss, kept, w.picked_loss[factor] = loss + own_loss, kept + size, own_loss
+        together &= pick == before if factor else pick > 0
+    if together:
         # The mechanism is in one piece, which is no partition: move the node that minds least.
-        least, moved_loss, moved_kept = np.inf, 0.0, 0
+        least, moved_loss, moved_kept = filled(np.inf), filled(0.0), filled(0.0)
         for factor in range(factors):
             for index in range(start, stop):
-                other = 0 if _BLOCK[index] == anywhere else int64(_BLOCK[index])
-                more_loss = w.loss[factor, other] - w.loss[factor, anywhere]
-                more_kept = SIZE[other] - SIZE[anywhere]
-                if more_loss + ratio * more_kept < least:
-                    least = more_loss + ratio * more_kept
-                    moved_loss, moved_kept = more_loss, more_kept
-        loss += moved_loss
-        kept += moved_kept
-    return loss, factors * inputs - kept
+                block = _BLOCK[index]
+                taken = pick == _BLOCK_NUMBER[block]
+                other_loss = where(taken, w.loss[factor, 0], w.loss[factor, block])
+                more_loss = other_loss - w.picked_loss[factor]
+                more_kept = where(taken, 0.0, _BLOCK_SIZE[block]) - size
+                value = more_loss + ratio * more_kept
+                moved_loss = where(value < least, more_loss, moved_loss)
+                moved_kept, least = (
+                    where(value < least, more_kept, moved_kept),
+                    minimum(value, least),
+                )
+        loss, kept = (
+            where(together, loss + moved_loss, loss),
+            where(together, kept + moved_kept, kept),
+        )
+    return loss, kept

@@ -9,11 +9,12 @@ of its own, where k denser distinctions hold it too. So no relation is ever list
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from tomphi.iit.compiled import Array, Workspace, bare_kernel, inline_kernel, int64, spend
+from tomphi.iit.compiled import bare_kernel, inline_kernel, spend
 from tomphi.iit.connections import members
-from tomphi.iit.iit4.workspace import TOLERANCE
-from tomphi.iit.lanes import LANES, filled, load, summed
-from tomphi.iit.subsets import CAUSE, EFFECT, NODES, SET, SETS, SIZE, SLOT, STATE, is_close
+from tomphi.iit.iit4.workspace import is_close
+from tomphi.iit.lanes import LANES, filled, summed
+from tomphi.iit.memory import Array, Workspace
+from tomphi.iit.subsets import CAUSE, EFFECT, NODES, SET, SETS, SIZE, SLOT, STATE
 
 # With more combinations of tied purviews than this, PyPhi settles one distinction at a time.
 _EXHAUSTIVE = 4096
@@ -41,8 +42,9 @@ def unfold(w: Workspace, state: int, cause: int, effect: int) -> float:
     w.greatest are widened to hold the Φ of every choice.
     """
     count, combinations, phi = 0, 1, 0.0
-    for mechanism in _MECHANISM_ORDER[w.nodes, : (1 << w.nodes) - 1]:
-        slot = int64(SLOT[mechanism, state])
+    for rank in range((1 << w.nodes) - 1):
+        mechanism = _MECHANISM_ORDER[w.nodes, rank]
+        slot = SLOT[mechanism, state]
         if (
             w.phi[slot, EFFECT] > 0
             and _read(w, count, slot, CAUSE, cause)
@@ -118,8 +120,8 @@ def _options(w: Workspace, d: int) -> int:
 @bare_kernel
 def _choose(w: Workspace, d: int, choice: int, cause: int, effect: int) -> None:
     """Give distinction `d` one of its pairs of purviews."""
-    past = int64(w.reading[d, CAUSE, choice // w.readings[d, EFFECT]])
-    future = int64(w.reading[d, EFFECT, choice % w.readings[d, EFFECT]])
+    past = w.reading[d, CAUSE, choice // w.readings[d, EFFECT]]
+    future = w.reading[d, EFFECT, choice % w.readings[d, EFFECT]]
     on, off = past & cause | future & effect, past & ~cause | future & ~effect
     w.choice[d], w.purview[d, CAUSE], w.purview[d, EFFECT] = choice, past, future
     w.units[d] = on << NODES | off
@@ -142,7 +144,7 @@ def _relation_phi(w: Workspace) -> float:
     own = 0.0
     for rank in range(w.distinctions):
         d = w.by_density[rank]
-        off, on = load(_BITS[w.units[d] & SETS - 1]), load(_BITS[w.units[d] >> NODES])
+        off, on = _BITS[w.units[d] & SETS - 1], _BITS[w.units[d] >> NODES]
         off_shared, on_shared = off * off_sets, on * on_sets
         relations += w.density[d] * (off_shared + on_shared)
         off_sets += off_shared + off
@@ -168,7 +170,7 @@ def _bound(w: Workspace, cause: int, effect: int, upper: bool) -> float:
 
 @bare_kernel
 def _exceeds(value: float, best: float) -> bool:
-    return value > best and not is_close(value, best, TOLERANCE)
+    return value > best and not is_close(value, best)
 
 
 @bare_kernel

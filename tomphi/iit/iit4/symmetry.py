@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from tomphi.iit.compiled import Array, Workspace, bare_kernel, int64, spend
-from tomphi.iit.iit4.workspace import TOLERANCE
-from tomphi.iit.subsets import CAUSE, EFFECT, SLOT, is_close
+from tomphi.iit.compiled import bare_kernel, spend
+from tomphi.iit.iit4.workspace import is_close
+from tomphi.iit.memory import Array, Workspace
+from tomphi.iit.subsets import CAUSE, EFFECT, SLOT
 
 
 @bare_kernel
@@ -38,7 +39,7 @@ def is_relabelling(w: Workspace, orders: Array, state: int, pair: int, kept_pair
                 same &= _relabel(purview, order) == kept_purview
                 same &= _relabel(specified, order) == w.pair[kept_pair, direction] & kept_purview
                 phi = w.phi[SLOT[mechanism, state], direction]
-                same &= is_close(phi, w.phi[SLOT[image, state], direction], TOLERANCE)
+                same &= is_close(phi, w.phi[SLOT[image, state], direction])
             if not same:
                 break
         if same:
@@ -111,4 +112,4 @@ def _compare_tpms(w: Workspace, first: Array, second: Array) -> int:
 
 @bare_kernel
 def _rounded_bits(probability: float) -> int:
-    return int64(np.float64(np.rint(probability * 1e13) / 1e13 + 0.0).view(np.int64))
+    return np.float64(np.rint(probability * 1e13) / 1e13 + 0.0).view(np.int64)  # type: ignore[return-value]

@@ -6,13 +6,16 @@ import itertools
 import numpy as np
 from numpy.typing import NDArray
 
-from tomphi.iit.compiled import Array, Workspace, bare_kernel, int64, spend
+from tomphi.iit.compiled import bare_kernel, spend
 from tomphi.iit.iit4.background import is_strong
-from tomphi.iit.iit4.mechanisms import analyse_mechanism, most_information, specify
+from tomphi.iit.iit4.information import load_mechanisms, specify
+from tomphi.iit.iit4.mechanisms import analyse_mechanisms
 from tomphi.iit.iit4.structure import unfold
 from tomphi.iit.iit4.symmetry import is_relabelling, keep_structure, rank_states
-from tomphi.iit.iit4.workspace import TOLERANCE, log2
-from tomphi.iit.subsets import CAUSE, EFFECT, SIZE, SLOT, is_close, set_partitions
+from tomphi.iit.iit4.workspace import TOLERANCE, close_lanes, is_close, log2
+from tomphi.iit.lanes import in_lane, minimum
+from tomphi.iit.memory import Array, Workspace
+from tomphi.iit.subsets import CAUSE, EFFECT, SIZE, SLOT, set_partitions
 
 NO_PARTITION = -1
 
@@ -45,18 +48,6 @@ def system_partitions(nodes: int) -> NDArray[np.uint8]:
 
 
 @bare_kernel
-def analyse_mechanisms(w: Workspace, state: int) -> bool:
-    """Analyse those that no earlier state had, and return whether any has a tie."""
-    tied = False
-    for mechanism in range(1, 1 << w.nodes):
-        slot = int64(SLOT[mechanism, state])
-        if not w.analysed[slot]:
-            analyse_mechanism(w, slot)
-        tied |= w.tied[slot] != 0
-    return tied
-
-
-@bare_kernel
 def specify_system(
     w: Workspace, partitions: Array, orders: Array, state: int
 ) -> tuple[int, int, float, bool]:
@@ -66,9 +57,10 @@ def specify_system(
     positive φ_s and in Φ have different structures, the system specifies nothing: φ_s is 0, and
     the first pair stands. The minimum partition's row is left in w.pair_partition[0].
     """
-    informative = True
+    informative, w.slot[0] = True, SLOT[(1 << w.nodes) - 1, state]
+    load_mechanisms(w, 1)
     for direction in range(2):
-        informative &= _specify_states(w, direction, state)
+        informative &= _specify_states(w, direction)
     pairs = w.specifies[CAUSE] * w.specifies[EFFECT]
     first_cause, first_effect, tied = w.specified[CAUSE, 0], w.specified[EFFECT, 0], pairs > 1
     w.pair_partition[0], w.unsettled_phi = NO_PARTITION, 0.0
@@ -108,25 +100,25 @@ def specify_system(
 
 
 @bare_kernel
-def _specify_states(w: Workspace, direction: int, state: int) -> bool:
+def _specify_states(w: Workspace, direction: int) -> bool:
     """List the states of most intrinsic information, and return whether that is more than none.
 
     The 2026 formalism holds φ_s under that information, and under the state's surprisal.
     """
     everything = (1 << w.nodes) - 1
-    specify(w, direction, int64(SLOT[everything, state]))
-    most, count = most_information(w, everything), 0
+    for nodes in range(1, w.nodes if direction == EFFECT else 0):
+        specify(w, direction, (1 << nodes) - 1)
+    most, count = specify(w, direction, everything), 0
     for candidate in range(everything + 1):
         t = SLOT[everything, candidate]
-        if is_close(w.information[t], most, TOLERANCE):
+        if close_lanes(w.information[t], most):
             w.specified[direction, count] = candidate
-            w.scale[direction, candidate] = w.selectivity[t]
-            w.ceiling[direction, candidate] = (
-                min(w.information[t], -log2(w.selectivity[t])) if w.revised else np.inf
-            )
+            w.scale[direction, candidate] = w.selectivity[t, 0]
+            ceiling = minimum(0.0 - log2(w.selectivity[t]), w.information[t])
+            w.ceiling[direction, candidate] = in_lane(ceiling, 0) if w.revised else np.inf
             count += 1
     w.specifies[direction] = count
-    return most > TOLERANCE
+    return in_lane(most, 0) > TOLERANCE
 
 
 @bare_kernel
@@ -136,7 +128,7 @@ def _keep_best(w: Workspace, pairs: int) -> int:
     for pair in range(pairs):
         best = max(best, w.pair_score[pair])
     for pair in range(pairs):
-        if is_close(w.pair_score[pair], best, TOLERANCE):
+        if is_close(w.pair_score[pair], best):
             w.pair[kept, CAUSE], w.pair[kept, EFFECT] = w.pair[pair, CAUSE], w.pair[pair, EFFECT]
             w.pair_phi[kept], w.pair_partition[kept] = w.pair_phi[pair], w.pair_partition[pair]
             kept += 1

@@ -1,12 +1,18 @@
-"""The memory that IIT 4.0's kernels work in, and the arithmetic that they share."""
+"""The memory that IIT 4.0's kernels work in, and the arithmetic that they share.
 
-import numpy as np
+Where an array ends in LANES, a lane is a mechanism in a state.
+"""
 
-from tomphi.iit.compiled import bare_kernel, record
+from tomphi.iit.compiled import bare_kernel, inline_kernel
+from tomphi.iit.lanes import LANES, Lanes, absolute, filled, maximum, split, where
+from tomphi.iit.memory import record
 from tomphi.iit.subsets import NODES, SETS, SLOTS
 
 TOLERANCE = 1e-13
 """PyPhi's precision for IIT 4.0: closer values are tied, and smaller ones are zero."""
+
+UNASKED, ASKED, ANALYSED = range(3)
+"""A mechanism's progress."""
 
 WORKSPACE = record(
     [
@@ -20,20 +26,32 @@ WORKSPACE = record(
         ("whole", "?"),
         ("inputs", "i8", (NODES,)),
         ("sparse", "?"),
-        ("probability", "f8", (2, 2 * NODES, SLOTS)),
-        ("log_probability", "f8", (2, 2 * NODES, SLOTS)),
+        ("probability", "f8", (2, 2 * NODES, SLOTS + LANES)),
+        ("log_probability", "f8", (2, 2 * NODES, SLOTS + LANES)),
         # Each mechanism's unconstrained effect probabilities, filled on first use.
         ("has_unconstrained", "u1", (SETS,)),
-        ("log_unconstrained", "f8", (SETS, SLOTS)),
-        # The mechanism in hand, by purview slot.
-        ("selectivity", "f8", (SLOTS,)),
-        ("information", "f8", (SLOTS,)),
+        ("log_unconstrained", "f8", (SETS, SLOTS + LANES)),
+        ("product", "f8", (SLOTS,)),
+        # The mechanisms in hand: their slots, and by unit state the lanes that hold it, and the
+        # probability of it as an effect, with its logarithm.
+        ("slot", "i8", (LANES,)),
+        ("holders", "i8", (2 * NODES,)),
+        ("effect", "f8", (2 * NODES, 2, LANES)),
+        # By purview slot. `gain` is in bits, over a mechanism that is cut off altogether.
+        ("selectivity", "f8", (SLOTS, LANES)),
+        ("log_forward", "f8", (SLOTS, LANES)),
+        ("gain", "f8", (SLOTS, LANES)),
+        ("information", "f8", (SLOTS, LANES)),
+        ("untried", "i8", (SLOTS,)),
+        ("state_phi", "f8", (SLOTS, LANES)),
+        ("purview_phi", "f8", (SETS, LANES)),
+        # The purview states in hand.
         ("kept_slot", "u2", (SETS,)),
-        ("loss", "f8", (NODES, SETS)),
-        ("purview_phi", "f8", (SETS,)),
-        ("state_phi", "f8", (SLOTS,)),
+        ("loss", "f8", (NODES, SETS + 1, LANES)),
+        ("picked_loss", "f8", (NODES, LANES)),
         # By mechanism slot and direction: φ, and the purview slots that reach it, as rows of bits.
-        ("analysed", "u1", (SLOTS,)),
+        ("asked", "?"),
+        ("progress", "u1", (SLOTS,)),
         ("tied", "u1", (SLOTS,)),
         ("phi", "f8", (SLOTS, 2)),
         ("words", "i8"),
@@ -74,18 +92,26 @@ WORKSPACE = record(
 )
 
 _LOG_OF_ZERO = -1e4  # finite, so that 0 log 0 comes out as 0
-_SQRT_HALF_BITS = int(np.float64(0.5**0.5).view(np.int64))
 _SERIES = tuple(2 / (k * 0.6931471805599453) for k in range(21, 0, -2))
 
 
 @bare_kernel
-def log2(x: float) -> float:
+def log2(x: Lanes) -> Lanes:
     """The binary logarithm, to rounding. The C library's last bit depends on the CPU's type."""
-    bits = np.float64(x * 2.0**64).view(np.int64)  # scaled, so that no input is subnormal
-    exponent = (bits - _SQRT_HALF_BITS) >> 52
-    mantissa = np.int64(bits - (exponent << 52)).view(np.float64)
+    mantissa, exponent = split(x * 2.0**64)  # scaled, so that no input is subnormal
     ratio = (mantissa - 1.0) / (mantissa + 1.0)
-    series = 0.0
-    for coefficient in _SERIES:
-        series = series * (ratio * ratio) + coefficient
-    return (exponent - 64) + series * ratio if x > 0 else _LOG_OF_ZERO
+    series = filled(0.0)
+    for power in range(len(_SERIES)):
+        series = series * (ratio * ratio) + _SERIES[power]
+    return where(x > 0, (exponent - 64) + series * ratio, _LOG_OF_ZERO)
+
+
+@inline_kernel
+def close_lanes(a: Lanes, b: Lanes) -> int:
+    """Where PyPhi sees a tie: within the tolerance, absolutely or relatively."""
+    return absolute(a - b) <= TOLERANCE * maximum(maximum(absolute(a), absolute(b)), 1.0)
+
+
+@inline_kernel
+def is_close(a: float, b: float) -> bool:
+    return close_lanes(filled(a), filled(b)) != 0
