@@ -13,11 +13,11 @@ from tomphi.iit.iit3.constellations import share_out
 from tomphi.iit.iit3.cuts import minimum_cut
 from tomphi.iit.iit3.preference import preference
 from tomphi.iit.iit3.rounding import MILLION
-from tomphi.iit.iit3.workspace import WORKSPACE
+from tomphi.iit.iit3.workspace import CAUSE_STATE, EFFECT_ON, WORKSPACE
 from tomphi.iit.lanes import LANES
 from tomphi.iit.memory import Array, Workspace, opened, scratch
 from tomphi.iit.result import Details, PhiResult, Systems
-from tomphi.iit.subsets import EFFECT, FIRST, SLOT, is_reachable, marginalise
+from tomphi.iit.subsets import FIRST, SLOT, is_reachable, marginalise
 
 
 def compute(
@@ -47,8 +47,8 @@ def describe(
     w, (size, n) = scratch("iit3", WORKSPACE)[0], own.shape[1:]
     mechanisms = np.flatnonzero(result.mechanism_phi[0] > 0)
     slots = SLOT[mechanisms, places[1][0]]
-    uncut = {name: w[name][0, slots][..., 0] for name in ("on", "purview", "phis", "cause")}
-    on = uncut["on"][:, EFFECT, None, :n]
+    uncut = {name: w[name][0, slots][..., 0] for name in ("concept", "purview", "phis")}
+    on = uncut["concept"][:, None, EFFECT_ON : EFFECT_ON + n]
     effects = np.where(np.arange(size)[:, None] >> np.arange(n) & 1, on, 1 - on).prod(axis=-1)
     cut = w["cut"] if len(mechanisms) else 0
     return result, Details(
@@ -56,7 +56,9 @@ def describe(
         purviews=uncut["purview"].astype(np.int64),
         phis=uncut["phis"] / MILLION,
         kept_inputs=np.where(cut >> np.arange(n) & 1, size - 1, size - 1 ^ cut) if cut else None,
-        repertoires=np.stack([uncut["cause"][:, :size], effects], axis=1),
+        repertoires=np.stack(
+            [uncut["concept"][:, CAUSE_STATE : CAUSE_STATE + size], effects], axis=1
+        ),
     )
 
 

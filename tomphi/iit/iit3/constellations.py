@@ -8,10 +8,10 @@ from tomphi.iit.iit3.emd import hypercube_emd
 from tomphi.iit.iit3.flow import flow_emd
 from tomphi.iit.iit3.rounding import MILLION, millionths
 from tomphi.iit.iit3.transport import tight_legs, transport
-from tomphi.iit.iit3.workspace import SETS
-from tomphi.iit.lanes import LANES, absolute, filled, load_at, store_at, where
+from tomphi.iit.iit3.workspace import CAUSE_ON, CAUSE_STATE, EFFECT_ON, SETS
+from tomphi.iit.lanes import LANES, Lanes, absolute, filled, load_at, maximum, store_at, where
 from tomphi.iit.memory import Array, Workspace
-from tomphi.iit.subsets import EFFECT, SET, SLOT
+from tomphi.iit.subsets import SET, SIZE, SLOT
 
 # Weights that grow with a mechanism's index, unevenly so that two plans do not weigh the same.
 _LATENESS = np.floor(256 * np.sqrt(2 * np.arange(SETS) + 1))
@@ -23,9 +23,10 @@ def load_whole(w: Workspace, state: int) -> None:
     for mechanism in range(1 << w.nodes):
         slot = SLOT[mechanism, state]
         for past in range(1 << w.nodes):
-            w.whole_cause[past, mechanism] = w.cause[0, slot, past, 0]
+            w.whole[CAUSE_STATE + past, mechanism] = w.concept[0, slot, CAUSE_STATE + past, 0]
         for node in range(w.nodes):
-            w.whole_effect[node, mechanism] = w.on[0, slot, EFFECT, node, 0]
+            w.whole[EFFECT_ON + node, mechanism] = w.concept[0, slot, EFFECT_ON + node, 0]
+            w.whole[CAUSE_ON + node, mechanism] = w.concept[0, slot, CAUSE_ON + node, 0]
 
 
 @bare_kernel
@@ -36,11 +37,18 @@ def distance_to_cut(w: Workspace, state: int, cut: int, limit: float) -> float:
     an optimal plan could use are made exact.
     """
     p, batch, lane = w.problem[cut], cut // LANES, cut % LANES
-    _load_costs(w, p, batch, lane, _load_masses(w, p, state, batch, lane))
+    targets = _load_masses(w, p, state, batch, lane)
+    exact = w.nodes <= 4 and limit == np.inf
+    _load_costs(w, p, batch, lane, targets, exact)
     while True:
         spend(w, 1 << 3 * w.nodes + 2)
         total = transport(w, p, limit * MILLION)
-        if total > limit * MILLION or w.nodes <= 4 or not _tighten(w, p, batch, lane):
+        if total > limit * MILLION or exact:
+            return np.rint(total / MILLION)
+        if w.nodes <= 4:
+            exact = True
+            _load_costs(w, p, batch, lane, targets, exact)
+        elif not _tighten(w, p, batch, lane):
             return np.rint(total / MILLION)
 
 
@@ -69,29 +77,46 @@ def _load_masses(w: Workspace, p: Workspace, state: int, batch: int, lane: int) 
 @inline_kernel
 def _coincide(w: Workspace, slot: int, batch: int, lane: int) -> bool:
     """Whether a cut moves a concept so little that the distance rounds to 0."""
-    gap = 0.0
+    concept, gap = w.concept[batch, slot], 0.0
     for node in range(w.nodes):
-        gap += abs(w.whole_effect[node, SET[slot]] - w.on[batch, slot, EFFECT, node, lane])
+        gap += abs(w.whole[EFFECT_ON + node, SET[slot]] - concept[EFFECT_ON + node, lane])
     for past in range(1 << w.nodes):
-        gap += abs(w.whole_cause[past, SET[slot]] - w.cause[batch, slot, past, lane])
+        gap += abs(w.whole[CAUSE_STATE + past, SET[slot]] - concept[CAUSE_STATE + past, lane])
     return gap < 1e-7
 
 
 @bare_kernel
-def _load_costs(w: Workspace, p: Workspace, batch: int, lane: int, targets: int) -> None:
-    """Distances between concepts: cause EMD plus effect EMD."""
-    limit = filled(np.inf if w.nodes <= 4 else -1.0)
+def _load_costs(
+    w: Workspace, p: Workspace, batch: int, lane: int, targets: int, exact: bool
+) -> None:
+    """Distances between concepts, cause EMD plus effect EMD; or else lower bounds on them."""
     for i in range(p.sources):
-        cause, on = w.cause[batch, p.source[i]], w.on[batch, p.source[i], EFFECT]
+        concept = w.concept[batch, p.source[i]]
         p.bounded[i] = targets
         for j in range(0, p.targets, LANES):
-            for past in range(1 << w.nodes):
-                w.surplus[past] = load_at(w.whole_cause[past], j) - cause[past, lane]
-            effect = filled(0.0)
+            effect = cause = even = odd = filled(0.0)
             for node in range(w.nodes):
-                effect += absolute(load_at(w.whole_effect[node], j) - on[node, lane])
-            cost = millionths(hypercube_emd(w, w.nodes, limit)) + millionths(effect)
+                effect += absolute(_apart(w, j, concept, lane, EFFECT_ON + node))
+            if exact:
+                for past in range(1 << w.nodes):
+                    w.surplus[past] = _apart(w, j, concept, lane, CAUSE_STATE + past)
+                cause = hypercube_emd(w, w.nodes, 0, cause)
+            else:
+                for node in range(w.nodes):
+                    cause += absolute(_apart(w, j, concept, lane, CAUSE_ON + node))
+                for pair in range(0, 1 << w.nodes, 2):
+                    past = pair | SIZE[pair] & 1
+                    even += absolute(_apart(w, j, concept, lane, CAUSE_STATE + past))
+                    odd += absolute(_apart(w, j, concept, lane, CAUSE_STATE + (past ^ 1)))
+                cause = maximum(cause, maximum(even, odd))
+            cost = millionths(cause) + millionths(effect)
             store_at(p.cost[i], j, where(targets >> j, cost, np.inf))
+
+
+@inline_kernel
+def _apart(w: Workspace, j: int, concept: Workspace, lane: int, coordinate: int) -> Lanes:
+    """The whole network's concepts from mechanism `j` on, less one of a cut."""
+    return load_at(w.whole[coordinate], j) - concept[coordinate, lane]
 
 
 @bare_kernel
@@ -99,16 +124,16 @@ def _tighten(w: Workspace, p: Workspace, batch: int, lane: int) -> bool:
     """Make the cost of each tight leg exact, and return whether any rose."""
     rose = False
     for i in range(p.sources):
-        cause, on = w.cause[batch, p.source[i]], w.on[batch, p.source[i], EFFECT]
+        concept = w.concept[batch, p.source[i]]
         legs = tight_legs(p, i) & p.bounded[i]
         p.bounded[i] &= ~legs
         while legs:
             j, effect = trailing_zeros(legs), 0.0
             legs &= legs - 1
             for past in range(1 << w.nodes):
-                w.earth[past] = w.whole_cause[past, j] - cause[past, lane]
+                w.earth[past] = w.whole[CAUSE_STATE + past, j] - concept[CAUSE_STATE + past, lane]
             for node in range(w.nodes):
-                effect += abs(w.whole_effect[node, j] - on[node, lane])
+                effect += abs(w.whole[EFFECT_ON + node, j] - concept[EFFECT_ON + node, lane])
             cost = millionths(flow_emd(w, w.nodes, np.inf)) + millionths(effect)
             rose |= cost != p.cost[i, j]
             p.cost[i, j] = cost

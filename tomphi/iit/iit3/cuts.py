@@ -1,17 +1,18 @@
 """Φ: the distance from the whole constellation to that of the minimum cut.
 
-Two concepts are at least as far apart as their nodes' marginals, which gives a bound that rules
-out most cuts.
+Two cause repertoires are at least as far apart as their nodes' marginals are, and as their
+probabilities of the even states, or of the odd ones. That gives a bound which rules out most cuts.
 """
 
 import numpy as np
 
-from tomphi.iit.compiled import bare_kernel
+from tomphi.iit.compiled import bare_kernel, inline_kernel
 from tomphi.iit.iit3.constellations import distance_to_cut, load_whole
 from tomphi.iit.iit3.rounding import MILLION, POSITIVE, cut_key, tie_margin, ties_with
-from tomphi.iit.lanes import LANES, Lanes, absolute, filled, maximum, minimum, store_at
+from tomphi.iit.iit3.workspace import CAUSE_ON, CAUSE_STATE, EFFECT_ON
+from tomphi.iit.lanes import LANES, Lanes, absolute, filled, in_lane, maximum, store_at
 from tomphi.iit.memory import Workspace
-from tomphi.iit.subsets import SLOT
+from tomphi.iit.subsets import SIZE, SLOT
 
 
 @bare_kernel
@@ -24,9 +25,7 @@ def minimum_cut(w: Workspace, state: int) -> tuple[float, int, bool]:
     if w.nodes == 1:
         return 0.0, 0, False
     load_whole(w, state)
-    for first in range(0, everything, LANES):
-        store_at(w.cut_bound, first, _moment_bound(w, state, first // LANES))
-        store_at(w.cut_phi, first, filled(np.inf))
+    _bound_cuts(w, state)
     least = np.inf
     for _ in range(1, everything):
         cut = 1
@@ -53,21 +52,38 @@ def minimum_cut(w: Workspace, state: int) -> tuple[float, int, bool]:
 
 
 @bare_kernel
-def _moment_bound(w: Workspace, state: int, batch: int) -> Lanes:
-    """A lower bound on a cut's Φ: the change in φ times marginal, on each side of the null's."""
-    bound = filled(0.0)
-    for mechanism in range(1, 1 << w.nodes):  # what rounding may take off each distance
-        slot = SLOT[mechanism, state]
-        bound -= (w.phi[0, slot, 0] + w.phi[batch, slot]) * (1 / MILLION)
-    for direction in range(2):
+def _bound_cuts(w: Workspace, state: int) -> None:
+    """Fill w.cut_bound with lower bounds on Φ, from the coordinates in which concepts differ."""
+    size = 1 << w.nodes
+    for first in range(0, size - 1, LANES):
+        batch, rounding = first // LANES, filled(0.0)
+        for mechanism in range(1, size):  # what rounding may take off each distance
+            slot = w.part[mechanism] = SLOT[mechanism, state]
+            rounding += (w.phi[0, slot, 0] + w.phi[batch, slot]) * (1 / MILLION)
+        effects = marginals = even = odd = filled(0.0)
         for node in range(w.nodes):
-            origin = w.on[0, 0, direction, node, 0]
-            above = beneath = filled(0.0)
-            for mechanism in range(1, 1 << w.nodes):
-                slot = SLOT[mechanism, state]
-                x = filled(w.phi[0, slot, 0] * (w.on[0, slot, direction, node, 0] - origin))
-                y = w.phi[batch, slot] * (w.on[batch, slot, direction, node] - origin)
-                above += maximum(x, 0.0) - maximum(y, 0.0)
-                beneath += minimum(x, 0.0) - minimum(y, 0.0)
-            bound += absolute(above) + absolute(beneath)
-    return bound
+            effects += _gap(w, batch, EFFECT_ON + node)
+            marginals += _gap(w, batch, CAUSE_ON + node)
+        for pair in range(0, size, 2):
+            even += _gap(w, batch, CAUSE_STATE + (pair | SIZE[pair] & 1))
+            odd += _gap(w, batch, CAUSE_STATE + (pair | ~SIZE[pair] & 1))
+        store_at(w.cut_bound, first, effects + maximum(marginals, maximum(even, odd)) - rounding)
+        store_at(w.cut_phi, first, filled(np.inf))
+
+
+@inline_kernel
+def _gap(w: Workspace, batch: int, coordinate: int) -> Lanes:
+    """How far φ must travel along one coordinate: on each side of the null concept, the change in
+    φ times its distance from there. The uncut network, in the first lane, must come first.
+    """
+    origin, concepts = w.concept[0, 0, coordinate], w.concept[batch]
+    signed = unsigned = filled(0.0)
+    for mechanism in range(1, 1 << w.nodes):
+        moment = w.phi[batch, w.part[mechanism]] * (
+            concepts[w.part[mechanism], coordinate] - origin
+        )
+        signed, unsigned = signed + moment, unsigned + absolute(moment)
+    whole = w.whole_moments[coordinate]
+    if batch == 0:
+        whole[0], whole[1] = in_lane(signed, 0), in_lane(unsigned, 0)
+    return maximum(absolute(signed - whole[0]), absolute(unsigned - whole[1]))

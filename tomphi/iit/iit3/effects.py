@@ -5,21 +5,44 @@ how far each one's probability shifts when only a part of the mechanism drives i
 mechanism is divided, each node takes the side that moves it less, and no share need be listed.
 """
 
+import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from tomphi.iit.compiled import bare_kernel, inline_kernel
+from tomphi.iit.compiled import bare_kernel
 from tomphi.iit.iit3.halves import effect_millionths
 from tomphi.iit.iit3.partitions import bipartition, first_tied, nearly_equal
 from tomphi.iit.iit3.rounding import MILLION, millionths, tie_margin
-from tomphi.iit.lanes import Lanes, absolute, filled, minimum
+from tomphi.iit.lanes import Lanes, absolute, filled, maximum, minimum, where
 from tomphi.iit.memory import Workspace
-from tomphi.iit.subsets import SET, SIZE
+from tomphi.iit.subsets import EFFECT, SET, SIZE
 
+_TIES = 3 / MILLION  # no distance ties with one that is shorter by this; φ is at most 1
 _HALF = 0.499  # millionths from a whole one, past which the last bits may decide the rounding
 
 
 @bare_kernel
-def load_effects(w: Workspace, slot: int) -> None:
+def measure_effects(w: Workspace, slot: int, lanes: int) -> Lanes:
+    """Fill w.purview_phi for some lanes, and give its greatest. What is far less may be 1 off."""
+    _least_distances(w, slot)
+    purviews, longest, count = w.preference[EFFECT, SET[slot]], filled(0.0), 0
+    while purviews[count]:
+        longest, count = maximum(longest, w.effect_distance[purviews[count]]), count + 1
+    best, floor = filled(0.0), where(lanes, longest - 2 * _TIES, np.inf)
+    for rank in range(count):
+        purview = purviews[rank]
+        distance = w.effect_distance[purview]
+        phi = w.purview_phi[purview] = millionths(distance)
+        doubtful = (
+            w.doubtful[0] | w.doubtful[purview] | (absolute(distance * MILLION - phi) > _HALF)
+        )
+        if doubtful & (distance > floor):
+            _settle(w, slot, purview, doubtful & (distance > floor))
+        best = maximum(best, w.purview_phi[purview])
+    return best
+
+
+@bare_kernel
+def _least_distances(w: Workspace, slot: int) -> None:
     """Fill each purview's least distance, and the lanes in which another may tie with it."""
     whole, everywhere = (1 << SIZE[SET[slot]]) - 1, 0
     for node in range(w.nodes):
@@ -31,32 +54,22 @@ def load_effects(w: Workspace, slot: int) -> None:
     w.effect_distance[0], w.doubtful[0] = 2.0, 0
     for node in range(w.nodes):
         move = w.move[0, node]
-        everywhere |= nearly_equal(move, filled(0.0))
+        everywhere |= nearly_equal(move, filled(0.0), _TIES)
         for others in range(1 << node):
             w.effect_distance[others | 1 << node] = minimum(w.effect_distance[others], move)
-            near = nearly_equal(w.effect_distance[others], move)
+            near = nearly_equal(w.effect_distance[others], move, _TIES)
             w.doubtful[others | 1 << node] = w.doubtful[others] | near
 
     for part in range(1, whole + 1 >> 1):
         for node in range(w.nodes):
             one, other = w.move[part, node], w.move[whole ^ part, node]
-            everywhere |= nearly_equal(one, other)
+            everywhere |= nearly_equal(one, other, _TIES)
             for others in range(1 << node):
                 purview = others | 1 << node
                 distance = w.least_moves[purview] = w.least_moves[others] + minimum(one, other)
-                w.doubtful[purview] |= nearly_equal(w.effect_distance[purview], distance)
+                w.doubtful[purview] |= nearly_equal(w.effect_distance[purview], distance, _TIES)
                 w.effect_distance[purview] = minimum(w.effect_distance[purview], distance)
     w.doubtful[0] = everywhere
-
-
-@inline_kernel
-def measure_effect(w: Workspace, slot: int, purview: int, floor: Lanes) -> None:
-    """Fill w.purview_phi, after `load_effects`. A φ under `floor` may be a millionth off."""
-    scaled = w.effect_distance[purview] * MILLION
-    phi = w.purview_phi[purview] = millionths(w.effect_distance[purview])
-    doubtful = w.doubtful[0] | w.doubtful[purview] | (absolute(scaled - phi) > _HALF)
-    if doubtful & (scaled >= floor):
-        _settle(w, slot, purview, doubtful & (scaled >= floor))
 
 
 @bare_kernel

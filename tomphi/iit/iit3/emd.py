@@ -9,29 +9,26 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 
 from tomphi.iit.compiled import bare_kernel, inline_kernel
 from tomphi.iit.iit3.flow import flow_emd
-from tomphi.iit.iit3.repertoires import upper_half
 from tomphi.iit.lanes import Lanes, absolute, filled, in_lane, maximum, where
 from tomphi.iit.memory import Workspace
-from tomphi.iit.subsets import SIZE
 
 Eight = tuple[Lanes, ...]
 
 
 @inline_kernel
-def hypercube_emd(w: Workspace, dimensions: int, limit: Lanes) -> Lanes:
-    """The distance for each lane of w.surplus; or, from `limit` up, any bound that reaches it."""
+def hypercube_emd(w: Workspace, dimensions: int, lanes: int, limit: Lanes) -> Lanes:
+    """The distance in some lanes of w.surplus; or, from `limit` up, any bound that reaches it."""
     d = w.surplus
     if dimensions == 1:
         return absolute(d[1])
     if dimensions == 2:
-        corner = d[3]
-        slopes = absolute(d[1] + corner) + absolute(d[2] + corner)
-        return maximum(slopes, absolute(d[0] + corner))
+        slopes = absolute(d[1] + d[3]) + absolute(d[2] + d[3])
+        return maximum(slopes, absolute(d[0] + d[3]))
     if dimensions == 3:
         return _cube(w)
     if dimensions == 4:
-        return _tesseract(w, limit)
-    return _by_flow(w, dimensions, limit)
+        return _tesseract(w)
+    return _by_flow(w, dimensions, lanes, limit)
 
 
 @inline_kernel
@@ -47,45 +44,26 @@ def _cube(w: Workspace) -> Lanes:
 
 
 @bare_kernel
-def _tesseract(w: Workspace, limit: Lanes) -> Lanes:
+def _tesseract(w: Workspace) -> Lanes:
     """Heights are the distance from a vertex, or parity with some vertices pushed further out.
 
     The pushed vertices are never adjacent, so the best are a maximal independent set.
     """
     d = w.surplus
     # Listed so that even[i] and odd[j] are adjacent when i ^ j is 0, 1, 2 or 4.
-    even = _rows(d, (0, 9, 10, 3, 12, 5, 6, 15))
-    odd = _rows(d, (8, 1, 2, 11, 4, 13, 14, 7))
-    e1, e2, e3, e4, e5, e6, e7 = even[1:]
+    even = d[0], d[9], d[10], d[3], d[12], d[5], d[6], d[15]
+    odd = d[8], d[1], d[2], d[11], d[4], d[13], d[14], d[7]
+    e0, e1, e2, e3, e4, e5, e6, e7 = even
     o0, o1, o2, o3, o4, o5, o6, o7 = odd
     p3, p5, p6, p7 = e3 + o3, e5 + o5, e6 + o6, e7 + o7
-    slopes = absolute(((e1 + o1) + p3) + (p5 + p7)) + absolute(((e2 + o2) + p3) + (p6 + p7))
-    slopes += absolute(((e4 + o4) + p5) + (p6 + p7))
-    slopes += absolute(((e1 + e2) + (e4 + e7)) + ((o0 + o3) + (o5 + o6)))
-    bound = maximum(slopes, maximum(_total(_sizes(even)), _total(_sizes(odd))))
-    if not bound < limit:
-        return bound
-    parity = _total(even)
+    slopes = absolute((e1 + o1) + p3 + (p5 + p7)) + absolute((e2 + o2) + p3 + (p6 + p7))
+    slopes += absolute((e4 + o4) + p5 + (p6 + p7))
+    corners = (e1 + e2) + (e4 + e7)
+    slopes += absolute(corners + ((o0 + o3) + (o5 + o6)))
+    parity = corners + ((e0 + e3) + (e5 + e6))
     even_high = _heaviest_independent_set(_gains(even, -1.0), _gains(odd, 1.0))
     odd_high = _heaviest_independent_set(_gains(even, 1.0), _gains(odd, -1.0))
     return maximum(slopes, maximum(2.0 * even_high + parity, 2.0 * odd_high - parity))
-
-
-@inline_kernel
-def _rows(d: Workspace, at: tuple[int, ...]) -> Eight:
-    first = d[at[0]], d[at[1]], d[at[2]], d[at[3]]
-    return (*first, d[at[4]], d[at[5]], d[at[6]], d[at[7]])
-
-
-@inline_kernel
-def _total(d: Eight) -> Lanes:
-    return ((d[0] + d[1]) + (d[2] + d[3])) + ((d[4] + d[5]) + (d[6] + d[7]))
-
-
-@inline_kernel
-def _sizes(d: Eight) -> Eight:
-    first = absolute(d[0]), absolute(d[1]), absolute(d[2]), absolute(d[3])
-    return (*first, absolute(d[4]), absolute(d[5]), absolute(d[6]), absolute(d[7]))
 
 
 @inline_kernel
@@ -98,58 +76,45 @@ def _gains(d: Eight, sign: float) -> Eight:
 
 @inline_kernel
 def _heaviest_independent_set(even: Eight, odd: Eight) -> Lanes:
-    """Search the 42 maximal ones: a whole parity, one vertex and four, or two and two."""
-    ones = maximum(_one_and_four(even, odd), _one_and_four(odd, even))
-    return maximum(ones, _two_and_two(even, odd))
+    """Search the 42 maximal ones: a whole parity, one vertex and four, or two and two.
+
+    even[i] is not adjacent to odd[i ^ 3], [i ^ 5], [i ^ 6] or its opposite, odd[i ^ 7].
+    """
+    e0, e1, e2, e3, e4, e5, e6, e7 = even
+    o0, o1, o2, o3, o4, o5, o6, o7 = odd
+    p0, p1, p2, p3 = e0 + o7, e1 + o6, e2 + o5, e3 + o4  # each with its opposite
+    p4, p5, p6, p7 = e4 + o3, e5 + o2, e6 + o1, e7 + o0
+
+    # One and four: opposites, and three of one parity's places 0, 3, 5, 6, or 1, 2, 4, 7.
+    first, second = (o0 + o3) + (o5 + o6), (o1 + o2) + (o4 + o7)
+    best = first + _greatest(second, p0 - o0, p3 - o3, p5 - o5, p6 - o6)
+    best = maximum(best, second + _greatest(first, p1 - o1, p2 - o2, p4 - o4, p7 - o7))
+    first, second = (e0 + e3) + (e5 + e6), (e1 + e2) + (e4 + e7)
+    best = maximum(best, first + _greatest(second, p7 - e0, p4 - e3, p2 - e5, p1 - e6))
+    best = maximum(best, second + _greatest(first, p6 - e1, p5 - e2, p3 - e4, p0 - e7))
+
+    # Two and two: two pairs of opposites whose places differ by 1, 2 or 4 ...
+    p12, p47 = maximum(p1, p2), maximum(p4, p7)
+    near_0, near_3 = p0 + maximum(p12, p4), p3 + maximum(p12, p7)
+    best = _greatest(best, near_0, near_3, p5 + maximum(p47, p1), p6 + maximum(p47, p2))
+    # ... or two pairs at an offset of 3, 5 or 6 apart; or two at an offset of 5, 3 apart.
+    best = maximum(best, maximum(e0 + o3, e3 + o0) + maximum(e5 + o6, e6 + o5))
+    best = maximum(best, maximum(e1 + o2, e2 + o1) + maximum(e4 + o7, e7 + o4))
+    low, high = (e0 + e3) + (o5 + o6), (e5 + e6) + (o0 + o3)
+    return _greatest(best, low, high, (e1 + e2) + (o4 + o7), (e4 + e7) + (o1 + o2))
 
 
 @inline_kernel
-def _one_and_four(a: Eight, b: Eight) -> Lanes:
-    """A vertex is not adjacent to those of the other parity at i ^ 3, 5, 6 and 7."""
-    b01, b23, b45, b67 = b[0] + b[1], b[2] + b[3], b[4] + b[5], b[6] + b[7]
-    first = maximum(a[0] + (b[3] + b[5]), a[1] + (b[2] + b[4])) + b67
-    second = maximum(a[2] + (b[1] + b[7]), a[3] + (b[0] + b[6])) + b45
-    third = maximum(a[4] + (b[1] + b[7]), a[5] + (b[0] + b[6])) + b23
-    fourth = maximum(a[6] + (b[3] + b[5]), a[7] + (b[2] + b[4])) + b01
-    whole = (b01 + b23) + (b45 + b67)
-    return maximum(maximum(maximum(first, second), maximum(third, fourth)), whole)
-
-
-@inline_kernel
-def _two_and_two(even: Eight, odd: Eight) -> Lanes:
-    """Two even vertices a step apart leave two odd ones, the same step apart, at an offset."""
-    best = maximum(_pairs(even, odd, 1, 6, 2, 4), _pairs(even, odd, 2, 5, 1, 4))
-    best = maximum(best, maximum(_pairs(even, odd, 4, 3, 1, 2), _pairs(even, odd, 3, 5, 1, 4)))
-    return maximum(best, maximum(_pairs(even, odd, 5, 3, 1, 2), _pairs(even, odd, 6, 3, 1, 2)))
-
-
-@inline_kernel
-def _pairs(even: Eight, odd: Eight, step: int, offset: int, x: int, y: int) -> Lanes:
-    """The best of the four pairs for a step, which start at 0, x, y and x ^ y."""
-    first = maximum(_four(even, odd, 0, step, offset), _four(even, odd, x, step, offset))
-    second = maximum(_four(even, odd, y, step, offset), _four(even, odd, x ^ y, step, offset))
-    return maximum(first, second)
-
-
-@inline_kernel
-def _four(even: Eight, odd: Eight, i: int, step: int, offset: int) -> Lanes:
-    return (even[i] + even[i ^ step]) + (odd[i ^ offset] + odd[i ^ offset ^ step])
+def _greatest(a: Lanes, b: Lanes, c: Lanes, d: Lanes, e: Lanes) -> Lanes:
+    return maximum(a, maximum(maximum(b, c), maximum(d, e)))
 
 
 @bare_kernel
-def _by_flow(w: Workspace, dimensions: int, limit: Lanes) -> Lanes:
-    """Solve the lanes that neither the marginals nor the vertices of one parity rule out."""
-    slopes = even = odd = filled(0.0)
-    for axis in range(dimensions):
-        slopes += absolute(upper_half(w.surplus, 0, dimensions, axis))
-    for pair in range(0, 1 << dimensions, 2):
-        even += absolute(w.surplus[pair | SIZE[pair] & 1])
-        odd += absolute(w.surplus[pair | ~SIZE[pair] & 1])
-    distance = maximum(slopes, maximum(even, odd))
-    unsettled = distance < limit
-    while unsettled:
-        lane = trailing_zeros(unsettled)
-        unsettled &= unsettled - 1
+def _by_flow(w: Workspace, dimensions: int, lanes: int, limit: Lanes) -> Lanes:
+    distance = filled(0.0)
+    while lanes:
+        lane = trailing_zeros(lanes)
+        lanes &= lanes - 1
         for vertex in range(1 << dimensions):
             w.earth[vertex] = w.surplus[vertex, lane]
         distance = where(1 << lane, flow_emd(w, dimensions, in_lane(limit, lane)), distance)

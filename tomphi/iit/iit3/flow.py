@@ -3,9 +3,10 @@
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from tomphi.iit.compiled import bare_kernel
+from tomphi.iit.compiled import bare_kernel, inline_kernel
 from tomphi.iit.iit3.workspace import NODES, SETS
 from tomphi.iit.memory import Workspace
+from tomphi.iit.subsets import SIZE
 
 _DUST = 1e-15
 _NEIGHBOURS = (1 << (np.arange(SETS)[:, None] ^ 1 << np.arange(NODES))).sum(axis=1)
@@ -19,23 +20,11 @@ def flow_emd(w: Workspace, dimensions: int, limit: float) -> float:
     reach no deficit, all that it can reach is raised, which raises the bound. Sets of vertices
     are bit masks.
     """
-    size = 1 << dimensions
-    distance, rising = 0.0, 0
-    for axis in range(dimensions):
-        upper = 0.0
-        for x in range(size):
-            upper += w.earth[x] if x >> axis & 1 else 0.0
-        distance += abs(upper)
-        rising |= (upper > 0) << axis
-    sources = sinks = 0
+    size, sources, sinks = 1 << dimensions, 0, 0
+    distance = _start(w, dimensions)
     for x in range(size):
         sources |= (w.earth[x] > _DUST) << x
         sinks |= (w.earth[x] < -_DUST) << x
-        downhill = 0
-        for axis in range(dimensions):
-            downhill |= (~(x ^ rising) >> axis & 1) << (x ^ 1 << axis)
-            w.edge_flow[x, axis] = 0.0
-        w.downhill[x], w.carrying[x] = downhill, 0
 
     while sources and sinks and distance <= limit:
         seen = frontier = sources & -sources
@@ -64,6 +53,37 @@ def flow_emd(w: Workspace, dimensions: int, limit: float) -> float:
             else:
                 w.downhill[x] &= ~seen
     return distance
+
+
+@inline_kernel
+def _start(w: Workspace, dimensions: int) -> float:
+    """Put one parity's surpluses high and its deficits low, and give the bound that this makes.
+
+    Each of them then settles what it can with its neighbours.
+    """
+    size, even, odd, low = 1 << dimensions, 0.0, 0.0, 0
+    for pair in range(0, size, 2):
+        even += abs(w.earth[pair | SIZE[pair] & 1])
+        odd += abs(w.earth[pair | ~SIZE[pair] & 1])
+        w.carrying[pair] = w.carrying[pair + 1] = 0
+    for pair in range(0, size, 2):
+        x = pair | SIZE[pair] + (odd > even) & 1
+        high, carrying = w.earth[x] > 0, 0
+        sign, left = 2.0 * high - 1.0, abs(w.earth[x])
+        for axis in range(dimensions):
+            y = x ^ 1 << axis
+            wanted = -sign * w.earth[y]
+            wanted = wanted if wanted > 0 else 0.0
+            amount = w.edge_flow[x & y, axis] = wanted if wanted < left else left
+            left, w.earth[y] = left - amount, w.earth[y] + sign * amount
+            carrying |= (amount > 0) << y
+            w.carrying[y] |= (amount > 0) << x
+        w.earth[x], w.carrying[x] = sign * left, carrying
+        w.downhill[x], low = high * (_NEIGHBOURS[x] & (2 << size - 1) - 1), low | (not high) << x
+    for pair in range(0, size, 2):
+        y = pair | SIZE[pair] + (odd <= even) & 1
+        w.downhill[y] = _NEIGHBOURS[y] & low
+    return odd if odd > even else even
 
 
 @bare_kernel

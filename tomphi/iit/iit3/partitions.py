@@ -8,7 +8,7 @@ nearest, unless another lies within a few millionths of it.
 import numpy as np
 
 from tomphi.iit.compiled import bare_kernel, inline_kernel
-from tomphi.iit.iit3.rounding import MILLION, POSITIVE, cut_key, millionths, tie_margin, ties_with
+from tomphi.iit.iit3.rounding import POSITIVE, cut_key, millionths, ties_with
 from tomphi.iit.iit3.workspace import PARTITIONS
 from tomphi.iit.lanes import Lanes, absolute, filled
 from tomphi.iit.memory import Workspace
@@ -19,9 +19,10 @@ _ROUNDING_ERROR = 1e-14
 
 @bare_kernel
 def load_parts(w: Workspace, slot: int) -> None:
-    """List the slots of a mechanism's subsets. The last is the rest of the first, and so on."""
-    for index in range(1 << SIZE[SET[slot]]):
-        w.part[index] = SLOT[STATE[FIRST[SET[slot]] + index], STATE[slot]]
+    """List the slots of a mechanism's subsets, and of the rest that each leaves."""
+    last = (1 << SIZE[SET[slot]]) - 1
+    for index in range(last + 1):
+        w.part[index] = w.rest[last - index] = SLOT[STATE[FIRST[SET[slot]] + index], STATE[slot]]
 
 
 @inline_kernel
@@ -32,16 +33,10 @@ def bipartition(w: Workspace, purview: int, number: int) -> tuple[int, int]:
 
 
 @inline_kernel
-def reach_of_ties(distance: Lanes) -> Lanes:
-    """How much longer another distance can be, and still bear on φ."""
-    return tie_margin(distance * MILLION) * (1 / MILLION)
-
-
-@inline_kernel
-def nearly_equal(a: Lanes, b: Lanes) -> int:
-    """The lanes in which two distances differ, but may tie once they are rounded."""
+def nearly_equal(a: Lanes, b: Lanes, reach: float) -> int:
+    """The lanes in which two distances differ, but by so little that they may tie once rounded."""
     gap = absolute(a - b)
-    return (gap > _ROUNDING_ERROR) & (gap < reach_of_ties(b))
+    return (gap > _ROUNDING_ERROR) & (gap < reach)
 
 
 @bare_kernel

@@ -27,6 +27,11 @@ def apply_cuts(w: Workspace, first_cut: int) -> None:
                 kept = SLOT[SET[t] & ~severed, STATE[t]]
                 w.cut_probability[2 * node, t, lane] = w.probability[2 * node, kept]
                 w.cut_probability[2 * node + 1, t, lane] = w.probability[2 * node + 1, kept]
+    for nodes in range(1 << w.nodes):
+        w.touching[nodes] = w.holding[nodes] = 0
+        for lane in range(LANES):
+            w.touching[nodes] |= (nodes & first_cut + lane != 0) << lane
+            w.holding[nodes] |= (nodes & ~(first_cut + lane) == 0) << lane
     for t in range(slots):
         w.repertoire[0, t] = 1.0 / (1 << SIZE[SET[t]])
     for place in range(FIRST_MARGINAL[1 << w.nodes]):
@@ -44,6 +49,8 @@ def fill_repertoires(w: Workspace, slot: int) -> None:
             _fill(w, slot, purview, 2)
         elif SIZE[purview] == 3:
             _fill(w, slot, purview, 3)
+        elif SIZE[purview] == 4:
+            _fill(w, slot, purview, 4)
         else:
             _fill(w, slot, purview, SIZE[purview])
 
@@ -58,12 +65,7 @@ def _fill(w: Workspace, slot: int, purview: int, dimensions: int) -> None:
     for vertex in range(1 << dimensions):
         own[start + vertex] = parent[start + vertex] * factor[start + vertex] * scale
     for axis in range(dimensions):
-        w.marginal[slot, FIRST_MARGINAL[purview] + axis] = upper_half(own, start, dimensions, axis)
-
-
-@inline_kernel
-def upper_half(rows: Workspace, start: int, dimensions: int, axis: int):
-    total = filled(0.0)
-    for rest in range(1 << dimensions - 1):
-        total += rows[start + ((rest >> axis << 1 | 1) << axis | rest & (1 << axis) - 1)]
-    return total
+        total = filled(0.0)
+        for rest in range(1 << dimensions - 1):
+            total += own[start + ((rest >> axis << 1 | 1) << axis | rest & (1 << axis) - 1)]
+        w.marginal[slot, FIRST_MARGINAL[purview] + axis] = total

@@ -18,11 +18,16 @@ def transport(w: Workspace, p: Workspace, limit: float) -> float:
 
     Leaves w.plan, and prices with source + target <= cost, equal wherever the plan moves mass.
     """
-    total = 0.0
+    total, largest = 0.0, 0
+    for i in range(p.sources):
+        largest = i if p.supply[i] > p.supply[largest] else largest
+    for j in range(0, p.targets, LANES):  # start as if the largest source sent to every target
+        cost = load_at(p.cost[largest], j)
+        store_at(p.target_price, j, where(cost < np.inf, cost, 0.0))
     for i in range(p.sources):
         least = filled(np.inf)
         for j in range(0, p.targets, LANES):
-            least = minimum(least, load_at(p.cost[i], j))
+            least = minimum(least, load_at(p.cost[i], j) - load_at(p.target_price, j))
         p.source_price[i], w.unsent[i] = lowest(least), p.supply[i]
         total += p.source_price[i] * p.supply[i]
     for j in range(0, p.targets, LANES):

@@ -10,6 +10,11 @@ PARTITIONS = SETS * SETS // 2
 BATCHES = SETS // LANES
 """Cut c is in lane c % LANES of batch c // LANES."""
 
+# A concept's coordinates, expanded over the whole network: each node's probability of being on, as
+# an effect and as a cause; and the cause repertoire. The effect repertoire is a product.
+EFFECT_ON, CAUSE_ON, CAUSE_STATE = 0, NODES, 2 * NODES
+COORDINATES = CAUSE_STATE + SETS + 1
+
 # The transport from a cut's concepts to the whole network's. A target is numbered by its mechanism,
 # with 0 for the null concept. Sets of sources or targets are bit masks.
 PROBLEM = record(
@@ -37,11 +42,14 @@ WORKSPACE = record(
         # The network under the cuts in hand. By mechanism slot: the cause repertoire over each
         # purview, and the probability in it that each of the purview's nodes is on.
         ("first_cut", "i8"),
+        ("touching", "u1", (SETS,)),  # the lanes whose cut holds some of these nodes
+        ("holding", "u1", (SETS,)),  # and all of them
         ("cut_probability", "f8", (2 * NODES, SLOTS, LANES)),
         ("repertoire", "f8", (SLOTS, SLOTS, LANES)),
         ("marginal", "f8", (SLOTS, NODES * SETS // 2 + 1, LANES)),
         # The mechanism in hand, with the slots of its subsets.
         ("part", "i8", (SETS,)),
+        ("rest", "i8", (SETS,)),
         ("move", "f8", (SETS, NODES, LANES)),
         ("least_moves", "f8", (SETS, LANES)),
         ("effect_distance", "f8", (SETS, LANES)),
@@ -49,6 +57,7 @@ WORKSPACE = record(
         ("purview_phi", "f8", (SETS, LANES)),
         # The purview in hand: the partitions that may be the minimum, and their distances.
         ("partition", "i8", (PARTITIONS + 1,)),
+        ("measured", "u1", (PARTITIONS,)),  # the lanes in which it is more than a bound
         ("distance", "f8", (PARTITIONS, LANES)),
         ("unit_chance", "f8", (2, 2 * NODES)),
         ("columns", "f8", (8,)),
@@ -57,10 +66,7 @@ WORKSPACE = record(
         ("tied", "u1", (BATCHES, SLOTS)),
         ("purview", "f8", (BATCHES, SLOTS, 2, LANES)),
         ("phis", "f8", (BATCHES, SLOTS, 2, LANES)),
-        # Expanded over the whole network: each node's probability of being on, by direction, and
-        # the cause repertoire. The effect repertoire is the product of its marginals.
-        ("on", "f8", (BATCHES, SLOTS, 2, NODES, LANES)),
-        ("cause", "f8", (BATCHES, SLOTS, SETS + 1, LANES)),
+        ("concept", "f8", (BATCHES, SLOTS, COORDINATES, LANES)),
         # The earth mover's distance on a hypercube.
         ("surplus", "f8", (SETS, LANES)),
         ("earth", "f8", (SETS,)),
@@ -72,8 +78,8 @@ WORKSPACE = record(
         ("cut", "i8"),
         ("cut_bound", "f8", (SETS,)),
         ("cut_phi", "f8", (SETS,)),
-        ("whole_cause", "f8", (SETS, SETS + LANES)),
-        ("whole_effect", "f8", (NODES, SETS)),
+        ("whole", "f8", (COORDINATES, SETS + LANES)),
+        ("whole_moments", "f8", (COORDINATES, 2)),
         ("problem", PROBLEM, (SETS,)),
         # The transport in hand.
         ("lacking", "i8"),
