@@ -8,12 +8,23 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from tomphi.iit.compiled import bare_kernel, inline_kernel
-from tomphi.iit.iit3.emd import hypercube_emd
+from tomphi.iit.iit3.emd import hypercube_emd, parity_bound
+from tomphi.iit.iit3.flow import flow_emd
 from tomphi.iit.iit3.partitions import first_tied, nearly_equal
 from tomphi.iit.iit3.repertoires import FIRST_MARGINAL
 from tomphi.iit.iit3.rounding import MILLION, millionths
 from tomphi.iit.iit3.workspace import NODES, SETS, SLOTS
-from tomphi.iit.lanes import LANES, Lanes, absolute, filled, load_at, maximum, minimum, where
+from tomphi.iit.lanes import (
+    LANES,
+    Lanes,
+    absolute,
+    filled,
+    in_lane,
+    load_at,
+    maximum,
+    minimum,
+    where,
+)
 from tomphi.iit.memory import Workspace
 from tomphi.iit.subsets import CAUSE, FIRST, SET, SIZE, SLOT, STATE
 
@@ -28,18 +39,6 @@ for _t, (_purview, _share) in enumerate(zip(SET[:SLOTS].tolist(), STATE.tolist()
         _bit = _states[1 << _axis]
         _side = _share if _share & _bit else _purview ^ _share
         _MARGINALS[_t, _axis] = LANES * (FIRST_MARGINAL[_side] + SIZE[_side & _bit - 1])
-
-# By the sizes of the mechanism and the purview: the partitions that cut off one node, and then
-# zeros; and for each part, the shares that make no such partition, as a bit mask.
-_LIKELY = np.zeros((NODES + 1, NODES + 1, 2 * NODES + 1), dtype=np.uint16)
-_UNLIKELY = np.full((NODES + 1, NODES + 1, SETS // 2), 2**64 - 1, dtype=np.uint64)
-for _size in range(1, NODES + 1):
-    for _axes in range(1, NODES + 1):
-        _of_mechanism = [*(1 << _axes + k for k in range(_size - 1)), (1 << _size - 1 + _axes) - 1]
-        _numbers = list(dict.fromkeys([*_of_mechanism, *(1 << k for k in range(_axes))]))
-        _LIKELY[_size, _axes, : len(_numbers)] = _numbers
-        for _number in [0, *_numbers]:
-            _UNLIKELY[_size, _axes, _number >> _axes] ^= np.uint64(1 << _number % 2**_axes)
 
 _TIES = (3 + NODES) / MILLION  # no distance ties with one that is shorter by this
 
@@ -83,59 +82,39 @@ def _search(
 ) -> tuple[Lanes, int]:
     """List partitions and their distances, until every lane is under `floor`.
 
-    Gives the least, and how many are listed. A distance too long to matter may stay a bound.
+    Gives the least, and how many are listed. Those too long to matter may be left out.
     """
-    size, done, count = SIZE[SET[slot]], 0, 0
-    least = where(floor < np.inf, np.inf, 0.0)
-    while _LIKELY[size, dimensions, count]:
-        w.partition[count], count = _LIKELY[size, dimensions, count], count + 1
-    for round in range(2):
-        if dimensions >= 4:
-            for k in range(done, count):
-                _bound(w, slot, purview, dimensions, k)
-            least = _measure_best_first(w, slot, purview, dimensions, done, count, least, floor)
-        else:
-            for k in range(done, count):
-                least = minimum(least, _measure(w, slot, purview, dimensions, k, 0, least))
-                if not least >= floor:
-                    break
-        if round or not least >= floor:
+    size, start, whole = SIZE[SET[slot]], FIRST[purview], w.repertoire[slot]
+    last_part, last_share = (1 << size - 1) - 1, (1 << dimensions) - 1
+    least, count = where(floor < np.inf, np.inf, 0.0), 0
+    for node in range(size):  # cut off from the whole purview
+        surplus, others = w.surplus[count * (dimensions > 4)], w.repertoire[w.rest[1 << node]]
+        for vertex in range(1 << dimensions):
+            surplus[vertex] = whole[start + vertex] - others[start + vertex]
+        w.partition[count] = (1 << node + dimensions) - (node == size - 1)
+        least, count = _add(w, surplus, dimensions, count, least, floor)
+    if dimensions > 4:
+        least = _solve_flows(w, dimensions, count, least, floor)
+
+    for part in range(last_part + 1):
+        if not least >= floor:
             break
-        done, limit = count, where(least >= floor, least + _TIES, -1.0)
-        for part in range(1 << size - 1):
-            shares = _near(w, slot, purview, dimensions, part, limit)
-            shares &= _UNLIKELY[size, dimensions, part]
-            while shares:
-                w.partition[count], count = part << dimensions | trailing_zeros(shares), count + 1
-                shares &= shares - 1
+        limit = where(least >= floor, least + _TIES, -1.0)
+        already = (part & part - 1 == 0) | (part == last_part) << last_share
+        shares = _near(w, slot, purview, dimensions, part, limit) & ~already
+        first, second = w.repertoire[w.part[part]], w.repertoire[w.rest[part]]
+        while shares:
+            share = trailing_zeros(shares)
+            shares &= shares - 1
+            surplus, factors = w.surplus[count * (dimensions > 4)], _FACTORS[start + share]
+            for vertex in range(1 << dimensions):
+                product = load_at(first, factors[vertex, 0]) * load_at(second, factors[vertex, 1])
+                surplus[vertex] = whole[start + vertex] - product
+            w.partition[count] = part << dimensions | share
+            least, count = _add(w, surplus, dimensions, count, least, floor)
+    if dimensions > 4:
+        least = _solve_flows(w, dimensions, count, least, floor)
     return least, count
-
-
-@inline_kernel
-def _measure_best_first(
-    w: Workspace,
-    slot: int,
-    purview: int,
-    dimensions: int,
-    first: int,
-    end: int,
-    least: Lanes,
-    floor: Lanes,
-) -> Lanes:
-    """Measure each lane's partition of the lowest bound, and then those that it does not rule out."""
-    lowest = filled(np.inf)
-    for k in range(first, end):
-        lowest, w.measured[k] = minimum(lowest, w.distance[k]), 0
-    for _ in range(2):
-        for k in range(first, end):
-            lanes = (w.distance[k] <= lowest) & (w.distance[k] < least + _TIES) & (least >= floor)
-            if lanes & ~w.measured[k]:
-                lanes = lanes & ~w.measured[k] if dimensions > 4 else -1
-                distance = _measure(w, slot, purview, dimensions, k, lanes, least + _TIES)
-                least = where(lanes, minimum(least, distance), least)
-                w.measured[k] |= lanes
-        lowest = filled(np.inf)
-    return least
 
 
 @inline_kernel
@@ -143,47 +122,45 @@ def _near(w: Workspace, slot: int, purview: int, dimensions: int, part: int, lim
     """The shares that, with this part, leave the marginals within `limit` in some lane."""
     whole, start, shares = w.marginal[slot], FIRST[purview], 0
     first, second = w.marginal[w.part[part]], w.marginal[w.rest[part]]
-    for share in range(0, 1 << dimensions, 2):
-        without = bound = filled(0.0)
+    for share in range(1 << dimensions):
+        bound = filled(0.0)
         for axis in range(dimensions):
-            own = whole[FIRST_MARGINAL[purview] + axis]
             side = first if share >> axis & 1 else second
-            without += absolute(own - load_at(side, _MARGINALS[start + share, axis]))
-            side = first if (share | 1) >> axis & 1 else second
-            bound += absolute(own - load_at(side, _MARGINALS[start + share + 1, axis]))
-        shares |= (((without < limit) != 0) | ((bound < limit) != 0) << 1) << share
+            own = whole[FIRST_MARGINAL[purview] + axis]
+            bound += absolute(own - load_at(side, _MARGINALS[start + share, axis]))
+        shares |= ((bound < limit) != 0) << share
     return shares
 
 
 @inline_kernel
-def _bound(w: Workspace, slot: int, purview: int, dimensions: int, k: int) -> None:
-    """Bound the k-th listed distance: earth must leave or enter each vertex of one parity."""
-    part, share = w.partition[k] >> dimensions, w.partition[k] & (1 << dimensions) - 1
-    first, second = w.repertoire[w.part[part]], w.repertoire[w.rest[part]]
-    whole, start = w.repertoire[slot], FIRST[purview]
-    factors, even, odd = _FACTORS[start + share], filled(0.0), filled(0.0)
-    for pair in range(0, 1 << dimensions, 2):
-        vertex = pair | SIZE[pair] & 1
-        even += absolute(whole[start + vertex] - _product(first, second, factors[vertex]))
-        odd += absolute(whole[start + (vertex ^ 1)] - _product(first, second, factors[vertex ^ 1]))
-    w.distance[k] = maximum(even, odd)
+def _add(
+    w: Workspace, surplus: Workspace, dimensions: int, count: int, least: Lanes, floor: Lanes
+) -> tuple[Lanes, int]:
+    """List a partition's distance, unless a bound rules it out. One that takes a flow must wait."""
+    if dimensions >= 4:
+        bound = parity_bound(surplus, dimensions)
+        if not (bound < least + _TIES) & (least >= floor):
+            return least, count
+        if dimensions > 4:
+            w.bound[count], w.distance[count] = bound, np.inf
+            return least, count + 1
+    distance = w.distance[count] = hypercube_emd(surplus, dimensions)
+    return minimum(least, distance), count + 1
 
 
-@inline_kernel
-def _measure(
-    w: Workspace, slot: int, purview: int, dimensions: int, k: int, lanes: int, limit: Lanes
-) -> Lanes:
-    part, share = w.partition[k] >> dimensions, w.partition[k] & (1 << dimensions) - 1
-    first, second = w.repertoire[w.part[part]], w.repertoire[w.rest[part]]
-    whole, start = w.repertoire[slot], FIRST[purview]
-    factors = _FACTORS[start + share]
-    for vertex in range(1 << dimensions):
-        w.surplus[vertex] = whole[start + vertex] - _product(first, second, factors[vertex])
-    distance = hypercube_emd(w, dimensions, lanes, limit)
-    w.distance[k] = where(lanes, distance, w.distance[k]) if dimensions > 4 else distance
-    return distance
-
-
-@inline_kernel
-def _product(first: Workspace, second: Workspace, places: Workspace) -> Lanes:
-    return load_at(first, places[0]) * load_at(second, places[1])
+@bare_kernel
+def _solve_flows(w: Workspace, dimensions: int, count: int, least: Lanes, floor: Lanes) -> Lanes:
+    """In each lane, measure the waiting partitions from the lowest bound up, while any can matter."""
+    for lane in range(LANES):
+        while (least >= floor) >> lane & 1:
+            k, limit = 0, in_lane(least, lane) + _TIES
+            for other in range(1, count):
+                k = other if w.bound[other, lane] < w.bound[k, lane] else k
+            if w.bound[k, lane] >= limit:
+                break
+            for vertex in range(1 << dimensions):
+                w.earth[vertex] = w.surplus[k, vertex, lane]
+            distance = flow_emd(w, dimensions, limit)
+            w.bound[k, lane], w.distance[k, lane] = np.inf, distance
+            least = where(1 << lane, minimum(least, distance), least)
+    return least

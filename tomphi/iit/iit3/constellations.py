@@ -4,14 +4,14 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from tomphi.iit.compiled import bare_kernel, inline_kernel, spend
-from tomphi.iit.iit3.emd import hypercube_emd
+from tomphi.iit.iit3.emd import hypercube_emd, parity_bound
 from tomphi.iit.iit3.flow import flow_emd
 from tomphi.iit.iit3.rounding import MILLION, millionths
 from tomphi.iit.iit3.transport import tight_legs, transport
 from tomphi.iit.iit3.workspace import CAUSE_ON, CAUSE_STATE, EFFECT_ON, SETS
 from tomphi.iit.lanes import LANES, Lanes, absolute, filled, load_at, maximum, store_at, where
 from tomphi.iit.memory import Array, Workspace
-from tomphi.iit.subsets import SET, SIZE, SLOT
+from tomphi.iit.subsets import SET, SLOT
 
 # Weights that grow with a mechanism's index, unevenly so that two plans do not weigh the same.
 _LATENESS = np.floor(256 * np.sqrt(2 * np.arange(SETS) + 1))
@@ -94,21 +94,16 @@ def _load_costs(
         concept = w.concept[batch, p.source[i]]
         p.bounded[i] = targets
         for j in range(0, p.targets, LANES):
-            effect = cause = even = odd = filled(0.0)
+            effect = cause = filled(0.0)
             for node in range(w.nodes):
                 effect += absolute(_apart(w, j, concept, lane, EFFECT_ON + node))
+                cause += absolute(_apart(w, j, concept, lane, CAUSE_ON + node))
+            for past in range(1 << w.nodes):
+                w.surplus[0, past] = _apart(w, j, concept, lane, CAUSE_STATE + past)
             if exact:
-                for past in range(1 << w.nodes):
-                    w.surplus[past] = _apart(w, j, concept, lane, CAUSE_STATE + past)
-                cause = hypercube_emd(w, w.nodes, 0, cause)
+                cause = hypercube_emd(w.surplus[0], w.nodes)
             else:
-                for node in range(w.nodes):
-                    cause += absolute(_apart(w, j, concept, lane, CAUSE_ON + node))
-                for pair in range(0, 1 << w.nodes, 2):
-                    past = pair | SIZE[pair] & 1
-                    even += absolute(_apart(w, j, concept, lane, CAUSE_STATE + past))
-                    odd += absolute(_apart(w, j, concept, lane, CAUSE_STATE + (past ^ 1)))
-                cause = maximum(cause, maximum(even, odd))
+                cause = maximum(cause, parity_bound(w.surplus[0], w.nodes))
             cost = millionths(cause) + millionths(effect)
             store_at(p.cost[i], j, where(targets >> j, cost, np.inf))
 

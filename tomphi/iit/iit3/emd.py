@@ -2,41 +2,42 @@
 
 By duality it is the greatest Σ height(x) * surplus(x) over heights that differ by one along every
 edge, where the surplus is the difference of the two distributions. Up to four dimensions such
-heights have a short description, which gives a formula. Beyond, they come from a flow.
+heights have a short description, which gives a formula. Beyond, see `flow.py`.
 """
 
-from numba.cpython.unsafe.numbers import trailing_zeros
-
 from tomphi.iit.compiled import bare_kernel, inline_kernel
-from tomphi.iit.iit3.flow import flow_emd
-from tomphi.iit.lanes import Lanes, absolute, filled, in_lane, maximum, where
+from tomphi.iit.lanes import Lanes, absolute, filled, maximum
 from tomphi.iit.memory import Workspace
+from tomphi.iit.subsets import SIZE
 
 Eight = tuple[Lanes, ...]
 
 
 @inline_kernel
-def hypercube_emd(w: Workspace, dimensions: int, lanes: int, limit: Lanes) -> Lanes:
-    """The distance in some lanes of w.surplus; or, from `limit` up, any bound that reaches it."""
-    d = w.surplus
+def parity_bound(d: Workspace, dimensions: int) -> Lanes:
+    """A lower bound: earth must leave or enter each vertex of a parity, and no step serves two."""
+    even = odd = filled(0.0)
+    for pair in range(0, 1 << dimensions, 2):
+        even += absolute(d[pair | SIZE[pair] & 1])
+        odd += absolute(d[pair | ~SIZE[pair] & 1])
+    return maximum(even, odd)
+
+
+@inline_kernel
+def hypercube_emd(d: Workspace, dimensions: int) -> Lanes:
+    """The distance for each lane of the surplus `d`, in up to four dimensions."""
     if dimensions == 1:
         return absolute(d[1])
     if dimensions == 2:
         slopes = absolute(d[1] + d[3]) + absolute(d[2] + d[3])
         return maximum(slopes, absolute(d[0] + d[3]))
-    if dimensions == 3:
-        return _cube(w)
-    if dimensions == 4:
-        return _tesseract(w)
-    return _by_flow(w, dimensions, lanes, limit)
+    return _cube(d) if dimensions == 3 else _tesseract(d)
 
 
 @inline_kernel
-def _cube(w: Workspace) -> Lanes:
+def _cube(d: Workspace) -> Lanes:
     """Heights are the distance from a vertex, or have three levels with one parity in between."""
-    d = w.surplus
-    a, b, c, e = d[0], d[1], d[2], d[3]
-    f, g, h, i = d[4], d[5], d[6], d[7]
+    a, b, c, e, f, g, h, i = d[0], d[1], d[2], d[3], d[4], d[5], d[6], d[7]
     slopes = absolute((b + e) + (g + i)) + absolute((c + e) + (h + i)) + absolute((f + g) + (h + i))
     even = (absolute(a) + absolute(e)) + (absolute(g) + absolute(h))
     odd = (absolute(b) + absolute(c)) + (absolute(f) + absolute(i))
@@ -44,12 +45,11 @@ def _cube(w: Workspace) -> Lanes:
 
 
 @bare_kernel
-def _tesseract(w: Workspace) -> Lanes:
+def _tesseract(d: Workspace) -> Lanes:
     """Heights are the distance from a vertex, or parity with some vertices pushed further out.
 
     The pushed vertices are never adjacent, so the best are a maximal independent set.
     """
-    d = w.surplus
     # Listed so that even[i] and odd[j] are adjacent when i ^ j is 0, 1, 2 or 4.
     even = d[0], d[9], d[10], d[3], d[12], d[5], d[6], d[15]
     odd = d[8], d[1], d[2], d[11], d[4], d[13], d[14], d[7]
@@ -107,15 +107,3 @@ def _heaviest_independent_set(even: Eight, odd: Eight) -> Lanes:
 @inline_kernel
 def _greatest(a: Lanes, b: Lanes, c: Lanes, d: Lanes, e: Lanes) -> Lanes:
     return maximum(a, maximum(maximum(b, c), maximum(d, e)))
-
-
-@bare_kernel
-def _by_flow(w: Workspace, dimensions: int, lanes: int, limit: Lanes) -> Lanes:
-    distance = filled(0.0)
-    while lanes:
-        lane = trailing_zeros(lanes)
-        lanes &= lanes - 1
-        for vertex in range(1 << dimensions):
-            w.earth[vertex] = w.surplus[vertex, lane]
-        distance = where(1 << lane, flow_emd(w, dimensions, in_lane(limit, lane)), distance)
-    return distance

@@ -56,8 +56,8 @@ WORKSPACE = record(
         ("doubtful", "i8", (SETS,)),
         ("purview_phi", "f8", (SETS, LANES)),
         # The purview in hand: the partitions that may be the minimum, and their distances.
-        ("partition", "i8", (PARTITIONS + 1,)),
-        ("measured", "u1", (PARTITIONS,)),  # the lanes in which it is more than a bound
+        ("partition", "i8", (PARTITIONS,)),
+        ("bound", "f8", (PARTITIONS, LANES)),
         ("distance", "f8", (PARTITIONS, LANES)),
         ("unit_chance", "f8", (2, 2 * NODES)),
         ("columns", "f8", (8,)),
@@ -68,7 +68,7 @@ WORKSPACE = record(
         ("phis", "f8", (BATCHES, SLOTS, 2, LANES)),
         ("concept", "f8", (BATCHES, SLOTS, COORDINATES, LANES)),
         # The earth mover's distance on a hypercube.
-        ("surplus", "f8", (SETS, LANES)),
+        ("surplus", "f8", (PARTITIONS, SETS, LANES)),
         ("earth", "f8", (SETS,)),
         ("edge_flow", "f8", (SETS, NODES)),
         ("downhill", "i8", (SETS,)),
