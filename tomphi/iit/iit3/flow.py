@@ -46,12 +46,10 @@ def flow_emd(w: Workspace, dimensions: int, limit: float) -> float:
             sinks ^= (w.earth[sink] >= -_DUST) << sink
             continue
         for x in range(size):
+            raised = seen >> x & 1
+            distance += 2 * raised * w.earth[x]
             around = _NEIGHBOURS[x] & (2 << size - 1) - 1
-            if seen >> x & 1:
-                distance += 2 * w.earth[x]
-                w.downhill[x] |= around & ~seen
-            else:
-                w.downhill[x] &= ~seen
+            w.downhill[x] = w.downhill[x] & (~seen | -raised) | around & ~seen & -raised
     return distance
 
 

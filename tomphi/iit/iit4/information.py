@@ -3,20 +3,28 @@
 ii = selectivity * log2(forward probability / unconstrained probability).
 """
 
+import numpy as np
+
 from tomphi.iit.compiled import bare_kernel
 from tomphi.iit.iit4.workspace import log2
-from tomphi.iit.lanes import LANES, Lanes, filled, load_at, maximum, store_at, where
+from tomphi.iit.lanes import LANES, Lanes, filled, maximum, store_at, where
 from tomphi.iit.memory import Workspace
-from tomphi.iit.subsets import CAUSE, EFFECT, FIRST, LAST_UNIT, PARENT, SET, SIZE
+from tomphi.iit.subsets import CAUSE, EFFECT, FIRST, LAST_UNIT, NODES, PARENT, SET, SIZE, STATE
+
+# By eight slots and a unit state: those of them that hold it, as a bit mask.
+_UNIT = np.arange(2 * NODES)
+_HOLDS = (SET[:, None] >> _UNIT // 2 & 1) * (STATE[:, None] >> _UNIT // 2 & 1 == _UNIT % 2)
+_HOLDING = np.ascontiguousarray(np.packbits(_HOLDS, axis=0, bitorder="little"))
 
 
 @bare_kernel
 def load_mechanisms(w: Workspace, count: int) -> None:
-    """Take in hand the first `count` of w.slot. The other lanes repeat the last."""
+    """Take in hand the first `count` of w.slot. What the other lanes give means nothing."""
+    w.count, w.size = count, SIZE[SET[w.slot[0]]]
     for unit in range(2 * w.nodes):
         w.holders[unit] = 0
-    for lane in range(LANES):
-        slot = w.slot[lane] = w.slot[lane if lane < count else count - 1]
+    for lane in range(count):
+        slot = w.slot[lane]
         if not w.has_unconstrained[SET[slot]]:
             _fill_unconstrained(w, SET[slot])
         for unit in range(2 * w.nodes):
@@ -46,7 +54,7 @@ def specify(w: Workspace, direction: int, purview: int) -> Lanes:
 
 @bare_kernel
 def _specify_effect(w: Workspace, purview: int) -> None:
-    for lane in range(LANES):
+    for lane in range(w.count):
         unconstrained = w.log_unconstrained[SET[w.slot[lane]]]
         for t in range(FIRST[purview], FIRST[purview + 1]):
             w.information[t, lane] = unconstrained[t]
@@ -81,13 +89,13 @@ def _specify_cause(w: Workspace, purview: int) -> None:
 @bare_kernel
 def _fill_unconstrained(w: Workspace, mechanism: int) -> None:
     """Average the effect probabilities over the mechanism's states."""
-    slots, total = FIRST[1 << w.nodes], w.log_unconstrained[mechanism]
-    w.has_unconstrained[mechanism], w.product[0] = True, 1.0
-    for t in range(0, slots, LANES):
-        store_at(total, t, filled(0.0))
-    for slot in range(FIRST[mechanism], FIRST[mechanism + 1]):
-        for t in range(1, slots):
-            w.product[t] = w.product[PARENT[t]] * w.probability[EFFECT, LAST_UNIT[t], slot]
-            total[t] += w.product[t]
-    for t in range(0, slots, LANES):
-        store_at(total, t, log2(load_at(total, t) * (1.0 / (1 << SIZE[mechanism]))))
+    w.has_unconstrained[mechanism], probability = True, w.probability[EFFECT]
+    for t in range(0, FIRST[1 << w.nodes], LANES):  # here a lane is a purview slot
+        total, holding = filled(0.0), _HOLDING[t // LANES]
+        for slot in range(FIRST[mechanism], FIRST[mechanism + 1]):
+            product = filled(1.0)
+            for off in range(0, 2 * w.nodes, 2):
+                chance = where(holding[off], probability[off, slot], 1.0)
+                product *= where(holding[off + 1], probability[off + 1, slot], chance)
+            total += product
+        store_at(w.log_unconstrained[mechanism], t, log2(total * (1.0 / (1 << SIZE[mechanism]))))

@@ -8,7 +8,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from tomphi.iit.compiled import bare_kernel, spend
 from tomphi.iit.iit4.background import is_linked
 from tomphi.iit.iit4.information import load_mechanisms, specify
-from tomphi.iit.iit4.partitions import load_losses, minimum_loss
+from tomphi.iit.iit4.partitions import load_losses, minimum_loss, prepare_losses
 from tomphi.iit.iit4.workspace import ANALYSED, ASKED, TOLERANCE, UNASKED, close_lanes
 from tomphi.iit.lanes import LANES, Lanes, filled, in_lane, maximum, where
 from tomphi.iit.memory import Workspace
@@ -49,6 +49,7 @@ def analyse_mechanisms(w: Workspace, state: int) -> bool:
 def _analyse_together(w: Workspace, count: int) -> None:
     spend(w, 2 << 3 * w.nodes)
     load_mechanisms(w, count)
+    prepare_losses(w)
     lanes, tied = (1 << count) - 1, 0
     for direction in range(2):
         phi, own_tied = _maximise(w, direction, lanes)
@@ -65,7 +66,7 @@ def _maximise(w: Workspace, direction: int, lanes: int) -> tuple[Lanes, int]:
     best, best_slot, has_rivals = filled(0.0), filled(0.0), 0
     for purview in range(1, 1 << w.nodes):
         most, linked = specify(w, direction, purview), lanes
-        for lane in range(LANES if w.sparse else 0):
+        for lane in range(w.count if w.sparse else 0):
             linked &= ~((not is_linked(w, direction, SET[w.slot[lane]], purview)) << lane)
         phi, top, several = _purview_phi(w, direction, purview, most, best - _BEYOND_TIES, linked)
         better, w.purview_phi[purview] = phi > best, phi
@@ -74,14 +75,12 @@ def _maximise(w: Workspace, direction: int, lanes: int) -> tuple[Lanes, int]:
 
     lanes &= best > 0
     tied = lanes & (has_rivals | _record_maximal(w, direction, best, lanes))
-    for size in range(1, w.nodes + 1):  # whether partitions tie that differ in φ
-        alike = 0
-        for lane in range(LANES):
-            alike |= (SIZE[SET[int(in_lane(best_slot, lane))]] == size) << lane
-        alike &= lanes & ~tied
-        if alike:
-            least_cut = _phi(w, direction, best_slot, filled(0.0), alike, -1)
-            tied |= alike & ~close_lanes(least_cut, best)
+    left = lanes & ~tied
+    while left:  # whether partitions tie that differ in φ
+        purview = SET[int(in_lane(best_slot, trailing_zeros(left)))]
+        alike = left & (best_slot >= FIRST[purview]) & (best_slot < FIRST[purview + 1])
+        least_cut = _phi(w, direction, purview, best_slot, filled(0.0), alike, -1)
+        tied, left = tied | alike & ~close_lanes(least_cut, best), left & ~alike
     return best, tied
 
 
@@ -107,7 +106,7 @@ def _purview_phi(
             target = where(w.untried[t] & ~trying, t, target)
             trying, w.untried[t] = trying | w.untried[t], w.untried[t] & trying
             left |= w.untried[t]
-        found = _phi(w, direction, target, floor, trying, 1)
+        found = _phi(w, direction, purview, target, floor, trying, 1)
         for t in range(FIRST[purview], FIRST[purview + 1]):
             w.state_phi[t] = where(trying & (target == t), found, w.state_phi[t])
         phi, top = maximum(found, phi), where(found > phi, target, top)
@@ -135,16 +134,12 @@ def _record_maximal(w: Workspace, direction: int, best: Lanes, lanes: int) -> in
 
 @bare_kernel
 def _phi(
-    w: Workspace, direction: int, targets: Lanes, floor: Lanes, lanes: int, lean: int
+    w: Workspace, direction: int, purview: int, targets: Lanes, floor: Lanes, lanes: int, lean: int
 ) -> Lanes:
-    """φ over a slot a lane, whose purviews have one size; 0 if it is under `floor`."""
-    rest, selectivity, outputs, inputs = lanes, filled(1.0), 0, 0
-    while rest:
-        lane = trailing_zeros(rest)
-        rest &= rest - 1
-        slot, target = w.slot[lane], int(in_lane(targets, lane))
-        outputs, inputs = (slot, target) if direction == CAUSE else (target, slot)
-        load_losses(w, direction, outputs, inputs, lane)
-        selectivity = where(1 << lane, w.selectivity[target], selectivity)
-    factors, size = SIZE[SET[outputs]], SIZE[SET[inputs]]
-    return minimum_loss(w, direction, factors, size, selectivity, floor, lanes, lean)
+    """φ over one of the purview's slots in each lane; 0 if it is under `floor`."""
+    selectivity = filled(1.0)
+    for t in range(FIRST[purview], FIRST[purview + 1]):
+        selectivity = where(lanes & (targets == t), w.selectivity[t], selectivity)
+    load_losses(w, direction, purview, targets, lanes)
+    factors, inputs = (w.size, SIZE[purview]) if direction == CAUSE else (SIZE[purview], w.size)
+    return minimum_loss(w, direction, factors, inputs, selectivity, floor, lanes, lean)

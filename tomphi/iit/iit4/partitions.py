@@ -11,13 +11,15 @@ the block that minimises `loss - r * cut`. The picks beat r exactly when these m
 """
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
-from tomphi.iit.compiled import inline_kernel
+from tomphi.iit.compiled import bare_kernel, inline_kernel
 from tomphi.iit.iit4.workspace import TOLERANCE
-from tomphi.iit.lanes import Lanes, filled, minimum, where
+from tomphi.iit.lanes import Lanes, filled, in_lane, minimum, where
 from tomphi.iit.memory import Workspace
 from tomphi.iit.subsets import (
     CAUSE,
+    EFFECT,
     FIRST,
     LAST_UNIT,
     NODES,
@@ -32,26 +34,54 @@ from tomphi.iit.subsets import (
 _BY_SIZE = [sorted(set_partitions(2**size - 1), key=len) for size in range(NODES + 1)]
 _DIVISIONS = [division for divisions in _BY_SIZE for division in divisions]
 _BLOCK_SIZE, _BLOCK_NUMBER = SIZE.astype(float), np.arange(float(len(SIZE)))
-_FIRST_DIVISION = np.cumsum([0, *map(len, _BY_SIZE)])
+# By the number of inputs: where the divisions into more than so many blocks begin.
+_AFTER = np.cumsum(
+    [[sum(len(one) == blocks for one in own) for blocks in range(NODES + 2)] for own in _BY_SIZE]
+).reshape(NODES + 1, -1)
 _FIRST_BLOCK = np.cumsum([0, *map(len, _DIVISIONS)]).astype(np.uint16)
 _BLOCK = np.array([block for division in _DIVISIONS for block in division], dtype=np.uint8)
 
 
+@bare_kernel
+def prepare_losses(w: Workspace) -> None:
+    """Fill what the effect losses of the mechanisms in hand share."""
+    logarithm = w.log_probability[EFFECT]
+    for subset in range(1 << w.size):
+        for lane in range(w.count):
+            kept = SLOT[STATE[FIRST[SET[w.slot[lane]]] + subset], STATE[w.slot[lane]]]
+            for unit in range(2 * w.nodes):
+                w.effect_loss[unit, subset, lane] = w.effect[unit, 1, lane] - logarithm[unit, kept]
+
+
 @inline_kernel
-def load_losses(w: Workspace, direction: int, outputs: int, inputs: int, lane: int) -> None:
+def load_losses(w: Workspace, direction: int, purview: int, targets: Lanes, lanes: int) -> None:
     """Fill loss[factor, subset]: the bits that a factor loses if left that subset of the inputs.
 
-    `outputs` and `inputs` are slots.
+    `targets` are slots of the purview.
     """
-    count, first = 1 << SIZE[SET[inputs]], FIRST[SET[inputs]]
-    for subset in range(count):
-        w.kept_slot[subset] = SLOT[STATE[first + subset], STATE[inputs]]
-    while outputs:
-        logarithm = w.log_probability[direction, LAST_UNIT[outputs]]
-        outputs = PARENT[outputs]
-        loss, intact = w.loss[SIZE[SET[outputs]]], logarithm[inputs]
-        for subset in range(count):
-            loss[subset, lane] = intact - logarithm[w.kept_slot[subset]]
+    first, size = FIRST[purview], SIZE[purview]
+    if direction == EFFECT:
+        state, slot = targets - first, first
+        for later in range(size):
+            factor, off = size - 1 - later, LAST_UNIT[slot]
+            on = state >= 1 << factor
+            state, slot = where(on, state - (1 << factor), state), PARENT[slot]
+            for subset in range(1 << w.size):
+                loss = where(on, w.effect_loss[off + 1, subset], w.effect_loss[off, subset])
+                w.loss[factor, subset] = loss
+        return
+    while lanes:
+        lane = trailing_zeros(lanes)
+        lanes &= lanes - 1
+        slot, target = w.slot[lane], int(in_lane(targets, lane))
+        for later in range(w.size):
+            logarithm, slot = w.log_probability[CAUSE, LAST_UNIT[slot]], PARENT[slot]
+            losses, intact, state = w.loss[w.size - 1 - later], logarithm[target], STATE[target]
+            for subset in range(0, 1 << size, 2):
+                losses[subset, lane] = intact - logarithm[SLOT[STATE[first + subset], state]]
+                losses[subset + 1, lane] = (
+                    intact - logarithm[SLOT[STATE[first + subset + 1], state]]
+                )
 
 
 @inline_kernel
@@ -76,7 +106,8 @@ def minimum_loss(
     tolerance = TOLERANCE / scale
     least_ratio = floor / (scale * cut) - tolerance
     # A purview node may not keep the whole mechanism, which is what the first division offers.
-    division, end = _FIRST_DIVISION[inputs] + (direction != CAUSE), _FIRST_DIVISION[inputs + 1]
+    # The blocks that no factor picks may as well be one.
+    division, end = _AFTER[inputs, 0] + (direction != CAUSE), _AFTER[inputs, factors + 1]
     if direction == CAUSE and factors == 1:  # a lone node is partitioned only by losing all
         division = end
     ratio = loss / cut

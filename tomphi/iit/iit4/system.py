@@ -111,11 +111,13 @@ def _specify_states(w: Workspace, direction: int) -> bool:
     most, count = specify(w, direction, everything), 0
     for candidate in range(everything + 1):
         t = SLOT[everything, candidate]
-        if close_lanes(w.information[t], most):
+        if close_lanes(w.information[t], most) & 1:
             w.specified[direction, count] = candidate
             w.scale[direction, candidate] = w.selectivity[t, 0]
-            ceiling = minimum(0.0 - log2(w.selectivity[t]), w.information[t])
-            w.ceiling[direction, candidate] = in_lane(ceiling, 0) if w.revised else np.inf
+            w.ceiling[direction, candidate] = np.inf
+            if w.revised:
+                ceiling = minimum(0.0 - log2(w.selectivity[t]), w.information[t])
+                w.ceiling[direction, candidate] = in_lane(ceiling, 0)
             count += 1
     w.specifies[direction] = count
     return in_lane(most, 0) > TOLERANCE

@@ -3,7 +3,7 @@
 Where an array ends in LANES, a lane is a mechanism in a state.
 """
 
-from tomphi.iit.compiled import bare_kernel, inline_kernel
+from tomphi.iit.compiled import inline_kernel
 from tomphi.iit.lanes import LANES, Lanes, absolute, filled, maximum, split, where
 from tomphi.iit.memory import record
 from tomphi.iit.subsets import NODES, SETS, SLOTS
@@ -31,9 +31,10 @@ WORKSPACE = record(
         # Each mechanism's unconstrained effect probabilities, filled on first use.
         ("has_unconstrained", "u1", (SETS,)),
         ("log_unconstrained", "f8", (SETS, SLOTS + LANES)),
-        ("product", "f8", (SLOTS,)),
         # The mechanisms in hand: their slots, and by unit state the lanes that hold it, and the
         # probability of it as an effect, with its logarithm.
+        ("count", "i8"),
+        ("size", "i8"),
         ("slot", "i8", (LANES,)),
         ("holders", "i8", (2 * NODES,)),
         ("effect", "f8", (2 * NODES, 2, LANES)),
@@ -46,7 +47,7 @@ WORKSPACE = record(
         ("state_phi", "f8", (SLOTS, LANES)),
         ("purview_phi", "f8", (SETS, LANES)),
         # The purview states in hand.
-        ("kept_slot", "u2", (SETS,)),
+        ("effect_loss", "f8", (2 * NODES, SETS + 1, LANES)),  # by unit state, for any purview
         ("loss", "f8", (NODES, SETS + 1, LANES)),
         ("picked_loss", "f8", (NODES, LANES)),
         # By mechanism slot and direction: φ, and the purview slots that reach it, as rows of bits.
@@ -95,7 +96,7 @@ _LOG_OF_ZERO = -1e4  # finite, so that 0 log 0 comes out as 0
 _SERIES = tuple(2 / (k * 0.6931471805599453) for k in range(21, 0, -2))
 
 
-@bare_kernel
+@inline_kernel
 def log2(x: Lanes) -> Lanes:
     """The binary logarithm, to rounding. The C library's last bit depends on the CPU's type."""
     mantissa, exponent = split(x * 2.0**64)  # scaled, so that no input is subnormal
