@@ -8,39 +8,78 @@ outermost is ever run, so that work is left until they are all linked into it.
 """
 
 import functools
+import gc
 import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
-from types import FunctionType
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils, codegen, compiler
+from numba.core import cgutils, codegen, compiler, typed_passes, untyped_passes
+from numba.core.compiler_machinery import PassManager
 from numba.core.imputils import lower_constant
 from numba.core.registry import cpu_target
 from numba.core.typing import templates
 from numba.extending import intrinsic, lower_builtin, typeof_impl
 
 from tomphi.iit.memory import Array, Memory, Workspace
+from tomphi.iit.primitives import with_primitives
 from tomphi.jit import kernel
 
 _UNINTERRUPTED = 50_000_000
 _ADDRESS = ir.FunctionType(cgutils.voidptr_t, [])
 
-entry_kernel = kernel(nogil=True, _nrt=False, error_model="numpy", no_cfunc_wrapper=True)
-"""A kernel that Python calls. It is cached, with all that it calls."""
+
+class _Compiler(compiler.CompilerBase):
+    """numba's passes, less those for closures, array expressions, constant branches and memory."""
+
+    def define_pipelines(self) -> Any:
+        passes = PassManager("kernel")
+        for step in (
+            untyped_passes.TranslateByteCode,
+            untyped_passes.FixupArgs,
+            untyped_passes.IRProcessing,
+            untyped_passes.GenericRewrites,
+            untyped_passes.ReconstructSSA,
+            typed_passes.NopythonTypeInference,
+            typed_passes.PreLowerStripPhis,
+            typed_passes.NativeLowering,
+            typed_passes.NoPythonBackend,
+        ):
+            passes.add_pass(step)
+        passes.finalize()
+        return [passes]
+
+    def compile_extra(self, function: Any) -> Any:
+        """Collecting garbage would take a tenth of the time."""
+        collecting = gc.isenabled()
+        gc.disable()
+        try:
+            return super().compile_extra(function)
+        finally:
+            if collecting:
+                gc.enable()
 
 
 class _Part(codegen.JITCodeLibrary):
     """Code that is only linked into other code."""
+
+    def _optimize_functions(self, module: Any) -> None:
+        pass
 
     def _optimize_final_module(self) -> None:
         pass
 
     def _finalize_final_module(self) -> None:
         self._finalized = True
+
+
+entry_kernel = kernel(
+    nogil=True, _nrt=False, error_model="numpy", no_cfunc_wrapper=True, pipeline_class=_Compiler
+)
+"""A kernel that Python calls. It is cached, with all that it calls."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,8 +125,8 @@ def _compile(function: Any, arguments: tuple[Any, ...], inline: bool) -> Any:
     flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
     typing, target = cpu_target.typing_context, cpu_target.target_context
     part = _Part(target.codegen(), function.__name__)
-    with_tables = FunctionType(function.__code__, names)
-    return compiler.compile_extra(typing, target, with_tables, arguments, None, flags, {}, part)
+    lean = with_primitives(function, names)
+    return _Compiler(typing, target, part, arguments, None, flags, {}).compile_extra(lean)
 
 
 def bare_kernel(function: Callable[..., Any], inline: bool = False) -> Any:

@@ -96,39 +96,64 @@ def _search(
     if dimensions > 4:
         least = _solve_flows(w, dimensions, count, least, floor)
 
-    for part in range(last_part + 1):
+    step = min(8, 1 << dimensions)
+    for base in range(0, 1 << size - 1 + dimensions, step):
         if not least >= floor:
             break
-        limit = where(least >= floor, least + _TIES, -1.0)
-        already = (part & part - 1 == 0) | (part == last_part) << last_share
-        shares = _near(w, slot, purview, dimensions, part, limit) & ~already
+        part, limit = base >> dimensions, where(least >= floor, least + _TIES, -1.0)
+        near = _near(w, slot, purview, dimensions, part, base & last_share, step, limit)
+        near &= ~(255 * ((part & part - 1 == 0) & (base & last_share == 0)))
+        near &= ~(255 * (base + step == 1 << size - 1 + dimensions) << 8 * (step - 1))
         first, second = w.repertoire[w.part[part]], w.repertoire[w.rest[part]]
-        while shares:
-            share = trailing_zeros(shares)
-            shares &= shares - 1
-            surplus, factors = w.surplus[count * (dimensions > 4)], _FACTORS[start + share]
+        while near:
+            k = trailing_zeros(near) >> 3
+            lanes, near = near >> 8 * k & 255, near & ~(255 << 8 * k)
+            surplus, factors = (
+                w.surplus[count * (dimensions > 4)],
+                _FACTORS[start + (base & last_share) + k],
+            )
+            if dimensions >= 4:
+                bound = filled(0.0)
+                for pair in range(0, 1 << dimensions, 2):
+                    vertex = pair | SIZE[pair] & 1
+                    product = load_at(first, factors[vertex, 0]) * load_at(
+                        second, factors[vertex, 1]
+                    )
+                    bound += absolute(whole[start + vertex] - product)
+                lanes &= bound < limit
+                if not lanes:
+                    continue
             for vertex in range(1 << dimensions):
                 product = load_at(first, factors[vertex, 0]) * load_at(second, factors[vertex, 1])
                 surplus[vertex] = whole[start + vertex] - product
-            w.partition[count] = part << dimensions | share
-            least, count = _add(w, surplus, dimensions, count, least, floor)
+            w.partition[count] = base + k
+            least, count = _add(w, surplus, dimensions, count, least, where(lanes, floor, np.inf))
     if dimensions > 4:
         least = _solve_flows(w, dimensions, count, least, floor)
     return least, count
 
 
 @inline_kernel
-def _near(w: Workspace, slot: int, purview: int, dimensions: int, part: int, limit: Lanes) -> int:
+def _near(
+    w: Workspace,
+    slot: int,
+    purview: int,
+    dimensions: int,
+    part: int,
+    base: int,
+    step: int,
+    limit: Lanes,
+) -> int:
     """The shares that, with this part, leave the marginals within `limit` in some lane."""
     whole, start, shares = w.marginal[slot], FIRST[purview], 0
     first, second = w.marginal[w.part[part]], w.marginal[w.rest[part]]
-    for share in range(1 << dimensions):
-        bound = filled(0.0)
+    for k in range(step):
+        bound, share = filled(0.0), base | k
         for axis in range(dimensions):
             side = first if share >> axis & 1 else second
             own = whole[FIRST_MARGINAL[purview] + axis]
             bound += absolute(own - load_at(side, _MARGINALS[start + share, axis]))
-        shares |= ((bound < limit) != 0) << share
+        shares |= (bound < limit) << 8 * k
     return shares
 
 
@@ -139,10 +164,11 @@ def _add(
     """List a partition's distance, unless a bound rules it out. One that takes a flow must wait."""
     if dimensions >= 4:
         bound = parity_bound(surplus, dimensions)
-        if not (bound < least + _TIES) & (least >= floor):
+        lanes = (bound < least + _TIES) & (least >= floor)
+        if not lanes:
             return least, count
         if dimensions > 4:
-            w.bound[count], w.distance[count] = bound, np.inf
+            w.bound[count], w.distance[count] = where(lanes, bound, np.inf), np.inf
             return least, count + 1
     distance = w.distance[count] = hypercube_emd(surplus, dimensions)
     return minimum(least, distance), count + 1

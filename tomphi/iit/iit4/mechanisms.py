@@ -8,8 +8,8 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from tomphi.iit.compiled import bare_kernel, spend
 from tomphi.iit.iit4.background import is_linked
 from tomphi.iit.iit4.information import load_mechanisms, specify
-from tomphi.iit.iit4.partitions import load_losses, minimum_loss, prepare_losses
-from tomphi.iit.iit4.workspace import ANALYSED, ASKED, TOLERANCE, UNASKED, close_lanes
+from tomphi.iit.iit4.partitions import load_effect_losses, load_losses, minimum_loss, prepare_losses
+from tomphi.iit.iit4.workspace import ANALYSED, ASKED, TOLERANCE, UNASKED, reaches
 from tomphi.iit.lanes import LANES, Lanes, filled, in_lane, maximum, where
 from tomphi.iit.memory import Workspace
 from tomphi.iit.subsets import CAUSE, FIRST, SET, SIZE, SLOT
@@ -75,13 +75,24 @@ def _maximise(w: Workspace, direction: int, lanes: int) -> tuple[Lanes, int]:
 
     lanes &= best > 0
     tied = lanes & (has_rivals | _record_maximal(w, direction, best, lanes))
-    left = lanes & ~tied
-    while left:  # whether partitions tie that differ in φ
-        purview = SET[int(in_lane(best_slot, trailing_zeros(left)))]
-        alike = left & (best_slot >= FIRST[purview]) & (best_slot < FIRST[purview + 1])
-        least_cut = _phi(w, direction, purview, best_slot, filled(0.0), alike, -1)
-        tied, left = tied | alike & ~close_lanes(least_cut, best), left & ~alike
-    return best, tied
+    return best, tied | _partitions_tie(w, direction, best, best_slot, lanes & ~tied)
+
+
+@bare_kernel
+def _partitions_tie(w: Workspace, direction: int, phi: Lanes, targets: Lanes, lanes: int) -> int:
+    """The lanes in which the minimum partition ties with one of another φ."""
+    sizes, selectivity, tied = filled(0.0), filled(1.0), 0
+    for lane in range(w.count):
+        target = int(in_lane(targets, lane))
+        sizes = where(1 << lane, SIZE[SET[target]], sizes)
+        selectivity = where(1 << lane, w.selectivity[target], selectivity)
+    for size in range(1, w.nodes + 1):
+        alike = lanes & (sizes == size)
+        if alike:
+            load_losses(w, direction, targets, alike)
+            least_cut = minimum_loss(w, direction, size, selectivity, filled(0.0), alike, -1)
+            tied |= alike & ~(reaches(least_cut, phi) & reaches(phi, least_cut))
+    return tied
 
 
 @bare_kernel
@@ -94,19 +105,24 @@ def _purview_phi(
     """
     specified = several = left = 0
     for t in range(FIRST[purview], FIRST[purview + 1]):
-        own = lanes & close_lanes(w.information[t], most)
+        own = lanes & reaches(w.information[t], most)
         specified, several = specified | own, several | specified & own
         # No partition that could be the minimum loses more than cutting every connection does.
         w.untried[t] = own & (w.selectivity[t] > 0) & (w.selectivity[t] * w.gain[t] >= floor)
         w.state_phi[t], left = 0.0, left | w.untried[t]
     phi = top = target = filled(0.0)
     while left:
-        trying, left = 0, 0
+        trying, left, selectivity = 0, 0, filled(1.0)
         for t in range(FIRST[purview], FIRST[purview + 1]):
             target = where(w.untried[t] & ~trying, t, target)
+            selectivity = where(w.untried[t] & ~trying, w.selectivity[t], selectivity)
             trying, w.untried[t] = trying | w.untried[t], w.untried[t] & trying
             left |= w.untried[t]
-        found = _phi(w, direction, purview, target, floor, trying, 1)
+        if direction == CAUSE:
+            load_losses(w, direction, target, trying)
+        else:
+            load_effect_losses(w, purview, target)
+        found = minimum_loss(w, direction, SIZE[purview], selectivity, floor, trying, 1)
         for t in range(FIRST[purview], FIRST[purview + 1]):
             w.state_phi[t] = where(trying & (target == t), found, w.state_phi[t])
         phi, top = maximum(found, phi), where(found > phi, target, top)
@@ -121,25 +137,12 @@ def _record_maximal(w: Workspace, direction: int, best: Lanes, lanes: int) -> in
             w.maximal[(2 * w.slot[lane] + direction) * w.words + word] = 0
     found = several = 0
     for purview in range(1, 1 << w.nodes):
-        maximal = lanes & close_lanes(w.purview_phi[purview], best)
+        maximal = lanes & reaches(w.purview_phi[purview], best)
         found, several = found | maximal, several | found & maximal
         for t in range(FIRST[purview], FIRST[purview + 1] if maximal else 0):
-            reaching = maximal & close_lanes(w.state_phi[t], w.purview_phi[purview])
+            reaching = maximal & reaches(w.state_phi[t], w.purview_phi[purview])
             while reaching:
                 row = (2 * w.slot[trailing_zeros(reaching)] + direction) * w.words
                 reaching &= reaching - 1
                 w.maximal[row + (t >> 6)] |= 1 << (t & 63)
     return several
-
-
-@bare_kernel
-def _phi(
-    w: Workspace, direction: int, purview: int, targets: Lanes, floor: Lanes, lanes: int, lean: int
-) -> Lanes:
-    """φ over one of the purview's slots in each lane; 0 if it is under `floor`."""
-    selectivity = filled(1.0)
-    for t in range(FIRST[purview], FIRST[purview + 1]):
-        selectivity = where(lanes & (targets == t), w.selectivity[t], selectivity)
-    load_losses(w, direction, purview, targets, lanes)
-    factors, inputs = (w.size, SIZE[purview]) if direction == CAUSE else (SIZE[purview], w.size)
-    return minimum_loss(w, direction, factors, inputs, selectivity, floor, lanes, lean)

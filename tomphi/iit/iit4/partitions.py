@@ -54,42 +54,43 @@ def prepare_losses(w: Workspace) -> None:
 
 
 @inline_kernel
-def load_losses(w: Workspace, direction: int, purview: int, targets: Lanes, lanes: int) -> None:
+def load_losses(w: Workspace, direction: int, targets: Lanes, lanes: int) -> None:
     """Fill loss[factor, subset]: the bits that a factor loses if left that subset of the inputs.
 
-    `targets` are slots of the purview.
+    `targets` are the slots of purviews of one size.
     """
-    first, size = FIRST[purview], SIZE[purview]
-    if direction == EFFECT:
-        state, slot = targets - first, first
-        for later in range(size):
-            factor, off = size - 1 - later, LAST_UNIT[slot]
-            on = state >= 1 << factor
-            state, slot = where(on, state - (1 << factor), state), PARENT[slot]
-            for subset in range(1 << w.size):
-                loss = where(on, w.effect_loss[off + 1, subset], w.effect_loss[off, subset])
-                w.loss[factor, subset] = loss
-        return
     while lanes:
         lane = trailing_zeros(lanes)
         lanes &= lanes - 1
         slot, target = w.slot[lane], int(in_lane(targets, lane))
-        for later in range(w.size):
-            logarithm, slot = w.log_probability[CAUSE, LAST_UNIT[slot]], PARENT[slot]
-            losses, intact, state = w.loss[w.size - 1 - later], logarithm[target], STATE[target]
-            for subset in range(0, 1 << size, 2):
+        outputs, inputs = (slot, target) if direction == CAUSE else (target, slot)
+        first, state = FIRST[SET[inputs]], STATE[inputs]
+        while outputs:
+            logarithm, outputs = w.log_probability[direction, LAST_UNIT[outputs]], PARENT[outputs]
+            losses, intact = w.loss[SIZE[SET[outputs]]], logarithm[inputs]
+            for subset in range(1 << SIZE[SET[inputs]]):
                 losses[subset, lane] = intact - logarithm[SLOT[STATE[first + subset], state]]
-                losses[subset + 1, lane] = (
-                    intact - logarithm[SLOT[STATE[first + subset + 1], state]]
-                )
 
 
 @inline_kernel
+def load_effect_losses(w: Workspace, purview: int, targets: Lanes) -> None:
+    """The same, more quickly, for one effect purview in all lanes, after `prepare_losses`."""
+    state, slot = targets - FIRST[purview], FIRST[purview]
+    while slot:
+        off, slot = LAST_UNIT[slot], PARENT[slot]
+        factor = SIZE[SET[slot]]
+        on = state >= 1 << factor
+        state = where(on, state - (1 << factor), state)
+        for subset in range(1 << w.size):
+            loss = where(on, w.effect_loss[off + 1, subset], w.effect_loss[off, subset])
+            w.loss[factor, subset] = loss
+
+
+@bare_kernel
 def minimum_loss(
     w: Workspace,
     direction: int,
-    factors: int,
-    inputs: int,
+    purview_size: int,
     scale: Lanes,
     floor: Lanes,
     lanes: int,
@@ -100,6 +101,7 @@ def minimum_loss(
     Of partitions with tied ratios, `lean` = 1 takes the one that cuts most, as the theory does,
     and `lean` = -1 the one that cuts least.
     """
+    factors, inputs = (w.size, purview_size) if direction == CAUSE else (purview_size, w.size)
     loss, cut = filled(0.0), filled(factors * inputs)
     for factor in range(factors):
         loss += w.loss[factor, 0]

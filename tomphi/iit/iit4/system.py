@@ -12,7 +12,7 @@ from tomphi.iit.iit4.information import load_mechanisms, specify
 from tomphi.iit.iit4.mechanisms import analyse_mechanisms
 from tomphi.iit.iit4.structure import unfold
 from tomphi.iit.iit4.symmetry import is_relabelling, keep_structure, rank_states
-from tomphi.iit.iit4.workspace import TOLERANCE, close_lanes, is_close, log2
+from tomphi.iit.iit4.workspace import TOLERANCE, is_close, log2, reaches
 from tomphi.iit.lanes import in_lane, minimum
 from tomphi.iit.memory import Array, Workspace
 from tomphi.iit.subsets import CAUSE, EFFECT, SIZE, SLOT, set_partitions
@@ -71,7 +71,7 @@ def specify_system(
         cause = w.pair[pair, CAUSE] = w.specified[CAUSE, pair // w.specifies[EFFECT]]
         effect = w.pair[pair, EFFECT] = w.specified[EFFECT, pair % w.specifies[EFFECT]]
         phi, w.pair_partition[pair] = _system_phi(w, partitions, state, cause, effect)
-        phi = min(phi, w.ceiling[CAUSE, cause], w.ceiling[EFFECT, effect])
+        phi = min(phi, min(w.ceiling[CAUSE, cause], w.ceiling[EFFECT, effect]))
         w.pair_score[pair] = w.pair_phi[pair] = phi if phi > TOLERANCE else 0.0
     pairs = _keep_best(w, pairs)
 
@@ -111,7 +111,7 @@ def _specify_states(w: Workspace, direction: int) -> bool:
     most, count = specify(w, direction, everything), 0
     for candidate in range(everything + 1):
         t = SLOT[everything, candidate]
-        if close_lanes(w.information[t], most) & 1:
+        if reaches(w.information[t], most) & 1:
             w.specified[direction, count] = candidate
             w.scale[direction, candidate] = w.selectivity[t, 0]
             w.ceiling[direction, candidate] = np.inf

@@ -4,7 +4,7 @@ Where an array ends in LANES, a lane is a mechanism in a state.
 """
 
 from tomphi.iit.compiled import inline_kernel
-from tomphi.iit.lanes import LANES, Lanes, absolute, filled, maximum, split, where
+from tomphi.iit.lanes import LANES, Lanes, filled, maximum, split, where
 from tomphi.iit.memory import record
 from tomphi.iit.subsets import NODES, SETS, SLOTS
 
@@ -108,11 +108,12 @@ def log2(x: Lanes) -> Lanes:
 
 
 @inline_kernel
-def close_lanes(a: Lanes, b: Lanes) -> int:
-    """Where PyPhi sees a tie: within the tolerance, absolutely or relatively."""
-    return absolute(a - b) <= TOLERANCE * maximum(maximum(absolute(a), absolute(b)), 1.0)
+def is_close(a: float, b: float) -> bool:
+    """PyPhi's test for a tie: within the tolerance, absolutely or relatively."""
+    return abs(a - b) <= TOLERANCE * max(max(abs(a), abs(b)), 1.0)
 
 
 @inline_kernel
-def is_close(a: float, b: float) -> bool:
-    return close_lanes(filled(a), filled(b)) != 0
+def reaches(values: Lanes, greatest: Lanes) -> int:
+    """The same lane by lane, for a `greatest` that is not negative."""
+    return greatest - values <= TOLERANCE * maximum(greatest, 1.0)
