@@ -31,7 +31,9 @@ def compute(
     """Analyse the wanted states (networks, states) of `tpms` (networks, states, nodes)."""
     systems = Systems.whole(reachable(tpms, wanted))
     result = PhiResult.blank(*wanted.shape)
-    result.put((systems.network, systems.state), analyse(tpms, systems, inputs, revised))
+    flat = [values.reshape(wanted.size, *values.shape[2:]) for values in result.arrays().values()]
+    rows = systems.network * wanted.shape[1] + systems.state
+    _run(tpms, systems, inputs, revised, True, rows, flat)
     return result
 
 
@@ -48,12 +50,26 @@ def analyse(
     range is its own: from 0 where states tie in it, since the system may then specify nothing.
     """
     result = PhiResult.empty((len(systems.nodes),), 2**systems.size if unfolded else 0)
+    rows = np.arange(len(systems.nodes))
+    _run(tpms, systems, inputs, revised, unfolded, rows, list(result.arrays().values()))
+    return result
+
+
+def _run(
+    tpms: Array,
+    systems: Systems,
+    inputs: Inputs,
+    revised: bool,
+    unfolded: bool,
+    rows: Array,
+    out: list[Array],
+) -> None:
+    """Write each system's values into its row of the result's arrays."""
     workspace = scratch("iit4", WORKSPACE)
     links = np.full(tpms.shape[-1], -1) if inputs is None else np.array(inputs)
     tables = system_partitions(systems.size), _node_orders(systems.size)
     asked = tpms, links, revised, unfolded, systems.network, systems.nodes, systems.state
-    _analyse(workspace, *tables, *asked, *result.arrays().values())
-    return result
+    _analyse(workspace, *tables, *asked, rows, *out)
 
 
 def describe(
@@ -90,6 +106,7 @@ def _analyse(
     networks: Array,
     nodes: Array,
     states: Array,
+    rows: Array,
     phi: Array,
     by_mechanism: Array,
     mechanism_phi: Array,
@@ -109,20 +126,20 @@ def _analyse(
             while w.whole and unfolded and later < len(states) and networks[later] == networks[job]:
                 ask_for(w, states[later])
                 later += 1
-        state = packed(states[job], nodes[job])
+        state, row = packed(states[job], nodes[job]), rows[job]
         w.least, w.greatest = np.inf, 0.0
-        cause, effect, system_phi[job], tied[job] = specify_system(w, partitions, orders, state)
+        cause, effect, system_phi[row], tied[row] = specify_system(w, partitions, orders, state)
         if not unfolded:
-            phi_min[job] = 0.0 if w.unsettled_phi else system_phi[job]
-            phi_max[job] = w.unsettled_phi or system_phi[job]
+            phi_min[row] = 0.0 if w.unsettled_phi else system_phi[row]
+            phi_max[row] = w.unsettled_phi or system_phi[row]
             continue
-        tied[job] |= analyse_mechanisms(w, state)
+        tied[row] |= analyse_mechanisms(w, state)
         for i in range(w.specifies[CAUSE]):
             for j in range(w.specifies[EFFECT]):
                 other_cause, other_effect = w.specified[CAUSE, i], w.specified[EFFECT, j]
                 if other_cause != cause or other_effect != effect:
                     unfold(w, state, other_cause, other_effect)
-        phi[job] = unfold(w, state, cause, effect)
-        phi_min[job], phi_max[job] = w.least, w.greatest
+        phi[row] = unfold(w, state, cause, effect)
+        phi_min[row], phi_max[row] = w.least, w.greatest
         w.pair[0, CAUSE], w.pair[0, EFFECT] = cause, effect
-        share_out(w, by_mechanism[job], mechanism_phi[job])
+        share_out(w, by_mechanism[row], mechanism_phi[row])

@@ -3,6 +3,7 @@
 Mechanisms of one size have partitions of one shape, whichever their nodes and states.
 """
 
+import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from tomphi.iit.compiled import bare_kernel, spend
@@ -81,16 +82,19 @@ def _maximise(w: Workspace, direction: int, lanes: int) -> tuple[Lanes, int]:
 @bare_kernel
 def _partitions_tie(w: Workspace, direction: int, phi: Lanes, targets: Lanes, lanes: int) -> int:
     """The lanes in which the minimum partition ties with one of another φ."""
-    sizes, selectivity, tied = filled(0.0), filled(1.0), 0
+    sizes, selectivity, ratio, tied = filled(0.0), filled(1.0), filled(0.0), 0
     for lane in range(w.count):
         target = int(in_lane(targets, lane))
         sizes = where(1 << lane, SIZE[SET[target]], sizes)
         selectivity = where(1 << lane, w.selectivity[target], selectivity)
+        ratio = where(1 << lane, w.ratio[SET[target]], ratio)
     for size in range(1, w.nodes + 1):
         alike = lanes & (sizes == size)
         if alike:
             load_losses(w, direction, targets, alike)
-            least_cut = minimum_loss(w, direction, size, selectivity, filled(0.0), alike, -1)
+            least_cut = minimum_loss(
+                w, direction, size, selectivity, filled(0.0), alike, -1, ratio
+            )[0]
             tied |= alike & ~(reaches(least_cut, phi) & reaches(phi, least_cut))
     return tied
 
@@ -122,9 +126,12 @@ def _purview_phi(
             load_losses(w, direction, target, trying)
         else:
             load_effect_losses(w, purview, target)
-        found = minimum_loss(w, direction, SIZE[purview], selectivity, floor, trying, 1)
+        found, ratio = minimum_loss(
+            w, direction, SIZE[purview], selectivity, floor, trying, 1, filled(np.inf)
+        )
         for t in range(FIRST[purview], FIRST[purview + 1]):
             w.state_phi[t] = where(trying & (target == t), found, w.state_phi[t])
+        w.ratio[purview] = where(found > phi, ratio, w.ratio[purview])
         phi, top = maximum(found, phi), where(found > phi, target, top)
     return phi, top, several
 

@@ -95,8 +95,11 @@ def minimum_loss(
     floor: Lanes,
     lanes: int,
     lean: int,
-) -> Lanes:
-    """φ at the minimum partition: `scale` times its loss. 0 once it is known to be under `floor`.
+    ratio: Lanes,
+) -> tuple[Lanes, Lanes]:
+    """φ at the minimum partition, which is `scale` times its loss, and that one's ratio.
+
+    φ is 0 once it is known to be under `floor`. `ratio` is one that some partition is known to have.
 
     Of partitions with tied ratios, `lean` = 1 takes the one that cuts most, as the theory does,
     and `lean` = -1 the one that cuts least.
@@ -112,7 +115,7 @@ def minimum_loss(
     division, end = _AFTER[inputs, 0] + (direction != CAUSE), _AFTER[inputs, factors + 1]
     if direction == CAUSE and factors == 1:  # a lone node is partitioned only by losing all
         division = end
-    ratio = loss / cut
+    ratio = minimum(ratio, loss / cut)
     lanes &= (loss > tolerance) & (ratio >= least_ratio)
     while lanes and division < end:
         new_loss, kept = _pick(w, direction, factors, division, ratio + lean * tolerance, lanes)
@@ -127,7 +130,7 @@ def minimum_loss(
             lanes &= (loss > tolerance) & (ratio >= least_ratio)
         else:
             division += 1
-    return where(lanes, scale * loss, 0.0)
+    return where(lanes, scale * loss, 0.0), ratio
 
 
 @inline_kernel

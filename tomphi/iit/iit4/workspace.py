@@ -45,6 +45,7 @@ WORKSPACE = record(
         ("information", "f8", (SLOTS, LANES)),
         ("untried", "i8", (SLOTS,)),
         ("state_phi", "f8", (SLOTS, LANES)),
+        ("ratio", "f8", (SETS, LANES)),  # of the partition that gives a purview its φ
         ("purview_phi", "f8", (SETS, LANES)),
         # The purview states in hand.
         ("effect_loss", "f8", (2 * NODES, SETS + 1, LANES)),  # by unit state, for any purview
