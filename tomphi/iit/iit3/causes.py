@@ -1,7 +1,7 @@
 """φ of a mechanism over a cause purview: the earth mover's distance to its nearest bipartition.
 
-That one most often cuts off a single node, so those are tried first. Two repertoires are at least
-as far apart as their nodes' marginals, which then rules out nearly all the others.
+That one most often cuts off a single node of the mechanism, so those are tried first. Two
+repertoires are at least as far apart as their nodes' marginals, which then rules out most others.
 """
 
 import numpy as np
@@ -85,52 +85,52 @@ def _search(
     Gives the least, and how many are listed. Those too long to matter may be left out.
     """
     size, start, whole = SIZE[SET[slot]], FIRST[purview], w.repertoire[slot]
-    last_part, last_share = (1 << size - 1) - 1, (1 << dimensions) - 1
     least, count = where(floor < np.inf, np.inf, 0.0), 0
     for node in range(size):  # cut off from the whole purview
-        surplus, others = w.surplus[count * (dimensions > 4)], w.repertoire[w.rest[1 << node]]
+        surplus, others = w.surplus[count if dimensions > 4 else 0], w.repertoire[w.rest[1 << node]]
         for vertex in range(1 << dimensions):
             surplus[vertex] = whole[start + vertex] - others[start + vertex]
         w.partition[count] = (1 << node + dimensions) - (node == size - 1)
-        least, count = _add(w, surplus, dimensions, count, least, floor)
+        least, count = _add(w, surplus, dimensions, count, least, least >= floor)
     if dimensions > 4:
         least = _solve_flows(w, dimensions, count, least, floor)
 
-    step = min(8, 1 << dimensions)
-    for base in range(0, 1 << size - 1 + dimensions, step):
+    end, step = 1 << size - 1 + dimensions, min(8, 1 << dimensions)
+    for first in range(0, end, step):
         if not least >= floor:
-            break
-        part, limit = base >> dimensions, where(least >= floor, least + _TIES, -1.0)
-        near = _near(w, slot, purview, dimensions, part, base & last_share, step, limit)
-        near &= ~(255 * ((part & part - 1 == 0) & (base & last_share == 0)))
-        near &= ~(255 * (base + step == 1 << size - 1 + dimensions) << 8 * (step - 1))
-        first, second = w.repertoire[w.part[part]], w.repertoire[w.rest[part]]
+            return least, count
+        part, share = first >> dimensions, first & (1 << dimensions) - 1
+        limit = where(least >= floor, least + _TIES, -1.0)
+        near = _near(w, slot, purview, dimensions, part, share, limit)
+        near &= ~(255 * ((part & part - 1) | share == 0))  # listed above, or no partition
+        near &= ~(255 * (first + step == end) << 8 * (step - 1))
+        one, other = w.repertoire[w.part[part]], w.repertoire[w.rest[part]]
         while near:
             k = trailing_zeros(near) >> 3
             lanes, near = near >> 8 * k & 255, near & ~(255 << 8 * k)
             surplus, factors = (
-                w.surplus[count * (dimensions > 4)],
-                _FACTORS[start + (base & last_share) + k],
+                w.surplus[count if dimensions > 4 else 0],
+                _FACTORS[start + share + k],
             )
-            if dimensions >= 4:
+            if dimensions >= 4:  # half of `parity_bound` rules out most
                 bound = filled(0.0)
                 for pair in range(0, 1 << dimensions, 2):
-                    vertex = pair | SIZE[pair] & 1
-                    product = load_at(first, factors[vertex, 0]) * load_at(
-                        second, factors[vertex, 1]
-                    )
-                    bound += absolute(whole[start + vertex] - product)
+                    even = pair | SIZE[pair] & 1
+                    bound += absolute(whole[start + even] - _product(one, other, factors[even]))
                 lanes &= bound < limit
-                if not lanes:
-                    continue
-            for vertex in range(1 << dimensions):
-                product = load_at(first, factors[vertex, 0]) * load_at(second, factors[vertex, 1])
-                surplus[vertex] = whole[start + vertex] - product
-            w.partition[count] = base + k
-            least, count = _add(w, surplus, dimensions, count, least, where(lanes, floor, np.inf))
+            if lanes:
+                for vertex in range(1 << dimensions):
+                    surplus[vertex] = whole[start + vertex] - _product(one, other, factors[vertex])
+                w.partition[count] = first + k
+                least, count = _add(w, surplus, dimensions, count, least, lanes)
     if dimensions > 4:
         least = _solve_flows(w, dimensions, count, least, floor)
     return least, count
+
+
+@inline_kernel
+def _product(one: Workspace, other: Workspace, places: Workspace) -> Lanes:
+    return load_at(one, places[0]) * load_at(other, places[1])
 
 
 @inline_kernel
@@ -140,32 +140,30 @@ def _near(
     purview: int,
     dimensions: int,
     part: int,
-    base: int,
-    step: int,
+    first_share: int,
     limit: Lanes,
 ) -> int:
-    """The shares that, with this part, leave the marginals within `limit` in some lane."""
-    whole, start, shares = w.marginal[slot], FIRST[purview], 0
-    first, second = w.marginal[w.part[part]], w.marginal[w.rest[part]]
-    for k in range(step):
-        bound, share = filled(0.0), base | k
+    """For up to eight shares, a byte each: the lanes in which the marginals are within `limit`."""
+    whole, start, near = w.marginal[slot], FIRST[purview], 0
+    one, other = w.marginal[w.part[part]], w.marginal[w.rest[part]]
+    for k in range(min(8, 1 << dimensions)):
+        share, bound = first_share | k, filled(0.0)
         for axis in range(dimensions):
-            side = first if share >> axis & 1 else second
+            side = one if share >> axis & 1 else other
             own = whole[FIRST_MARGINAL[purview] + axis]
             bound += absolute(own - load_at(side, _MARGINALS[start + share, axis]))
-        shares |= (bound < limit) << 8 * k
-    return shares
+        near |= (bound < limit) << 8 * k
+    return near
 
 
 @inline_kernel
 def _add(
-    w: Workspace, surplus: Workspace, dimensions: int, count: int, least: Lanes, floor: Lanes
+    w: Workspace, surplus: Workspace, dimensions: int, count: int, least: Lanes, lanes: int
 ) -> tuple[Lanes, int]:
-    """List a partition's distance, unless a bound rules it out. One that takes a flow must wait."""
+    """List a distance, unless a bound rules it out of these lanes. One that takes a flow waits."""
     if dimensions >= 4:
         bound = parity_bound(surplus, dimensions)
-        lanes = (bound < least + _TIES) & (least >= floor)
-        if not lanes:
+        if not lanes & (bound < least + _TIES):
             return least, count
         if dimensions > 4:
             w.bound[count], w.distance[count] = where(lanes, bound, np.inf), np.inf
@@ -176,7 +174,7 @@ def _add(
 
 @bare_kernel
 def _solve_flows(w: Workspace, dimensions: int, count: int, least: Lanes, floor: Lanes) -> Lanes:
-    """In each lane, measure the waiting partitions from the lowest bound up, while any can matter."""
+    """In each lane, measure the waiting partitions from the lowest bound up, while they matter."""
     for lane in range(LANES):
         while (least >= floor) >> lane & 1:
             k, limit = 0, in_lane(least, lane) + _TIES

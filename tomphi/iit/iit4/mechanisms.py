@@ -91,7 +91,7 @@ def _partitions_tie(w: Workspace, direction: int, phi: Lanes, targets: Lanes, la
     for size in range(1, w.nodes + 1):
         alike = lanes & (sizes == size)
         if alike:
-            load_losses(w, direction, targets, alike)
+            load_losses(w, direction, size, targets, alike)
             least_cut = minimum_loss(
                 w, direction, size, selectivity, filled(0.0), alike, -1, ratio
             )[0]
@@ -123,7 +123,7 @@ def _purview_phi(
             trying, w.untried[t] = trying | w.untried[t], w.untried[t] & trying
             left |= w.untried[t]
         if direction == CAUSE:
-            load_losses(w, direction, target, trying)
+            load_losses(w, direction, SIZE[purview], target, trying)
         else:
             load_effect_losses(w, purview, target)
         found, ratio = minimum_loss(

@@ -53,12 +53,27 @@ def prepare_losses(w: Workspace) -> None:
                 w.effect_loss[unit, subset, lane] = w.effect[unit, 1, lane] - logarithm[unit, kept]
 
 
-@inline_kernel
-def load_losses(w: Workspace, direction: int, targets: Lanes, lanes: int) -> None:
+@bare_kernel
+def load_losses(
+    w: Workspace, direction: int, purview_size: int, targets: Lanes, lanes: int
+) -> None:
     """Fill loss[factor, subset]: the bits that a factor loses if left that subset of the inputs.
 
-    `targets` are the slots of purviews of one size.
+    `targets` are purview slots.
     """
+    inputs = purview_size if direction == CAUSE else w.size
+    if inputs == 1:  # each size is compiled on its own, with its loop unrolled
+        _load(w, direction, targets, lanes, 2)
+    elif inputs == 2:
+        _load(w, direction, targets, lanes, 4)
+    elif inputs == 3:
+        _load(w, direction, targets, lanes, 8)
+    else:
+        _load(w, direction, targets, lanes, 1 << inputs)
+
+
+@inline_kernel
+def _load(w: Workspace, direction: int, targets: Lanes, lanes: int, subsets: int) -> None:
     while lanes:
         lane = trailing_zeros(lanes)
         lanes &= lanes - 1
@@ -68,7 +83,7 @@ def load_losses(w: Workspace, direction: int, targets: Lanes, lanes: int) -> Non
         while outputs:
             logarithm, outputs = w.log_probability[direction, LAST_UNIT[outputs]], PARENT[outputs]
             losses, intact = w.loss[SIZE[SET[outputs]]], logarithm[inputs]
-            for subset in range(1 << SIZE[SET[inputs]]):
+            for subset in range(subsets):
                 losses[subset, lane] = intact - logarithm[SLOT[STATE[first + subset], state]]
 
 
@@ -99,7 +114,7 @@ def minimum_loss(
 ) -> tuple[Lanes, Lanes]:
     """φ at the minimum partition, which is `scale` times its loss, and that one's ratio.
 
-    φ is 0 once it is known to be under `floor`. `ratio` is one that some partition is known to have.
+    φ is 0 once it is known to be under `floor`. `ratio` may be that of a known partition.
 
     Of partitions with tied ratios, `lean` = 1 takes the one that cuts most, as the theory does,
     and `lean` = -1 the one that cuts least.
