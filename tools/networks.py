@@ -142,11 +142,21 @@ def sparse_families(nodes: int, seed: int) -> dict[str, tuple[Tpm, NDArray[np.bo
     return found
 
 
-def family_cases(nodes: int, seeds: int, states: int, sparse: bool = False) -> Iterator[Case]:
+def blurred(tpm: Tpm, seed: int) -> Tpm:
+    """With each probability moved by a few millionths, so that IIT 3.0's ties are only just so."""
+    noise = np.random.default_rng(seed).normal(0, 5e-6, tpm.shape)
+    return np.asarray((tpm + noise).clip(0, 1))
+
+
+def family_cases(
+    nodes: int, seeds: int, states: int, sparse: bool = False, blur: bool = False
+) -> Iterator[Case]:
     """Up to `states` reachable states of each family's network for each seed."""
     for seed in range(seeds):
         rng = np.random.default_rng(seed)
         dense = {name: (tpm, None) for name, tpm in families(nodes, seed).items()}
         for name, (tpm, cm) in (sparse_families(nodes, seed) if sparse else dense).items():
+            if blur:
+                name, tpm = f"blurred {name}", blurred(tpm, seed)
             for state in rng.permutation(np.flatnonzero(reachable(tpm)))[:states]:
                 yield Case(f"{name}, {nodes} nodes, seed {seed}", tpm, int(state), cm)

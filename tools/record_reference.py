@@ -77,6 +77,7 @@ def arguments(doc: str) -> argparse.ArgumentParser:
     parser.add_argument("--family", action="append", help="keep to these families")
     parser.add_argument("--only", action="append", metavar="NAME:STATE", help="keep to these cases")
     parser.add_argument("--sparse", action="store_true", help="families with missing connections")
+    parser.add_argument("--blur", action="store_true", help="move probabilities by millionths")
     return parser
 
 
@@ -85,7 +86,7 @@ def chosen_cases(args: argparse.Namespace) -> Iterable[networks.Case]:
     if args.nodes is None:
         cases = itertools.islice(networks.counted_cases(args.counts, seed=0), args.states)
     else:
-        cases = networks.family_cases(args.nodes, args.seeds, args.states, args.sparse)
+        cases = networks.family_cases(args.nodes, args.seeds, args.states, args.sparse, args.blur)
     if args.family:
         cases = (case for case in cases if case.name.partition(",")[0] in args.family)
     if args.only:

@@ -47,6 +47,8 @@ def with_entry(value):
         ({"cm": [[1, 0], [1, 1]]}, r"cm\[0, 1\] is 0, but in the TPM node 0 moves .* up to 0.6"),
         ({"version": 3.0}, "version: expected '3.0' or '4.0' or '4.0-2026', got 3.0"),
         ({"engine": "jax"}, "engine: expected 'native' or 'pyphi'"),
+        ({"workers": 0}, "workers: expected a whole number from 1, got 0"),
+        ({"workers": 2, "engine": "pyphi"}, "only the native engine takes more than 1"),
         ({"states": [0, 1, 2, 3]}, "boolean mask"),
         ({"states": [True]}, r"shape \(4,\), got shape \(1,\)"),
         ({"states": np.ones((3, 4), dtype=bool)}, r"got shape \(3, 4\)"),

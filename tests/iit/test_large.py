@@ -102,21 +102,29 @@ def test_separate_networks_side_by_side_keep_their_structures_and_complexes(vers
     assert together == pytest.approx(apart)
 
 
-@pytest.mark.parametrize("function", ["phi", "maximal_complex"])
-@pytest.mark.parametrize(("version", "nodes"), [("3.0", 6), ("4.0", 8)])
-def test_ctrl_c_ends_a_long_call_and_leaves_the_engine_sound(function, version, nodes):
+@pytest.mark.parametrize(
+    ("function", "version", "nodes", "workers"),
+    [
+        ("phi", "3.0", 6, 1),
+        ("phi", "4.0", 8, 1),
+        ("phi", "4.0", 8, 2),
+        ("maximal_complex", "3.0", 6, 1),
+        ("maximal_complex", "4.0", 8, 1),
+    ],
+)
+def test_ctrl_c_ends_a_long_call_and_leaves_the_engine_sound(function, version, nodes, workers):
     """Left alone, the call takes many minutes."""
     script = f"""
 import numpy as np, signal
 from tomphi import iit
 signal.signal(signal.SIGINT, signal.default_int_handler)
-tpms = np.random.default_rng(0).random((100, 2**{nodes}, {nodes}))
+tpms = np.random.default_rng(0).random((400, 2**{nodes}, {nodes}))
 def one():
     return iit.{function}(tpms[0], "{version}", np.arange(2**{nodes}) == 3).phi[3]
 before = one()
 try:
     print(flush=True)
-    iit.{function}(tpms, "{version}")
+    iit.{function}(tpms, "{version}", workers={workers})
 except KeyboardInterrupt:
     print(one() == before)
 """

@@ -36,6 +36,14 @@ def test_shares_sum_to_phi_in_exactly_the_reachable_states(version, nodes):
     np.testing.assert_allclose(result.by_mechanism.sum(axis=-1), result.phi, rtol=1e-12)
 
 
+@pytest.mark.parametrize("compute", [iit.phi, iit.maximal_complex])
+@pytest.mark.parametrize("version", ["3.0", "4.0"])
+def test_workers_change_no_bit(version, compute):
+    tpms = family_batch(4).reshape(10, 12, 16, 4)
+    states = np.random.default_rng(0).random(tpms.shape[:-1]) < 0.7
+    assert_identical(compute(tpms, version, states, workers=3), compute(tpms, version, states))
+
+
 @every_size
 def test_a_state_does_not_depend_on_what_is_computed_beside_it(version, nodes):
     tpms = family_batch(nodes)[:12]

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from tomphi import iit
-from tomphi.iit.compiled import scratch
 from tomphi.iit.iit4.workspace import WORKSPACE
+from tomphi.iit.memory import scratch
 from tools import networks
 
 pytestmark = pytest.mark.xdist_group("iit")

@@ -1,6 +1,8 @@
 """`phi` and `maximal_complex`: find the distinct networks, and hand them to an engine."""
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,6 +19,7 @@ def phi(
     engine: str = "native",
     *,
     cm: ArrayLike | None = None,
+    workers: int = 1,
 ) -> PhiResult:
     """Compute Φ of whole networks, in each of their states.
 
@@ -29,8 +32,10 @@ def phi(
         engine: "native", or "pyphi" for the reference implementation.
         cm: (n, n), 1 where the row's node is an input of the column's. None is the substrate's,
             or else all ones.
+        workers: the threads that share a batch's networks. The values do not depend on it.
     """
     limits.check_names(version, engine)
+    limits.check_workers(workers, engine)
     found = validation.networks(tpm, cm)
     limits.check_nodes(version, found.tpms.shape[-1])
     wanted = validation.states(states, found)
@@ -38,7 +43,7 @@ def phi(
         from tomphi.iit.reference import compute
     else:
         from tomphi.iit.native import compute
-    return PhiResult(**_once_each(compute, found, wanted, version), version=version)
+    return PhiResult(**_once_each(compute, found, wanted, version, workers), version=version)
 
 
 def maximal_complex(
@@ -48,12 +53,14 @@ def maximal_complex(
     engine: str = "native",
     *,
     cm: ArrayLike | None = None,
+    workers: int = 1,
 ) -> ComplexResult:
     """Find the subsystem that is most integrated, and its Φ, in each state. Arguments are `phi`'s.
 
     A network may be larger than `phi` allows, if no loop of connections is.
     """
     limits.check_names(version, engine)
+    limits.check_workers(workers, engine)
     found = validation.networks(tpm, cm)
     limits.checked_connections(version, found.tpms, found.inputs)
     wanted = validation.states(states, found)
@@ -61,7 +68,7 @@ def maximal_complex(
         from tomphi.iit.reference import maximal
     else:
         from tomphi.iit.search import maximal
-    return ComplexResult(**_once_each(maximal, found, wanted, version), version=version)
+    return ComplexResult(**_once_each(maximal, found, wanted, version, workers), version=version)
 
 
 def compile_kernels() -> None:
@@ -70,20 +77,46 @@ def compile_kernels() -> None:
         phi(np.full((4, 2), 0.5), version)
 
 
+def _in_threads(
+    compute: Callable[..., Any], workers: int, tpms: NDArray[np.float64], wanted: NDArray[np.bool_]
+) -> dict[str, Any]:
+    """A result's arrays. The kernels let go of the interpreter's lock, so threads are enough."""
+    if workers == 1 or len(tpms) < 2:
+        return dict(compute(tpms, wanted).arrays())
+    # Ctrl-C reaches this thread alone, and a piece that has begun is finished: so they are short.
+    seconds = len(tpms) * limits.seconds_per_network("3.0", tpms.shape[-1])
+    count = int(min(len(tpms), max(4 * workers, 10 * seconds)))
+    pool = ThreadPoolExecutor(workers)
+    try:
+        pieces = pool.map(compute, np.array_split(tpms, count), np.array_split(wanted, count))
+        parts = [piece.arrays() for piece in pieces]
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+    return {
+        name: None if first is None else np.concatenate([part[name] for part in parts])
+        for name, first in parts[0].items()
+    }
+
+
 def _once_each(
-    compute: Callable[..., Any], found: validation.Networks, wanted: NDArray[np.bool_], version: str
+    compute: Callable[..., Any],
+    found: validation.Networks,
+    wanted: NDArray[np.bool_],
+    version: str,
+    workers: int,
 ) -> dict[str, Any]:
     """A result's arrays in the shape of the batch, in which a network may repeat."""
     tpms = found.tpms
+    compute = partial(_in_threads, partial(compute, version=version, inputs=found.inputs), workers)
     seen: dict[bytes, int] = {}
     first_copy = [seen.setdefault(network.tobytes(), index) for index, network in enumerate(tpms)]
     if len(seen) == len(tpms):
-        fields = compute(tpms, wanted, version, found.inputs).arrays()
+        fields = compute(tpms, wanted)
     else:
         distinct, copy_of = np.unique(first_copy, return_inverse=True)
         by_any_copy = np.zeros((len(distinct), wanted.shape[1]), dtype=bool)
         np.logical_or.at(by_any_copy, copy_of, wanted)
-        fields = compute(tpms[distinct], by_any_copy, version, found.inputs).arrays()
+        fields = compute(tpms[distinct], by_any_copy)
         for name, values in fields.items():
             if values is not None:
                 fields[name] = values[copy_of]

@@ -50,6 +50,14 @@ def check_names(version: str, engine: str = "native") -> None:
             raise InputError(f"{what}: expected {' or '.join(map(repr, known))}, got {name!r}")
 
 
+def check_workers(workers: int, engine: str) -> None:
+    """Refuse a number of threads that is none, or that the engine cannot use."""
+    if not isinstance(workers, int | np.integer) or workers < 1:
+        raise InputError(f"workers: expected a whole number from 1, got {workers!r}")
+    if workers > 1 and engine != "native":
+        raise InputError(f"workers: only the native engine takes more than 1, not {engine!r}")
+
+
 def seconds_per_network(version: str, nodes: int, engine: str = "native") -> float:
     """Estimate the CPU seconds that Φ takes for the visited states of one network."""
     check_names(version, engine)

@@ -23,6 +23,7 @@ from tomphi.network.segments import Segments
 from tomphi.network.transitions import Assumptions, assumptions, binarize, count_transitions
 
 SEGMENTS_A_BLOCK = 64  # whose whole width is in memory at once
+_TIMES, _COUNTED, _PIECES, _USED = range(4)
 
 
 def sets_of_nodes(width: int, method: SamplingMethod, seed: int) -> np.ndarray:
@@ -43,14 +44,18 @@ def by_position(lengths: np.ndarray, longest: int) -> np.ndarray:
 
 @kernel
 def _deal(
-    order: np.ndarray, starts: np.ndarray, lengths: np.ndarray, groups: np.ndarray, left: np.ndarray
+    order: np.ndarray,
+    starts: np.ndarray,
+    lengths: np.ndarray,
+    groups: np.ndarray,
+    quota: np.ndarray,
 ) -> np.ndarray:
     """For each time point, the group that counts the transition from it, or -1.
 
-    Group g takes `left[g, t]` transitions at position t, from the first of its own segments in
+    Group g takes `quota[g, t]` transitions at position t, from the first of its own segments in
     `order` that have one. Where it has too few, it then takes some that others left over.
     """
-    takers = np.full(lengths.sum(), -1, np.int8)
+    takers, left = np.full(starts[-1] + lengths[-1], -1, np.int8), quota.copy()
     for segment in order:
         group = groups[segment]
         for position in range(lengths[segment] - 1):
@@ -58,11 +63,11 @@ def _deal(
                 takers[starts[segment] + position] = group
                 left[group, position] -= 1
     for group in range(len(left)):
-        if not left[group].any():
-            continue
-        for segment in order:
-            for position in range(lengths[segment] - 1):
-                if left[group, position] and takers[starts[segment] + position] < 0:
+        for position in range(left.shape[1]):
+            for segment in order:
+                if not left[group, position]:
+                    break
+                if position < lengths[segment] - 1 and takers[starts[segment] + position] < 0:
                     takers[starts[segment] + position] = group
                     left[group, position] -= 1
     return takers
@@ -70,29 +75,39 @@ def _deal(
 
 @kernel
 def _join(
-    order: np.ndarray, starts: np.ndarray, lengths: np.ndarray, taken: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """Lay the transitions from the `taken` time points end to end, segment by segment.
+    order: np.ndarray,
+    starts: np.ndarray,
+    lengths: np.ndarray,
+    takers: np.ndarray,
+    lists: np.ndarray,
+    sizes: np.ndarray,
+) -> None:
+    """Lay each group's transitions end to end, segment by segment, in its four `lists`.
 
-    Gives their time points; the places among those at which a transition begins, and an unbroken
-    piece; and the segments that gave any.
+    They are the time points; the places among those at which a transition begins, and an unbroken
+    piece; and the segments that gave any. `sizes`, zero at first, counts what each holds.
     """
-    times, counted, pieces, used = np.empty((4, 2 * taken.sum()), np.int64)
-    time_count = transitions = piece_count = used_count = 0
     for segment in order:
-        before = transitions
-        for time in range(starts[segment], starts[segment] + lengths[segment] - 1):
-            if not taken[time]:
+        time, last = starts[segment], starts[segment] + lengths[segment] - 1
+        while time < last:
+            group, first = takers[time], time
+            while time < last and takers[time] == group:
+                time += 1
+            if group < 0:
                 continue
-            if time == starts[segment] or not taken[time - 1]:
-                pieces[piece_count], times[time_count] = time_count, time
-                piece_count, time_count = piece_count + 1, time_count + 1
-            counted[transitions], times[time_count] = time_count - 1, time + 1
-            transitions, time_count = transitions + 1, time_count + 1
-        if transitions > before:
-            used[used_count] = segment
-            used_count += 1
-    return times[:time_count], counted[:transitions], pieces[:piece_count], used[:used_count]
+            place, counted = sizes[group, _TIMES], sizes[group, _COUNTED]
+            for step in range(time - first):
+                lists[group, _TIMES, place + step] = first + step
+                lists[group, _COUNTED, counted + step] = place + step
+            lists[group, _TIMES, place + time - first] = time
+            sizes[group, _TIMES] += time - first + 1
+            sizes[group, _COUNTED] += time - first
+            lists[group, _PIECES, sizes[group, _PIECES]] = place
+            sizes[group, _PIECES] += 1
+            used = sizes[group, _USED]
+            if not used or lists[group, _USED, used - 1] != segment:
+                lists[group, _USED, used] = segment
+                sizes[group, _USED] += 1
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -169,8 +184,10 @@ class Ensemble:
         self.states = [binarize(values, method) for values in self.values]
         self.nbytes = self.values.nbytes
 
-    def _subnetwork(self, number: int, taken: np.ndarray) -> Subnetwork:
-        times, counted, pieces, used = _join(self.orders[number], self.starts, self.lengths, taken)
+    def _subnetwork(self, number: int, lists: np.ndarray, sizes: np.ndarray) -> Subnetwork:
+        times, counted, pieces, used = (
+            own[:size] for own, size in zip(lists, sizes.tolist(), strict=True)
+        )
         states = self.states[number][times]
         return Subnetwork(
             states=states,
@@ -200,11 +217,13 @@ class Ensemble:
         if not enough.any():
             return ["too_few_tokens"] * len(scores)
         quota = np.outer(enough, supplies[enough].min(axis=0))
-        takers = [
-            _deal(order, self.starts, self.lengths, dealt, quota.copy()) for order in self.orders
-        ]
+        lists = np.empty((len(self.orders), len(scores), 4, 2 * quota.sum(axis=1).max()), np.int64)
+        sizes = np.zeros(lists.shape[:-1], np.int64)
+        for number, order in enumerate(self.orders):
+            takers = _deal(order, self.starts, self.lengths, dealt, quota)
+            _join(order, self.starts, self.lengths, takers, lists[number], sizes[number])
         return [
-            [self._subnetwork(number, taker == score) for number, taker in enumerate(takers)]
+            [self._subnetwork(k, lists[k, score], sizes[k, score]) for k in range(len(lists))]
             if enough[score]
             else "too_few_tokens"
             for score in scores

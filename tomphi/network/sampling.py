@@ -37,7 +37,7 @@ def next_among(order: np.ndarray, members: np.ndarray) -> np.ndarray:
     return found
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Responses:
     """One stimulus's responses. A paraphrase's `origin` is its source; an original's, itself."""
 
@@ -59,6 +59,9 @@ class Responses:
         """The scores under a permutation; 0 is the observed one. Paraphrases follow sources."""
         if permutation == 0:
             return self.scores
+        return remembered(self, permutation, partial(self._shuffled, permutation))  # for each seed
+
+    def _shuffled(self, permutation: int) -> np.ndarray:
         originals = np.flatnonzero(~self.augmented)
         if self.people is None:
             key = streams.stream(*self.identity, "scores", permutation)
