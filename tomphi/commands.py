@@ -63,11 +63,11 @@ def run(
         The `Results`, with each table as a DataFrame. The tables and report.html are in `out` too.
     """
     from tomphi.cluster.planning import refuse_while_queued
-    from tomphi.runs.local import count_workers, run_locally
+    from tomphi.runs.local import run_locally
 
     with planned(study, out, shard_seconds, LOCAL_SHARD_SECONDS, refuse_while_queued) as folder:
         run_locally(folder, workers, device, progress)
-        results = finish.merge(folder, workers=count_workers(workers))
+        results = finish.merge(folder)
     if results.provenance["fingerprint"] != folder.manifest.fingerprint:  # where nothing locks
         raise RunError(f"another command planned {folder.folder} anew meanwhile; run again")
     return results

@@ -8,6 +8,7 @@ def compile_all() -> None:
     iit.compile_kernels()
     warmup.search()
     warmup.ensemble()
+    warmup.on_request()
     warmup.regression()
 
 

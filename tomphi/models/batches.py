@@ -4,6 +4,8 @@ import logging
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from functools import cache
+from threading import Semaphore
 from typing import TypeVar
 
 from tomphi.errors import RunError
@@ -82,15 +84,35 @@ def run_batches(
     """
     import torch
 
+    def in_turn(batch: Sequence[Item]) -> list[Result]:
+        with _cores(threads):
+            return _halving(work, batch)
+
     torch.set_num_threads(1)
     with whole_float32():
         # The first batch runs alone: transformers installs its hooks on first use.
         for batch in batches[: 1 if threads > 1 else None]:
-            yield from _halving(work, batch)
+            yield from in_turn(batch)
         if threads > 1:
-            pool = ThreadPoolExecutor(threads, initializer=torch.set_num_threads, initargs=(1,))
-            try:
-                for results in pool.map(lambda batch: _halving(work, batch), batches[1:]):
-                    yield from results
-            finally:
-                pool.shutdown(cancel_futures=True)
+            for results in in_threads(in_turn, batches[1:], threads):
+                yield from results
+
+
+@cache
+def _cores(count: int) -> Semaphore:
+    """Calls of `run_batches` that run side by side share these."""
+    return Semaphore(count)
+
+
+def in_threads(
+    work: Callable[[Item], Result], items: Sequence[Item], threads: int
+) -> Iterator[Result]:
+    """Each item's result, in order, from threads in which torch takes one core."""
+    import torch
+
+    with whole_float32():
+        pool = ThreadPoolExecutor(threads, initializer=torch.set_num_threads, initargs=(1,))
+        try:
+            yield from pool.map(work, items)
+        finally:
+            pool.shutdown(cancel_futures=True)

@@ -1,6 +1,7 @@
 """A loaded decoder: its tokens, and the ways in which it may be batched."""
 
 from dataclasses import dataclass
+from threading import Lock
 from typing import Any
 
 from tomphi.errors import InputError
@@ -11,6 +12,8 @@ from tomphi.models.catalog import ModelInfo
 TREE_MODELS = {"gpt2", "gpt_neox", "llama", "mistral", "mixtral", "olmo2", "qwen2", "qwen3"}
 # Texts that stand in for a context. Few tokenizers join a digit to what follows it.
 ANCHORS = ("0", ".", "a", "\n")
+
+_TOKENIZING = Lock()  # a call may change a tokenizer's settings, which no other thread may then use
 
 
 @dataclass(frozen=True)
@@ -41,9 +44,10 @@ class Decoder:
 
     def _encoding(self, text: str, **options: bool) -> Any:
         # A user's text that spells a special token stays text.
-        return self.tokenizer(
-            text, add_special_tokens=False, split_special_tokens=True, verbose=False, **options
-        )
+        with _TOKENIZING:
+            return self.tokenizer(
+                text, add_special_tokens=False, split_special_tokens=True, verbose=False, **options
+            )
 
     def tokens(self, text: str) -> list[int]:
         """The text's own tokens: no start token, nothing truncated."""

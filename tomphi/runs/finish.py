@@ -53,10 +53,7 @@ def outputs_in(folder: Path | Run) -> Outputs:
 
 
 def merge(
-    run: str | PathLike[str] | Run,
-    partial: bool = False,
-    with_report: bool = True,
-    workers: int = 1,
+    run: str | PathLike[str] | Run, partial: bool = False, with_report: bool = True
 ) -> Results:
     """Merge the shards into the run's tables, and write the report."""
     run = Run.existing(run)
@@ -78,7 +75,7 @@ def merge(
         tables = load_tables(run)
         if with_report:
             with outputs.replacing(REPORT) as draft:
-                study.report_in_parallel(tables, draft, workers)
+                study.report(tables, draft)
     return Results(study, tables)
 
 

@@ -179,10 +179,6 @@ class Study(ABC, Generic[OwnSettings, OwnTables]):
         """Parts of what later work compiles, the longest first. Local workers share them out."""
         return []
 
-    def report_in_parallel(self, tables: OwnTables, into: Path, workers: int) -> None:
-        """`report`, where it may use more cores than one."""
-        self.report(tables, into)
-
     def settings_of(self, run: Run) -> OwnSettings:
         return self.settings.from_stored(run.manifest.study, run.manifest_path)
 

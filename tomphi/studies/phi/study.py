@@ -12,6 +12,7 @@ from tomphi.runs.answer import Answer
 from tomphi.runs.manifest import Run
 from tomphi.runs.protocol import Inputs, Missing, Study, Summary
 from tomphi.settings.models import ModelSpec
+from tomphi.studies.phi.corpus.folders import response_files
 from tomphi.studies.phi.settings import ENSEMBLE, PhiStudy
 from tomphi.studies.phi.stages import extract, inputs, samples, warmup
 from tomphi.studies.phi.stored_inputs import PHI
@@ -64,11 +65,7 @@ class Phi(Study[PhiStudy, "Tables"]):
         return PhiStudy.model_validate(keys)
 
     def files_in_folders(self, settings: PhiStudy) -> list[Path]:
-        if not settings.responses.is_dir():
-            return []
-        from tomphi.studies.phi.corpus.readers.files import response_files
-
-        return response_files(settings)
+        return response_files(settings) if settings.responses.is_dir() else []
 
     def reads_alike(self, settings: PhiStudy, run: Run) -> bool:
         def sizes(summary: Summary) -> list[tuple[int, int]]:
@@ -141,12 +138,9 @@ class Phi(Study[PhiStudy, "Tables"]):
         return inspection.view(tables, inspection.find(tables, row, columns))
 
     def report(self, tables: "Tables", into: Path) -> None:
-        self.report_in_parallel(tables, into, 1)
-
-    def report_in_parallel(self, tables: "Tables", into: Path, workers: int) -> None:
         from tomphi.studies.phi.report.compose import write_report
 
-        write_report(tables, into, workers)
+        write_report(tables, into)
 
     def warmups(self, settings: PhiStudy) -> list[Callable[[], None]]:
         versions = sorted(settings.versions) if settings.engine == "native" else []

@@ -1,7 +1,7 @@
 """Put a Φ study's findings, figures and tables on one page."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Container
 from dataclasses import replace
 from functools import partial
 from itertools import takewhile
@@ -39,6 +39,7 @@ from tomphi.studies.phi.tables import Tables
 PREFIX = "phi"
 LEADING_CASES = 8
 MOST_PAIRS = 28
+MOST_DRAWN = 12  # views: each is a model, span, attention, control and task, at all its layers
 CELL = ["task", "stimulus", "score", "responses", "words", "augmented_words"]
 
 
@@ -101,22 +102,27 @@ def _pairs(view: View) -> list[dict[str, Any]]:
     return list(own.head(MOST_PAIRS).to_dict("records"))
 
 
-def _views(
-    every: list[View], gallery: Gallery, drawn: Iterable[Iterable[tuple[str, Any, str]]]
-) -> dict[str, Any]:
+def _worth_drawing(tables: Tables, cases: pd.DataFrame) -> set[str]:
+    """The views whose figures a report holds. They take most of its time, and few are opened."""
+    own = cases.loc[tables.without_baselines().criteria.index]
+    return set(ranked(own)["view"].drop_duplicates().head(MOST_DRAWN))
+
+
+def _views(every: list[View], gallery: Gallery, drawn: Container[str]) -> dict[str, Any]:
     shown, alike = [], dict[str, list[View]]()  # views that differ only in model and span
-    for view, own in zip(every, drawn, strict=True):
+    for view in every:
         first = view.cases.iloc[0]
         alike.setdefault(first["view"].split("-", 2)[2], []).append(view)
         figures = [
             (gallery.add(figure, *first[[*KEYS, "analysis"]], kind), caption)
-            for kind, figure, caption in own
+            for kind, figure, caption in (drawing.figures(view) if first["view"] in drawn else ())
         ]
-        shown.append({"key": first["view"], "figures": figures})
+        shown.append({"key": first["view"], "figures": figures, "valid": not view.samples.empty})
     last = {}
     for key, same in alike.items():
-        name = same[0].cases.iloc[0][[*KEYS[2:], "analysis"]]
-        last[key] = gallery.add(partial(pooled.distributions, same), *name, "last-layer")
+        if any(view.cases.iloc[0]["view"] in drawn for view in same):
+            name = same[0].cases.iloc[0][[*KEYS[2:], "analysis"]]
+            last[key] = gallery.add(partial(pooled.distributions, same), *name, "last-layer")
     return {"views": shown, "pooled": last}
 
 
@@ -181,7 +187,7 @@ def _compared(tables: Tables, cases: pd.DataFrame, gallery: Gallery) -> dict[str
 def drawings(tables: Tables) -> dict[str, Drawing]:
     cases, catalog = browsing.named_cases(tables), Catalog(PREFIX)
     every = list(views(tables, cases))
-    _views(every, catalog, map(drawing.figures, every))
+    _views(every, catalog, set(cases["view"]))
     _overview(tables, cases, every, catalog)
     return catalog.drawings
 
@@ -204,13 +210,13 @@ def case_drawings(tables: Tables, case: int) -> dict[str, Drawing]:
     return catalog.drawings
 
 
-def write_report(tables: Tables, folder: Path, workers: int = 1) -> Path:
+def write_report(tables: Tables, folder: Path) -> Path:
     """Write report.html in `folder`, and its figures as SVG in `folder`/figures."""
     cases, gallery = browsing.named_cases(tables), Gallery(folder, PREFIX)
     run, reasons = tables.provenance, tables.samples["reason"].value_counts()
     every = list(views(tables, cases))
     with styled():
-        pictures = _views(every, gallery, drawing.drawn(every, workers))
+        pictures = _views(every, gallery, _worth_drawing(tables, cases))
         pictures |= _overview(tables, cases, every, gallery)
     for shown, view in zip(pictures["views"], every, strict=True):
         shown |= {"rows": browsing.cards(view), "pairs": _pairs(view)}

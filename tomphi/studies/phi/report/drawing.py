@@ -1,18 +1,13 @@
-"""The figures of each view. They are most of a report's time, so workers may share them out."""
+"""The figures of each view, with their captions."""
 
 from collections.abc import Iterator
 from functools import partial
 
 from tomphi.reporting.page import Drawing
-from tomphi.reporting.style import shorten, styled, svg
-from tomphi.runs.local import in_parallel
+from tomphi.reporting.style import shorten
 from tomphi.studies.phi.report import chance, paper
 from tomphi.studies.phi.report.view import View
 from tomphi.tables.text import capitalized
-
-VIEWS_A_WORKER = 8  # fewer do not pay for its start
-MOST_WORKERS = 8  # each holds the results
-Drawn = list[tuple[str, str, str]]  # each figure's kind, SVG and caption
 
 
 def effect(view: View) -> str:
@@ -81,16 +76,3 @@ def figures(view: View) -> Iterator[tuple[str, Drawing, str]]:
             f"{capitalized(measure.label)} of every sample by score and layer. It is "
             f"{measure.meaning}. Any p is that of measures.csv, and the second is family-wise.",
         )
-
-
-def _draw(views: list[View]) -> list[Drawn]:
-    with styled():
-        return [[(kind, svg(one()), text) for kind, one, text in figures(view)] for view in views]
-
-
-def drawn(views: list[View], workers: int) -> Iterator[Drawn]:
-    if (count := min(workers, MOST_WORKERS, len(views) // VIEWS_A_WORKER)) < 2:
-        return (_draw([view])[0] for view in views)
-    calls = [partial(_draw, views[first::count]) for first in range(count)]
-    parts = in_parallel(calls, count, "report", progress=False)
-    return (parts[at % count][at // count] for at in range(len(views)))

@@ -13,21 +13,27 @@ def engine(version: str) -> None:
 
 
 def search() -> None:
-    """The paper's way from attended states to counts, under both controls; and surrogates."""
+    """The paper's way from attended states to counts, under both controls."""
     _draw("paper", ["temporal", "spatial"])
 
 
 def ensemble() -> None:
-    """The same for the ensemble, under its default control; and Lempel-Ziv complexity."""
-    from tomphi.measures.lempel_ziv import complexity
-
+    """The same for the ensemble, under its default control."""
     _draw("ensemble", ["temporal"])
+
+
+def on_request() -> None:
+    """Surrogates and Lempel-Ziv complexity."""
+    from tomphi.measures.lempel_ziv import complexity
+    from tomphi.measures.surrogates import surrogate
+    from tomphi.network import streams
+
     complexity(np.arange(8) % 4, 2)
+    surrogate(np.arange(8) % 4, 2, streams.numbers(streams.stream(0), 1)[0])
 
 
 def _draw(method: Any, controls: list[str]) -> None:
-    from tomphi.measures.surrogates import surrogate
-    from tomphi.network import independence, streams, transitions
+    from tomphi.network import independence, transitions
     from tomphi.network.method import SamplingMethod
     from tomphi.network.sampling import Responses, draw_networks
     from tomphi.studies.phi.sources.attended.attention import Pool, Stimulus
@@ -43,7 +49,6 @@ def _draw(method: Any, controls: list[str]) -> None:
         )
     transitions.assumptions(np.arange(8) % 4, 2, "observed")
     independence.p_value(np.ones((4, 4), int))
-    surrogate(random.integers(4, size=50), 2, streams.numbers(streams.stream(0), 1)[0])
 
 
 def regression() -> None:

@@ -6,11 +6,12 @@ from pathlib import Path
 import pandas as pd
 
 from tomphi.errors import InputError
+from tomphi.studies.phi.corpus.folders import response_files
 from tomphi.studies.phi.corpus.readers import exports, stimuli, strachan, wide
 from tomphi.studies.phi.corpus.readers.raw import ALIASES, Part, Raw
 from tomphi.studies.phi.corpus.settings import HUMAN, CorpusSettings
 from tomphi.tables.filters import RowFilter
-from tomphi.tables.sheets import SUFFIXES, Sheet, read_sheets
+from tomphi.tables.sheets import Sheet, read_sheets
 from tomphi.tables.table import MissingColumnError, Table, Wanted, choose_sheets, find_tables
 from tomphi.tables.text import listing, name_key, quantity
 
@@ -63,31 +64,6 @@ def read_responses(settings: CorpusSettings) -> Raw:
     if raw.rows.empty:
         raise InputError(f"{settings.responses}: has a header and no responses")
     return raw
-
-
-def response_files(settings: CorpusSettings) -> list[Path]:
-    """List a study's files of responses, without its other tables that share their folder."""
-    others = settings.stimuli, settings.span_labels, settings.augmented
-    return table_files(settings.responses, ignore=frozenset(filter(None, others)))
-
-
-def table_files(path: Path, ignore: frozenset[Path] = frozenset()) -> list[Path]:
-    """List the file `path` itself, or a folder's tables by name.
-
-    A folder's hidden files, Excel's lock files and the resolved paths in `ignore` are left out.
-    """
-    if not path.is_dir():
-        return [path]
-    files = [
-        file
-        for file in sorted(path.iterdir())
-        if file.suffix.lower() in (*SUFFIXES, ".xls")
-        and not file.name.startswith((".", "~$"))
-        and file.resolve() not in ignore
-    ]
-    if not files:
-        raise InputError(f"{path}: the folder holds no {', '.join(SUFFIXES)} file")
-    return files
 
 
 def _wanted_columns(settings: CorpusSettings) -> Wanted:

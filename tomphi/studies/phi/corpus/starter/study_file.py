@@ -8,9 +8,10 @@ import pandas as pd
 
 from tomphi.atomic import write_text
 from tomphi.errors import InputError
+from tomphi.studies.phi.corpus.folders import table_files
 from tomphi.studies.phi.corpus.load import load_corpus
 from tomphi.studies.phi.corpus.readers import strachan
-from tomphi.studies.phi.corpus.readers.files import read_responses, table_files
+from tomphi.studies.phi.corpus.readers.files import read_responses
 from tomphi.studies.phi.corpus.scoring.scores import score_key
 from tomphi.studies.phi.corpus.settings import MAX_CONDITIONS, CorpusSettings
 from tomphi.studies.phi.corpus.starter import template

@@ -63,7 +63,7 @@ class Attended(Source):
         from tomphi.models.hidden import States, hidden_states, states_and_means
 
         story, *responses = map(decoder.tokens, texts)
-        ((_, states),) = hidden_states(decoder, [story], layers)
+        ((_, states),) = hidden_states(decoder, [story], layers, threads)
         stimuli = [[Stimulus(at_layer, mode) for mode in MODES] for at_layer in states]
 
         def scores(response: States) -> np.ndarray:

@@ -1,10 +1,19 @@
 """Load a shard's model, and hand each stimulus's texts to the study's source."""
 
+import operator
+from functools import partial
+from math import ceil
+
 import h5py
 import numpy as np
 
+from tomphi.models.batches import in_threads
 from tomphi.models.catalog import check_length
+from tomphi.models.decoder import Decoder
+from tomphi.models.hidden import hidden_states
 from tomphi.models.loading import load_model, load_tokenizer
+from tomphi.models.no_model import NoModel
+from tomphi.models.rows import BATCH_TOKENS
 from tomphi.runs.manifest import Run, Shard
 from tomphi.runs.protocol import Resources
 from tomphi.runs.shardfile import record_caution
@@ -24,6 +33,7 @@ def extract(run: Run, shard: Shard[ExtractTask], out: h5py.File, resources: Reso
         decoder = load_tokenizer(model)
     out.attrs["device"] = str(decoder.device)
     record_caution(out, decoder.caution)
+    jobs, sizes = [], []  # for each stimulus that needs the model; and its texts' tokens
     for task in shard.tasks:
         stored: Texts = run.input(task["texts"])
         responses = stored["responses"]
@@ -40,4 +50,22 @@ def extract(run: Run, shard: Shard[ExtractTask], out: h5py.File, resources: Reso
             group.create_dataset("tokens", data=np.concatenate(tokens[1:]), fletcher32=True)
             group.create_dataset("token_ends", data=ends, fletcher32=True)
         if layers := [layer for layer in task["layers"] if layer != TOKENS]:
-            source.extract(decoder, texts, layers, group, resources.threads)
+            jobs.append(partial(source.extract, decoder, texts, layers, group, resources.threads))
+            sizes.append(list(map(len, tokens)))
+    if (count := _side_by_side(decoder, sizes, resources.threads)) > 1:
+        list(hidden_states(decoder, [[]], [0]))  # transformers installs its hooks on first use
+        list(in_threads(operator.call, jobs, count))
+    else:
+        for job in jobs:
+            job()
+
+
+def _side_by_side(decoder: Decoder, sizes: list[list[int]], threads: int) -> int:
+    """How many stimuli to take at once: enough to give each thread a few batches.
+
+    No more, as each holds its results in memory until it is done.
+    """
+    if not sizes or isinstance(decoder, NoModel):
+        return 1
+    threads = decoder.threads(threads, max(map(max, sizes)))
+    return min(threads, ceil(4 * threads * BATCH_TOKENS / max(map(sum, sizes))))
