@@ -18,11 +18,11 @@ MODULES = [
     "search",
     "solvers",
     "extraction",
+    "mindreading",
     "study",
     "released",
     "aggregation",
     "cluster",
-    "mindreading",
     "series",
 ]
 
@@ -51,7 +51,6 @@ def main() -> None:
     parser.add_argument("rows", nargs="*", metavar="ROW", help=f"default: {' '.join(rows)}")
     parser.add_argument("--counts", type=Path, default=COUNTS, help="other networks, as JSON Lines")
     parser.add_argument("--pyphi-python", default=sys.executable, help="a Python with PyPhi")
-    parser.add_argument("--iitx-python", help="a Python with iitx")
     parser.add_argument("--study", type=Path, help="the Φ study whose texts extraction reads")
     parser.add_argument("--json", type=Path, help="a file to append each row to")
     args = parser.parse_args()

@@ -14,6 +14,8 @@ from tomphi.network.transitions import state_by_node
 Tpm = NDArray[np.float64]
 # 256 four-node networks, counted from two models' states on the MIND-CA corpus.
 COUNTS = Path(__file__).with_name("transition-counts.jsonl")
+# 128 subnetworks of the default method on the same corpus, which visit nearly every state.
+SUBNETWORKS = COUNTS.with_name("subnetwork-counts.jsonl")
 
 
 class Case(NamedTuple):

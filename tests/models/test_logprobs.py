@@ -6,13 +6,13 @@ import torch
 import transformers
 from tokenizers.processors import TemplateProcessing
 
+from tests.models.plain import plain_log_probability
 from tomphi.errors import InputError, RunError
 from tomphi.models import logprobs
 from tomphi.models.decoder import TREE_MODELS
 from tomphi.models.loading import load_model
 from tomphi.models.logprobs import log_probabilities
 from tomphi.settings.models import ModelSpec
-from tools.benchmarks.mindreading import plain_log_probability
 
 STORY = "Ann hides the key under the mat. Ben sees her do it, but she does not see him watching."
 OPTIONS = [

@@ -22,11 +22,11 @@ TAGS = {"3.0": "3", "4.0": "4", REVISED: "4_2026"}
 COMPLEX_FACTOR = 1.3
 """The cost of a search for the maximal complex, against the whole network's Φ."""
 
-# Seconds for the visited states of a counted network of 2, 3, ... nodes, on one core of an
-# AMD EPYC. Larger networks are extrapolated.
+# Seconds for the visited states of a counted network of 2, 3, ... nodes, from the benchmark's
+# `sizes` row. Larger networks are extrapolated.
 _SECONDS = {
-    ("native", "3.0"): (1e-5, 4.5e-5, 1e-3, 0.12, 6.7),
-    ("native", "4.0"): (1.5e-5, 4.5e-5, 4e-4, 3e-3, 0.035, 0.26, 4.1),
+    ("native", "3.0"): (4e-6, 3e-5, 6.5e-4, 0.04, 1.6),
+    ("native", "4.0"): (6e-6, 2.5e-5, 1.5e-4, 1.3e-3, 0.012, 0.17, 3.2),
     ("pyphi", "3.0"): (0.1, 2.6, 120.0, 6.5e3),
     ("pyphi", "4.0"): (0.08, 1.1, 20.0, 1.6e3),
 }

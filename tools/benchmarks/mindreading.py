@@ -1,4 +1,4 @@
-"""Scoring a story's questions: against one text at a time, and against minicons."""
+"""Scoring a story's questions, against minicons."""
 
 import argparse
 import subprocess
@@ -26,19 +26,6 @@ TOLERANCE = 1e-3
 Scorer = Callable[[str, list[str]], Any]  # a context and options to summed log-probabilities
 
 
-def plain_log_probability(network: Any, tokenizer: Any, context: str, continuation: str) -> float:
-    """The reference: one text at a time, with no cache, no batch and no padding."""
-    import torch
-
-    start = tokenizer.bos_token_id if tokenizer.bos_token_id is not None else tokenizer.eos_token_id
-    before = [start, *tokenizer(context, add_special_tokens=False)["input_ids"]]
-    after = tokenizer(continuation, add_special_tokens=False)["input_ids"]
-    with torch.inference_mode():
-        logits = network(torch.tensor([before + after]), use_cache=False).logits[0]
-    steps = logits[len(before) - 1 : -1].double().log_softmax(-1)
-    return float(steps[range(len(after)), after].sum())
-
-
 @cache
 def _questions() -> pd.DataFrame:
     """The first story as a narrative, with its questions in both formats."""
@@ -64,7 +51,6 @@ def _timed(score: Scorer) -> tuple[float, np.ndarray]:
     return time.process_time() - start, pmi[: len(rows)] - pmi[len(rows) :]
 
 
-@cache
 def _ours() -> tuple[float, np.ndarray]:
     decoder = _decoder()
     return _timed(lambda text, options: log_probabilities(decoder, text, _joined(options))[0])
@@ -86,16 +72,6 @@ def _row(against: str, score: Scorer) -> dict[str, Any]:
         "ratio": baseline_s / ours_s,
         "note": f"{MODEL} in float32; log-odds differ by {gap:.1e} at most",
     }
-
-
-def against_plain(_: argparse.Namespace) -> dict[str, Any]:
-    decoder = _decoder()
-
-    def score(text: str, options: list[str]) -> list[float]:
-        parts = decoder.network, decoder.tokenizer, text
-        return [plain_log_probability(*parts, option) for option in _joined(options)]
-
-    return _row("one text at a time", score)
 
 
 def _import_peer() -> Any:
@@ -126,4 +102,4 @@ def against_minicons(_: argparse.Namespace) -> dict[str, Any]:
     return _row(f"{PEER[0].replace('==', ' ')} in batches of {PEER_BATCH}", score)
 
 
-ROWS = {"scoring": against_plain, "scoring-minicons": against_minicons}
+ROWS = {"scoring": against_minicons}

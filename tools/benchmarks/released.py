@@ -1,180 +1,147 @@
-"""The engine, shuffles and the demo, against the release at commit 0b66371, which git must have."""
+"""The engine and the demo against the release at commit 521a5b5; and the workbook's cost.
+
+The release needs chardet and tenacity. The real data come from `../shared/data`.
+"""
 
 import argparse
 import json
-import os
-import pickle
-import shutil
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
+import pymatreader
 
-from tomphi.iit import limits
-from tomphi.runs.local import ONE_THREAD
-from tools import networks
-from tools.benchmarks import generated, search
-
-ROOT = Path(__file__).parents[2]
-RELEASE = "0b66371"
-SHUFFLES, PAPERS_SAMPLES, ROUNDS = 99, 165_365, 3
-OLD_SHUFFLES = {"temporal": SHUFFLES, "spatial": 10}  # the release's shuffles share nothing
-# Both take the release's Markov test, so that they choose the same networks.
-DRAWS = """
-import json, pickle, sys, time, numpy as np
-from tomphi.network.sampling import Responses, draw
-try:
-    from tomphi.network.method import SamplingMethod as Method
-    from tomphi.studies.phi.sources.attended.attention import Pool, Stimulus
-except ImportError:  # the release
-    from tomphi.network.attention import Pool, Stimulus
-    from tomphi.network.search import Method
-(states, scores), control = pickle.load(open(sys.argv[1], "rb")), sys.argv[2]
-count, method = len(scores), Method(markov_df="observed")
-labels = Responses(("task", "stimulus"), np.arange(count) % 2, np.arange(count))
-pool = Pool(Stimulus(states, "standardized"), np.array(list(map(len, scores))), scores.__getitem__)
-draw(pool, labels, method, control, 0, 1)
-start = time.process_time()
-found = [draw(pool, labels, method, control, 1, 1 + k) for k in range(int(sys.argv[3]))]
-seconds = (time.process_time() - start) / len(found) / 2
-print(json.dumps([seconds, [n if type(n) is str else n.states.tolist() for d in found for n in d]]))
-"""
-STUDY = """
-import sys, time
-from tomphi import cli, compile
-from tomphi.runs.execute import run_shard
+import tomphi
+from tomphi.compile import compile_all
+from tomphi.network.transitions import count_transitions, state_by_node
 from tomphi.runs.planning import plan_run
-compile.compile_all()
-run = plan_run(sys.argv[1], sys.argv[2], 300)
-for stage in run.manifest.stages:
-    start = time.process_time()
-    for index in range(len(stage.shards)):
-        run_shard(run, stage.name, index)
-cli.build()(["aggregate", sys.argv[2], "--no-report"], standalone_mode=False)
-print(time.process_time() - start)
-"""
-ENGINE = """
-import json, sys, time, numpy as np
+from tomphi.studies.phi.stages.samples.plan import SHUFFLED, group_of
+from tools import networks
+from tools.benchmarks.engine import FIRST_CALLS, ROOT, Row, as_row, cold_copy
+from tools.benchmarks.study import time_shuffles
+
+DATA = ROOT.parent / "shared" / "data"
+SERVER = """
+import hashlib, sys, time, numpy as np
 from tomphi import iit
-given, version = np.load(sys.argv[1]), sys.argv[2]
-tpms, states, seconds = given["tpms"], given["states"], []
-for _ in range(8):
+given = dict(np.load(sys.argv[1]))
+for _ in sys.stdin:
     start = time.process_time()
-    found = iit.phi(tpms, version, states).phi
-    seconds.append((time.process_time() - start) / len(tpms))
-print(json.dumps([min(seconds), found.tolist()]))
+    found = vars(iit.phi(given["tpms"], sys.argv[2], given["states"]))
+    seconds = (time.process_time() - start) / len(given["tpms"])
+    content = b"".join(found[name].tobytes() for name in sorted(found) if name != "version")
+    print(seconds, hashlib.sha256(content).hexdigest(), flush=True)
 """
+
+
+@cache
+def _release() -> tempfile.TemporaryDirectory[str]:
+    folder = tempfile.TemporaryDirectory()
+    archive = subprocess.check_output(["git", "archive", "521a5b5"], cwd=ROOT)
+    subprocess.run(["tar", "-x"], cwd=folder.name, input=archive, check=True)
+    return folder
+
+
+def _trees() -> tuple[Path, Path]:
+    return Path(_release().name), ROOT
+
+
+def _fmri() -> tuple[Any, Any]:
+    scans = np.array(pymatreader.read_mat(DATA / "psilocybin/psilotc.mat")["tc_aal"])
+    random, counts, visited = np.random.default_rng(0), [], []
+    for _ in range(16):
+        series = scans[random.integers(len(scans))][random.choice(90, 5, replace=False)].T
+        states = (series > series.mean(axis=0)) @ (1 << np.arange(5))
+        counts.append(count_transitions(states, 5))
+        visited.append(np.bincount(states, minlength=32) > 0)
+    return state_by_node(np.array(counts)), np.array(visited)
 
 
 @contextmanager
-def _checkouts() -> Iterator[tuple[Path, Path]]:
-    """The release and this tree, each in a folder of its own, with no compiled kernel."""
-    with tempfile.TemporaryDirectory() as name:
-        old, new = Path(name, "old"), Path(name, "new")
-        old.mkdir()
-        archive = subprocess.check_output(["git", "archive", RELEASE], cwd=ROOT)
-        subprocess.run(["tar", "-x"], cwd=old, input=archive, check=True)
-        for part in ("tomphi", "manifests", "slurm", "containers"):
-            shutil.copytree(ROOT / part, new / part, ignore=shutil.ignore_patterns("__pycache__"))
-        yield old, new
+def _server(tree: Path, given: Path, version: str) -> Iterator[Any]:
+    command = [sys.executable, "-c", SERVER, str(given), version]
+    pipe = subprocess.PIPE
+    with subprocess.Popen(command, cwd=tree, stdin=pipe, stdout=pipe, text=True) as process:
+        assert process.stdin and process.stdout
+        ask, read = partial(print, file=process.stdin, flush=True), process.stdout.readline
+        yield lambda: (ask(), read().split())[1]
 
 
-def _python(tree: Path, *arguments: str | Path, threads: bool = False) -> str:
-    unset = {"NUMBA_CACHE_DIR", "PYTHONDONTWRITEBYTECODE", *(ONE_THREAD if threads else ())}
-    environment = {name: value for name, value in os.environ.items() if name not in unset}
-    environment |= {"PYTHONPATH": str(tree), "XDG_CACHE_HOME": str(tree / "cache")}
-    environment.setdefault("HF_HOME", str(Path.home() / ".cache" / "huggingface"))
-    command = [sys.executable, *arguments]
-    return subprocess.check_output(command, cwd=tree, env=environment, text=True).splitlines()[-1]
+def engine(version: str, counts: Path | None, args: argparse.Namespace) -> Row:
+    tpms, states = networks.read_counts(counts) if counts else _fmri()
+    old, new = _trees()
+    np.savez(given := old / "networks.npz", tpms=tpms, states=states)
+    with _server(old, given, version) as theirs, _server(new, given, version) as ours:
+        turns = np.array([[theirs(), ours()] for _ in range(22 if counts else 6)])[1:]
+    if len(set(turns[..., 1].flat)) > 1:
+        raise RuntimeError("the two differ in some bit")
+    note = f"medians of {len(turns)} turns on {len(tpms)} networks; every field has the same bits"
+    before, now = np.median(turns[..., 0].astype(float), axis=0)
+    return as_row(f"IIT {version}, {counts.name if counts else 'fMRI'}", before, now, note)
 
 
-def _row(what: str, baseline: float, ours: float, note: str) -> dict[str, Any]:
-    times = {"baseline_s": baseline, "ours_s": ours, "ratio": baseline / ours}
-    return {"what": f"{what}, against {RELEASE}", **times, "note": note}
-
-
-def shuffle(control: str, args: argparse.Namespace) -> dict[str, Any]:
-    with _checkouts() as trees:
-        states = trees[0].with_name("states.pickle")
-        states.write_bytes(pickle.dumps(search.stored_states(2 * generated.POOL_TOKENS)))
-        turns = list(zip(trees, (OLD_SHUFFLES[control], SHUFFLES), strict=True)) * ROUNDS
-        runs = [json.loads(_python(t, "-c", DRAWS, states, control, str(n))) for t, n in turns]
-    theirs, ours = runs[0][1], runs[1][1]
-    if ours[: len(theirs)] != theirs:
-        raise RuntimeError("the two give other networks")
-    old, new = np.median(np.reshape([seconds for seconds, _ in runs], (-1, 2)), axis=0)
-    note = (
-        f"a sample, over {SHUFFLES} shuffles of one seed, what they share included; medians of "
-        f"{ROUNDS} turns; the {len(theirs)} networks that both drew are the same"
-    )
-    return _row(f"a {control} shuffle at D = {search.WIDTH}", old, new, note)
-
-
-def whole_networks(version: str, args: argparse.Namespace) -> dict[str, Any]:
-    tpms, states = networks.read_counts(args.counts)
-    with _checkouts() as trees:
-        np.savez(given := trees[0].with_name("networks.npz"), tpms=tpms, states=states)
-        runs = [json.loads(_python(tree, "-c", ENGINE, given, version)) for tree in trees * ROUNDS]
-    if not limits.agree(version, runs[0][1], runs[1][1]).all():
-        raise RuntimeError("the two give other values")
-    old, new = np.median(np.reshape([seconds for seconds, _ in runs], (-1, 2)), axis=0)
-    note = f"all {len(tpms)} counted networks; medians of {ROUNDS} turns, each the best of eight"
-    return _row(f"IIT {version}, the visited states of a four-node network", old, new, note)
-
-
-def shuffled_study(args: argparse.Namespace) -> dict[str, Any]:
-    with _checkouts() as trees:
-        folder = trees[0].parent
-        study = generated.write_study(
-            folder,
-            {"generated": (1, 2)},
-            generated.POOL_TOKENS,
-            models=[str(generated.write_model(folder / "model", search.WIDTH, 1))],
-            attention=["standardized"],
-            seeds=[42, 43, 44],
-            markov_df="observed",
-            permutations=SHUFFLES,
-        )
-        seconds = [float(_python(tree, "-c", STUDY, study, tree / "run")) for tree in trees]
-        samples, tests = (
-            [pd.read_csv(tree / "run" / name) for tree in trees]
-            for name in ("samples.csv", "calibrated.csv")
-        )
-    if not np.allclose(tests[0][["effect", "p"]], tests[1][["effect", "p"]], equal_nan=True):
-        raise RuntimeError("the two give other results")
-    old, new = (one * PAPERS_SAMPLES / len(samples[0]) for one in seconds)
-    note = (
-        f"{old / 3600:.0f} and {new / 3600:.1f} core-hours, scaled from {len(samples[0])} "
-        "generated samples, half spatial, from stored states to tables; ours has the ladder too"
-    )
-    return _row(f"{PAPERS_SAMPLES:,} samples with {SHUFFLES} shuffles", old, new, note)
-
-
-def demo(args: argparse.Namespace) -> dict[str, Any]:
+def cold(words: list[str], args: argparse.Namespace) -> Row:
     seconds = []
-    with _checkouts() as trees:
-        for tree, same_study in zip(trees, ([], ["--paper"]), strict=True):
+    for tree in _trees():
+        with cold_copy(tree) as python:
             start = time.perf_counter()
-            _python(tree, "-m", "tomphi", "demo", *same_study, threads=True)
+            python(*words)
             seconds.append(time.perf_counter() - start)
-    note = f"wall time on {os.cpu_count()} cores, with the model downloaded"
-    return _row(
-        "tomphi demo --paper, from cold kernels to its report", seconds[0], seconds[1], note
+    return as_row("from cold kernels", seconds[0], seconds[1], "wall time")
+
+
+def workbook(args: argparse.Namespace) -> Row:
+    """One random layer of the paper's width, with 4 of 32 subnetworks and 99 of 999 shuffles."""
+    import transformers
+
+    compile_all()
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        tokenizer = transformers.AutoTokenizer.from_pretrained("HuggingFaceTB/SmolLM2-135M")
+        tokenizer.save_pretrained(folder / "model")
+        shape = {"hidden_size": 4096, "intermediate_size": 128, "num_hidden_layers": 1}
+        config = transformers.LlamaConfig(
+            vocab_size=len(tokenizer), num_attention_heads=2, head_dim=32, **shape
+        )
+        transformers.LlamaForCausalLM(config).save_pretrained(folder / "model")
+        keys = {"responses": str(next((DATA / "strachan").glob("*.xlsx"))), "models": ["./model"]}
+        keys |= {"layers": [1], "baselines": [], "subnetworks": 4, "seeds": [42]}  # type: ignore
+        lines = [f"{key} = {json.dumps(value)}" for key, value in keys.items()]
+        (folder / "study.toml").write_text("\n".join(lines))
+        run = plan_run(folder / "study.toml", folder / "run", 300)
+        for index in range(len(run.manifest.stage("extract").shards)):
+            tomphi.shard(run, "extract", index)
+        shuffles, in_engine, count = time_shuffles(run)
+        shards, start = run.manifest.stage("phi").shards, time.process_time()
+        for index in range(len(shards)):
+            tomphi.shard(run, "phi", index)
+        whole = time.process_time() - start
+    tasks = [task for shard in shards for task in shard.tasks]
+    planned = sum(task["seconds"] for task in tasks)
+    of_shuffles = sum(task["seconds"] for task in tasks if group_of(task) == SHUFFLED)
+    hours = whole * 8 * 10 * 4 * 13 * 3 / 3600
+    note = (
+        f"{hours:.0f} core-hours, if all of it grew with subnetworks and shuffles; `plan` says "
+        f"{planned:.0f} s, and {of_shuffles:.0f} s for the shuffles, which take {shuffles:.0f} s "
+        f"for {count:,} networks, with all else {shuffles / in_engine - 1:.0%} of the engine's time"
     )
+    return {"what": "a part of the workbook's Φ stage", "ours_s": whole, "note": note}
 
 
 ROWS = {
-    "whole-iit3": partial(whole_networks, "3.0"),
-    "whole-iit4": partial(whole_networks, "4.0"),
-    **{f"shuffle-{control}": partial(shuffle, control) for control in search.CONTROLS},
-    "shuffled-study": shuffled_study,
-    "demo": demo,
+    "release-iit3": partial(engine, "3.0", networks.COUNTS),
+    "release-iit4": partial(engine, "4.0", networks.COUNTS),
+    "release-subnetwork-iit3": partial(engine, "3.0", networks.SUBNETWORKS),
+    "release-subnetwork-iit4": partial(engine, "4.0", networks.SUBNETWORKS),
+    "release-five-nodes": partial(engine, "3.0", None),
+    "release-first-phi": partial(cold, ["-c", FIRST_CALLS]),
+    "release-demo": partial(cold, ["-m", "tomphi", "demo"]),
+    "workbook": workbook,
 }

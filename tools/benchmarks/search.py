@@ -3,10 +3,8 @@
 import argparse
 import tempfile
 import time
-from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
-from timeit import timeit
 from typing import Any
 
 import numpy as np
@@ -17,11 +15,9 @@ from tomphi.models.hidden import hidden_states
 from tomphi.models.loading import load_model
 from tomphi.network.method import SamplingMethod
 from tomphi.network.sampling import Responses, draw
-from tomphi.network.transitions import assumptions
 from tomphi.settings.models import ModelSpec
 from tomphi.studies.phi.sources.attended.attention import Pool, Stimulus
 from tools.benchmarks import generated
-from tools.calibration import chains
 
 WIDTH = 4096
 SEEDS = range(42, 47)
@@ -50,9 +46,9 @@ def _pool() -> Pool:
     return Pool(Stimulus(states, "standardized"), lengths, scores.__getitem__)
 
 
-def ours(control: str, seeds: range = SEEDS, markov_df: str = "moments") -> float:
+def ours(control: str, seeds: range = SEEDS) -> float:
     """Seconds a sample, from stored states to the chosen network."""
-    count, method = len(stored_states()[1]), SamplingMethod().updated(markov_df=markov_df)
+    count, method = len(stored_states()[1]), SamplingMethod()
     responses = Responses(("task", "stimulus"), np.zeros(count), np.arange(count))
     draw(_pool(), responses, method, control, 0)  # loads the kernels
     start = time.process_time()
@@ -93,27 +89,4 @@ def _row(control: str, args: argparse.Namespace) -> dict[str, Any]:
     }
 
 
-def markov(args: argparse.Namespace) -> dict[str, Any]:
-    """The two tests take turns, and each keeps its best time."""
-    states = chains.walks(chains.coupled, 4, max(SamplingMethod().budgets), 1)[0].copy()
-
-    def seconds(name: str) -> tuple[float, float]:
-        alone = timeit(
-            lambda: [assumptions(states[:n], 4, name) for n in SamplingMethod().budgets], number=50
-        )
-        return ours("temporal", range(40), name), alone / 50
-
-    old, new = np.min([[seconds("observed"), seconds("moments")] for _ in range(9)], axis=0)
-    return {
-        "what": 'a temporal search of 20 budgets, against one with markov_df = "observed"',
-        "baseline_s": old[0],
-        "ours_s": new[0],
-        "ratio": old[0] / new[0],
-        "note": f"of which the 20 tests take {1e3 * new[1]:.2f} ms, against {1e3 * old[1]:.2f} ms",
-    }
-
-
-ROWS: dict[str, Callable[[argparse.Namespace], dict[str, Any]]] = {
-    **{f"search-{control}": partial(_row, control) for control in CONTROLS},
-    "markov": markov,
-}
+ROWS = {f"search-{control}": partial(_row, control) for control in CONTROLS}

@@ -1,4 +1,4 @@
-"""A whole study at the paper's width, from stored states to report; two workers; start-up."""
+"""Whole studies at the paper's width, from stored states to report; the demo; start-up."""
 
 import argparse
 import os
@@ -10,43 +10,38 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
-import numpy as np
+import h5py
 
 import tomphi
-from tomphi.network.transitions import state_by_node
+from tomphi import iit
+from tomphi.compile import compile_all
 from tomphi.runs.local import run_locally
 from tomphi.runs.manifest import Run
 from tomphi.runs.planning import plan_run
-from tomphi.studies.phi.analysis.results_file import load_tables
+from tomphi.studies.phi.stages.samples.compute import compute_samples
+from tomphi.studies.phi.stages.samples.plan import SHUFFLED, group_of
 from tools.benchmarks import generated, search
+from tools.benchmarks.engine import Row, cold_copy
 
-PYPHI_STATES = {"3.0": 8, "4.0": 24}
-PYPHI_SECONDS = """
-import sys, time, numpy as np
-from tomphi import iit
-given = np.load(sys.argv[1])
-iit.phi(np.full((4, 2), 0.5), sys.argv[2], engine="pyphi")
-start = time.process_time()
-iit.phi(given["tpms"], sys.argv[2], given["states"], "pyphi")
-print(time.process_time() - start)
-"""
+DEFAULT: dict[str, Any] = {"method": "ensemble", "baselines": []}
+PAPER: dict[str, Any] = {"method": "paper", "attention": ["standardized"]}
 
 
 @contextmanager
-def _extracted(stimuli: int, layers: int, shard_seconds: float) -> Iterator[Run]:
-    """40 samples for each stimulus and layer, half of them spatial."""
+def _extracted(stimuli: int, shard_seconds: float, **settings: Any) -> Iterator[Run]:
+    """One layer. Each stimulus has two scores, of a hundred answers each."""
+    compile_all()
     with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
+        folder, tasks = Path(name), {"generated": (stimuli, 2)}
+        model = str(generated.write_model(folder / "model", search.WIDTH, depth=1))
         study = generated.write_study(
-            folder,
-            {"generated": (stimuli, 2)},
-            generated.POOL_TOKENS,
-            models=[str(generated.write_model(folder / "model", search.WIDTH, layers))],
-            layers=list(range(1, layers + 1)),
-            attention=["standardized"],
+            folder, tasks, generated.POOL_TOKENS, models=[model], layers=[1], **settings
         )
         run = plan_run(study, folder / "run", shard_seconds)
         for index in range(len(run.manifest.stage("extract").shards)):
@@ -54,47 +49,60 @@ def _extracted(stimuli: int, layers: int, shard_seconds: float) -> Iterator[Run]
         yield run
 
 
-def _cpu_seconds() -> float:
-    return sum(os.times()[:4])  # of this process and its finished children
-
-
-def _pyphi_seconds(run: Run, python: str) -> tuple[float, int]:
-    """PyPhi's mean for a sample, from random visited states; and the number of valid samples."""
-    results = load_tables(run.folder)
-    networks, states = np.nonzero(results.array("occupancy"))
-    tpms, total = state_by_node(results.array("counts")), 0.0
-    for version, count in PYPHI_STATES.items():
-        chosen = np.random.default_rng(0).choice(len(states), count, replace=False)
-        path = run.folder / "states.npz"
-        np.savez(path, tpms=tpms[networks[chosen]], states=np.eye(16, dtype=bool)[states[chosen]])
-        seconds = subprocess.check_output([python, "-c", PYPHI_SECONDS, path, version])
-        total += float(seconds.split()[-1]) / count * len(states)
-    return total / len(tpms), len(set(networks))
-
-
-def whole_study(args: argparse.Namespace) -> dict[str, Any]:
-    with _extracted(stimuli=21, layers=12, shard_seconds=30) as run:
-        planned = sum(shard.seconds for shard in run.manifest.stage("phi").shards)
-        start = _cpu_seconds()
-        command = [sys.executable, "-m", "tomphi", "run", run.manifest.study_path]
-        subprocess.run([*command, "--out", run.folder], capture_output=True, check=True)
-        ours = _cpu_seconds() - start
-        samples = len(load_tables(run.folder).samples)
-        pyphi, valid = _pyphi_seconds(run, args.pyphi_python)
-    baseline = pyphi + statistics.mean(search.with_scikit_learn(c)[0] for c in search.CONTROLS)
+def phi_stage(settings: dict[str, Any], args: argparse.Namespace) -> Row:
+    with _extracted(5, 30, **settings) as run:
+        shards, start = run.manifest.stage("phi").shards, time.process_time()
+        for index in range(len(shards)):
+            tomphi.shard(run, "phi", index)
+        seconds = time.process_time() - start
     return {
-        "what": f"{samples:,} samples at D = {search.WIDTH}, stored states to report, a sample",
-        "baseline_s": baseline,
-        "ours_s": ours / samples,
-        "ratio": baseline * samples / ours,
-        "note": f"generated states; {valid:,} valid; {ours:.0f} CPU seconds in all, and the plan "
-        f"estimated {planned:.0f}; PyPhi is scaled from {PYPHI_STATES} states of this run",
+        "what": f"the Φ stage of 5 stimuli at D = {search.WIDTH}, method {settings['method']!r}",
+        "ours_s": seconds,
+        "note": f"generated states; `plan` says {sum(shard.seconds for shard in shards):.0f} s",
     }
 
 
-def two_workers(args: argparse.Namespace) -> dict[str, Any]:
+def time_shuffles(run: Run) -> tuple[float, float, int]:
+    """The seconds of a run's shuffles, with storing; those within the engine; and the networks."""
+    phi, calls = iit.phi, []
+
+    def timed(tpms: Any, *arguments: Any, **options: Any) -> iit.PhiResult:
+        start = time.process_time()
+        result = phi(tpms, *arguments, **options)
+        calls.append((time.process_time() - start, len(tpms) * (result.version == "3.0")))
+        return result
+
+    start = time.process_time()
+    for shard in run.manifest.stage("phi").shards:
+        if tasks := [task for task in shard.tasks if group_of(task) == SHUFFLED]:
+            with patch.object(iit, "phi", timed), h5py.File(run.folder / "timed.h5", "w") as out:
+                compute_samples(run, replace(shard, tasks=tasks), out)
+    seconds, networks = map(sum, zip(*calls, strict=True))
+    return time.process_time() - start, seconds, networks
+
+
+def shuffle(args: argparse.Namespace) -> Row:
+    with _extracted(2, 30, **DEFAULT) as run:
+        seconds, engine, networks = time_shuffles(run)
+    return {
+        "what": f"a subnetwork under one shuffle, at D = {search.WIDTH}",
+        "ours_s": seconds / networks,
+        "note": f"of {networks:,}; all else takes {seconds / engine - 1:.0%} of the engine's time",
+    }
+
+
+def demo(args: argparse.Namespace) -> Row:
+    with cold_copy() as python:
+        start = time.perf_counter()
+        python("-m", "tomphi", "demo")
+        seconds = time.perf_counter() - start
+    note = f"wall time on {os.cpu_count()} cores, with the model downloaded"
+    return {"what": "tomphi demo, from cold kernels to its report", "ours_s": seconds, "note": note}
+
+
+def two_workers(args: argparse.Namespace) -> Row:
     seconds = {}
-    with _extracted(stimuli=6, layers=4, shard_seconds=1) as run:
+    with _extracted(4, 1, **DEFAULT) as run:
         for workers in (1, 2):
             shutil.rmtree(run.folder / "shards" / "phi", ignore_errors=True)
             start = time.perf_counter()
@@ -105,11 +113,11 @@ def two_workers(args: argparse.Namespace) -> dict[str, Any]:
         "baseline_s": seconds[1],
         "ours_s": seconds[2],
         "ratio": seconds[1] / seconds[2],
-        "note": f"wall time for 960 samples at D = {search.WIDTH}, the workers' start included",
+        "note": f"wall time for 4 stimuli at D = {search.WIDTH}, the workers' start included",
     }
 
 
-def start_up(args: argparse.Namespace) -> dict[str, Any]:
+def start_up(args: argparse.Namespace) -> Row:
     def seconds(*arguments: str | Path) -> float:
         start = time.perf_counter()
         subprocess.run(
@@ -117,7 +125,7 @@ def start_up(args: argparse.Namespace) -> dict[str, Any]:
         )
         return time.perf_counter() - start
 
-    with _extracted(stimuli=2, layers=1, shard_seconds=1) as run:
+    with _extracted(2, 1, **DEFAULT) as run:
         commands: list[list[str | Path]] = [["--help"], ["status", run.folder]]
         times = [statistics.median(seconds(*command) for _ in range(5)) for command in commands]
     return {
@@ -127,4 +135,11 @@ def start_up(args: argparse.Namespace) -> dict[str, Any]:
     }
 
 
-ROWS = {"study": whole_study, "workers": two_workers, "start": start_up}
+ROWS = {
+    "shuffle": shuffle,
+    "study": partial(phi_stage, DEFAULT),
+    "paper-study": partial(phi_stage, PAPER),
+    "workers": two_workers,
+    "demo": demo,
+    "start": start_up,
+}

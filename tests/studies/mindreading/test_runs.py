@@ -10,6 +10,7 @@ import transformers
 from typer.testing import CliRunner
 
 import tomphi
+from tests.models.plain import plain_log_probability
 from tests.studies.mindreading.simulate import simulate
 from tomphi.cli import build
 from tomphi.errors import InputError, RunError
@@ -23,7 +24,6 @@ from tomphi.settings.models import ModelSpec
 from tomphi.studies.mindreading.columns import CONDITION
 from tomphi.studies.mindreading.contamination import halves
 from tomphi.studies.mindreading.materials import load_battery
-from tools.benchmarks.mindreading import plain_log_probability
 
 pytestmark = pytest.mark.xdist_group("mindreading runs")
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"

@@ -4,13 +4,12 @@ They size shards and inform `plan`; no result depends on them.
 """
 
 from tomphi.measures.catalog import EXCESS
-from tomphi.network.limits import SHARED_TOKENS
+from tomphi.network.limits import SHARED_TOKENS, TRANSITIONS_A_STATE
 from tomphi.studies.phi.settings import Recipe
 from tomphi.studies.phi.stages.samples.columns import row_bytes
 from tomphi.studies.phi.stored_inputs import Tokens
 
 MATRIX_FLOPS = 45e9  # a second, in float64
-DENSER = 1.5  # what a subnetwork's Φ takes, against that of the search's sparser counts
 
 
 def _gram(tokens: int, width: int, rank: int) -> float:
@@ -60,8 +59,11 @@ def draw_seconds(recipe: Recipe, width: int, tokens: Tokens, control: str, obser
     network = seconds_under(recipe.versions, recipe.nodes, recipe.system, recipe.engine)
     networks = 1 + recipe.surrogates if observed or EXCESS in recipe.tested else 1
     if recipe.is_ensemble:
-        counting = 4e-5 + 4e-9 * sum(tokens["cells"])
-        return len(tokens["cells"]) * recipe.subnetworks * (DENSER * networks * network + counting)
+        least = recipe.min_tokens or TRANSITIONS_A_STATE * 2**recipe.nodes
+        scores = sum(cell > least for cell in tokens["cells"])  # the others have no network
+        counting = 2e-3 if observed else 1e-4  # with the tests of the assumptions, or without
+        each = networks * network + counting + 3e-9 * sum(tokens["cells"])
+        return 1e-4 + scores * recipe.subnetworks * each
     shared_tokens = _shared_tokens(recipe, tokens, control, observed)
     total = sum(tokens["cells"])
     seconds = 0.0
