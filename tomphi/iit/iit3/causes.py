@@ -30,6 +30,7 @@ from tomphi.iit.subsets import CAUSE, FIRST, SET, SIZE, SLOT, STATE
 
 # A purview and a share of it are numbered as a slot. For each: the slots of the share and of the
 # rest at each of the purview's states, and each node's place among the marginals of its side.
+# Both count floats, for `load_at`.
 _FACTORS = np.zeros((SLOTS, SETS, 2), dtype=np.uint16)
 _MARGINALS = np.zeros((SLOTS, NODES), dtype=np.uint16)
 for _t, (_purview, _share) in enumerate(zip(SET[:SLOTS].tolist(), STATE.tolist(), strict=False)):
@@ -40,12 +41,13 @@ for _t, (_purview, _share) in enumerate(zip(SET[:SLOTS].tolist(), STATE.tolist()
         _side = _share if _share & _bit else _purview ^ _share
         _MARGINALS[_t, _axis] = LANES * (FIRST_MARGINAL[_side] + SIZE[_side & _bit - 1])
 
+_BYTE = 255
 _TIES = (3 + NODES) / MILLION  # no distance ties with one that is shorter by this
 
 
 @bare_kernel
 def measure_causes(w: Workspace, slot: int, lanes: int) -> Lanes:
-    """Fill w.purview_phi for some lanes, and give its greatest. What is far less may be a bound."""
+    """Fill w.purview_phi for some lanes, and give its greatest. What is far less may be left at 0."""
     mechanism, best, rank = SET[slot], filled(0.0), 0
     while w.preference[CAUSE, mechanism, rank]:  # large ones first, which most often win
         purview, rank = w.preference[CAUSE, mechanism, rank], rank + 1
@@ -84,14 +86,15 @@ def _search(
 
     Gives the least, and how many are listed. Those too long to matter may be left out.
     """
-    size, start, whole = SIZE[SET[slot]], FIRST[purview], w.repertoire[slot]
+    size, start = SIZE[SET[slot]], FIRST[purview]
     least, count = where(floor < np.inf, np.inf, 0.0), 0
     for node in range(size):  # cut off from the whole purview
-        surplus, others = w.surplus[count if dimensions > 4 else 0], w.repertoire[w.rest[1 << node]]
+        surplus, others = _surplus(w, dimensions, count), w.repertoire[w.rest[1 << node]]
         for vertex in range(1 << dimensions):
-            surplus[vertex] = whole[start + vertex] - others[start + vertex]
+            surplus[vertex] = w.repertoire[slot, start + vertex] - others[start + vertex]
+        # No part holds the last node, so that one is cut off by the last partition of all.
         w.partition[count] = (1 << node + dimensions) - (node == size - 1)
-        least, count = _add(w, surplus, dimensions, count, least, least >= floor)
+        least, count = _add(w, dimensions, count, least, least >= floor)
     if dimensions > 4:
         least = _solve_flows(w, dimensions, count, least, floor)
 
@@ -99,33 +102,49 @@ def _search(
     for first in range(0, end, step):
         if not least >= floor:
             return least, count
-        part, share = first >> dimensions, first & (1 << dimensions) - 1
         limit = where(least >= floor, least + _TIES, -1.0)
-        near = _near(w, slot, purview, dimensions, part, share, limit)
-        near &= ~(255 * ((part & part - 1) | share == 0))  # listed above, or no partition
-        near &= ~(255 * (first + step == end) << 8 * (step - 1))
-        one, other = w.repertoire[w.part[part]], w.repertoire[w.rest[part]]
+        near = _near(w, slot, purview, dimensions, first, limit)
+        if first & first - 1 == 0 and first & (1 << dimensions) - 1 == 0:
+            near &= ~_BYTE  # no partition, or one of those above
+        if first + step == end:
+            near &= ~(_BYTE << 8 * (step - 1))
         while near:
             k = trailing_zeros(near) >> 3
-            lanes, near = near >> 8 * k & 255, near & ~(255 << 8 * k)
-            surplus, factors = (
-                w.surplus[count if dimensions > 4 else 0],
-                _FACTORS[start + share + k],
-            )
-            if dimensions >= 4:  # half of `parity_bound` rules out most
-                bound = filled(0.0)
-                for pair in range(0, 1 << dimensions, 2):
-                    even = pair | SIZE[pair] & 1
-                    bound += absolute(whole[start + even] - _product(one, other, factors[even]))
-                lanes &= bound < limit
+            lanes, near = near >> 8 * k & _BYTE, near & ~(_BYTE << 8 * k)
+            w.partition[count] = first + k
+            lanes = _fill_surplus(w, slot, purview, dimensions, count, lanes, limit)
             if lanes:
-                for vertex in range(1 << dimensions):
-                    surplus[vertex] = whole[start + vertex] - _product(one, other, factors[vertex])
-                w.partition[count] = first + k
-                least, count = _add(w, surplus, dimensions, count, least, lanes)
+                least, count = _add(w, dimensions, count, least, lanes)
     if dimensions > 4:
         least = _solve_flows(w, dimensions, count, least, floor)
     return least, count
+
+
+@inline_kernel
+def _surplus(w: Workspace, dimensions: int, k: int) -> Workspace:
+    """Where the k-th listed partition's is put. Only those that wait for a flow are kept."""
+    return w.surplus[k if dimensions > 4 else 0]
+
+
+@inline_kernel
+def _fill_surplus(
+    w: Workspace, slot: int, purview: int, dimensions: int, k: int, lanes: int, limit: Lanes
+) -> int:
+    """Give those of the lanes in which it may be within `limit`, and fill it if there are any."""
+    part, share = w.partition[k] >> dimensions, w.partition[k] & (1 << dimensions) - 1
+    one, other = w.repertoire[w.part[part]], w.repertoire[w.rest[part]]
+    whole, start = w.repertoire[slot], FIRST[purview]
+    surplus, factors = _surplus(w, dimensions, k), _FACTORS[start + share]
+    if dimensions >= 4:  # half of `parity_bound` rules out most
+        bound = filled(0.0)
+        for pair in range(0, 1 << dimensions, 2):
+            even = pair | SIZE[pair] & 1
+            bound += absolute(whole[start + even] - _product(one, other, factors[even]))
+        lanes &= bound < limit
+    if lanes:
+        for vertex in range(1 << dimensions):
+            surplus[vertex] = whole[start + vertex] - _product(one, other, factors[vertex])
+    return lanes
 
 
 @inline_kernel
@@ -134,16 +153,9 @@ def _product(one: Workspace, other: Workspace, places: Workspace) -> Lanes:
 
 
 @inline_kernel
-def _near(
-    w: Workspace,
-    slot: int,
-    purview: int,
-    dimensions: int,
-    part: int,
-    first_share: int,
-    limit: Lanes,
-) -> int:
-    """For up to eight shares, a byte each: the lanes in which the marginals are within `limit`."""
+def _near(w: Workspace, slot: int, purview: int, dimensions: int, first: int, limit: Lanes) -> int:
+    """For up to eight partitions, a byte each: the lanes whose marginals are within `limit`."""
+    part, first_share = first >> dimensions, first & (1 << dimensions) - 1
     whole, start, near = w.marginal[slot], FIRST[purview], 0
     one, other = w.marginal[w.part[part]], w.marginal[w.rest[part]]
     for k in range(min(8, 1 << dimensions)):
@@ -157,10 +169,9 @@ def _near(
 
 
 @inline_kernel
-def _add(
-    w: Workspace, surplus: Workspace, dimensions: int, count: int, least: Lanes, lanes: int
-) -> tuple[Lanes, int]:
+def _add(w: Workspace, dimensions: int, count: int, least: Lanes, lanes: int) -> tuple[Lanes, int]:
     """List a distance, unless a bound rules it out of these lanes. One that takes a flow waits."""
+    surplus = _surplus(w, dimensions, count)
     if dimensions >= 4:
         bound = parity_bound(surplus, dimensions)
         if not lanes & (bound < least + _TIES):

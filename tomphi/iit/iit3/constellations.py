@@ -33,8 +33,8 @@ def load_whole(w: Workspace, state: int) -> None:
 def distance_to_cut(w: Workspace, state: int, cut: int, limit: float) -> float:
     """In millionths, after `load_whole`; or, past `limit`, any bound that passes it.
 
-    Beyond four nodes a cost takes a flow. There all start as lower bounds, and only those that
-    an optimal plan could use are made exact.
+    Lower bounds on the costs are tried first, where there is a limit to pass. Beyond four nodes
+    each exact cost takes a flow, so only those that an optimal plan could use are computed.
     """
     p, batch, lane = w.problem[cut], cut // LANES, cut % LANES
     targets = _load_masses(w, p, state, batch, lane)
