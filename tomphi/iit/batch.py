@@ -85,7 +85,7 @@ def _in_threads(
         return dict(compute(tpms, wanted).arrays())
     # Ctrl-C reaches this thread alone, and a piece that has begun is finished: so they are short.
     seconds = len(tpms) * limits.seconds_per_network("3.0", tpms.shape[-1])
-    count = int(min(len(tpms), max(4 * workers, 10 * seconds)))
+    count = int(min(len(tpms), max(16 * workers, 10 * seconds)))
     pool = ThreadPoolExecutor(workers)
     try:
         pieces = pool.map(compute, np.array_split(tpms, count), np.array_split(wanted, count))

@@ -6,6 +6,7 @@ index that leaves a row of LANES floats reads or writes it as one `Lanes` value.
 """
 
 import hashlib
+import mmap
 import operator
 import threading
 from typing import Any
@@ -54,9 +55,11 @@ def record(fields: list[tuple[Any, ...]]) -> np.dtype[Any]:
 
 
 def allocate(dtype: np.dtype[Any]) -> Array:
-    """An array of one zeroed record, which starts a cache line. Untouched pages cost nothing."""
-    memory = np.zeros(dtype.itemsize + _CACHE_LINE, dtype=np.uint8)
-    return np.ndarray(1, dtype, memory, offset=-memory.ctypes.data % _CACHE_LINE)
+    """An array of one zeroed record, which starts a page. Untouched pages cost nothing.
+
+    numpy would ask for huge pages, which take longer to clear than most calls take in all.
+    """
+    return np.ndarray(1, dtype, mmap.mmap(-1, dtype.itemsize, access=mmap.ACCESS_COPY))
 
 
 def scratch(name: str, dtype: np.dtype[Any]) -> Array:

@@ -115,7 +115,7 @@ def sizes(args: argparse.Namespace) -> Row:
 def threads(args: argparse.Namespace) -> Row:
     """The two take turns. Each copy of a network is moved a little, so that it is computed."""
     tpms, visited = networks.read_counts(networks.SUBNETWORKS)
-    tpms = tpms * np.linspace(0.99, 1, 16)[:, None, None, None]
+    tpms = tpms * np.linspace(0.99, 1, 32)[:, None, None, None]
     iit.compile_kernels()
 
     def seconds(workers: int) -> float:

@@ -47,7 +47,7 @@ _TIES = (3 + NODES) / MILLION  # no distance ties with one that is shorter by th
 
 @bare_kernel
 def measure_causes(w: Workspace, slot: int, lanes: int) -> Lanes:
-    """Fill w.purview_phi for some lanes, and give its greatest. What is far less may be left at 0."""
+    """Fill w.purview_phi for some lanes, and give its greatest. What is far less may be 0."""
     mechanism, best, rank = SET[slot], filled(0.0), 0
     while w.preference[CAUSE, mechanism, rank]:  # large ones first, which most often win
         purview, rank = w.preference[CAUSE, mechanism, rank], rank + 1
