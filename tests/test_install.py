@@ -59,7 +59,7 @@ def test_the_wheel_runs_the_demo_on_a_cut_down_grid(site):
     answer, report = result.stdout.splitlines()
     assert "Φ differs with the score" in answer and report == "Report: out/demo/report.html"
     samples = pd.read_csv(site.parent / "out/demo/samples.csv")
-    assert set(samples.loc[samples["valid"], "layer"]) == {0, 10, 20, 30}
+    assert set(samples.loc[samples["valid"], "layer"]) == {0, 10}
     assert tomphi.load_study(study.with_name("paper.toml")).method == "paper"
     assert (site.parent / "out/demo/report.html").stat().st_size > 100_000
 

@@ -47,7 +47,8 @@ class Gallery:
         self._folder, self._prefix = folder / "figures", prefix
         self._names: set[str] = set()
 
-    def _stem(self, name: tuple[object, ...]) -> str:
+    def reserve(self, *name: object) -> str:
+        """The next figure's stem. One that is not drawn takes it too, so that no other's moves."""
         words = [re.sub(r"[^a-z0-9.]+", "_", str(part).lower()).strip("_.")[-32:] for part in name]
         stem = "-".join([self._prefix, *words])
         stem = stem if len(stem) <= 200 else stem[:160] + stem[-40:]
@@ -58,7 +59,10 @@ class Gallery:
     def add(self, figure: Figure | Drawing | str, *name: object) -> Picture:
         """A figure, a function that draws it, or its SVG."""
         figure = figure() if callable(figure) else figure
-        text, file = figure if isinstance(figure, str) else svg(figure), f"{self._stem(name)}.svg"
+        text, file = (
+            figure if isinstance(figure, str) else svg(figure),
+            f"{self.reserve(*name)}.svg",
+        )
         atomic.write_text(self._folder / file, text)
         return Picture(file, text.encode())
 
@@ -72,7 +76,7 @@ class Catalog(Gallery):
 
     def add(self, figure: Figure | Drawing | str, *name: object) -> Picture:
         assert callable(figure)
-        self.drawings[stem := self._stem(name)] = figure
+        self.drawings[stem := self.reserve(*name)] = figure
         return Picture(f"{stem}.svg", b"")
 
 

@@ -5,7 +5,9 @@ import pytest
 
 import tomphi
 from tests.runs.small import fresh
+from tomphi.studies.phi.analysis.cases import ranked
 from tomphi.studies.phi.findings import ladder
+from tomphi.studies.phi.report import compose
 
 pytestmark = pytest.mark.xdist_group("report")
 MARKUP = '</template><img src=x onerror="window.hit=1"> $x^$ & \''
@@ -84,6 +86,37 @@ def test_figures_are_saved_as_svg_and_formulas_stay_text_in_tables(study):
     kinds = {path.stem.split("-")[-1] for path in study.out.glob("figures/*.svg")}
     assert kinds >= {"violins", "stimuli", "good", "scatter", "auc", "null", "map", "invalid"}
     assert set(study.table()["task"]) == {f"'{FORMULA}", "False belief"}
+
+
+def test_only_the_strongest_settings_are_drawn_and_keep_their_names(
+    tmp_path, tiny_model, monkeypatch, chromium_page
+):
+    """Neither task's name leaves a letter in a file's, so numbers tell their figures apart."""
+    study = fresh(tmp_path, tiny_model)
+    for name in ("responses.csv", "stimuli.csv"):
+        table = pd.read_csv(tmp_path / name)
+        table = table.replace({"Hidden motives": "动机", "False belief": "信念"})
+        table.to_csv(tmp_path / name, index=False)
+    keys = {"attention": ["standardized"], "controls": ["temporal"], "layers": [1], "nodes": 2}
+    study.compute(tasks=None, spans=None, span_labels=None, baselines=["no_model"], **keys)
+
+    def figures(most):
+        monkeypatch.setattr(compose, "MOST_DRAWN", most)
+        tomphi.report(study.out)
+        return {path.stem: path.read_text("utf-8") for path in study.out.glob("figures/*.svg")}
+
+    every, few = figures(12), figures(1)
+    assert [sum("violins" in name for name in names) for names in (every, few)] == [3, 1]
+    assert few.items() <= every.items()
+    results = tomphi.load_results(study.out)
+    assert sum("violins" in name for name in results.figure_names()) == 6
+    strongest = ranked(results.without_baselines().criteria).index[0]
+    for case, is_drawn in ((strongest, True), (results.criteria.index[-1], False)):
+        chromium_page.goto("about:blank")
+        chromium_page.goto(f"{(study.out / 'report.html').as_uri()}#case={case}")
+        assert (chromium_page.locator("#view img[data-packed]").count() > 1) == is_drawn
+        assert ("RUN --case N" in chromium_page.inner_text("#view")) != is_drawn
+        assert results.figure("violins", case=case).axes
 
 
 def test_a_run_with_no_valid_sample_says_so_and_names_collapsed_layers(tmp_path, tiny_model):

@@ -113,16 +113,21 @@ def _views(every: list[View], gallery: Gallery, drawn: Container[str]) -> dict[s
     for view in every:
         first = view.cases.iloc[0]
         alike.setdefault(first["view"].split("-", 2)[2], []).append(view)
-        figures = [
-            (gallery.add(figure, *first[[*KEYS, "analysis"]], kind), caption)
-            for kind, figure, caption in (drawing.figures(view) if first["view"] in drawn else ())
-        ]
+        figures = []
+        for kind, figure, caption in drawing.figures(view):
+            name = [*first[[*KEYS, "analysis"]], kind]
+            if first["view"] in drawn:
+                figures.append((gallery.add(figure, *name), caption))
+            else:
+                gallery.reserve(*name)
         shown.append({"key": first["view"], "figures": figures, "valid": not view.samples.empty})
     last = {}
     for key, same in alike.items():
+        name = [*same[0].cases.iloc[0][[*KEYS[2:], "analysis"]], "last-layer"]
         if any(view.cases.iloc[0]["view"] in drawn for view in same):
-            name = same[0].cases.iloc[0][[*KEYS[2:], "analysis"]]
-            last[key] = gallery.add(partial(pooled.distributions, same), *name, "last-layer")
+            last[key] = gallery.add(partial(pooled.distributions, same), *name)
+        else:
+            gallery.reserve(*name)
     return {"views": shown, "pooled": last}
 
 
