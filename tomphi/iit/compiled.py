@@ -69,11 +69,12 @@ class _Part(codegen.JITCodeLibrary):
     def _optimize_functions(self, module: Any) -> None:
         pass
 
-    def _optimize_final_module(self) -> None:
-        pass
-
-    def _finalize_final_module(self) -> None:
+    def finalize(self) -> None:
         self._finalized = True
+
+    def with_callees(self) -> list[Any]:
+        """Each after one that calls it, since the linker takes only what is called so far."""
+        return [self, *dict.fromkeys(self._linking_libraries)]
 
 
 entry_kernel = kernel(
@@ -141,7 +142,7 @@ def bare_kernel(function: Callable[..., Any], inline: bool = False) -> Any:
     @lower_builtin(function, types.VarArg(types.Any))
     def call(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         compiled = _compile(function, signature.args, inline)
-        context.add_linking_libs([compiled.library])
+        context.add_linking_libs(compiled.library.with_callees())
         return context.call_internal(builder, compiled.fndesc, signature, values)
 
     templates.infer_global(function, types.Function(Template))

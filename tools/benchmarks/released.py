@@ -87,18 +87,20 @@ def engine(version: str, counts: Path | None, args: argparse.Namespace) -> Row:
     return as_row(f"IIT {version}, {counts.name if counts else 'fMRI'}", before, now, note)
 
 
-def cold(words: list[str], args: argparse.Namespace) -> Row:
+def cold(words: list[str], turns: int, args: argparse.Namespace) -> Row:
     seconds = []
-    for tree in _trees():
+    for tree in _trees() * turns:
         with cold_copy(tree) as python:
             start = time.perf_counter()
             python(*words)
             seconds.append(time.perf_counter() - start)
-    return as_row("from cold kernels", seconds[0], seconds[1], "wall time")
+    return as_row(
+        "from cold kernels", sum(seconds[::2]) / turns, sum(seconds[1::2]) / turns, "wall time"
+    )
 
 
 def workbook(args: argparse.Namespace) -> Row:
-    """One random layer of the paper's width, with 4 of 32 subnetworks and 99 of 999 shuffles."""
+    """One random layer of the paper's width, with 19 of 999 shuffles."""
     import transformers
 
     compile_all()
@@ -112,7 +114,7 @@ def workbook(args: argparse.Namespace) -> Row:
         )
         transformers.LlamaForCausalLM(config).save_pretrained(folder / "model")
         keys = {"responses": str(next((DATA / "strachan").glob("*.xlsx"))), "models": ["./model"]}
-        keys |= {"layers": [1], "baselines": [], "subnetworks": 4, "seeds": [42]}  # type: ignore
+        keys |= {"layers": [1], "baselines": [], "permutations": 19}  # type: ignore
         lines = [f"{key} = {json.dumps(value)}" for key, value in keys.items()]
         (folder / "study.toml").write_text("\n".join(lines))
         run = plan_run(folder / "study.toml", folder / "run", 300)
@@ -126,9 +128,9 @@ def workbook(args: argparse.Namespace) -> Row:
     tasks = [task for shard in shards for task in shard.tasks]
     planned = sum(task["seconds"] for task in tasks)
     of_shuffles = sum(task["seconds"] for task in tasks if group_of(task) == SHUFFLED)
-    hours = whole * 8 * 10 * 4 * 13 * 3 / 3600
+    hours = whole * 50 * 4 * 13 * 3 / 3600
     note = (
-        f"{hours:.0f} core-hours, if all of it grew with subnetworks and shuffles; `plan` says "
+        f"{hours:.0f} core-hours, if all of it grew with the shuffles; `plan` says "
         f"{planned:.0f} s, and {of_shuffles:.0f} s for the shuffles, which take {shuffles:.0f} s "
         f"for {count:,} networks, with all else {shuffles / in_engine - 1:.0%} of the engine's time"
     )
@@ -141,7 +143,7 @@ ROWS = {
     "release-subnetwork-iit3": partial(engine, "3.0", networks.SUBNETWORKS),
     "release-subnetwork-iit4": partial(engine, "4.0", networks.SUBNETWORKS),
     "release-five-nodes": partial(engine, "3.0", None),
-    "release-first-phi": partial(cold, ["-c", FIRST_CALLS]),
-    "release-demo": partial(cold, ["-m", "tomphi", "demo"]),
+    "release-first-phi": partial(cold, ["-c", FIRST_CALLS], 3),
+    "release-demo": partial(cold, ["-m", "tomphi", "demo"], 1),
     "workbook": workbook,
 }
