@@ -20,7 +20,6 @@ MODULES = [
     "extraction",
     "mindreading",
     "study",
-    "released",
     "aggregation",
     "cluster",
     "series",

@@ -72,7 +72,7 @@ def as_row(what: str, baseline: float, ours: float, note: str) -> Row:
     return {"what": what, **times, "note": note}
 
 
-def pyphi_network(args: argparse.Namespace, version: str, counts: Path) -> tuple[float, str]:
+def _pyphi_network(args: argparse.Namespace, version: str, counts: Path) -> tuple[float, str]:
     """PyPhi's seconds for the visited states of a counted network, from a sample of states."""
     tpms, visited = networks.read_counts(counts)
     states = (visited & np.array([networks.reachable(tpm) for tpm in tpms])).sum(axis=1).mean()
@@ -83,7 +83,7 @@ def pyphi_network(args: argparse.Namespace, version: str, counts: Path) -> tuple
 
 
 def four_nodes(version: str, counts: Path | None, args: argparse.Namespace) -> Row:
-    baseline, note = pyphi_network(args, version, counts or args.counts)
+    baseline, note = _pyphi_network(args, version, counts or args.counts)
     tpms, visited = networks.read_counts(counts or args.counts)
     ours = native_seconds(tpms, version, visited) / len(tpms)
     what = f"IIT {version}, a four-node network, against PyPhi"
@@ -130,12 +130,12 @@ def threads(args: argparse.Namespace) -> Row:
 
 
 @contextmanager
-def cold_copy(tree: Path = ROOT) -> Iterator[Callable[..., str]]:
-    """A function that runs Python on a copy of a checkout that has compiled no kernel."""
+def cold_copy() -> Iterator[Callable[..., str]]:
+    """A function that runs Python on a copy of the checkout that has compiled no kernel."""
     with tempfile.TemporaryDirectory() as name:
         for part in ("tomphi", "manifests", "slurm", "containers"):
             shutil.copytree(
-                tree / part, Path(name, part), ignore=shutil.ignore_patterns("*.kernel")
+                ROOT / part, Path(name, part), ignore=shutil.ignore_patterns("*.kernel")
             )
         unset = {"NUMBA_CACHE_DIR", *ONE_THREAD}
         environment = {key: value for key, value in os.environ.items() if key not in unset}

@@ -62,7 +62,7 @@ def phi_stage(settings: dict[str, Any], args: argparse.Namespace) -> Row:
     }
 
 
-def time_shuffles(run: Run) -> tuple[float, float, int]:
+def _time_shuffles(run: Run) -> tuple[float, float, int]:
     """The seconds of a run's shuffles, with storing; those within the engine; and the networks."""
     phi, calls = iit.phi, []
 
@@ -83,7 +83,7 @@ def time_shuffles(run: Run) -> tuple[float, float, int]:
 
 def shuffle(args: argparse.Namespace) -> Row:
     with _extracted(2, 30, **DEFAULT) as run:
-        seconds, engine, networks = time_shuffles(run)
+        seconds, engine, networks = _time_shuffles(run)
     return {
         "what": f"a subnetwork under one shuffle, at D = {search.WIDTH}",
         "ours_s": seconds / networks,
