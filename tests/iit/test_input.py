@@ -37,7 +37,7 @@ def with_entry(value):
         ({"tpm": [[0.5], [0.5]]}, "at least 2 nodes"),
         (
             {"tpm": np.zeros((128, 7))},
-            r"3.0 is limited to 6 nodes, got 7.*estimated [\d.]+ minutes",
+            r"3.0 is limited to 6 nodes, got 7.*estimated 64 seconds",
         ),
         ({"tpm": np.zeros((512, 9)), "version": "4.0"}, "4.0 is limited to 8 nodes, got 9"),
         ({"tpm": np.zeros((2**17, 17))}, "a network is limited to 16 nodes, got 17"),
