@@ -83,7 +83,8 @@ def _in_threads(
     """A result's arrays. The kernels let go of the interpreter's lock, so threads are enough."""
     if workers == 1 or len(tpms) < 2:
         return dict(compute(tpms, wanted).arrays())
-    # Ctrl-C reaches this thread alone, and a piece that has begun is finished: so they are short.
+    # Ctrl-C reaches this thread alone, and a piece that has begun is finished: so they are short,
+    # about a tenth of a second under the slowest version.
     seconds = len(tpms) * limits.seconds_per_network("3.0", tpms.shape[-1])
     count = int(min(len(tpms), max(16 * workers, 10 * seconds)))
     pool = ThreadPoolExecutor(workers)

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from tomphi.iit.compiled import bare_kernel, entry_kernel, spend
+from tomphi.iit.compiled import bare_kernel, entry_kernel, inline_kernel, spend
 from tomphi.iit.connections import subsets_of
 from tomphi.iit.memory import Array, opened, record, scratch
 
@@ -45,6 +45,12 @@ _LAST = np.array([max(nodes.bit_length() - 1, 0) for nodes in range(SETS)])[SET]
 PARENT = SLOT[SET & ~(1 << _LAST), STATE]
 LAST_UNIT = (2 * _LAST + (STATE >> _LAST)).astype(np.uint8)
 """Slot k is slot PARENT[k] with unit state LAST_UNIT[k] added."""
+
+
+@inline_kernel
+def even_of(pair: int) -> int:
+    """Of the states `pair` and `pair + 1`, the one with an even number of nodes on."""
+    return pair | SIZE[pair] & 1
 
 
 @bare_kernel

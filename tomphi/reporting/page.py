@@ -56,13 +56,10 @@ class Gallery:
         self._names.add(stem)
         return stem
 
-    def add(self, figure: Figure | Drawing | str, *name: object) -> Picture:
-        """A figure, a function that draws it, or its SVG."""
+    def add(self, figure: Figure | Drawing, *name: object) -> Picture:
+        """A figure, or a function that draws it."""
         figure = figure() if callable(figure) else figure
-        text, file = (
-            figure if isinstance(figure, str) else svg(figure),
-            f"{self.reserve(*name)}.svg",
-        )
+        text, file = svg(figure), f"{self.reserve(*name)}.svg"
         atomic.write_text(self._folder / file, text)
         return Picture(file, text.encode())
 
@@ -74,7 +71,7 @@ class Catalog(Gallery):
         super().__init__(Path(), prefix)
         self.drawings: dict[str, Drawing] = {}
 
-    def add(self, figure: Figure | Drawing | str, *name: object) -> Picture:
+    def add(self, figure: Figure | Drawing, *name: object) -> Picture:
         assert callable(figure)
         self.drawings[stem := self.reserve(*name)] = figure
         return Picture(f"{stem}.svg", b"")

@@ -101,8 +101,8 @@ def _analyse(
         states = _load_network(w, tpms[network], wanted[network])
         for state in range(1 << w.nodes):
             if states >> state & 1:
-                vectors = by_mechanism[network, state], mechanism_phi[network, state]
-                value, tied[network, state] = _analyse_state(w, state, vectors[0], vectors[1])
+                shares, own = by_mechanism[network, state], mechanism_phi[network, state]
+                value, tied[network, state] = _analyse_state(w, state, shares, own)
                 phi[network, state] = system_phi[network, state] = value
 
 

@@ -26,7 +26,7 @@ from tomphi.iit.lanes import (
     where,
 )
 from tomphi.iit.memory import Workspace
-from tomphi.iit.subsets import CAUSE, FIRST, SET, SIZE, SLOT, STATE
+from tomphi.iit.subsets import CAUSE, FIRST, SET, SIZE, SLOT, STATE, even_of
 
 # A purview and a share of it are numbered as a slot. For each: the slots of the share and of the
 # rest at each of the purview's states, and each node's place among the marginals of its side.
@@ -138,7 +138,7 @@ def _fill_surplus(
     if dimensions >= 4:  # half of `parity_bound` rules out most
         bound = filled(0.0)
         for pair in range(0, 1 << dimensions, 2):
-            even = pair | SIZE[pair] & 1
+            even = even_of(pair)
             bound += absolute(whole[start + even] - _product(one, other, factors[even]))
         lanes &= bound < limit
     if lanes:

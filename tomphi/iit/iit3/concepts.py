@@ -23,6 +23,7 @@ def find_concepts(w: Workspace) -> None:
     everything = (1 << w.nodes) - 1
     for batch in range((everything + LANES - 1) // LANES):
         apply_cuts(w, batch * LANES)
+        cuts = (1 << LANES) - 1 & ~w.holding[everything]  # the lanes that hold one
         _expand(w, batch, 0, (1 << LANES) - 1)
         for slot in range(1, FIRST[everything + 1]):
             if not w.needed[slot]:
@@ -30,7 +31,6 @@ def find_concepts(w: Workspace) -> None:
             spend(w, 1 << 4 * w.nodes - 3)
             fill_repertoires(w, slot)
             load_parts(w, slot)
-            cuts = (1 << LANES) - 1 & ~w.holding[everything]
             lanes, effect_tied = _core(w, batch, slot, EFFECT, cuts)
             lanes, cause_tied = _core(w, batch, slot, CAUSE, lanes)
             if not (w.phi[0, slot, 0] > 0 if batch else lanes & 1):

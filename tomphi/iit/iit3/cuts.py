@@ -8,11 +8,12 @@ import numpy as np
 
 from tomphi.iit.compiled import bare_kernel, inline_kernel
 from tomphi.iit.iit3.constellations import distance_to_cut, load_whole
+from tomphi.iit.iit3.partitions import load_parts
 from tomphi.iit.iit3.rounding import MILLION, POSITIVE, cut_key, tie_margin, ties_with
 from tomphi.iit.iit3.workspace import CAUSE_ON, CAUSE_STATE, EFFECT_ON
 from tomphi.iit.lanes import LANES, Lanes, absolute, filled, in_lane, maximum, store_at
 from tomphi.iit.memory import Workspace
-from tomphi.iit.subsets import SIZE, SLOT
+from tomphi.iit.subsets import SLOT, even_of
 
 
 @bare_kernel
@@ -55,33 +56,35 @@ def minimum_cut(w: Workspace, state: int) -> tuple[float, int, bool]:
 def _bound_cuts(w: Workspace, state: int) -> None:
     """Fill w.cut_bound with lower bounds on Φ, from the coordinates in which concepts differ."""
     size = 1 << w.nodes
+    load_parts(w, SLOT[size - 1, state])  # every mechanism is a part of the whole
     for first in range(0, size - 1, LANES):
         batch, rounding = first // LANES, filled(0.0)
         for mechanism in range(1, size):  # what rounding may take off each distance
-            slot = w.part[mechanism] = SLOT[mechanism, state]
+            slot = w.part[mechanism]
             rounding += (w.phi[0, slot, 0] + w.phi[batch, slot]) * (1 / MILLION)
         effects = marginals = even = odd = filled(0.0)
         for node in range(w.nodes):
             effects += _gap(w, batch, EFFECT_ON + node)
             marginals += _gap(w, batch, CAUSE_ON + node)
         for pair in range(0, size, 2):
-            even += _gap(w, batch, CAUSE_STATE + (pair | SIZE[pair] & 1))
-            odd += _gap(w, batch, CAUSE_STATE + (pair | ~SIZE[pair] & 1))
+            even += _gap(w, batch, CAUSE_STATE + even_of(pair))
+            odd += _gap(w, batch, CAUSE_STATE + (even_of(pair) ^ 1))
         store_at(w.cut_bound, first, effects + maximum(marginals, maximum(even, odd)) - rounding)
         store_at(w.cut_phi, first, filled(np.inf))
 
 
 @inline_kernel
 def _gap(w: Workspace, batch: int, coordinate: int) -> Lanes:
-    """How far φ must travel along one coordinate: on each side of the null concept, the change in
-    φ times its distance from there. The uncut network, in the first lane, must come first.
+    """How far φ must travel along one coordinate.
+
+    That is the change, on each side of the null concept, in φ times its distance from there.
+    Batch 0 must come first, as its first lane is the uncut network.
     """
     origin, concepts = w.concept[0, 0, coordinate], w.concept[batch]
     signed = unsigned = filled(0.0)
     for mechanism in range(1, 1 << w.nodes):
-        moment = w.phi[batch, w.part[mechanism]] * (
-            concepts[w.part[mechanism], coordinate] - origin
-        )
+        slot = w.part[mechanism]
+        moment = w.phi[batch, slot] * (concepts[slot, coordinate] - origin)
         signed, unsigned = signed + moment, unsigned + absolute(moment)
     whole = w.whole_moments[coordinate]
     if batch == 0:

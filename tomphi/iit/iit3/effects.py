@@ -23,7 +23,7 @@ _HALF = 0.499  # millionths from a whole one, past which the last bits may decid
 @bare_kernel
 def measure_effects(w: Workspace, slot: int, lanes: int) -> Lanes:
     """Fill w.purview_phi for some lanes, and give its greatest. What is far less may be 1 off."""
-    _least_distances(w, slot)
+    everywhere = _least_distances(w, slot)
     purviews, longest, count = w.preference[EFFECT, SET[slot]], filled(0.0), 0
     while purviews[count]:
         longest, count = maximum(longest, w.effect_distance[purviews[count]]), count + 1
@@ -32,9 +32,7 @@ def measure_effects(w: Workspace, slot: int, lanes: int) -> Lanes:
         purview = purviews[rank]
         distance = w.effect_distance[purview]
         phi = w.purview_phi[purview] = millionths(distance)
-        doubtful = (
-            w.doubtful[0] | w.doubtful[purview] | (absolute(distance * MILLION - phi) > _HALF)
-        )
+        doubtful = everywhere | w.doubtful[purview] | (absolute(distance * MILLION - phi) > _HALF)
         if doubtful & (distance > floor):
             _settle(w, slot, purview, doubtful & (distance > floor))
         best = maximum(best, w.purview_phi[purview])
@@ -42,8 +40,11 @@ def measure_effects(w: Workspace, slot: int, lanes: int) -> Lanes:
 
 
 @bare_kernel
-def _least_distances(w: Workspace, slot: int) -> None:
-    """Fill each purview's least distance, and the lanes in which another may tie with it."""
+def _least_distances(w: Workspace, slot: int) -> int:
+    """Fill each purview's least distance, and the lanes in which another may tie with it.
+
+    Gives the lanes in which that may be so of any purview.
+    """
     whole, everywhere = (1 << SIZE[SET[slot]]) - 1, 0
     for node in range(w.nodes):
         on = w.cut_probability[2 * node + 1]
@@ -69,7 +70,7 @@ def _least_distances(w: Workspace, slot: int) -> None:
                 distance = w.least_moves[purview] = w.least_moves[others] + minimum(one, other)
                 w.doubtful[purview] |= nearly_equal(w.effect_distance[purview], distance, _TIES)
                 w.effect_distance[purview] = minimum(w.effect_distance[purview], distance)
-    w.doubtful[0] = everywhere
+    return everywhere
 
 
 @bare_kernel

@@ -8,7 +8,7 @@ heights have a short description, which gives a formula. Beyond, see `flow.py`.
 from tomphi.iit.compiled import bare_kernel, inline_kernel
 from tomphi.iit.lanes import Lanes, absolute, filled, maximum
 from tomphi.iit.memory import Workspace
-from tomphi.iit.subsets import SIZE
+from tomphi.iit.subsets import even_of
 
 Eight = tuple[Lanes, ...]
 
@@ -18,8 +18,8 @@ def parity_bound(d: Workspace, dimensions: int) -> Lanes:
     """A lower bound: earth must leave or enter each vertex of a parity, and no step serves two."""
     even = odd = filled(0.0)
     for pair in range(0, 1 << dimensions, 2):
-        even += absolute(d[pair | SIZE[pair] & 1])
-        odd += absolute(d[pair | ~SIZE[pair] & 1])
+        even += absolute(d[even_of(pair)])
+        odd += absolute(d[even_of(pair) ^ 1])
     return maximum(even, odd)
 
 

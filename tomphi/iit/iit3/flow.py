@@ -6,7 +6,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from tomphi.iit.compiled import bare_kernel, inline_kernel
 from tomphi.iit.iit3.workspace import NODES, SETS
 from tomphi.iit.memory import Workspace
-from tomphi.iit.subsets import SIZE
+from tomphi.iit.subsets import even_of
 
 _DUST = 1e-15
 _NEIGHBOURS = (1 << (np.arange(SETS)[:, None] ^ 1 << np.arange(NODES))).sum(axis=1)
@@ -45,7 +45,7 @@ def flow_emd(w: Workspace, dimensions: int, limit: float) -> float:
             sources ^= (w.earth[source] <= _DUST) << source
             sinks ^= (w.earth[sink] >= -_DUST) << sink
             continue
-        for x in range(size):
+        for x in range(size):  # edges now lead down out of the raised set, and none down into it
             raised = seen >> x & 1
             distance += 2 * raised * w.earth[x]
             around = _NEIGHBOURS[x] & (2 << size - 1) - 1
@@ -61,11 +61,11 @@ def _start(w: Workspace, dimensions: int) -> float:
     """
     size, even, odd, low = 1 << dimensions, 0.0, 0.0, 0
     for pair in range(0, size, 2):
-        even += abs(w.earth[pair | SIZE[pair] & 1])
-        odd += abs(w.earth[pair | ~SIZE[pair] & 1])
+        even += abs(w.earth[even_of(pair)])
+        odd += abs(w.earth[even_of(pair) ^ 1])
         w.carrying[pair] = w.carrying[pair + 1] = 0
     for pair in range(0, size, 2):
-        x = pair | SIZE[pair] + (odd > even) & 1
+        x = even_of(pair) ^ (odd > even)
         high, carrying = w.earth[x] > 0, 0
         sign, left = 2.0 * high - 1.0, abs(w.earth[x])
         for axis in range(dimensions):
@@ -79,7 +79,7 @@ def _start(w: Workspace, dimensions: int) -> float:
         w.earth[x], w.carrying[x] = sign * left, carrying
         w.downhill[x], low = high * (_NEIGHBOURS[x] & (2 << size - 1) - 1), low | (not high) << x
     for pair in range(0, size, 2):
-        y = pair | SIZE[pair] + (odd <= even) & 1
+        y = even_of(pair) ^ (odd <= even)
         w.downhill[y] = _NEIGHBOURS[y] & low
     return odd if odd > even else even
 

@@ -1,4 +1,4 @@
-"""Estimates of time and disk, fitted on one core of an AMD EPYC (Zen 5).
+"""Estimates of time and disk, fitted on one core of AMD EPYCs (Zen 4 and 5).
 
 They size shards and inform `plan`; no result depends on them.
 """
