@@ -25,7 +25,7 @@ from tomphi.errors import InputError, RunError
 
 COMMANDS = {
     "Start here": {examples: "demo examples"},
-    "Prepare a study": {corpus: "init check spans augment"},
+    "Prepare a study": {corpus: "init answer check spans augment"},
     "Run it, and read the results": {runs: "run status aggregate report sample verify prune"},
     "Ask what a result is worth": {nulls: "power robustness"},
     "Write it up": {publishing: "figure methods"},

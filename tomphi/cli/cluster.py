@@ -25,7 +25,7 @@ def plan(
     made = planning.plan(study, out, profile, shard_seconds)
     print(*made.estimate, sep="\n")
     print(f"Scripts in {made.scripts[0].parent}: {', '.join(path.name for path in made.scripts)}")
-    hub = any(not model.is_folder for model in made.run.manifest.models.values())
+    hub = any(not model.is_folder for model in made.run.manifest.loadable.values())
     steps = [
         f"tomphi {verb} {shlex.quote(str(out or study))}"
         for verb in ["prefetch"] * hub + ["submit"]

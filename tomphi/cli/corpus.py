@@ -49,11 +49,40 @@ def check(
     print(json.dumps(found, indent=2) if as_json else study_of(found["kind"]).describe(found))
 
 
-def _with_file(study: Path, key: str, default: str) -> tuple[Any, Path, str]:
-    """A Φ study, the file that its `key` names or else a default, and what to say of that."""
+def _phi_study(study: Path) -> Any:
     settings = load_study(study)
     if settings.kind != "phi":
         raise InputError(f"{study}: this command is for a Φ study, not a {settings.kind} one")
+    return settings
+
+
+def answer(
+    study: Study,
+    answers: Annotated[int, Option(min=1, max=10_000, help="To each story.")] = 100,
+    max_tokens: Annotated[int, Option(min=2, help="Where an answer is cut off.")] = 40,
+    temperature: Annotated[float, Option(min=0, max=2, help="Of the sampling.")] = 1.0,
+    seed: Annotated[int, Option(min=0, help="Decides the draws.")] = 0,
+    model: Annotated[
+        str | None, Option(metavar="LABEL", help="The one that answers, if the study has several.")
+    ] = None,
+    device: Annotated[Literal["auto", "cpu", "cuda"], Option(help="Where it runs.")] = "auto",
+) -> None:
+    """Have the study's model answer each story many times, and write its `responses`."""
+    from tomphi.studies.phi import answering
+
+    if math.isnan(temperature):
+        raise InputError("--temperature: expected a number from 0 to 2")
+    settings = _phi_study(study)
+    how = answering.Sampling(answers, max_tokens, temperature, seed)
+    table = answering.write_answers(settings, how, model, device)
+    print(answering.describe_answers(table, settings.responses))
+
+
+def _with_file(study: Path, key: str, default: str) -> tuple[Any, Path, str]:
+    """A Φ study, the file that its `key` names or else a default, and what to say of that."""
+    settings = _phi_study(study)
+    if settings.activations is not None:
+        raise InputError(f"{study}: this command is for texts, and the study has `activations`")
     if named := getattr(settings, key):
         return settings, named, ""
     advice = f'\nTo use it, add this line at the top of {study}:\n{key} = "{default}"'

@@ -102,8 +102,8 @@ def estimate(
     merged = sum(shard.bytes for stage in manifest.stages[-1:] for shard in stage.shards)
     lines.append(f"{AGGREGATE}: 1 job, about {_size(merged)} of disk")
     on_gpu = any(request.gpus for request in requests.values())
-    for label, model in manifest.models.items():
+    for label, model in manifest.loadable.items():
         lines.append(f"{label}: about {model.memory_gb:.1f} GB of GPU memory, or of RAM on a CPU")
-    if manifest.models and not on_gpu:
+    if manifest.loadable and not on_gpu:
         lines.append("Models will run on CPUs; for GPUs, set `gpus` under [extract] in a profile.")
     return lines + warnings

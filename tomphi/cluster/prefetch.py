@@ -14,7 +14,7 @@ def prefetch(source: "StudySource | Run") -> list[tuple[ModelInfo, Path]]:
     cache = None
     if isinstance(source, Run) or (isinstance(source, str | PathLike) and Path(source).is_dir()):
         run = Run(source)
-        models = list(run.manifest.models.values())
+        models = list(run.manifest.loadable.values())
         if site := read_site(run):
             cache = Path(site.hub_cache)
     else:

@@ -26,6 +26,8 @@ from tomphi.models.folders import (
 from tomphi.models.hub import hub_file, hub_tensors, repository_folder, unavailable
 from tomphi.settings.models import NO_MODEL, RANDOM_WEIGHTS, Baseline, ModelSpec
 
+ARRAYS = "arrays"
+
 
 @dataclass(frozen=True)
 class ModelInfo:
@@ -46,6 +48,12 @@ class ModelInfo:
     stored_bits: int | None = None  # of a model that is stored quantised, and is held so
     baseline: str | None = None
     baseline_seed: int | None = None
+    heads: int | None = None  # of attention, in one layer
+
+    @property
+    def is_arrays(self) -> bool:
+        """Whether it only stands for states that the user gave, and cannot be loaded."""
+        return self.revision == ARRAYS
 
     @property
     def is_folder(self) -> bool:
@@ -153,6 +161,7 @@ def describe(spec: ModelSpec, pinned: ModelInfo | None = None) -> ModelInfo:
         baseline=spec.baseline if isinstance(spec, Baseline) else None,
         baseline_seed=spec.baseline_seed if isinstance(spec, Baseline) else None,
         requested_revision=spec.revision,
+        heads=first(config, "num_attention_heads", "n_head", "num_heads", "n_heads"),
     )
 
 

@@ -104,11 +104,15 @@ def batching_error(decoder: Decoder, head: bool) -> float:
 
     words, start = _words(decoder), [decoder.start_token]
     texts = [[words[place] for place in text] for text in TEXTS]
+    context = start + [words[place] for place in CONTEXT]
     if not head:
-        found = dict(hidden_states(decoder, texts, list(range(decoder.info.depth + 1))))
-        expected = [_outputs(decoder, start + text, head) for text in texts]
-        return max(_distance(found[at], layers) for at, layers in enumerate(expected))
-    context, plain = start + [words[place] for place in CONTEXT], []
+        layers, errors = list(range(decoder.info.depth + 1)), []
+        for before, tried in ((start, texts), (context, texts[1:3])):
+            for at, states in hidden_states(decoder, tried, layers, context=before):
+                expected = _outputs(decoder, before + tried[at], head)
+                errors.append(_distance(states, [layer[len(before) - 1 :] for layer in expected]))
+        return max(errors)
+    plain = []
     for text in texts:
         (logits,) = _outputs(decoder, context + text, head)
         plain.append(log_softmax(logits[len(context) - 1 :], 1)[range(len(text)), text].sum())

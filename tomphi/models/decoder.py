@@ -42,16 +42,22 @@ class Decoder:
     def vocabulary(self) -> int:
         return len(self.network.get_input_embeddings().weight)
 
-    def _encoding(self, text: str, **options: bool) -> Any:
-        # A user's text that spells a special token stays text.
+    def _encoding(self, text: str, marks: bool = False, **options: bool) -> Any:
         with _TOKENIZING:
             return self.tokenizer(
-                text, add_special_tokens=False, split_special_tokens=True, verbose=False, **options
+                text,
+                add_special_tokens=False,
+                split_special_tokens=not marks,
+                verbose=False,
+                **options,
             )
 
-    def tokens(self, text: str) -> list[int]:
-        """The text's own tokens: no start token, nothing truncated."""
-        tokens = list(self._encoding(text)["input_ids"])
+    def tokens(self, text: str, marks: bool = False) -> list[int]:
+        """The text's own tokens: no start token, nothing truncated.
+
+        What spells a special token stays text, unless the text is meant to hold such `marks`.
+        """
+        tokens = list(self._encoding(text, marks)["input_ids"])
         if max(tokens, default=0) >= self.vocabulary:
             raise InputError(
                 f"model {self.info.label!r} has {self.vocabulary:,} tokens, and its tokenizer "

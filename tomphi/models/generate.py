@@ -1,4 +1,4 @@
-"""Sample an instruction model's replies to a batch of chats."""
+"""Sample what a model says after a batch of prompts or chats."""
 
 import inspect
 from collections.abc import Sequence
@@ -26,15 +26,19 @@ def require_chat_template(decoder: Decoder) -> None:
         raise no_chat_template(decoder.info)
 
 
-def chat_tokens(decoder: Decoder, chat: Chat) -> list[int]:
+def chat_text(decoder: Decoder, chat: Chat) -> str:
     """The prompt that asks for the next reply, with no reasoning first where that is a choice."""
     from transformers.utils import chat_template_utils
 
     with patch.object(chat_template_utils, "datetime", SimpleNamespace(now=lambda: TODAY)):
-        text = decoder.tokenizer.apply_chat_template(
+        text: str = decoder.tokenizer.apply_chat_template(
             chat, tokenize=False, add_generation_prompt=True, enable_thinking=False
         )
-    return list(decoder.tokenizer(text, add_special_tokens=False, verbose=False)["input_ids"])
+    return text
+
+
+def chat_tokens(decoder: Decoder, chat: Chat) -> list[int]:
+    return decoder.tokens(chat_text(decoder, chat), marks=True)
 
 
 def sample_replies(
@@ -45,16 +49,32 @@ def sample_replies(
     seed: int,
     memo: dict[tuple[int, ...], Any] | None = None,
 ) -> list[str | None]:
-    """A reply to each chat, or None where it had not ended after `max_tokens`.
+    """A reply to each chat, or None where it had not ended after `max_tokens`."""
+    prompts = [chat_tokens(decoder, chat) for chat in chats]
+    replies = sample_tokens(decoder, prompts, max_tokens, temperature, seed, memo)
+    return [
+        decoder.tokenizer.decode(reply, skip_special_tokens=True) if ended else None
+        for reply, ended in replies
+    ]
+
+
+def sample_tokens(
+    decoder: Decoder,
+    prompts: Sequence[list[int]],
+    max_tokens: int,
+    temperature: float,
+    seed: int,
+    memo: dict[tuple[int, ...], Any] | None = None,
+) -> list[tuple[list[int], bool]]:
+    """What follows each prompt, up to a stop token; and whether one came within `max_tokens`.
 
     Each token is drawn from the `TOP_K` likeliest; temperature 0 takes the likeliest.
-    The same chats and seed give the same replies. Calls to one model that are given the same
-    `memo` read the chats' common beginning once.
+    The same prompts and seed give the same tokens. Calls to one model that are given the same
+    `memo` read the prompts' common beginning once.
     """
     import torch
     import transformers
 
-    prompts = [chat_tokens(decoder, chat) for chat in chats]
     longest = max(map(len, prompts))
     if decoder.info.context and longest + max_tokens > decoder.info.context:
         raise InputError(
@@ -90,10 +110,7 @@ def sample_replies(
         torch.manual_seed(seed)
         found = list(run_batches(work, [prompts] if cache else [[one] for one in prompts]))
     replies = [list(takewhile(lambda token: token not in stops, row)) for row in found]
-    return [
-        decoder.tokenizer.decode(reply, skip_special_tokens=True) if reply != row else None
-        for reply, row in zip(replies, found, strict=True)
-    ]
+    return [(reply, reply != row) for reply, row in zip(replies, found, strict=True)]
 
 
 def _encoded(decoder: Decoder, tokens: list[int], memo: dict[tuple[int, ...], Any]) -> Any:

@@ -30,6 +30,8 @@ def sets_of_nodes(width: int, method: SamplingMethod, seed: int) -> np.ndarray:
     """(subnetworks, nodes): dimensions. None is in two sets until all have been in one."""
     if width < method.nodes:
         raise InputError(f"nodes: the states have {width} dimensions, and so not {method.nodes}")
+    if width == method.nodes:  # one network, whose nodes keep their order
+        return np.tile(np.arange(width), (method.subnetworks, 1))
     rounds = ceil(method.subnetworks / (width // method.nodes))
     usable = width - width % method.nodes
     keys = streams.numbers(streams.stream("subnetworks", seed), rounds)
@@ -49,6 +51,7 @@ def _deal(
     lengths: np.ndarray,
     groups: np.ndarray,
     quota: np.ndarray,
+    from_end: bool,
 ) -> np.ndarray:
     """For each time point, the group that counts the transition from it, or -1.
 
@@ -56,19 +59,21 @@ def _deal(
     `order` that have one. Where it has too few, it then takes some that others left over.
     """
     takers, left = np.full(starts[-1] + lengths[-1], -1, np.int8), quota.copy()
+    firsts, step = (starts + lengths - 2, -1) if from_end else (starts, 1)
     for segment in order:
         group = groups[segment]
         for position in range(lengths[segment] - 1):
             if left[group, position]:
-                takers[starts[segment] + position] = group
+                takers[firsts[segment] + step * position] = group
                 left[group, position] -= 1
     for group in range(len(left)):
         for position in range(left.shape[1]):
             for segment in order:
                 if not left[group, position]:
                     break
-                if position < lengths[segment] - 1 and takers[starts[segment] + position] < 0:
-                    takers[starts[segment] + position] = group
+                time = firsts[segment] + step * position
+                if position < lengths[segment] - 1 and takers[time] < 0:
+                    takers[time] = group
                     left[group, position] -= 1
     return takers
 
@@ -142,19 +147,17 @@ def node_series(
     pool: Segments, method: SamplingMethod, seed: int, keys: np.ndarray | None
 ) -> tuple[np.ndarray, np.ndarray]:
     """The sets of nodes, and their series: (subnetworks, time, nodes)."""
-    first = pool.join(np.arange(1))
-    width = (first.rows if first.basis is None else first.basis).shape[1]
-    sets = sets_of_nodes(width, method, seed)
+    among = pool.join(np.arange(1)).dimensions
+    sets = among[sets_of_nodes(len(among), method, seed)]
     everyone = np.arange(len(pool.lengths))
     parts = []
     for block in np.split(everyone, everyone[SEGMENTS_A_BLOCK::SEGMENTS_A_BLOCK]):
         joined = pool.join(block)
-        if keys is not None:
-            parts.append(scrambled(joined, pool.lengths[block], keys[block])[:, sets.ravel()])
-        elif joined.basis is None:
-            parts.append(joined.rows[:, sets.ravel()])
+        if keys is None:
+            parts.append(joined.series(sets.ravel()))
         else:
-            parts.append(joined.rows @ joined.basis[:, sets.ravel()])
+            series = scrambled(joined, pool.lengths[block], keys[block])
+            parts.append(series[:, joined.places(sets.ravel())])
     values = np.concatenate(parts).reshape(-1, *sets.shape)
     return sets, np.ascontiguousarray(values.swapaxes(0, 1))
 
@@ -166,6 +169,7 @@ class Ensemble:
         orders: for each subnetwork, the order in which it takes the responses. A score with more
             than it needs then gives different ones to each, and none is wasted.
         keys: one for each response, which ask for the spatial control.
+        from_end: positions count back from a response's end, so that matching cuts its beginning.
     """
 
     def __init__(
@@ -175,8 +179,10 @@ class Ensemble:
         seed: int,
         orders: np.ndarray,
         keys: np.ndarray | None = None,
+        from_end: bool = False,
     ) -> None:
         self.method = method
+        self.from_end = from_end
         self.orders = orders
         self.lengths = pool.lengths.astype(np.int64)
         self.starts = np.cumsum(self.lengths) - self.lengths
@@ -220,7 +226,7 @@ class Ensemble:
         lists = np.empty((len(self.orders), len(scores), 4, 2 * quota.sum(axis=1).max()), np.int64)
         sizes = np.zeros(lists.shape[:-1], np.int64)
         for number, order in enumerate(self.orders):
-            takers = _deal(order, self.starts, self.lengths, dealt, quota)
+            takers = _deal(order, self.starts, self.lengths, dealt, quota, self.from_end)
             _join(order, self.starts, self.lengths, takers, lists[number], sizes[number])
         return [
             [self._subnetwork(k, lists[k, score], sizes[k, score]) for k in range(len(lists))]

@@ -56,6 +56,15 @@ def common_components(
     return _scrambled_components(pool, keys, nodes)
 
 
+def collapsed(pool: Segments, nodes: int) -> bool:
+    """Whether the series varies too little for subnetworks. They need no components."""
+    if pool.join(np.arange(1)).basis is not None:  # each dimension is a mixture of the same few
+        return common_components(pool, nodes) is None
+    series = pool.join(np.arange(len(pool.lengths))).rows
+    low, high = series.min(axis=0), series.max(axis=0)
+    return bool(np.count_nonzero(high - low > pca.COLLAPSE * np.maximum(high, -low)) < nodes)
+
+
 def _departures(states: np.ndarray, owner: np.ndarray, nodes: int) -> np.ndarray:
     """Their mean is zero in any group with the common TPM, wherever it spends its time."""
     within, count = np.flatnonzero(owner[:-1] == owner[1:]), owner[-1] + 1
@@ -74,10 +83,12 @@ def read(
     seeds: Sequence[int] = (),
 ) -> Readings | None:
     """Of the components; or side by side, of the subnetworks of `seeds`. None after a collapse."""
-    if (components := common_components(pool, method.nodes, None if seeds else keys)) is None:
+    if seeds and not collapsed(pool, method.nodes):
+        networks = [values for seed in seeds for values in node_series(pool, method, seed, keys)[1]]
+    elif not seeds and (components := common_components(pool, method.nodes, keys)) is not None:
+        networks = [components]
+    else:
         return None
-    networks = [values for seed in seeds for values in node_series(pool, method, seed, keys)[1]]
-    networks = networks or [components]
     everyone, lengths = np.arange(len(pool.lengths)), pool.lengths
     owner = np.repeat(everyone, lengths)
     by_network = [binarize(values, method) for values in networks]

@@ -46,6 +46,7 @@ class Responses:
     origin: np.ndarray
     people: np.ndarray | None = None  # each one's author, if shuffles keep people together
     roster: int = 0  # the people of the whole study, who are numbered from 0
+    from_end: bool = False  # see `Ensemble`
 
     @cached_property
     def augmented(self) -> np.ndarray:
@@ -86,7 +87,7 @@ class Responses:
         """Some of them, in rising order and with their sources. `name` gives them new draws."""
         identity = self.identity[0], f"{self.identity[1]}: {name}"
         origin = np.searchsorted(members, self.origin[members])
-        return Responses(identity, self.scores[members], origin)
+        return Responses(identity, self.scores[members], origin, from_end=self.from_end)
 
     @property
     def labellings(self) -> int:
@@ -154,15 +155,14 @@ def _draw_subnetworks(
     def ensemble() -> Ensemble:
         orders = [_order(responses, "subnetwork", seed, k) for k in range(method.subnetworks)]
         keys = _dimension_keys(responses, control, seed)
-        return Ensemble(pool, method, seed, np.array(orders), keys)
-
-    def has_collapsed() -> bool:
-        return readings.common_components(pool, method.nodes) is None
+        return Ensemble(pool, method, seed, np.array(orders), keys, responses.from_end)
 
     levels = responses.levels
     if (pool.lengths - 1).clip(min=0).sum() <= method.nodes:
         return ["too_few_tokens"] * len(levels)
-    if remembered(pool, ("collapsed", method.nodes), has_collapsed):
+    if remembered(
+        pool, ("collapsed", method.nodes), partial(readings.collapsed, pool, method.nodes)
+    ):
         return ["collapsed"] * len(levels)
     key = responses.identity, control, seed, repr(method.changed())
     real, dealt = np.searchsorted(levels, [responses.scores, responses.shuffled(permutation)])

@@ -37,6 +37,7 @@ def compose(sentences: Iterable[str], provenance: Mapping[str, Any], references:
     """The paragraph, and after an empty line each work that it cites."""
     about = " ".join(provenance["study"].get("about", "").split())
     text, models = " ".join(filter(None, [about, *sentences])), provenance["models"].values()
+    models = [model for model in models if model["parameters"]]  # and not the user's arrays
     unused = {
         "glmm": "mixed models" not in text,
         "bitsandbytes": not any(one["quantization"] for one in models),

@@ -103,6 +103,11 @@ class Manifest:
     input_stamps: dict[str, list[int]] = field(default_factory=dict)  # to spare hashing them again
     read_in_format: int = FORMAT_VERSION  # that of the tomphi which read the study's files
 
+    @property
+    def loadable(self) -> dict[str, ModelInfo]:
+        """The models, without those that only stand for the user's arrays."""
+        return {label: model for label, model in self.models.items() if not model.is_arrays}
+
     def stage(self, name: str) -> Stage:
         for stage in self.stages:
             if stage.name == name:
@@ -184,6 +189,10 @@ class Run:
 
     def input_path(self, key: str) -> Path:
         return self.folder / "inputs" / f"{key}.json"
+
+    def arrays_path(self, key: str) -> Path:
+        """Of an input that is an HDF5 file."""
+        return self.input_path(key).with_suffix(".h5")
 
     def store_input(self, content: Any) -> str:
         """Keep JSON content in the run under its own digest, which is returned."""

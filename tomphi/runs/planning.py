@@ -12,14 +12,14 @@ from typing import Any
 
 from tomphi.errors import InputError
 from tomphi.models.catalog import ModelInfo, describe, sizes_for_a_trend
-from tomphi.runs import shardfile, sources, versions
+from tomphi.runs import hdf5, shardfile, sources, versions
 from tomphi.runs.finish import output_names, outputs_of
 from tomphi.runs.kinds import StudySource, load_study, path_of, study_of
 from tomphi.runs.lock import locked
 from tomphi.runs.manifest import Manifest, Run, Stage, package_versions, sha256
 from tomphi.runs.protocol import Draft, Inputs
 from tomphi.runs.stored import DIGEST, Damaged, digest, stamp_of
-from tomphi.tables.frames import FramePath
+from tomphi.tables.frames import ArraysPath, FramePath
 
 MAX_SHARDS = 200_000
 log = logging.getLogger("tomphi")
@@ -69,7 +69,7 @@ def _from_study(given: StudySource, run: Run, previous: Manifest | None) -> _Sou
     for warning in inputs.warnings:
         log.warning(warning)
     files = [path.resolve()] if path else []
-    files += [file for file in inputs.files if not isinstance(file, FramePath)]
+    files += [file for file in inputs.files if not isinstance(file, FramePath | ArraysPath)]
     keys = settings.model_dump(mode="json")
     if previous and (unset := {*study.later_keys} - {*previous.study, *settings.model_fields_set}):
         keys = {key: value for key, value in keys.items() if key not in unset}
@@ -81,7 +81,7 @@ def _from_study(given: StudySource, run: Run, previous: Manifest | None) -> _Sou
         study=keys,
         input_stamps={str(file): stamp_of(file) for file in files},
         input_hashes={str(file): sha256(file) for file in files},
-        models=models,
+        models=models | inputs.stand_ins,
         data=digest(inputs.data),
         shard_seconds=0,
         stages=[],
@@ -183,6 +183,7 @@ def _draft(
     _refuse_collisions(run, source, old)
     study, models = study_of(source.manifest.kind), source.manifest.models
     studied = [models[spec.label] for spec in study.models(source.settings)]
+    studied += [model for model in models.values() if model.is_arrays]
     new = replace(
         source.manifest,
         versions=versions.current(study, studied, run if old else None),
@@ -209,6 +210,10 @@ def _write(run: Run, source: _Source, old: Manifest | None) -> None:
         log.warning(f"Warning: {run.manifest_path} was damaged; the run is planned afresh")
     for part in (*source.inputs.parts, source.inputs.data):
         run.store_input(part)
+    for key, write in source.inputs.arrays.items():
+        if not ((path := run.arrays_path(key)).exists() and hdf5.intact(path)):
+            with hdf5.streaming(path, key) as file:
+                write(file)
     run.save(source.manifest)
 
 

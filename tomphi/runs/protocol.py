@@ -42,6 +42,9 @@ class Inputs:
     warnings: list[str]
     parts: tuple[Any, ...] = ()  # more JSON, each read back with `run.input(digest(part))`
     settled: dict[str, Any] = field(default_factory=dict)  # keys that the data have decided
+    # By its digest, what writes each input that is too large for JSON: see `Run.arrays_path`.
+    arrays: "dict[str, Callable[[h5py.File], None]]" = field(default_factory=dict)
+    stand_ins: dict[str, ModelInfo] = field(default_factory=dict)  # for models, where arrays are
 
 
 @dataclass(frozen=True)
@@ -158,6 +161,10 @@ class Study(ABC, Generic[OwnSettings, OwnTables]):
     def sample(self, tables: OwnTables, row: int | None, columns: dict[str, object]) -> Any:
         """One sample whole: see `Results.sample`."""
         raise InputError(f"{tables.folder} is no Φ study: its samples have no networks")
+
+    def states(self, tables: OwnTables, rows: list[Any], layer: Any, model: Any) -> list[Any]:
+        """Some responses' states: see `Results.states`."""
+        raise InputError(f"{tables.folder} is no Φ study: it holds no states")
 
     def models(self, settings: OwnSettings) -> list[ModelSpec]:
         """The models under study."""

@@ -66,7 +66,8 @@ def _unneeded(run: Run, manifest: Manifest) -> list[Path]:
     """Inputs and shards are known by their names, which are digests."""
     shards = [(stage.name, shard) for stage in manifest.stages for shard in stage.shards]
     named = json.dumps([manifest.data, run.input(manifest.data), [s.tasks for _, s in shards]])
-    kept = {run.input_path(key) for key in set(re.findall(DIGEST, named))}
+    keys = set(re.findall(DIGEST, named))
+    kept = {*map(run.input_path, keys), *map(run.arrays_path, keys)}
     kept |= {run.shard_path(*pair) for pair in shards}
     held = [*run.folder.glob("inputs/*"), *run.folder.glob("shards/*/*")]
     own = re.compile(rf"{DIGEST}\.(json|h5|damaged)")

@@ -1,6 +1,6 @@
 """The results of a run of any kind: its tables, and what its study says and draws from them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -71,6 +71,17 @@ class Results:
     def sample(self, row: int | None = None, **columns: object) -> Any:
         """One sample of a Φ study whole: by its row of `samples`, or by values that only it has."""
         return self._study.sample(self._tables, row, columns)
+
+    def states(
+        self, row: int | Iterable[int], layer: int | None = None, model: str | None = None
+    ) -> Any:
+        """The states of a row of a Φ study's `responses`, (tokens, dimensions); of rows, a list.
+
+        `layer` and `model` may be left out where the study has only one.
+        """
+        if isinstance(row, Iterable):
+            return self._study.states(self._tables, list(row), layer, model)
+        return self._study.states(self._tables, [row], layer, model)[0]
 
     def _drawings(self, case: int | None) -> "dict[str, Drawing]":
         if case is None:

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationInfo, WrapValidator
 
 from tomphi.tables.encoding import check_encoding
-from tomphi.tables.frames import FramePath
+from tomphi.tables.frames import ArraysPath, FramePath, arrays_path
 
 
 def beside_file(path: Path, info: ValidationInfo) -> Path:
@@ -33,6 +33,20 @@ def _table(value: Any, as_path: Callable[[Any], Path], info: ValidationInfo) -> 
 
 StudyPath = Annotated[Path, WrapValidator(_table)]
 """Where a table is. What `tomphi.tables` reads from it may be a DataFrame."""
+
+
+def _arrays(value: Any, as_path: Callable[[Any], Path], info: ValidationInfo) -> Path:
+    if isinstance(value, ArraysPath):
+        return value
+    if isinstance(value, FramePath):
+        return arrays_path(value.frame, str(info.field_name))
+    if isinstance(value, str | Path):
+        return beside_file(as_path(value), info)
+    return arrays_path(value, str(info.field_name))
+
+
+ArraysFile = Annotated[Path, WrapValidator(_arrays)]
+"""Where arrays are. What `tomphi.tables.tensors` reads from it may be in memory."""
 
 
 def _known_encoding(name: str) -> str:

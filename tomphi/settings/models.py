@@ -50,6 +50,8 @@ class ModelSpec(Settings):
 
 
 NO_MODEL, RANDOM_WEIGHTS, SHUFFLED_WORDS = "no_model", "random_weights", "shuffled_words"
+WRONG_STORY = "wrong_story"
+STORY, RESPONSE = "{story}", "{response}"  # the places in a prompt
 
 
 class Baseline(ModelSpec):

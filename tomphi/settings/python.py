@@ -10,7 +10,7 @@ import pandas as pd
 from tomphi.errors import InputError
 from tomphi.settings.base import Settings
 from tomphi.settings.models import ModelSpec, SettledName
-from tomphi.tables.frames import FramePath, frame_path
+from tomphi.tables.frames import ArraysPath, FramePath, frame_path
 
 LONGEST_RANGE = 100_000  # a longer one is left for the key to refuse
 
@@ -32,7 +32,7 @@ def _plain(value: Any, key: str) -> Any:
         return frame_path(value, key)
     if isinstance(value, FramePath):
         return frame_path(value.frame, key)  # it may have another place in its list by now
-    if isinstance(value, os.PathLike):
+    if isinstance(value, os.PathLike) and not isinstance(value, ArraysPath):
         return os.fspath(value)
     if isinstance(value, np.generic | np.ndarray | pd.Index | pd.Series) and value.ndim < 2:
         value = value.tolist()

@@ -1,4 +1,4 @@
-"""A DataFrame in place of a table's file. It is read as its CSV would be, which stays in memory."""
+"""A DataFrame or arrays in place of a file. A DataFrame is read as its CSV would be, in memory."""
 
 import csv
 import io
@@ -57,6 +57,23 @@ class FramePath(type(Path())):  # type: ignore[misc]  # Path itself takes subcla
         """What a line of the CSV is in the DataFrame, where a cell may span several lines."""
         row = bisect_left(self._last_lines, line) - 1
         return "header" if row < 0 else f"row {row} (iloc)"
+
+
+class ArraysPath(type(Path())):  # type: ignore[misc]
+    """The same for arrays. `arrays_path` makes one."""
+
+    key: str
+    arrays: Any
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return arrays_path, (self.arrays, self.key)
+
+
+def arrays_path(arrays: object, key: str) -> ArraysPath:
+    """The arrays under a study's key."""
+    path = ArraysPath(f"{key} (arrays)")
+    path.key, path.arrays = key, arrays
+    return path
 
 
 def frame_path(frame: "pd.DataFrame", key: str) -> FramePath:

@@ -3,7 +3,8 @@
 import difflib
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from itertools import takewhile
 
 
 def name_key(name: str) -> str:
@@ -86,3 +87,9 @@ def capitalized(text: str) -> str:
 def printable(text: str) -> str:
     """One line that cannot move a terminal's cursor or change its colours."""
     return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)
+
+
+def common_start(first: Sequence[object], second: Sequence[object]) -> int:
+    """With how many words, or tokens, two texts begin alike."""
+    pairs = zip(first, second, strict=False)
+    return sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], pairs))

@@ -65,7 +65,7 @@ def stories(folder: Path, baseline: str | None = None) -> list[Story]:
     ):
         if series.stimulus not in found:
             fields, scored = series.fields, run.input(series.fields["pool"])
-            rows = stored_rows(scored["responses"])
+            rows = stored_rows(scored)
             with open_attended(
                 run, fields["states"], fields["layer"], fields["attention"]
             ) as source:
@@ -74,7 +74,7 @@ def stories(folder: Path, baseline: str | None = None) -> list[Story]:
             assert means is not None
             tokens = []
             if "repetition" in study.measures:
-                joined = stored_tokens(run, fields["states"], rows, pool.lengths)
+                joined = stored_tokens(run, fields["states"], scored, pool)
                 tokens = np.split(joined, np.cumsum(pool.lengths)[:-1])
             texts = scored["responses"]
             found[series.stimulus] = Story(pool, responses_of(scored), means, texts, tokens)

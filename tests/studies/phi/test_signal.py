@@ -95,7 +95,7 @@ def test_the_first_step_reads_each_responses_own_mean_hidden_state(study):
     with open_attended(
         run, states_key(model, stimulus, run.manifest.versions), 1, "literal"
     ) as own:
-        means = own.means(stored_rows(texts))
+        means = own.means(stored_rows({"responses": texts}))
     decoder = load_model(model, head=False)
     for at in (0, 17, 59):
         ((_, states),) = hidden_states(decoder, [decoder.tokens(texts[at])], [1])

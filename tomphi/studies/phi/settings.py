@@ -1,5 +1,6 @@
 """The study file of the Φ study. docs/study-file.md describes its keys."""
 
+from collections.abc import Iterator
 from dataclasses import asdict
 from math import ceil, gcd
 from pathlib import Path
@@ -13,13 +14,16 @@ from tomphi.models.catalog import ModelInfo
 from tomphi.network.method import SamplingMethod
 from tomphi.settings.base import About
 from tomphi.settings.kinds import Levels, Seed, Whole, no_repeats
-from tomphi.settings.models import NO_MODEL, Baseline, Models, ModelSpec, listed
+from tomphi.settings.models import NO_MODEL, WRONG_STORY, Baseline, Models, ModelSpec, listed
 from tomphi.studies.phi import sources
 from tomphi.studies.phi.baselines import derived
-from tomphi.studies.phi.corpus.settings import CorpusSettings
+from tomphi.studies.phi.source_settings import IN_CONTEXT_ALONE, SourceSettings
 
 DEPTHS = {"one-third": 1 / 3, "two-thirds": 2 / 3, "last": 1}
+ALL = "all"
 ENSEMBLE = "ensemble"
+UNATTENDED = "none"  # in the column `attention`, for any source but the attended one
+ATTENDED_ALONE = ("attention", "spans", "span_weights")
 FIRST_SEED = 42
 MOST_SEEDS = 8  # of an ensemble, by default; criterion 3 then has enough samples from two stimuli
 # Li's grid, which stands in for the defaults of `PhiStudy` under any method but the ensemble.
@@ -34,15 +38,15 @@ PAPERS_DEFAULTS = {
 
 
 def _layer(value: Any) -> Any:
-    if value in list(DEPTHS) or str(value).removesuffix(".0").isdecimal():
+    if value in [*DEPTHS, ALL] or str(value).removesuffix(".0").isdecimal():
         return value
     raise ValueError(
-        'must be "paper", or a list of layer numbers, "one-third", "two-thirds" and "last"; '
+        'must be "all", "paper", or a list of layer numbers, "one-third", "two-thirds" and "last"; '
         f"not {value!r}"
     )
 
 
-Layer = Annotated[int | Literal["one-third", "two-thirds", "last"], BeforeValidator(_layer)]
+Layer = Annotated[int | Literal["one-third", "two-thirds", "last", "all"], BeforeValidator(_layer)]
 FEW_LAYERS: list[Layer] = ["one-third", "two-thirds", "last"]
 Weight = Annotated[float, Field(ge=0, le=100)]
 
@@ -97,12 +101,11 @@ class Recipe(SamplingMethod, MeasuredMethod):
         return cls.model_validate(keys)
 
 
-class PhiStudy(Recipe, CorpusSettings):
-    """The keys of the grid and of the test. Those of the corpus and the method are inherited."""
+class PhiStudy(Recipe, SourceSettings):
+    """The keys of the grid and of the test. Those of the series and the method are inherited."""
 
     kind: Literal["phi"] = "phi"
-    models: Models
-    states: Annotated[str, AfterValidator(sources.known)] = sources.ATTENDED
+    models: Models = Field([])  # none with `activations`
     layers: Levels[Layer] | None = Field(FEW_LAYERS)  # None is the paper's
     spans: Levels[Literal["entire", "complement", "msv"]] | None = None
     span_weights: tuple[Weight, Weight, Weight] = (1.0, 0.6, 0.2)
@@ -113,7 +116,7 @@ class PhiStudy(Recipe, CorpusSettings):
     shuffle: Literal["responses", "participants"] | None = None  # planning may settle it
     splits: Annotated[Whole, Field(ge=0, le=100)] | None = None
     baselines: Annotated[
-        list[Literal["no_model", "random_weights", "shuffled_words"]],
+        list[Literal["no_model", "random_weights", "shuffled_words", "wrong_story"]],
         BeforeValidator(listed),
         AfterValidator(no_repeats),
     ] = Field(["no_model"])
@@ -132,7 +135,31 @@ class PhiStudy(Recipe, CorpusSettings):
         if not isinstance(keys, dict):
             return keys
         method = cls.method_of(keys) or ENSEMBLE
-        return ({} if method == ENSEMBLE else PAPERS_DEFAULTS) | keys | {"method": method}
+        defaults = {} if method == ENSEMBLE else PAPERS_DEFAULTS
+        if keys.get("activations") is not None:
+            defaults = defaults | {"layers": [ALL], "baselines": []}
+            keys = {key: value for key, value in keys.items() if key != "models" or value}
+        return defaults | keys | {"method": method}
+
+    @model_validator(mode="after")
+    def _models_or_arrays(self) -> Self:
+        if self.activations is None:
+            if not self.models:
+                raise ValueError("the key 'models' is required, or else 'activations'")
+            if WRONG_STORY in self.baselines and not self.reads_story:
+                raise ValueError(f"baselines: {WRONG_STORY!r} needs a `prompt` with the story")
+            return self
+        for key in ("models", "baselines", "augmented"):
+            if getattr(self, key):
+                raise ValueError(f"{key}: there can be none with `activations`, as no model is run")
+        for measure in self.tested:
+            if measure.of_text:
+                raise ValueError(f"measures: {measure.name!r} is of tokens, which arrays lack")
+        return self
+
+    def default_measures(self) -> list[Measure]:
+        usual = super().default_measures()
+        return [measure for measure in usual if not (measure.of_text and self.activations)]
 
     @model_validator(mode="after")
     def _settle_seeds(self) -> Self:
@@ -163,7 +190,7 @@ class PhiStudy(Recipe, CorpusSettings):
 
     @model_validator(mode="after")
     def _attention_needs_its_source(self) -> Self:
-        for key in ("attention", "spans", "span_weights"):
+        for key in ATTENDED_ALONE:
             defaults = PhiStudy.model_fields[key].default, PAPERS_DEFAULTS.get(key)
             if not self.attends and getattr(self, key) not in defaults:
                 raise ValueError(f'{key}: is for states = "{sources.ATTENDED}" alone')
@@ -192,19 +219,44 @@ class PhiStudy(Recipe, CorpusSettings):
         return Recipe.model_construct(**keys)
 
     @property
-    def attends(self) -> bool:
-        """Whether its source has modes of attention, and spans."""
-        return self.states == sources.ATTENDED
-
-    @property
     def modes(self) -> list[str]:
         """The values of the tables' column `attention`."""
-        return list(self.attention) if self.attends else ["none"]
+        return list(self.attention) if self.attends else [UNATTENDED]
+
+    def unused_keys(self) -> list[str]:
+        """Those that its method or its source leaves without effect."""
+        keys = [name for name, option in self.options().items() if self.ignores(option)]
+        if not self.attends:
+            keys += ATTENDED_ALONE
+        if self.states != sources.IN_CONTEXT:
+            keys += IN_CONTEXT_ALONE
+        return keys
 
     @property
     def halves(self) -> int:
         """Two for each split. By default they add about a tenth to the shuffles' cost at most."""
         return 2 * (min(10, 1 + self.permutations // 25) if self.splits is None else self.splits)
+
+    def _each_set(self) -> Iterator[tuple[ModelSpec, list[int] | None]]:
+        given = ModelSpec(name=sources.ACTIVATIONS, label=sources.ACTIVATIONS)
+        for model in self.models or [given]:
+            if not self.node_sets:
+                yield model, None
+            for name, dimensions in self.node_sets.items():
+                label = f"{model.label}: {name}" if self.models else name
+                yield model.model_copy(update={"label": label}), dimensions
+
+    @property
+    def studied(self) -> list[ModelSpec]:
+        """What the tables call models: each one, or the user's arrays, for each of `node_sets`."""
+        return [model for model, _ in self._each_set()]
+
+    def node_set(self, label: str) -> list[int] | None:
+        """That of one of `studied`, or of its baseline."""
+        for model, dimensions in self._each_set():
+            if label in (each.label for each in (model, *self.baselines_of(model))):
+                return dimensions
+        return None
 
     def baselines_of(self, model: ModelSpec) -> list[Baseline]:
         """A model's baselines: one of each kind for each of `baseline_seeds`."""
@@ -212,13 +264,13 @@ class PhiStudy(Recipe, CorpusSettings):
 
     def without_model(self, label: str) -> str | None:
         """The label of a model's baseline with no model, if it has one; of several, the first."""
-        models = (model for model in self.models if model.label == label)
+        models = (model for model in self.studied if model.label == label)
         others = (other for model in models for other in self.baselines_of(model))
         return next((other.label for other in others if other.baseline == NO_MODEL), None)
 
     def with_baselines(self) -> list[ModelSpec]:
         """Each model, and then its baselines."""
-        return [one for model in self.models for one in (model, *self.baselines_of(model))]
+        return [one for model in self.studied for one in (model, *self.baselines_of(model))]
 
     def layers_of(self, model: ModelInfo) -> list[int]:
         """With no model there are only the tokens' vectors, which count as layer 0."""
@@ -226,8 +278,10 @@ class PhiStudy(Recipe, CorpusSettings):
 
     def layers_at(self, depth: int) -> list[int]:
         """The study's layers in a model of this depth."""
-        named = {name: max(1, round(share * depth)) for name, share in DEPTHS.items()}
+        named = {name: min(depth, max(1, round(share * depth))) for name, share in DEPTHS.items()}
         wanted = self.layers or paper_layers(depth)
+        if ALL in wanted or (not depth and wanted != self.layers):
+            return list(range(int(self.dimensions == "heads"), depth + 1))  # layer 0 has no heads
         return sorted({named[layer] if isinstance(layer, str) else layer for layer in wanted})
 
 

@@ -32,7 +32,7 @@ class Phi(Study[PhiStudy, "Tables"]):
     later_keys = ("measures",)
 
     def models(self, settings: PhiStudy) -> list[ModelSpec]:
-        return settings.with_baselines()
+        return settings.with_baselines() if settings.models else []
 
     def check(self, settings: PhiStudy) -> Summary:
         from tomphi.studies.phi.corpus import people
@@ -71,7 +71,7 @@ class Phi(Study[PhiStudy, "Tables"]):
         def sizes(summary: Summary) -> list[tuple[int, int]]:
             return sorted((cell["responses"], cell["words"]) for cell in summary["cells"])
 
-        models = [run.manifest.models[spec.label] for spec in settings.models]
+        models = [run.manifest.models[spec.label] for spec in settings.studied]
         if sizes_for_a_trend(models) and any(map(corrected.wrong_size, models)):
             return False
         return sizes(self.check(settings)) == sizes(run.input(run.manifest.data)["corpus"])
@@ -136,6 +136,11 @@ class Phi(Study[PhiStudy, "Tables"]):
         from tomphi.studies.phi.followup import inspection
 
         return inspection.view(tables, inspection.find(tables, row, columns))
+
+    def states(self, tables: "Tables", rows: list[Any], layer: Any, model: Any) -> list[Any]:
+        from tomphi.studies.phi.followup.states import states
+
+        return states(tables, rows, layer, model)
 
     def report(self, tables: "Tables", into: Path) -> None:
         from tomphi.studies.phi.report.compose import write_report

@@ -14,6 +14,7 @@ from tomphi.stats import criteria
 from tomphi.stats.contrast import Contrast
 from tomphi.stats.criteria import MET, NOT_APPLICABLE, NOT_TESTABLE
 from tomphi.studies.phi.corpus.scoring.scale import Scale
+from tomphi.studies.phi.settings import UNATTENDED
 
 SETTING = ["model", "layer", "span", "attention", "control"]
 CASE = [*SETTING, "task", "analysis", "version"]
@@ -23,6 +24,17 @@ BASELINES = ["span_representation", "tokens", "response_length"]
 PAPERS = Contrast()  # a slope, in the stimuli that have every score
 NUMBERS = Scale()  # scores that are ordered numbers
 Metrics = dict[str, np.ndarray]  # each (stimuli, scores, seeds[, features])
+
+
+def setting_name(span: str, attention: str, control: str) -> str:
+    """For a reader. Only the attended source has spans and modes of attention."""
+    return control if attention == UNATTENDED else f"{span}, {attention}, {control}"
+
+
+def case_name(case: Any) -> str:
+    """From a row with the columns of `CASE`, but for its version."""
+    setting = setting_name(case["span"], case["attention"], case["control"])
+    return f"{case['model']}, layer {case['layer']}, {setting}, {case['task']} ({case['analysis']})"
 
 
 def vector(version: str) -> str:

@@ -24,15 +24,15 @@ def _groups(
     study: PhiStudy, models: dict[str, ModelInfo]
 ) -> Iterator[tuple[str, list[ModelInfo], np.ndarray]]:
     """The kind of each comparison, its models, and their places on the line that is fitted."""
-    studied = [models[spec.label] for spec in study.models]
+    studied = [models[spec.label] for spec in study.studied]
     two_places = np.arange(2.0)
     pairs = combinations(studied, 2) if len(studied) <= ALL_PAIRS else pairwise(studied)
     for pair in pairs:
         yield MODELS, list(pair), two_places
-    for spec in study.models:
+    for spec in study.studied:
         for baseline in study.baselines_of(spec):
             yield BASELINE, [models[baseline.label], models[spec.label]], two_places
-    if sizes_for_a_trend(studied):
+    if sizes_for_a_trend(studied) and not study.node_sets:
         by_size = sorted(studied, key=lambda model: model.parameters)
         yield SIZE, by_size, np.log10([model.parameters for model in by_size])
 
@@ -43,7 +43,7 @@ def matched_layers(study: PhiStudy, models: list[ModelInfo]) -> Iterator[list[in
         yield from ([0, layer] for layer in study.layers_of(models[1]))
         return
     layers = [np.array(study.layers_at(model.depth)) for model in models]
-    depths = [numbers / model.depth for numbers, model in zip(layers, models, strict=True)]
+    depths = [numbers / max(1, model.depth) for numbers, model in zip(layers, models, strict=True)]
     for position, depth in enumerate(depths[0]):
         nearest = [int(np.abs(shares - depth).argmin()) for shares in depths]
         matches = [shares[place] for shares, place in zip(depths, nearest, strict=True)]

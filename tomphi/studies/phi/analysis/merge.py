@@ -68,7 +68,10 @@ def _responses(gatherer: Gatherer) -> pd.DataFrame:
         )
         for pool in gatherer.pools
     ]
-    return pd.concat(frames, ignore_index=True)
+    responses = pd.concat(frames, ignore_index=True)
+    if rows := [row for stimulus in gatherer.data["stimuli"] for row in stimulus.get("rows", [])]:
+        responses["row"] = rows
+    return responses
 
 
 def _provenance(gatherer: Gatherer, missing: Missing) -> dict[str, Any]:

@@ -45,7 +45,7 @@ class _Test:
 
 def _chance_draws(gatherer: Gatherer, analyses: int) -> int:
     """Of each case. A chance level is a sum over the cases, so a large grid needs few of each."""
-    layers = sum(len(gatherer.data["layers"][model.label]) for model in gatherer.study.models)
+    layers = sum(len(gatherer.data["layers"][model.label]) for model in gatherer.study.studied)
     settings = layers * prod(map(len, gatherer.axes.values()))
     return min(MOST_CHANCE_DRAWS, ceil(ENOUGH_CHANCE_DRAWS / (settings * analyses)))
 
@@ -193,6 +193,8 @@ class Tests:
             labellings=1 + self._gatherer.study.permutations,
             trend=case.contrast.gaps and case.contrast.ordered,
         )
+        if not self._gatherer.study.attends:
+            del steps["attended"]
         ways = {name: self._labellings(stimuli[plain.read]) for name, (plain, _) in steps.items()}
         for version, network_steps in case.steps.items():
             test = tests[case.main[version]]
@@ -202,7 +204,7 @@ class Tests:
         for name in sorted(steps, key=lambda name: name.startswith(PHI.name)):  # Φ comes last
             self._step_rows.append(names | {"step": name, "labellings": ways[name]})
             self._steps.append(steps[name])
-        return {name: steps[name][0].aucs for name in PROBED[1:]}
+        return {name: steps[name][0].aucs for name in PROBED[1:] if name in steps}
 
     def null_effects(self) -> np.ndarray:
         """(cases, 1 + permutations): the effect under each labelling, the real scores first."""

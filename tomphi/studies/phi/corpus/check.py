@@ -59,6 +59,8 @@ def thin_cells(found: dict[str, Any]) -> list[str]:
 
 def _cells(found: dict[str, Any]) -> list[str]:
     columns = {name: name for name in ("task", "stimulus", "score", "responses", "words")}
+    if "arrays" in found:
+        columns["words"] = "tokens"
     if found["augmented_responses"]:
         columns["augmented_words"] = "augmented words"
     if found["short_cells"] and found.get("needs_words", True):
@@ -92,6 +94,10 @@ def _words(found: dict[str, Any]) -> Iterator[str]:
 
 
 def _additions(found: dict[str, Any]) -> Iterator[str]:
+    if "arrays" in found:
+        layers, width = found["arrays"]
+        yield f"The arrays have {quantity(layers, 'layer')} of {quantity(width, 'dimension')}."
+        return
     if found.get("needs_words", True):
         yield from _words(found)
     if found["augmented_responses"]:

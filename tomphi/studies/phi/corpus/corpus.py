@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from tomphi.studies.phi.corpus.arrays import GivenArrays
 from tomphi.studies.phi.corpus.readers.raw import Key, Part
 from tomphi.studies.phi.corpus.scoring.scale import Scale, plain
 from tomphi.studies.phi.corpus.spans.masks import KINDS, Span
@@ -22,6 +23,7 @@ class Corpus:
     `responses` has task, stimulus, response, score (a number, or a label), participant, source,
     augmented, origin and generator. Originals come first, in the files' order, and then
     paraphrases. `origin` is the row that a paraphrase restates, and an original's own row.
+    With `arrays` it also has each one's row among them, its array's digest, and its tokens.
     """
 
     responses: pd.DataFrame
@@ -37,6 +39,7 @@ class Corpus:
     spans: dict[Key, list[Span]] = field(default_factory=dict)
     encoding: str | None = None  # the study's, for its files that are not UTF-8
     scale: Scale = field(default_factory=Scale)
+    arrays: GivenArrays | None = None
 
     def place(self, row: int) -> str:
         """The file and line of a response."""
@@ -54,8 +57,9 @@ class Corpus:
         return ["entire", *(kind for kind in KINDS if kind in present)]
 
     def cells(self) -> pd.DataFrame:
-        """A row for each stimulus and score. `responses` and `words` include the augmented."""
-        words = self.responses["response"].map(count_words)
+        """A row for each stimulus and score, paraphrases included. Arrays' `words` are tokens."""
+        texts = self.responses["response"]
+        words = self.responses["tokens"] if self.arrays else texts.map(count_words)
         augmented = self.responses["augmented"].astype(int)
         counts = self.responses[CELL].assign(
             responses=1,
@@ -100,4 +104,5 @@ class Corpus:
             },
             "notes": list(self.notes),
             **({"scale": vars(self.scale)} if self.scale.labels else {}),
+            **({"arrays": [self.arrays.layers, self.arrays.width]} if self.arrays else {}),
         }

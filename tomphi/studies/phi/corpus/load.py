@@ -2,11 +2,13 @@
 
 from collections import Counter
 from dataclasses import replace
+from pathlib import Path
 
 import pandas as pd
 
 from tomphi.errors import InputError
 from tomphi.studies.phi.corpus import paraphrases
+from tomphi.studies.phi.corpus.arrays import GivenArrays
 from tomphi.studies.phi.corpus.corpus import Corpus
 from tomphi.studies.phi.corpus.readers import repeats, strachan
 from tomphi.studies.phi.corpus.readers.files import read_raw
@@ -37,7 +39,7 @@ def load_corpus(settings: CorpusSettings, *, spans: bool = True, augmented: bool
     raw.texts = {key: plain_spaces(text) for key, text in raw.texts.items()}
     if settings.detokenize:
         rows["response"] = rows["response"].map(detokenize)
-    elif looks_tokenized(rows["response"].tolist()):
+    elif settings.activations is None and looks_tokenized(rows["response"].tolist()):
         raw.notes.append(TOKENISED)
     reasons, scores, scale = _filter(raw, settings)
     dropped = Counter(reasons[reasons != ""])
@@ -67,6 +69,9 @@ def load_corpus(settings: CorpusSettings, *, spans: bool = True, augmented: bool
         encoding=settings.encoding,
         scale=scale,
     )
+    if settings.activations is not None:
+        _add_arrays(corpus, settings.activations, raw, kept["line"])
+        return corpus
     if spans and settings.span_labels is not None:
         corpus.spans = label_file.read_spans(
             settings.span_labels, texts, raw.texts, settings.encoding
@@ -85,6 +90,23 @@ def load_corpus(settings: CorpusSettings, *, spans: bool = True, augmented: bool
     return corpus
 
 
+def _add_arrays(corpus: Corpus, path: Path, raw: Raw, lines: pd.Series) -> None:
+    """`lines` are those of the responses that were kept."""
+    if len(raw.lines) != 1 or len(raw.parts) != 1:
+        raise InputError(
+            f"{raw.files[0]}: with `activations`, the responses must be one table, with a row for "
+            "each array"
+        )
+    rows = pd.Index(raw.lines[0]).get_indexer(lines).tolist()
+    corpus.arrays = arrays = GivenArrays(path, rows, len(raw.lines[0]), raw.parts[0].sheet.title)
+    corpus.responses = corpus.responses.assign(
+        row=rows,
+        array=[arrays.digests[row] for row in rows],
+        tokens=[len(arrays.marks[row]) for row in rows],
+    )
+    corpus.files.append(path)
+
+
 def _filter(raw: Raw, settings: CorpusSettings) -> tuple[pd.Series, pd.Series, Scale]:
     """Each row's reason for being dropped, the first that applies or "", and its score."""
     rows = raw.rows
@@ -97,7 +119,11 @@ def _filter(raw: Raw, settings: CorpusSettings) -> tuple[pd.Series, pd.Series, S
         drop(rows["task"] == task, f"task {task!r} is left out")
     for source in _sources_left_out(raw, settings):
         drop(rows["source"] == source, f"source is {repr(source) if source else 'empty'}")
-    drop(rows["response"] == "", "empty response")
+    by_text = (
+        settings.activations is None
+    )  # arrays need none, and equal texts may have other states
+    if by_text:
+        drop(rows["response"] == "", "empty response")
 
     named = rows.loc[reasons == "", KEY].drop_duplicates()
     for index, *key in named.itertuples(name=None):
@@ -113,10 +139,11 @@ def _filter(raw: Raw, settings: CorpusSettings) -> tuple[pd.Series, pd.Series, S
     scores, unlisted = outcome.read_outcome(raw, reasons == "", settings)
     drop(unlisted, "its condition is not in `levels`")
     drop(scores.isna(), "no score")
-    drop(repeats.repeated(raw, scores[reasons == ""]), "repeats the participant's answer")
-
-    few = "one-word response" if settings.min_words == 2 else f"under {settings.min_words} words"
-    drop(rows["response"].map(lambda text: is_shorter_than(text, settings.min_words)), few)
+    if by_text:
+        drop(repeats.repeated(raw, scores[reasons == ""]), "repeats the participant's answer")
+        least = settings.min_words
+        few = "one-word response" if least == 2 else f"under {least} words"
+        drop(rows["response"].map(lambda text: is_shorter_than(text, least)), few)
     scores, scale = outcome.in_bins(raw, scores.where(reasons == ""), settings)
     levels = scores.groupby([rows["task"], rows["stimulus"]])
     drop(levels.transform("nunique") < 2, "stimulus has only one score")

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from tomphi.settings.base import Encoding, Settings, StudyPath
+from tomphi.settings.base import ArraysFile, Encoding, Settings, StudyPath
 from tomphi.settings.kinds import Names, RowValues, no_repeats
 
 HUMAN = ("human",)
@@ -65,6 +65,7 @@ class CorpusSettings(Settings):
 
     responses: StudyPath
     stimuli: StudyPath | None = None
+    activations: ArraysFile | None = None
     columns: ResponseColumns = ResponseColumns()
     stimulus_columns: StimulusColumns = StimulusColumns()
     sheet: str | None = None

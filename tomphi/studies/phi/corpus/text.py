@@ -37,9 +37,13 @@ def straighten(text: str) -> str:
     return text.translate(_STRAIGHT)
 
 
-def count_words(text: str) -> int:
+def words_of(text: str) -> list[str]:
     """A word is whatever stands between spaces, or one character of Chinese or Japanese."""
-    return len(_spaced(text).split())
+    return _spaced(text).split()
+
+
+def count_words(text: str) -> int:
+    return len(words_of(text))
 
 
 def is_shorter_than(text: str, words: int) -> bool:

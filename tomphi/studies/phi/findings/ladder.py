@@ -3,7 +3,7 @@
 import pandas as pd
 
 from tomphi.stats.calibration import Verdict
-from tomphi.studies.phi.analysis.cases import CASE
+from tomphi.studies.phi.analysis.cases import CASE, case_name
 from tomphi.studies.phi.analysis.ladder import FOUND, NAMES, NOT_STORED, rung
 from tomphi.studies.phi.baselines import NONE
 from tomphi.tables.text import in_words
@@ -30,7 +30,7 @@ def _climbed(steps: pd.DataFrame) -> tuple[list[str], str | None]:
         verdicts = _verdicts_at(steps, name)
         if FOUND in verdicts:
             passed.append(name)
-        elif verdicts != {NOT_STORED}:
+        elif verdicts - {NOT_STORED}:
             return passed, name
     return passed, None
 
@@ -59,7 +59,7 @@ def ladders(signal: pd.DataFrame) -> list[pd.DataFrame]:
 
 def place(steps: pd.DataFrame) -> str:
     """The setting of one ladder, in words."""
-    return "{}, layer {}, {}, {}, {}, {} ({})".format(*steps.iloc[0][KEYS])
+    return case_name(steps.iloc[0])
 
 
 def _listed(names: list[str]) -> str:

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 from tomphi.measures.catalog import SUM_PHI_D
 from tomphi.reporting import methods, verdicts
-from tomphi.settings.models import NO_MODEL
+from tomphi.settings.models import NO_MODEL, RANDOM_WEIGHTS, SHUFFLED_WORDS, WRONG_STORY
 from tomphi.studies.phi import sources
 from tomphi.studies.phi.analysis.cases import applicable, fully_tested
+from tomphi.studies.phi.corpus.arrays import ACTIVE
 from tomphi.studies.phi.findings import rivals, summary
 from tomphi.studies.phi.tables import Tables
 from tomphi.tables.text import in_words, quantity
@@ -20,6 +21,11 @@ REFERENCES = methods.OF_IIT | {
 CONTROLS = {
     "temporal": "in a random order (temporal control)",
     "spatial": "with each one's dimensions permuted (spatial control)",
+}
+BASELINES = {
+    RANDOM_WEIGHTS: "random weights",
+    SHUFFLED_WORDS: "shuffled words",
+    WRONG_STORY: "another stimulus's story",
 }
 
 
@@ -40,14 +46,41 @@ def _corpus(tables: Tables) -> Iterator[str]:
 
 
 def _states(tables: Tables) -> Iterator[str]:
-    places = []
+    study, places = tables.study, []
     for label, layers in tables.samples.groupby("model", observed=True)["layer"].unique().items():
         noun = "layers" if len(layers) > 1 else "layer"
-        model = methods.model(tables.provenance["models"][label])
+        fields = tables.provenance["models"][label]
+        model = f"arrays of {fields['width']:,} dimensions"
+        if study.models:
+            model = methods.model(fields)
         places.append(f"{noun} {in_words(map(str, sorted(layers)))} of {model}")
-    yield f"Hidden states were taken from {'; '.join(places)}."
-    source = sources.named(tables.study.states)
-    yield source.sentence(dict(tables.study), set(tables.samples["span"]))
+    yield f"Hidden states were taken from {'; '.join(dict.fromkeys(places))}."
+    yield sources.named(study.states).sentence(dict(study), set(tables.samples["span"]))
+
+
+def _choices(tables: Tables) -> Iterator[str]:
+    study = tables.study
+    if study.window:
+        yield f"Only the {study.window} tokens of each response were used."
+    if study.directions:
+        yield "The states were projected on given directions, which served as their dimensions."
+    if study.node_sets:
+        sets = in_words(f"{name}, of {len(own):,}" for name, own in study.node_sets.items())
+        yield f"Each chosen set of dimensions ({sets}) was analysed alone, and counts as a model."
+    if sizes := tables.provenance["corpus"].get("active_dimensions"):
+        count = " to ".join(f"{size:,}" for size in dict.fromkeys(sizes))
+        yield (
+            f"Dimensions that were constant, or zero at over {1 - ACTIVE:.0%} of the tokens, were "
+            f"left out, which left {count}."
+        )
+
+
+def _from_end(tables: Tables) -> Iterator[str]:
+    if tables.study.is_ensemble and tables.study.window_size < 0:
+        yield "Positions were counted from a response's end."
+    if count := tables.provenance["corpus"].get("matched_from_end"):
+        stimuli = quantity(count, "stimulus", "stimuli")
+        yield f"Positions were counted from the end in {stimuli}, as the responses differ there."
 
 
 def _networks(tables: Tables) -> Iterator[str]:
@@ -68,6 +101,7 @@ def _networks(tables: Tables) -> Iterator[str]:
             "nodes."
         )
     yield from study.sentences()
+    yield from _from_end(tables)
     yield from methods.measures(study)
     valid = tables.samples["valid"]
     yield f"In all, {valid.sum():,} of {len(valid):,} samples gave a valid network."
@@ -111,7 +145,7 @@ def _tests(tables: Tables) -> Iterator[str]:
             "As a baseline that these counts leave out, the analysis was repeated with no model, "
             "giving each token of the vocabulary a fixed random vector."
         )
-    if kinds := [name.replace("_", " ") for name in study.baselines if name != NO_MODEL]:
+    if kinds := [BASELINES[name] for name in study.baselines if name != NO_MODEL]:
         names = in_words(kinds)
         yield f"Each model was also run with {names}, as a baseline that these counts leave out."
 
@@ -119,5 +153,6 @@ def _tests(tables: Tables) -> Iterator[str]:
 def paragraph(with_baselines: Tables) -> str:
     """The paragraph, and after an empty line its references. It counts no baseline."""
     tables = with_baselines.without_baselines()
-    sentences = [*_corpus(tables), *_states(tables), *_networks(tables), *_tests(tables)]
+    parts = _corpus, _states, _choices, _networks, _tests
+    sentences = [sentence for part in parts for sentence in part(tables)]
     return methods.compose(sentences, tables.provenance, REFERENCES)

@@ -9,6 +9,7 @@ from tomphi.studies.phi.analysis.cases import joined
 from tomphi.studies.phi.corpus.check import thin_cells
 from tomphi.studies.phi.corpus.scoring.scale import Scale
 from tomphi.studies.phi.findings import ladder, rivals, sensitivity, tests
+from tomphi.studies.phi.settings import UNATTENDED
 from tomphi.studies.phi.tables import Tables
 from tomphi.tables.text import listing
 
@@ -36,8 +37,9 @@ def collapses(samples: pd.DataFrame) -> list[str]:
     for (model, attention), layers in share[share > 0.5].groupby(level=[0, 1], observed=True):
         noun = "layers" if len(layers) > 1 else "layer"
         numbers = ", ".join(str(layer) for _, _, layer in layers.index)
+        how = "" if attention == UNATTENDED else f"with {attention} attention, "
         sentences.append(
-            f"Collapsed: with {attention} attention, {model} gives most samples no network at "
+            f"Collapsed: {how}{model} gives most samples no network at "
             f"{noun} {numbers}. The series barely varies there, so its Φ would be that of "
             "rounding error."
         )

@@ -20,8 +20,8 @@ from tomphi.runs.manifest import Run
 from tomphi.studies.phi.analysis.results_file import IDENTITY
 from tomphi.studies.phi.corpus.scoring.scale import Scale
 from tomphi.studies.phi.settings import PhiStudy
-from tomphi.studies.phi.stages.extract.states import open_states, stored_rows
-from tomphi.studies.phi.stages.grid import series_at
+from tomphi.studies.phi.stages.extract.states import open_states, series_of
+from tomphi.studies.phi.stages.grid import series_at, story_of
 from tomphi.studies.phi.stages.samples.sample import Sample, draw_samples, responses_of
 from tomphi.studies.phi.stored_inputs import Data
 from tomphi.studies.phi.tables import Tables
@@ -50,8 +50,13 @@ class SampleView:
 
     def __repr__(self) -> str:
         place = ", ".join(f"{name} {self.values[name]}" for name in IDENTITY)
-        lines = [f"Sample {self.values.name}: {place}", "", f"Stimulus: {self.stimulus}"]
-        if self.responses is not None:
+        lines = [f"Sample {self.values.name}: {place}"]
+        if self.stimulus:
+            lines += ["", f"Stimulus: {self.stimulus}"]
+        if self.responses is not None and "row" in self.responses:
+            rows = ", ".join(map(str, self.responses["row"]))
+            lines += ["", f"Rows of the arrays, in the order joined: {rows}"]
+        elif self.responses is not None:
             lines += ["", "Responses, in the order joined:"]
             lines += [f"  {' '.join(text.split())}" for text in self.responses["response"]]
         means = self.values
@@ -115,7 +120,7 @@ def _redrawn(run: Run, study: PhiStudy, data: Data, position: int, row: pd.Serie
     scored = run.input(stimulus["pool"])
     responses = responses_of(scored)
     with threadpool_limits(1, user_api="blas"), open_states(run, fields) as source:
-        segments = source.segments(fields, stored_rows(scored["responses"]))
+        segments = series_of(source, fields, scored)
         seed = int(row["seed"])
         by_score = list(draw_samples(segments, responses, study.recipe, fields["control"], seed))
     return by_score[stimulus["scores"].index(Scale.of(data["corpus"]).number(row["score"]))]
@@ -171,19 +176,25 @@ def _remarks(version: str, result: States, names: list[str], occupancy: np.ndarr
     return [f"IIT {version}: {'; '.join(clauses)}."] if clauses else []
 
 
+def run_of(tables: Tables) -> Run:
+    """The run that these tables were merged from, if it still has that plan."""
+    run = Run(tables.folder)
+    if run.manifest.fingerprint != tables.provenance["fingerprint"]:
+        raise RunError(f"{run.folder} has been planned anew since these results; load them again")
+    return run
+
+
 def view(tables: Tables, row: int) -> SampleView:
     """The sample in this `row` of the samples.
 
     The series is not stored: it is drawn again, and shown only if it gives the stored counts.
     """
-    run = Run(tables.folder)
-    values = tables.samples.loc[row]
-    if run.manifest.fingerprint != tables.provenance["fingerprint"]:
-        raise RunError(f"{run.folder} has been planned anew since these results; load them again")
+    run, values = run_of(tables), tables.samples.loc[row]
     data: Data = run.input(run.manifest.data)
     names = [(stimulus["task"], stimulus["stimulus"]) for stimulus in data["stimuli"]]
     position = names.index((values["task"], values["stimulus"]))
-    shown = SampleView(values, run.input(data["stimuli"][position]["texts"])["stimulus"])
+    story = story_of(run.manifest.models[values["model"]], data["stimuli"][position])
+    shown = SampleView(values, run.input(story["texts"])["stimulus"])
     if not values["valid"]:
         return replace(shown, notes=[f"It is invalid: {REASONS[values['reason']]}."])
     shown = _with_stored(shown, tables, row)

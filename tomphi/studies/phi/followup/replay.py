@@ -17,6 +17,7 @@ from tomphi.errors import InputError
 from tomphi.measures import catalog
 from tomphi.measures.networks import Networks
 from tomphi.network.binary import BinarySeries
+from tomphi.network.ensemble import sets_of_nodes
 from tomphi.network.method import SamplingMethod
 from tomphi.network.reduction import Reduction
 from tomphi.network.sampling import Responses, draw_networks
@@ -27,7 +28,7 @@ from tomphi.runs.manifest import Run
 from tomphi.studies.phi.analysis import cases
 from tomphi.studies.phi.corpus.scoring.scale import Scale
 from tomphi.studies.phi.settings import PhiStudy
-from tomphi.studies.phi.stages.extract.states import open_states, stored_rows
+from tomphi.studies.phi.stages.extract.states import open_states, series_of
 from tomphi.studies.phi.stages.grid import series_at
 from tomphi.studies.phi.stages.samples.sample import responses_of
 from tomphi.studies.phi.stored_inputs import Data, SeriesFields
@@ -52,14 +53,24 @@ class Stimulus:
     @contextmanager
     def _segments(self) -> Iterator[Segments]:
         run = Run(self.folder)
-        rows = stored_rows(run.input(self.fields["pool"])["responses"])
         with open_states(run, self.fields) as source:
-            yield source.segments(self.fields, rows)
+            yield series_of(source, self.fields, run.input(self.fields["pool"]))
 
     def lengths(self) -> np.ndarray:
         """The tokens of each response."""
         with self._segments() as segments:
             return segments.lengths
+
+    def has_dimensions(self, method: SamplingMethod) -> bool:
+        """Whether its states have enough for this method's nodes, and the run has stored those."""
+        with self._segments() as segments:
+            joined = segments.join(np.arange(1))
+        if len(among := joined.dimensions) < method.nodes:
+            return False
+        if joined.held is None or method.method != "ensemble":
+            return True
+        sets = [among[sets_of_nodes(len(among), method, seed)] for seed in self.seeds]
+        return bool(np.isin(sets, joined.held).all())
 
     def phi(
         self, methods: Sequence[SamplingMethod], permutations: range, subset: Subset | None = None
@@ -144,9 +155,7 @@ class Case:
         return self.analysis.scores
 
     def __str__(self) -> str:
-        text = "Case {}: {}, layer {}, {}, {}, {}, {} ({}), IIT {}".format(
-            self.row.name, *self.row[cases.CASE]
-        )
+        text = f"Case {self.row.name}: {cases.case_name(self.row)}, IIT {self.row['version']}"
         if self.measure is not catalog.PHI:
             text += f" ({self.measure.label})"
         return f"{text}, maximal complex" if self.study.system == "complex" else text

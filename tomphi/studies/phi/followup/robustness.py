@@ -83,7 +83,7 @@ def _sizes(case: Case, asked: Sequence[int] | None) -> list[int]:
     fits = nodes < limits.MAX_NODES[version]
     if fits and limits.seconds_per_network(version, nodes + 1) < SLOW_SECONDS:
         sizes.add(nodes + 1)
-    return sorted(sizes)
+    return sorted(n for n in sizes if case.stimuli[0].has_dimensions(case.method.updated(nodes=n)))
 
 
 def _choices(

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from tomphi.reporting import nulls, verdicts
-from tomphi.studies.phi.analysis.cases import joined
+from tomphi.studies.phi.analysis.cases import joined, setting_name
 from tomphi.studies.phi.findings import tests
 from tomphi.studies.phi.report import drawing, overview, strips
 from tomphi.studies.phi.report.view import KEYS, View
@@ -46,7 +46,7 @@ def maps(cases: pd.DataFrame) -> dict[str, list[dict[str, Any]]]:
         for case in own.sort_values(["task", "analysis", "version"]).to_dict("records"):
             name = f"{case['task']}, {case['analysis']}, IIT {case['version']}"
             rows.setdefault(name, {})[case["layer"]] = case["row"], *overview.map_cell(case)
-        table = {"title": ", ".join(setting), "layers": sorted(set(own["layer"])), "rows": rows}
+        table = {"title": setting_name(*setting), "layers": sorted(set(own["layer"])), "rows": rows}
         found.setdefault(model, []).append(table)
     return found
 

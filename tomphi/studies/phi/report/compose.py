@@ -15,7 +15,7 @@ from tomphi.measures.catalog import named
 from tomphi.network.limits import REASONS
 from tomphi.reporting import ties as tie_findings
 from tomphi.reporting import verdicts
-from tomphi.reporting.page import Catalog, Drawing, Gallery, write_page
+from tomphi.reporting.page import Catalog, Drawing, Gallery, Picture, write_page
 from tomphi.reporting.style import styled
 from tomphi.stats import calibration
 from tomphi.studies.phi.analysis.cases import CASE, applicable, ranked
@@ -33,6 +33,7 @@ from tomphi.studies.phi.report import (
     pooled,
     ties,
 )
+from tomphi.studies.phi.report.profile import Profile
 from tomphi.studies.phi.report.view import KEYS, View, views
 from tomphi.studies.phi.tables import Tables
 
@@ -43,14 +44,22 @@ MOST_DRAWN = 12  # views: each is a model, span, attention, control and task, at
 CELL = ["task", "stimulus", "score", "responses", "words", "augmented_words"]
 
 
+def _typical(tables: Tables, cases: pd.DataFrame) -> Any:
+    """The case that the answer speaks of, or the like of it; where none was tested, the first."""
+    cases = ranked(cases.loc[tables.without_baselines().criteria.index])
+    if "verdict" not in cases or (tested := verdicts.tested(cases)).empty:
+        return cases.iloc[0]
+    differing = verdicts.significant(tested).sort_index()
+    return answer.typical(differing if len(differing) else tested.sort_index())
+
+
 def _measures(tables: Tables, cases: pd.DataFrame) -> dict[str, Any] | None:
     """Every measure in the case that the answer speaks of, with and without the model."""
     if tables.measures is None or len(tables.study.tested) < 2:
         return None
-    if (tested := verdicts.tested(cases)).empty:
+    if verdicts.tested(cases).empty:
         return None
-    differing = verdicts.significant(tested)
-    case = answer.typical(differing if len(differing) else tested)
+    case = _typical(tables, cases)
     with_model, without = (
         rows.assign(share=rows["effect"] / sensitivity.mean_of(rows))
         for rows in rivals.beside(tables, case)
@@ -156,7 +165,25 @@ def _overview(
         grid = partial(chance.whole_grid, sizes, met, observed, words)
         pictures["chance"] = gallery.add(grid, "chance")
     pictures["ladder"] = _ladder(tables, cases, gallery)
+    pictures["profiles"] = []
+    if own.samples["valid"].any():
+        pictures["profiles"] = _profiles(Profile(tables, cases, _typical(tables, cases)), gallery)
     return pictures | {"compared": _compared(tables, cases, gallery)}
+
+
+def _profiles(profile: Profile, gallery: Gallery, *name: object) -> list[tuple[Picture, str]]:
+    """A report shows those of the case's own measure. A catalog has every measure's."""
+    kinds, shown = list(profile.kinds()), []
+    for measure, version, along in kinds:
+        draw = partial(profile.figure, measure, version, along)
+        full_name = *name, "profile", measure.column(version), "by", along
+        if isinstance(gallery, Catalog):
+            gallery.add(draw, *full_name)
+        elif (measure, version) == kinds[0][:2] and profile.axes:
+            shown.append((gallery.add(draw, *full_name), profile.caption(along)))
+    if isinstance(gallery, Catalog):
+        gallery.add(partial(profile.figure, *kinds[0]), *name, "profile")
+    return shown
 
 
 def _ladder(tables: Tables, cases: pd.DataFrame, gallery: Gallery) -> dict[str, Any] | None:
@@ -212,6 +239,7 @@ def case_drawings(tables: Tables, case: int) -> dict[str, Drawing]:
     name = [row["model"], f"layer {row['layer']}", *row[[*KEYS[1:], "analysis"]]]
     for kind, draw in own.items():
         catalog.add(draw, f"case {case}", *name, f"iit {row['version']}", kind)
+    _profiles(Profile(tables, cases, row), catalog, f"case {case}")
     return catalog.drawings
 
 
@@ -242,7 +270,8 @@ def write_report(tables: Tables, folder: Path) -> Path:
         outcome=summary.outcome(tables),
         paper=tests.by_criteria(cases),
         ensemble=tables.study.is_ensemble,
-        ignored=[name for name, o in tables.study.options().items() if tables.study.ignores(o)],
+        attends=tables.study.attends,
+        ignored=tables.study.unused_keys(),
         adds=rivals.beyond_each(tables) + tests.other_measures(tables),
         calibrated=tables.calibrated is not None,
         calibrated_headline=(tests.shuffles_headline(tables), _strongest_tested(cases)),

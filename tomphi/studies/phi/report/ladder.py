@@ -25,19 +25,20 @@ LABELS |= {
     for step, name in (("vector", "vector"), ("phi", "Φ"))
     for version, tag in TAGS.items()
 }
-STYLES = {NONE: 0, "random_weights": 1, "shuffled_words": 2, "no_model": 3}
+STYLES = {NONE: 0, "random_weights": 1, "shuffled_words": 2, "no_model": 3, "wrong_story": 4}
 MOST_OTHERS = 60
 
 
 def _line(axes: Axes, steps: pd.DataFrame, prefix: str) -> None:
     style = STYLES[steps["baseline"].iloc[0]]
     x, auc = (
-        np.arange(len(steps)) + (0, -0.12, 0.12, -0.06)[style],
+        np.arange(len(steps)) + (0, -0.12, 0.12, -0.06, 0.06)[style],
         steps[f"{prefix}auc"].to_numpy(),
     )
     found, color = (steps[f"{prefix}verdict"] == FOUND).to_numpy(), COLORS[style]
     order = 3 if style else 4
-    for part in (slice(len(PROBED)), slice(len(PROBED), None)):
+    probed = steps["step"].isin(PROBED).to_numpy()
+    for part in (probed, ~probed):
         axes.plot(x[part], auc[part], color=color, linewidth=1 if style else 2, zorder=order)
     for own, face in ((found, color), (~found, "white")):
         axes.plot(x[own], auc[own], MARKERS[style], color=color, mfc=face, ms=6.5, zorder=order)
@@ -47,6 +48,7 @@ def figure(signal: pd.DataFrame, baselines: list[str], ensemble: bool = False) -
     """`baselines` are the labels of those of the typical setting's model."""
     leading, *others = ladder.ladders(signal)
     first, names = leading.iloc[0], leading["step"].tolist()
+    probed = sum(name in PROBED for name in names)
     alike = signal[(signal[ladder.KEYS[2:]] == first[ladder.KEYS[2:]]).all(axis=1)]
     alike = alike[(alike["layer"] == first["layer"]) | (alike["baseline"] == NO_MODEL)]
     shown = [*(alike[alike["model"] == label] for label in baselines), leading]
@@ -60,18 +62,19 @@ def figure(signal: pd.DataFrame, baselines: list[str], ensemble: bool = False) -
     ticks = [one.replace("-\n", "").replace("\n", " ") for one in ticks] if upright else ticks
     for axes, prefix, title in zip(both, ("", "net_"), ("As it is", "Net of length"), strict=True):
         for steps in others[:: 1 + len(others) // MOST_OTHERS]:
-            for part in np.split(np.arange(len(names)), [len(PROBED)]):
+            for part in np.split(np.arange(len(names)), [probed]):
                 axes.plot(part, steps[f"{prefix}auc"].iloc[part], color="#d5d5d5", linewidth=0.7)
         for steps in shown:
             _line(axes, steps, prefix)
         axes.axhline(0.5, color="k", linestyle=":", linewidth=0.8)
-        axes.axvspan(len(PROBED) - 0.5, len(names) - 0.5, color="#f3f3f3", zorder=0)
+        axes.axvspan(probed - 0.5, len(names) - 0.5, color="#f3f3f3", zorder=0)
         axes.set_xticks(
             range(len(names)), ticks, size=7 if upright else size, rotation=90 * upright
         )
         axes.set(xlim=(-0.5, len(names) - 0.5), title=title)
         where = axes.get_xaxis_transform()
-        for x, text in ((2.5, "one answer at a time"), ((5 + len(names)) / 2, "by network")):
+        middles = (probed - 1) / 2, (probed - 1 + len(names)) / 2
+        for x, text in zip(middles, ("one answer at a time", "by network"), strict=True):
             axes.text(x, 0.02, text, transform=where, ha="center", size=7.5, color="#555")
         for x in np.flatnonzero(leading["verdict"] == NOT_STORED).tolist():
             axes.text(x, 0.5, "not\nstored", transform=where, ha="center", size=8, color="#555")

@@ -17,9 +17,10 @@ from tomphi.network.limits import REASONS
 from tomphi.reporting.style import COLORS, panels, print_width, shorten
 from tomphi.stats.calibration import Verdict
 from tomphi.stats.criteria import MET, NOT_MET, NOT_TESTABLE
-from tomphi.studies.phi.analysis.cases import CRITERIA
+from tomphi.studies.phi.analysis.cases import CRITERIA, setting_name
 from tomphi.studies.phi.corpus.scoring.scale import Scale, plain
 from tomphi.studies.phi.report.marks import marks_of
+from tomphi.studies.phi.settings import UNATTENDED
 
 SHADES = ListedColormap(["#ffffff", "#ececec", "#c2dff0", "#67aed6", "#005a8f"])
 REASON_COLORS = dict(
@@ -64,7 +65,7 @@ def criteria_map(cases: pd.DataFrame) -> Figure:
     names = [f"{shorten(task, 24)}, {scores}, IIT {version}" for task, scores, version in rows]
     for axes, (key, own) in zip(grid, settings, strict=True):
         _map_panel(axes, own, rows, layers)
-        axes.set_title(", ".join(key), size=8, loc="right")
+        axes.set_title(setting_name(*key), size=8, loc="right")
         first = axes.get_subplotspec().is_first_col()  # type: ignore[union-attr]
         axes.set_yticks(*((range(len(rows)), names) if first else ([], [])), size=7.5)
     figure.supxlabel("layer", size="medium")
@@ -83,7 +84,8 @@ def invalid(samples: pd.DataFrame) -> Figure:
         for reason, share in own.items():
             axes.bar(layers, share, bottom=base, color=REASON_COLORS[reason])
             base = base + share.to_numpy()
-        title = f"{shorten(model.rstrip('/').rpartition('/')[2], 30)}, {attention}"
+        title = shorten(model.rstrip("/").rpartition("/")[2], 30)
+        title += "" if attention == UNATTENDED else f", {attention}"
         axes.set(title=title, xlabel="layer", ylabel="% of samples", ylim=(0, 100))
     handles = [Patch(color=REASON_COLORS[reason], label=reason or "valid") for reason in table]
     figure.legend(handles=handles, loc="outside upper right", ncols=4)

@@ -1,16 +1,18 @@
 """Where a Φ study's series come from. The study's key `states` names a module of this folder.
 
-Such a module defines `SOURCE`, a subclass of `Source`. All that follows it sees only `Segments`.
+Such a module defines `SOURCE`, a subclass of `ModelSource` if it runs a model.
+All that follows it sees only `Segments`.
 """
 
 from abc import ABC, abstractmethod
+from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 from pkgutil import iter_modules
 from typing import TYPE_CHECKING, Any
 
 from tomphi.runs.manifest import Run
-from tomphi.studies.phi.stored_inputs import SeriesFields, Tokens
+from tomphi.studies.phi.stored_inputs import Reading, SeriesFields, Tokens
 from tomphi.tables.text import listing
 
 if TYPE_CHECKING:
@@ -20,29 +22,33 @@ if TYPE_CHECKING:
     from tomphi.models.decoder import Decoder
     from tomphi.network.segments import Segments
 
-ATTENDED = "attended"
+ATTENDED, IN_CONTEXT, ACTIVATIONS = "attended", "in_context", "activations"
+Split = tuple[list[int], list[int]]  # the tokens before a response, and its own
+
+
+@dataclass(frozen=True)
+class Job:
+    """One stimulus to extract. Its `responses` are the distinct ones, in their stored order."""
+
+    decoder: "Decoder"
+    story: str
+    responses: list[Split]
+    layers: list[int]
+    threads: int
+    heads: bool = False  # the norms of the heads' outputs are wanted, and not the hidden states
+    held: list[int] | None = None  # the dimensions that the study needs, if not all
 
 
 class Source(ABC):
-    """One stimulus's responses at one layer, as an open extraction shard holds them."""
+    """One stimulus's responses at one layer, as an open file holds them."""
 
     checks_itself = False  # each array that it reads has a checksum, so the file's is not needed
 
     def __init__(self, run: Run, group: "h5py.Group", fields: SeriesFields, path: Path) -> None:
-        """`group` is what `extract` wrote, in the shard at `path`."""
+        """`group` is the stimulus's, in the file at `path`."""
         self.run = run
         self.group = group
         self.layer = fields["layer"]
-
-    @staticmethod
-    @abstractmethod
-    def extract(
-        decoder: "Decoder", texts: list[str], layers: list[int], out: "h5py.Group", threads: int
-    ) -> None:
-        """Run the model on `texts`, a stimulus and then its distinct responses, and store them.
-
-        For the ladder, `out[f"{layer}/means"]` may hold each response's mean hidden state.
-        """
 
     @abstractmethod
     def segments(self, fields: SeriesFields, rows: list[int]) -> "Segments":
@@ -65,6 +71,25 @@ class Source(ABC):
             return None
         means: np.ndarray = self.group[f"{self.layer}/means"][()]
         return means[rows]
+
+
+class ModelSource(Source):
+    """One that the extraction stage fills."""
+
+    @staticmethod
+    def tokens(
+        decoder: "Decoder", story: str, responses: list[str], reading: Reading | None
+    ) -> list[Split]:
+        """By default, each response stands alone after the start token."""
+        return [([decoder.start_token], decoder.tokens(text)) for text in responses]
+
+    @staticmethod
+    @abstractmethod
+    def extract(job: Job, out: "h5py.Group") -> None:
+        """Run the model, and store what `segments` reads.
+
+        For the ladder, `out[f"{layer}/means"]` may hold each response's mean hidden state.
+        """
 
 
 def known(name: str) -> str:

@@ -7,9 +7,17 @@ from itertools import product
 from tomphi.models.catalog import ModelInfo
 from tomphi.runs.manifest import Versions
 from tomphi.runs.stored import digest
+from tomphi.settings.models import WRONG_STORY
 from tomphi.studies.phi.settings import PhiStudy
-from tomphi.studies.phi.sources import ATTENDED
-from tomphi.studies.phi.stored_inputs import EXTRACT, PHI, Data, SeriesFields, StimulusEntry
+from tomphi.studies.phi.stored_inputs import (
+    EXTRACT,
+    PHI,
+    Data,
+    Reading,
+    SeriesFields,
+    StimulusEntry,
+    Story,
+)
 
 
 @dataclass(frozen=True)
@@ -21,13 +29,20 @@ class Series:
     fields: SeriesFields
 
 
+def story_of(model: ModelInfo, stimulus: StimulusEntry) -> Story:
+    """What this model reads for a stimulus."""
+    if model.baseline == WRONG_STORY:
+        return stimulus["wrong"][str(model.baseline_seed)]
+    return stimulus
+
+
 def states_key(
-    model: ModelInfo, stimulus: StimulusEntry, versions: Versions, source: str = ATTENDED
+    model: ModelInfo, stimulus: StimulusEntry, versions: Versions, reading: Reading | None = None
 ) -> str:
-    """The name of what extraction stores of a stimulus's texts, under one model and source."""
-    identity = [model.identity, stimulus["texts"]]
-    if source != ATTENDED:
-        identity.append(source)
+    """The name of what is stored of a stimulus's texts, under one model and source."""
+    if model.is_arrays:
+        return stimulus["texts"]
+    identity = [model.identity, story_of(model, stimulus)["texts"], *filter(None, [reading])]
     return digest(identity, versions.of(EXTRACT, model.label))
 
 
@@ -36,8 +51,9 @@ def series_at(
 ) -> Iterator[Series]:
     """Every series of one model and layer: by stimulus, attention, span and control."""
     method = digest(study.recipe.identity())
+    choice = data.get("choices", {}).get(model.label, {}).get(str(layer))
     for position, stimulus in enumerate(data["stimuli"]):
-        states = states_key(model, stimulus, versions, study.states)
+        states = states_key(model, stimulus, versions, study.reading)
         for attention, span, control in product(study.modes, stimulus["spans"], study.controls):
             fields = SeriesFields(
                 states=states,
@@ -45,9 +61,11 @@ def series_at(
                 pool=stimulus["pool"],
                 attention=attention,
                 span=span,
-                labels=stimulus["spans"][span],
+                labels=story_of(model, stimulus)["spans"][span],
                 weights=None if span == "entire" else list(study.span_weights),
                 control=control,
                 method=method,
             )
+            if choice:
+                fields["choice"] = choice
             yield Series(digest(fields, versions.of(PHI, model.label)), position, fields)

@@ -1,26 +1,34 @@
 """Check a Φ study against its corpus and models, and put its texts in the form that a run keeps.
 
-Texts and responses are sorted, so the order of a file's rows changes nothing. Texts are kept
-apart from scores and spans, so a change to those needs no new forward pass.
+Texts are kept apart from scores and spans, so a change to those needs no new forward pass.
 """
 
+from collections.abc import Iterator
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from tomphi.errors import InputError
-from tomphi.models.catalog import ModelInfo, check_length, count_tokens
-from tomphi.network.limits import TRANSITIONS_A_STATE
+from tomphi.models.catalog import ModelInfo, check_chat_template, check_length, count_tokens
 from tomphi.runs.protocol import Inputs, Summary
 from tomphi.runs.stored import digest
-from tomphi.stats.limits import LEAST_PERMUTATIONS
-from tomphi.studies.phi.corpus.check import thin_cells
-from tomphi.studies.phi.corpus.text import TOKENISED
+from tomphi.settings.models import WRONG_STORY
+from tomphi.studies.phi.baselines import Key, wrong_stories
 from tomphi.studies.phi.settings import PhiStudy
-from tomphi.studies.phi.stored_inputs import Data, ScoredResponses, StimulusEntry, Texts, Tokens
+from tomphi.studies.phi.stages import given, nodes, pools
+from tomphi.studies.phi.stages.advice import warnings_of
+from tomphi.studies.phi.stored_inputs import (
+    Choice,
+    Data,
+    ScoredResponses,
+    StimulusEntry,
+    Story,
+    Texts,
+    Tokens,
+    distinct,
+    names_of,
+)
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from tomphi.studies.phi.corpus.corpus import Corpus
 
 
@@ -41,45 +49,22 @@ def _layers(study: PhiStudy, model: ModelInfo) -> list[int]:
     layers = study.layers_of(model)
     if layers[-1] > model.depth:
         raise InputError(f"layers: {model.label} has layers 0 to {model.depth}, not {layers[-1]}")
+    if study.dimensions == "heads" and 0 in study.layers_at(model.depth):
+        raise InputError('layers: layer 0 is the embedding, which has no "heads"')
     return layers
-
-
-def _numbered(corpus: "Corpus", people: "pd.Series | None") -> "pd.DataFrame":
-    """The responses with numbers for scores, and for people if shuffles keep them together."""
-    scores = corpus.responses["score"].astype(object).map(corpus.scale.number)
-    return corpus.responses.assign(score=scores, person=-1 if people is None else people)
-
-
-def _pool(
-    key: tuple[str, str], responses: "pd.DataFrame", everyone: "pd.DataFrame", trend: bool
-) -> ScoredResponses:
-    """A key that format 1 lacks is left out unless it is needed, so that pools keep their ids."""
-    source = everyone["response"].to_numpy()[responses["origin"]]
-    ordered = responses.assign(source=source).sort_values(
-        ["augmented", "response", "score", "source", "person"], kind="stable"
-    )
-    place = {row: position for position, row in enumerate(ordered.index)}
-    pool: ScoredResponses = {
-        "identity": list(key),
-        "responses": ordered["response"].tolist(),
-        "scores": ordered["score"].astype(float).tolist(),
-        "origin": [place[row] for row in ordered["origin"]],
-    }
-    if ordered["person"].iloc[0] >= 0:
-        pool["people"] = ordered["person"].tolist()
-        pool["roster"] = int(everyone["person"].max()) + 1
-    if trend:
-        pool["trend"] = True
-    return pool
 
 
 def summary_of(study: PhiStudy, corpus: "Corpus") -> Summary:
     """The corpus's. The ensemble has no use for a number of words that a cell should reach."""
-    return corpus.summary() | ({"needs_words": False} if study.is_ensemble else {})
+    needs_words = not (study.is_ensemble or corpus.arrays)
+    return corpus.summary() | ({} if needs_words else {"needs_words": False})
 
 
 def _token_counts(corpus: "Corpus", model: ModelInfo, stimuli_file: object) -> dict[str, int]:
     """Every text's tokens, start token included. Refuses a text past the model's context."""
+    if corpus.arrays:
+        counts = corpus.responses.set_index("array")["tokens"].to_dict()
+        return dict.fromkeys(corpus.texts().values(), 0) | counts
     places = {text: row for row, text in reversed(list(enumerate(corpus.responses["response"])))}
     stimuli = {text: key for key, text in corpus.texts().items()}
     texts = list(places | stimuli)
@@ -93,38 +78,73 @@ def _token_counts(corpus: "Corpus", model: ModelInfo, stimuli_file: object) -> d
     return {text: 1 + count for text, count in zip(texts, counts, strict=True)}
 
 
-def _warnings(study: PhiStudy, summary: Summary) -> list[str]:
-    # Tokenised text is so at every score, and biases no test: it is for `check` to mention.
-    warnings = [*(note for note in summary["notes"] if note != TOKENISED), *thin_cells(summary)]
-    options = study.options()
-    if ignored := [name for name in study.changed() if study.ignores(options[name])]:
-        warnings.append(f'method = "{study.method}" ignores {", ".join(ignored)}.')
-    if study.method != "paper":
-        return warnings
-    if summary["short_cells"]:
-        warnings.append(
-            f"{summary['short_cells']} of {len(summary['cells'])} cells hold under "
-            f"{summary['target_words']:,} words; the search skips budgets that a cell cannot fill."
-        )
-    enough = TRANSITIONS_A_STATE * 2**study.nodes
-    lengths = sorted({*study.budgets, study.min_tokens or enough})
-    if short := [budget for budget in lengths if budget < enough]:
-        warnings.append(
-            f"Budgets of {', '.join(map(str, short))} tokens are too short to fill the "
-            f"{2**study.nodes} states of {study.nodes} nodes, which takes {enough} or more; "
-            "Φ is inflated there."
-        )
-    return warnings
-
-
-def _sizes(texts: Texts, responses: "pd.DataFrame", counts: dict[str, int]) -> Tokens:
+def _sizes(story: str, pool: ScoredResponses, counts: dict[str, int]) -> Tokens:
     """One stimulus's tokens under one model, from the `counts` of each text."""
-    cells = responses.groupby("score")["response"]
+    cells = dict.fromkeys(sorted(set(pool["scores"])), 0)
+    for name, score in zip(names_of(pool), pool["scores"], strict=True):
+        cells[score] += min(counts[name], abs(pool.get("window", counts[name])))
     return {
-        "stimulus": counts[texts["stimulus"]],
-        "responses": sum(counts[text] for text in texts["responses"]),
-        "cells": [sum(counts[text] for text in cell) for _, cell in cells],
+        "stimulus": counts[story],
+        "responses": sum(counts[name] for name in distinct(pool)),
+        "cells": list(cells.values()),
     }
+
+
+class _Stimuli:
+    """Makes each stimulus's entry, and collects the `parts` that those name."""
+
+    def __init__(self, study: PhiStudy, corpus: "Corpus", models: dict[str, ModelInfo]) -> None:
+        self.parts: list[Any] = []
+        self.kinds = span_kinds(study, corpus)
+        self._corpus, self._models, self._texts = corpus, models, corpus.texts()
+        file = study.stimuli or study.responses
+        self._counts = {label: _token_counts(corpus, m, file) for label, m in models.items()}
+        seeds = study.baseline_seeds if WRONG_STORY in study.baselines else []
+        self._wrong = {seed: wrong_stories(self._texts, seed) for seed in seeds}
+
+    def keep(self, part: object) -> str:
+        self.parts.append(part)
+        return digest(part)
+
+    def _story(self, key: Key, told: Key, pool: ScoredResponses) -> Story:
+        """The responses to `key`, with the story of `told`. The kinds of span are `key`'s own."""
+        texts: Texts = {"stimulus": self._texts[told], "responses": distinct(pool)}
+        present = {"entire", *(span.kind for span in self._corpus.spans.get(key, []))}
+        labels = sorted(self._corpus.spans.get(told, []))
+        spans = {
+            kind: self.keep([asdict(span) for span in labels if span.kind == kind])
+            for kind in self.kinds
+            if kind in present
+        }
+        return {"texts": self.keep(texts), "spans": spans}
+
+    def entry(self, key: Key, pool: ScoredResponses) -> StimulusEntry:
+        tokens = {}
+        for label, model in self._models.items():
+            wrong = model.baseline == WRONG_STORY
+            told = self._wrong[model.baseline_seed or 0][key] if wrong else key
+            tokens[label] = _sizes(self._texts[told], pool, self._counts[label])
+        entry: StimulusEntry = {
+            "task": key[0],
+            "stimulus": key[1],
+            "scores": sorted(set(pool["scores"])),
+            "pool": self.keep(pool),
+            "tokens": tokens,
+            **self._story(key, key, pool),
+        }
+        for seed, others in self._wrong.items():
+            entry.setdefault("wrong", {})[str(seed)] = self._story(key, others[key], pool)
+        return entry
+
+
+def _choices(
+    study: PhiStudy, corpus: "Corpus", models: dict[str, ModelInfo], layers: dict[str, list[int]]
+) -> Iterator[tuple[ModelInfo, int, Choice]]:
+    directions = nodes.read_directions(study, models.values())
+    for label, model in models.items():
+        for layer in layers[label]:
+            active = corpus.arrays.active[layer] if corpus.arrays else None
+            yield model, layer, nodes.choice_of(study, model, directions, active)
 
 
 def prepare(study: PhiStudy, models: dict[str, ModelInfo]) -> Inputs:
@@ -132,52 +152,52 @@ def prepare(study: PhiStudy, models: dict[str, ModelInfo]) -> Inputs:
     from tomphi.studies.phi.corpus import people
     from tomphi.studies.phi.corpus.load import load_corpus
 
-    layers = {label: _layers(study, model) for label, model in models.items()}
     corpus = load_corpus(study)
-    kinds = span_kinds(study, corpus)
-    tokens = {
-        label: _token_counts(corpus, model, study.stimuli or study.responses)
-        for label, model in models.items()
-    }
-    stimuli: list[StimulusEntry] = []
-    parts: list[Any] = [study.recipe.identity()]
-    text_of = corpus.texts()
-    shuffling = people.settle(corpus, study.shuffle, study.permutations)
-    everyone = _numbered(corpus, shuffling.people)
-    on_papers_scale = everyone.groupby("task")["score"].agg(corpus.scale.is_papers)
-    for key, responses in everyone.groupby(["task", "stimulus"]):
-        task, stimulus = key
-        trend = corpus.scale.ordered and not on_papers_scale[task]
-        pool = _pool(key, responses, everyone, trend)
-        texts: Texts = {"stimulus": text_of[key], "responses": sorted(set(pool["responses"]))}
-        labels = sorted(corpus.spans.get(key, []))
-        spans = {kind: [asdict(span) for span in labels if span.kind == kind] for kind in kinds}
-        parts += [pool, texts, *spans.values()]
-        stimuli.append(
-            {
-                "task": task,
-                "stimulus": stimulus,
-                "scores": sorted(set(pool["scores"])),
-                "texts": digest(texts),
-                "pool": digest(pool),
-                "spans": {
-                    kind: digest(marked)
-                    for kind, marked in spans.items()
-                    if marked or kind == "entire"
-                },
-                "tokens": {label: _sizes(texts, responses, tokens[label]) for label in tokens},
-            }
-        )
+    stand_ins = given.stand_ins(study, corpus.arrays) if corpus.arrays else {}
+    models = models | stand_ins
+    layers = {label: _layers(study, model) for label, model in models.items()}
+    for model in models.values() if study.chat else ():
+        check_chat_template(model)
+    stimuli = _Stimuli(study, corpus, models)
     summary = summary_of(study, corpus)
-    warnings = _warnings(study, summary) + shuffling.notes
-    settled = {}
+    data: Data = {"stimuli": [], "spans": stimuli.kinds, "layers": layers, "corpus": summary}
+
+    sizes, among = {}, {}
+    for model, layer, choice in _choices(study, corpus, models, layers):
+        sizes[f"layer {layer} of {model.label}"] = nodes.size_of(study, model, choice)
+        among[layer] = choice["dimensions"]
+        if any(choice.values()):
+            by_layer = data.setdefault("choices", {}).setdefault(model.label, {})
+            by_layer[str(layer)] = stimuli.keep(choice)
+    settled: dict[str, Any] = {"nodes": nodes.settled_nodes(study, sizes)}
+    study = study.updated(**settled)
+    stimuli.keep(study.recipe.identity())
+
+    shuffling = people.settle(corpus, study.shuffle, study.permutations)
     if shuffling.people is not None:
         settled["shuffle"] = "participants"
         summary["shuffle_notes"] = shuffling.notes  # a caution, which the report repeats
-    if 0 < study.permutations < LEAST_PERMUTATIONS:
-        warnings.append(
-            f"With {study.permutations} permutations no p can reach 0.05; "
-            f"that takes {LEAST_PERMUTATIONS}."
-        )
-    data: Data = {"stimuli": stimuli, "spans": kinds, "layers": layers, "corpus": summary}
-    return Inputs(corpus.files, data, warnings, tuple(parts), settled)
+    files, endings = {}, 0
+    if corpus.arrays:
+        held = {layer: nodes.needed(study, corpus.arrays.width, among[layer]) for layer in among}
+    for key, pool, rows, at_the_end in pools.each(study, corpus, shuffling.people):
+        data["stimuli"].append(entry := stimuli.entry(key, pool))
+        endings += at_the_end
+        if corpus.arrays:
+            entry["rows"] = rows
+            name, files[name] = given.file_of(corpus.arrays, entry, held)
+            data.setdefault("arrays", {})[entry["texts"]] = name
+    if endings and study.is_ensemble:
+        summary["matched_from_end"] = endings
+    if corpus.arrays and data.get("choices") and not (study.node_sets or study.directions):
+        summary["active_dimensions"] = [min(sizes.values()), max(sizes.values())]
+    warnings = warnings_of(study, summary, endings) + shuffling.notes
+    return Inputs(
+        files=[*corpus.files, *filter(None, [study.directions])],
+        data=data,
+        warnings=warnings,
+        parts=tuple(stimuli.parts),
+        settled=settled,
+        arrays=files,
+        stand_ins=stand_ins,
+    )

@@ -16,6 +16,7 @@ from tomphi.tables.table import MissingColumnError, Table, Wanted, choose_sheets
 from tomphi.tables.text import listing, name_key, quantity
 
 _COLUMNS = ["task", "stimulus", "response", "score", "participant", "source"]
+UNNAMED = "all"  # the task and the stimulus of arrays whose table names none
 
 
 def read_raw(settings: CorpusSettings) -> Raw:
@@ -25,6 +26,9 @@ def read_raw(settings: CorpusSettings) -> Raw:
         tasks = set(raw.rows["task"]) - {""}
         raw.texts |= stimuli.read_stimuli(settings.stimuli, settings, tasks)
         raw.files.append(settings.stimuli)
+    elif settings.activations is not None:
+        raw.rows["task"] = raw.rows["task"].replace("", UNNAMED)
+        raw.texts = dict.fromkeys(zip(raw.rows["task"], raw.rows["stimulus"], strict=True), "")
     elif not raw.texts:
         raise InputError(
             f"{settings.responses}: does not hold the stimuli's texts. Add "
@@ -46,7 +50,7 @@ def read_responses(settings: CorpusSettings) -> Raw:
         first_part = len(raw.parts)
         file_frames = _strachan_frames(sheets, raw)
         if not file_frames:
-            tables = _long_tables(sheets, wanted, row_filter, raw.notes, settings)
+            tables = _long_tables(sheets, wanted, row_filter, raw, settings)
             file_frames = _table_frames(tables, raw, settings)
         frames += file_frames
         used = {part.sheet.name for part in raw.parts[first_part:]}
@@ -73,6 +77,8 @@ def _wanted_columns(settings: CorpusSettings) -> Wanted:
         optional |= {"task"}
     if settings.responses.is_dir():
         optional |= {"task", "stimulus"}
+    if settings.activations is not None:
+        optional |= {"task", "stimulus", "response"}
     required = [name for name in _COLUMNS if name not in optional]
     mapping = settings.columns.model_dump(exclude_none=True)
     return Wanted(required, sorted(optional), mapping, ALIASES)
@@ -118,7 +124,7 @@ def _long_tables(
     sheets: list[Sheet],
     wanted: Wanted,
     row_filter: RowFilter,
-    notes: list[str],
+    raw: Raw,
     settings: CorpusSettings,
 ) -> list[Table]:
     """Return tables with a row a response: the sheets' own, or else made from wide ones."""
@@ -130,11 +136,12 @@ def _long_tables(
             refusal = f"{error} Give your own headings under [columns] in the study file."
             refusal += stimuli.task_advice(error)
         else:
-            return [exports.participants_rows(table, row_filter, notes) for table in tables]
+            raw.lines += [table.lines.tolist() for table in tables]
+            return [exports.participants_rows(table, row_filter, raw.notes) for table in tables]
     known = stimuli.stimulus_names(settings)
     tables = []
     for sheet in sheets:
-        tables += wide.long_tables(sheet, wanted, known, row_filter, notes)
+        tables += wide.long_tables(sheet, wanted, known, row_filter, raw.notes)
     if not tables:
         raise InputError(refusal)
     return tables
@@ -150,15 +157,19 @@ def _table_frames(tables: list[Table], raw: Raw, settings: CorpusSettings) -> li
     frames = []
     for table in tables:
         table_name = table.sheet.name if several_sheets else table.sheet.path.stem
+        if settings.activations is not None:
+            table_name = UNNAMED
         columns = {
             "task": table.labels("task") if "task" in table else settings.task_name or "",
             "stimulus": table.labels("stimulus") if "stimulus" in table else table_name,
-            "response": exports.answers(table, settings.response_key),
+            "response": exports.answers(table, settings.response_key)
+            if "response" in table
+            else "",
             "score": table.texts("score", blank=True) if "score" in table else "",
             "participant": table.labels("participant", True) if "participant" in table else "",
             "source": table.labels("source", blank=True) if "source" in table else None,
         }
-        frame = pd.DataFrame(columns, dtype=object)
+        frame = pd.DataFrame(columns, range(len(table)), dtype=object)
         frames.append(frame.assign(line=table.lines, part=len(raw.parts)))
         part = Part(
             table.sheet,

@@ -43,6 +43,7 @@ class Raw:
     texts: dict[Key, str] = field(default_factory=dict)
     files: list[Path] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    lines: list[list[int]] = field(default_factory=list)  # of each long table, before any filter
 
     def place(self, index: int, column: str | None = None) -> str:
         """Say where the row with this index is. `column` is "response" or "score"."""

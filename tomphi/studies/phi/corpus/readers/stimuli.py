@@ -2,21 +2,31 @@
 
 from pathlib import Path
 
+import pandas as pd
+
 from tomphi.errors import InputError
 from tomphi.studies.phi.corpus.readers.raw import ALIASES, Key, Raw
 from tomphi.studies.phi.corpus.settings import CorpusSettings
 from tomphi.tables.table import MissingColumnError, read_table
 from tomphi.tables.text import listing, suggestion
 
+KEY_COLUMNS = ["right", "wrong"]  # the phrases by which `tomphi answer` scores
+
 
 def read_stimuli(path: Path, settings: CorpusSettings, tasks: set[str]) -> dict[Key, str]:
     """Read each stimulus's text. `tasks` are the responses'; just one needs no task column."""
     only_task = settings.task_name or (next(iter(tasks)) if len(tasks) == 1 else None)
+    stories = stimulus_table(path, settings, only_task)
+    return {(row.task, row.stimulus): row.text for row in stories.itertuples()}
+
+
+def stimulus_table(path: Path, settings: CorpusSettings, only_task: str | None) -> pd.DataFrame:
+    """A row for each stimulus: its task, name and text, and its key's columns if there are any."""
     try:
         table = read_table(
             path,
             ["stimulus", "text"] if only_task else ["task", "stimulus", "text"],
-            ["task"] if only_task else [],
+            ["task", *KEY_COLUMNS] if only_task else KEY_COLUMNS,
             columns=settings.stimulus_columns.model_dump(exclude_none=True),
             aliases=ALIASES,
             encoding=settings.encoding,
@@ -28,12 +38,15 @@ def read_stimuli(path: Path, settings: CorpusSettings, tasks: set[str]) -> dict[
     except InputError as error:
         raise InputError(str(error).replace("[columns]", "[stimulus_columns]")) from None
     row_tasks = table.labels("task") if "task" in table else [str(only_task)] * len(table)
-    keys = zip(row_tasks, table.labels("stimulus"), strict=True)
-    texts: dict[Key, str] = {}
-    for row, (key, text) in enumerate(zip(keys, table.texts("text"), strict=True)):
-        if texts.setdefault(key, text) != text:
-            raise InputError(f"{table.place(row)}: a second, different text for {describe(key)}")
-    return texts
+    stories = table.frame.filter(KEY_COLUMNS).assign(
+        task=row_tasks, stimulus=table.labels("stimulus"), text=table.texts("text")
+    )
+    stories = stories.drop_duplicates(["task", "stimulus", "text"])
+    if (again := stories.duplicated(["task", "stimulus"])).any():
+        row = again.idxmax()
+        key = stories.at[row, "task"], stories.at[row, "stimulus"]
+        raise InputError(f"{table.place(row)}: a second, different text for {describe(key)}")
+    return stories
 
 
 def stimulus_names(settings: CorpusSettings) -> list[str]:

@@ -14,7 +14,7 @@ from tomphi.errors import InputError
 from tomphi.runs import shardfile
 from tomphi.runs.manifest import Run
 from tomphi.studies.phi.corpus.spans.masks import Span, token_weights
-from tomphi.studies.phi.sources import Source
+from tomphi.studies.phi.sources import Job, ModelSource
 from tomphi.studies.phi.sources.attended.attention import MODES, Pool, Stimulus, first_token
 from tomphi.studies.phi.sources.attended.stored import StatesWriter, row_bounds
 from tomphi.studies.phi.stored_inputs import SeriesFields, Tokens
@@ -23,8 +23,6 @@ from tomphi.tables.text import in_words
 if TYPE_CHECKING:
     import h5py
 
-    from tomphi.models.decoder import Decoder
-
 SPANS = {
     "entire": "the entire stimulus",
     "complement": "its complement clauses",
@@ -32,7 +30,7 @@ SPANS = {
 }
 
 
-class Attended(Source):
+class Attended(ModelSource):
     """In one mode of attention. `scores(row)` gives a response's S, of `lengths[row]` rows."""
 
     checks_itself = True
@@ -57,12 +55,11 @@ class Attended(Source):
         self.scores = scores
 
     @staticmethod
-    def extract(
-        decoder: "Decoder", texts: list[str], layers: list[int], out: "h5py.Group", threads: int
-    ) -> None:
+    def extract(job: Job, out: "h5py.Group") -> None:
         from tomphi.models.hidden import States, hidden_states, states_and_means
 
-        story, *responses = map(decoder.tokens, texts)
+        decoder, layers, threads = job.decoder, job.layers, job.threads
+        story, responses = decoder.tokens(job.story), [tokens for _, tokens in job.responses]
         ((_, states),) = hidden_states(decoder, [story], layers, threads)
         stimuli = [[Stimulus(at_layer, mode) for mode in MODES] for at_layer in states]
 
@@ -80,7 +77,7 @@ class Attended(Source):
         for row, both, means in states_and_means(decoder, responses, layers, threads, scores):
             writer.add(row, both[..., :literal], both[..., literal:], means)
         writer.save(out)
-        if (offsets := decoder.offsets(texts[0])) is not None:
+        if (offsets := decoder.offsets(job.story)) is not None:
             out.create_dataset("offsets", data=[(0, 0), *offsets], fletcher32=True)
 
     def _mask(self, fields: SeriesFields) -> np.ndarray | None:

@@ -19,7 +19,7 @@ def _compute(run: Run, shard: Shard[ExtractTask], out: "h5py.File", resources: R
 
 
 CHANGES = [
-    Change(2, corrected.STATES, corrected.states),
-    Change(3, corrected.UNUSED, corrected.unused),
+    Change(2, corrected.STATES, lambda model: not model.is_arrays and corrected.states(model)),
+    Change(3, corrected.UNUSED, lambda model: not model.is_arrays and corrected.unused(model)),
 ]
 STAGE = StageCode(EXTRACT, arrange, _compute, CHANGES)

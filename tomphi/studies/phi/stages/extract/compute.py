@@ -18,9 +18,9 @@ from tomphi.runs.manifest import Run, Shard
 from tomphi.runs.protocol import Resources
 from tomphi.runs.shardfile import record_caution
 from tomphi.settings.models import NO_MODEL, SHUFFLED_WORDS
-from tomphi.studies.phi import sources
 from tomphi.studies.phi.baselines import shuffle_words
-from tomphi.studies.phi.stages.extract.plan import ExtractTask
+from tomphi.studies.phi.sources import Job
+from tomphi.studies.phi.stages.extract.plan import ExtractTask, source_of
 from tomphi.studies.phi.stored_inputs import TOKENS, Texts
 
 
@@ -39,19 +39,24 @@ def extract(run: Run, shard: Shard[ExtractTask], out: h5py.File, resources: Reso
         responses = stored["responses"]
         if model.baseline == SHUFFLED_WORDS:
             responses = [shuffle_words(text, model.baseline_seed) for text in responses]
-        texts = [stored["stimulus"], *responses]
-        tokens = [[decoder.start_token, *decoder.tokens(text)] for text in texts]
-        for text, numbers in zip(texts, tokens, strict=True):
-            check_length(model, len(numbers), f"the text that begins {text[:40]!r}")
-        source = sources.named(task.get("source", sources.ATTENDED))
+        story, source, reading = stored["stimulus"], source_of(task), task.get("reading")
+        story_tokens = 1 + len(decoder.tokens(story))
+        check_length(model, story_tokens, f"the text that begins {story[:40]!r}")
+        split = source.tokens(decoder, story, responses, reading)
+        for text, (before, own) in zip(responses, split, strict=True):
+            place = f"the response that begins {text[:40]!r}, with all that is read before it"
+            check_length(model, len(before) + len(own), place)
+        tokens = [[decoder.start_token, *own] for _, own in split]
         group = out.create_group(task["key"])
         if TOKENS in task["layers"]:
-            ends = np.cumsum(list(map(len, tokens[1:])))
-            group.create_dataset("tokens", data=np.concatenate(tokens[1:]), fletcher32=True)
+            ends = np.cumsum(list(map(len, tokens)))
+            group.create_dataset("tokens", data=np.concatenate(tokens), fletcher32=True)
             group.create_dataset("token_ends", data=ends, fletcher32=True)
         if layers := [layer for layer in task["layers"] if layer != TOKENS]:
-            jobs.append(partial(source.extract, decoder, texts, layers, group, resources.threads))
-            sizes.append(list(map(len, tokens)))
+            how = resources.threads, bool(reading and reading["heads"]), task.get("held")
+            jobs.append(partial(source.extract, Job(decoder, story, split, layers, *how), group))
+            longest = max(story_tokens, *(len(before) + len(own) for before, own in split))
+            sizes.append([longest, *map(len, tokens)])
     if (count := _side_by_side(decoder, sizes, resources.threads)) > 1:
         list(hidden_states(decoder, [[]], [0]))  # transformers installs its hooks on first use
         list(in_threads(operator.call, jobs, count))

@@ -12,11 +12,16 @@ from tomphi.network.segments import Segments
 from tomphi.runs.manifest import Run, Shard
 from tomphi.studies.phi.settings import Recipe
 from tomphi.studies.phi.sources import Source
-from tomphi.studies.phi.stages.extract.states import open_states, stored_rows, stored_tokens
+from tomphi.studies.phi.stages.extract.states import (
+    open_states,
+    series_of,
+    stored_rows,
+    stored_tokens,
+)
 from tomphi.studies.phi.stages.samples import columns, probes, shards
 from tomphi.studies.phi.stages.samples.plan import HALVES, LADDER, SAMPLES, PhiTask, group_of
 from tomphi.studies.phi.stages.samples.sample import Sample, draw_samples, networks_of, responses_of
-from tomphi.studies.phi.stored_inputs import ScoredResponses
+from tomphi.studies.phi.stored_inputs import ScoredResponses, names_of
 
 NETWORKS_A_CALL = 2048
 
@@ -25,10 +30,12 @@ def _with_segments(
     run: Run, source: Source, tasks: Iterable[PhiTask]
 ) -> Iterator[tuple[PhiTask, ScoredResponses, Segments]]:
     """Neighbours share their segments, which remember what they have read."""
-    for _, neighbours in groupby(tasks, itemgetter("pool", "span")):
+    for _, neighbours in groupby(
+        tasks, lambda task: (task["pool"], task["span"], task.get("choice"))
+    ):
         alike = list(neighbours)
         scored: ScoredResponses = run.input(alike[0]["pool"])
-        segments = source.segments(alike[0], stored_rows(scored["responses"]))
+        segments = series_of(source, alike[0], scored)
         for task in alike:
             yield task, scored, segments
 
@@ -79,8 +86,7 @@ class _Group:
         responses = responses_of(scored)
         tokens = None
         if any(measure.of_text for measure in self.recipe.stored):
-            rows = stored_rows(scored["responses"])
-            tokens = stored_tokens(run, task["states"], rows, segments.lengths)
+            tokens = stored_tokens(run, task["states"], scored, segments)
         networks = self.recipe.subnetworks if self.recipe.is_ensemble else 1
         numbers = range(*task["permutations"])
         half = group_of(task) == HALVES
@@ -127,12 +133,12 @@ def compute_samples(run: Run, shard: Shard[PhiTask], out: h5py.File) -> None:
                 probed = probes.probe(
                     segments,
                     responses_of(scored),
-                    means=source.means(stored_rows(scored["responses"])),
+                    means=source.means(stored_rows(scored)),
                     method=group.recipe,
                     control=task["control"],
                     labellings=task["permutations"][1],
                     as_trend=scored.get("trend", False),
-                    texts=scored["responses"],
+                    texts=scored["responses"] if all(scored["responses"]) else names_of(scored),
                     seeds=task["seeds"],
                 )
                 probed.write(out.create_group(task["key"]))

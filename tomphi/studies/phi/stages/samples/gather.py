@@ -81,7 +81,7 @@ class Gatherer:
 
     def extraction_packages(self) -> set[str]:
         """The libraries, each with its version, that are here or that ran the models."""
-        return shardfile.packages_used(self.run, [EXTRACT])
+        return shardfile.packages_used(self.run, [EXTRACT] if self.run.manifest.loadable else [])
 
     def _cells(self, stimulus: int) -> np.ndarray:
         return np.arange(*self._first_cell[stimulus : stimulus + 2])

@@ -15,7 +15,7 @@ from tomphi.runs.stored import digest
 from tomphi.studies.phi.settings import PhiStudy
 from tomphi.studies.phi.stages.grid import Series, series_at
 from tomphi.studies.phi.stages.samples import costs
-from tomphi.studies.phi.stored_inputs import PHI, Data, SeriesFields
+from tomphi.studies.phi.stored_inputs import PHI, Data, SeriesFields, Tokens
 
 MAX_TASKS = 1_000_000
 MOST_PERMUTATIONS = 250  # of a task, so that aggregation can read a few at a time
@@ -107,13 +107,21 @@ def _task(
     return cast(PhiTask, {"key": digest(work), "model": model.label, **work, **series.fields})
 
 
+def _tokens(draft: Draft[PhiStudy], model: ModelInfo, series: Series) -> Tokens:
+    """For the costs, where `stimulus` stands for the rank of the series that is worked on."""
+    tokens: Tokens = draft.data["stimuli"][series.stimulus]["tokens"][model.label].copy()
+    if not draft.settings.attends:
+        tokens["stimulus"] = draft.settings.nodes if draft.settings.is_ensemble else model.width
+    return tokens
+
+
 def _sample_tasks(
     draft: Draft[PhiStudy], model: ModelInfo, series: Series, done: list[PhiTask], halves: bool
 ) -> Iterator[PhiTask]:
     """Of the `halves`; or else of the real scores and their shuffles."""
     study = draft.settings
     recipe = study.recipe.updated(measures=[]) if halves else study.recipe
-    tokens = draft.data["stimuli"][series.stimulus]["tokens"][model.label]
+    tokens = _tokens(draft, model, series)
     control = series.fields["control"]
     stop = study.halves if halves else study.permutations + 1
     done = [task for task in done if task.get("group") == (HALVES if halves else None)]
@@ -145,7 +153,7 @@ def _series_tasks(
     yield from _sample_tasks(draft, model, series, done, halves=True)
     permutations = draft.settings.permutations
     if permutations and LADDER not in map(group_of, done):
-        tokens = draft.data["stimuli"][series.stimulus]["tokens"][model.label]
+        tokens = _tokens(draft, model, series)
         seeds = _ladder_seeds(draft.settings)
         task = _task(draft.settings, model, series, seeds, (0, permutations + 1), LADDER)
         seconds = costs.ladder_seconds(model.width, tokens, series.fields["control"], permutations)

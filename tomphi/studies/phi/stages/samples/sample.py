@@ -83,6 +83,7 @@ def responses_of(scored: ScoredResponses) -> Responses:
         origin=np.array(scored["origin"]),
         people=np.array(scored["people"]) if "people" in scored else None,
         roster=scored.get("roster", 0),
+        from_end=scored.get("from_end", False),
     )
 
 
