@@ -122,6 +122,20 @@ def test_the_default_study(images, tiny_model, tmp_path, unbound):
     assert not list((tmp_path / "cache").rglob("*.kernel"))
 
 
+def test_a_study_in_context(images, tiny_model, tmp_path, unbound):
+    keys = {"states": "in_context", "method": "ensemble", "nodes": 3, "subnetworks": 2}
+    study = write_study(tmp_path, tiny_model, **keys, window="last 12", baselines=["wrong_story"])
+    profile = write_toml(tmp_path / "site.toml", images | {"max_tasks": 1})
+    run = api.plan(study, tmp_path / "run", profile).run
+    api.sbatch(run)
+
+    here = plan_run(study, tmp_path / "here", 100)
+    run_missing(here)
+    api.wait(run)
+    assert_same_samples(run.folder, here.folder)
+    assert load_results(run).methods.count("The model read each response in the prompt") == 1
+
+
 def test_a_mindreading_study(images, tiny_model, tmp_path, unbound):
     battery = resource("manifests/mindreading")
     for name in ("stories.csv", "questions.csv"):

@@ -64,6 +64,37 @@ def extraction(args: argparse.Namespace) -> dict[str, Any]:
     }
 
 
+def in_context(args: argparse.Namespace) -> dict[str, Any]:
+    """The whole stage, from its texts to its file, but for loading the model."""
+    study = load_study(args.study or resource("manifests/demo/study.toml"))
+    keys = {"states": "in_context", "models": study.models[:1], "baselines": []}
+    with tempfile.TemporaryDirectory() as folder:
+        run = plan_run(study.model_copy(update=keys), folder, 1e-3)
+        (model,), (task,) = (
+            run.manifest.models.values(),
+            run.manifest.stage("extract").shards[0].tasks,
+        )
+        decoder, stored = load_model(model, head=False, device="cpu"), run.input(task["texts"])
+        start = time.process_time()
+        tomphi.shard(run, "extract", 0, "cpu")
+        ours = time.process_time() - start
+    responses = stored["responses"]
+    timed = [
+        decoder.tokens(f"{stored['stimulus']}\n{text}") for text in responses[:: 5 * BASELINE_STEP]
+    ]
+    start = time.process_time()
+    _one_at_a_time(decoder, timed, study.layers_at(model.depth))
+    baseline = (time.process_time() - start) * len(responses) / len(timed)
+    return {
+        "what": f"extraction in context on CPU, {model.label}",
+        "baseline_s": baseline,
+        "ours_s": ours,
+        "ratio": baseline / ours,
+        "note": f"{len(responses)} distinct responses to one story; the baseline passes story and "
+        f"response as one text, with no head, and is scaled from {len(timed)} of them",
+    }
+
+
 @cache
 def _llama_8b() -> tempfile.TemporaryDirectory[str]:
     """16 GB of random weights in Llama-3.1-8B's shape, until this process ends."""
@@ -133,6 +164,7 @@ def on_gpu(dtype: str, bits: str | None, _: argparse.Namespace) -> dict[str, Any
 
 ROWS: dict[str, Callable[[argparse.Namespace], dict[str, Any]]] = {
     "extraction": extraction,
+    "in-context": in_context,
     "gpu-float32": partial(on_gpu, "float32", None),
     "gpu-bfloat16": partial(on_gpu, "bfloat16", None),
     "gpu-8bit": partial(on_gpu, "bfloat16", "8bit"),

@@ -8,6 +8,7 @@ from pathlib import Path
 from threadpoolctl import threadpool_limits
 
 from tools.calibration import (
+    arrays,
     chains,
     ensemble,
     estimators,
@@ -32,6 +33,8 @@ SIMULATED = {
     "outcomes-size": (outcomes.size, 400),
     "outcomes-power": (outcomes.power, 100),
     "guessing": (guesses.rates, 2000),
+    "arrays-size": (arrays.size, 400),
+    "arrays-power": (arrays.power, 50),
     "series-size": (recordings.size, 500),
     "series-epochs": (recordings.in_epochs, 1000),
     "series-power": (recordings.power, 200),

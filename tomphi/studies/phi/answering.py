@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from tomphi.models.prompts import Opening
 
 AT_ONCE = 32  # answers. A seed's draws depend on it.
+COLUMNS = ["task", "stimulus", "response", "score", "finished", "same_tokens"]
 
 
 def _mentions(answer: str, phrases: str) -> bool:
@@ -35,15 +36,16 @@ def _mentions(answer: str, phrases: str) -> bool:
     return bool(patterns and re.search(either, straighten(answer), re.IGNORECASE))
 
 
-def score(answer: str, right: str, wrong: str) -> int | None:
+def score(answer: str, right: str, wrong: str, finished: bool = True) -> int | None:
     """1 if it has a `right` phrase, and 0 if a `wrong` one; None where that does not settle it.
 
-    With no wrong phrases, all that lacks a right one is wrong.
+    With no wrong phrases, an answer that has `finished` without a right one is wrong.
     """
     if not right:
         return None
     is_right = _mentions(answer, right)
-    return None if wrong and is_right == _mentions(answer, wrong) else int(is_right)
+    is_wrong = _mentions(answer, wrong) if wrong else finished and not is_right
+    return None if is_right == is_wrong else int(is_right)
 
 
 @dataclass(frozen=True)
@@ -113,10 +115,10 @@ def write_answers(
     for story in tqdm(list(stories.itertuples()), "answer", unit="story"):
         opening = Opening(decoder, study.prompt, study.chat, plain_spaces(story.text))
         for answer in _answers(opening, how, f"{study.stimuli}, stimulus {story.stimulus!r}"):
-            scored = {"score": score(answer["response"], story.right, story.wrong)}
-            names = {"task": story.task, "stimulus": story.stimulus, "response": ""}
-            rows.append(names | scored | answer | {"model": author, "seed": how.seed})
-    table = pd.DataFrame(rows).astype({"score": "Int64"})
+            points = score(answer["response"], story.right, story.wrong, answer["finished"])
+            rows.append(answer | {"task": story.task, "stimulus": story.stimulus, "score": points})
+    table = pd.DataFrame(rows, columns=COLUMNS).astype({"score": "Int64"})
+    table = table.assign(model=author, seed=how.seed)
     write_csv(mark_guards(table), path, for_editing=True)
     return table
 

@@ -69,7 +69,7 @@ class GivenArrays:
         nonzero = np.zeros(varies.shape, int)
         tokens, blanks = 0, []
         for row in rows:
-            array = self[row].astype(np.float64, order="C")
+            array = self[row].astype(np.float64, order="C") + 0.0  # which leaves no -0
             content = hashlib.sha256(repr(array.shape).encode())
             content.update(array.data)
             self.digests[row] = content.hexdigest()[:24]

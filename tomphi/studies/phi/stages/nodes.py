@@ -76,9 +76,12 @@ def settled_nodes(study: PhiStudy, sizes: dict[str, int]) -> int:
         return study.nodes
     if sizes[place] >= 2 and "nodes" not in study.model_fields_set:
         return sizes[place]
+    advice = ""
+    if study.activations and not (study.node_sets or study.directions):
+        advice = ". Those that are constant, or nearly always 0, count only in `node_sets`"
     raise InputError(
         f"nodes: {place} has {quantity(sizes[place], 'dimension')} to draw them from, and so not "
-        f"{study.nodes}"
+        f"{study.nodes}{advice}"
     )
 
 
