@@ -4,7 +4,7 @@ import pytest
 import tomphi
 from tomphi.errors import InputError
 from tomphi.resources import resource
-from tomphi.studies.mindreading.imported import read_scores
+from tomphi.studies.mindreading.imported import open_scores, read_scores
 from tomphi.studies.mindreading.items.battery import read_battery
 from tomphi.studies.mindreading.materials import load_battery, load_materials
 from tomphi.studies.mindreading.scores import log_odds
@@ -81,7 +81,7 @@ def test_pmi_can_overturn_the_raw_score_and_a_tie_is_never_right():
 def test_scores_are_imported_as_log_odds_or_as_log_probabilities(write, battery):
     parts = f"{KEYS},logp_a,logp_b,premise_logp_a,premise_logp_b\n{ROW},-5,-6,-7,-10\n"
     for text in (parts, f"{KEYS},log_odds\n{ROW},-2\n"):
-        (row,) = read_scores(write("s.csv", text), battery).itertuples()
+        (row,) = read_scores(open_scores(write("s.csv", text), battery), battery).itertuples()
         assert (row.log_odds, row.correct, row.correct_option) == (-2, False, "a")
 
 
@@ -99,7 +99,7 @@ def test_scores_are_imported_as_log_odds_or_as_log_probabilities(write, battery)
 )
 def test_bad_scores_are_refused(write, battery, text, message):
     with pytest.raises(InputError, match=message):
-        read_scores(write("s.csv", text), battery)
+        read_scores(open_scores(write("s.csv", text), battery), battery)
 
 
 @pytest.mark.parametrize(

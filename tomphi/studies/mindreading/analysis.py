@@ -11,7 +11,7 @@ from tomphi.studies.mindreading.columns import CONDITION, TYPES
 from tomphi.studies.mindreading.trials import exclusions, retained
 
 TABLES = {
-    "scores": "each model's log-odds on each question",
+    "scores": "each model's answer to each question",
     "models": "each model's accuracy, with and without the story",
     "accuracy": "accuracy by respondent, question type and level",
     "orders": "a benchmark's accuracy at each order, against guessing",
@@ -72,7 +72,8 @@ def _items(scores: pd.DataFrame, trials: pd.DataFrame) -> pd.DataFrame:
     shared = [name for name in CONDITION if name in trials]
     people = hypotheses.comparable(trials).groupby(shared, as_index=False)["accuracy"]
     table = people.agg(n="size", human_accuracy="mean")
-    models = scores.groupby(["model", *shared], as_index=False, sort=False)["log_odds"].mean()
+    scored = scores.dropna(subset="log_odds")
+    models = scored.groupby(["model", *shared], as_index=False, sort=False)["log_odds"].mean()
     return models.merge(table, on=shared)
 
 

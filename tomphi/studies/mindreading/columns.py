@@ -20,6 +20,7 @@ TYPES = ["mental", "control"]
 MAX_LEVEL = 100
 MAX_OPTIONS = 100
 LETTERS = [first + last for first in ["", *"abc"] for last in ascii_lowercase][:MAX_OPTIONS]
+NO_ANSWER = "no answer"  # in place of a letter, where a chat model chose none
 RESPONSE_TYPES = {"2AFC": "2AFC", "TF": "TF", "true/false": "TF"}
 # An id that a recruiting site did not fill in: {{%PROLIFIC_PID%}}, ${e://Field/id}, %SURVEY_CODE%,
 # [id]. The page reads this pattern too.

@@ -9,6 +9,7 @@ from tomphi.stats.formats import p_is, percent
 from tomphi.studies.mindreading import orders
 from tomphi.studies.mindreading.attempts import dropout
 from tomphi.studies.mindreading.hypotheses import ALPHA, AT_CEILING, at_ceiling
+from tomphi.studies.mindreading.scores import choosers
 from tomphi.tables.text import in_words, quantity
 
 BLIND_MARGIN = 0.15  # how far from 50% accuracy without the story earns a remark
@@ -117,6 +118,13 @@ def _of_models(tables: dict[str, pd.DataFrame]) -> Iterator[str]:
         yield f"That {row.subset} accuracy rises with model size is {row.verdict}{p}."
 
 
+def _of_choosers(names: list[str], with_people: bool) -> str:
+    lost = ["accuracy without the story"]
+    if with_people:
+        lost += ["hypotheses 2.3 and 2.4", "Figure 3"]
+    return f"{in_words(names)} gave choices and no log-odds, which leaves out {in_words(lost)}."
+
+
 def _of_contamination(table: pd.DataFrame) -> Iterator[str]:
     for model, own in table.groupby("model", sort=False):
         helped, matches = own["metric"][own["p"] < ALPHA], own["near_exact"].iloc[0]
@@ -132,6 +140,8 @@ def findings(tables: dict[str, pd.DataFrame]) -> list[str]:
         found += _of_people(tables)
     if "models" in tables:
         found += _of_models(tables)
+    if "scores" in tables and (names := choosers(tables["scores"])):
+        found.append(_of_choosers(names, "exclusions" in tables))
     if "contamination" in tables:
         found += _of_contamination(tables["contamination"])
     return found or ["There are no scores and no trials to analyse."]

@@ -150,6 +150,8 @@ def _test(name: str, data: pd.DataFrame, subset: str = "all", model: str = "") -
         found = Effect("none", note="the trials have no block_trial_index")
     elif "log_odds" in claim.fixed and "log_odds" not in data:
         found = Effect("none", note="the trials have no story_id")
+    elif "log_odds" in claim.fixed and data["log_odds"].isna().any():
+        found = Effect("none", note="the model's answers are choices, with no log-odds")
     else:
         found = effect(data, claim.design, claim.term)
     details = vars(replace(found, dropped="; ".join(found.dropped)))  # type: ignore[arg-type]

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from tomphi.errors import InputError
+from tomphi.studies.mindreading.choices import read_choices
 from tomphi.studies.mindreading.columns import (
     CONDITION,
     LETTERS,
-    QUESTION,
     name_row,
     read_keys,
     refuse_repeats,
@@ -77,7 +77,8 @@ def _given_parts(table: Table, frame: pd.DataFrame, letters: list[str]) -> pd.Da
     wanted = _log_probabilities(letters)
     if not all(name in table for name in wanted):
         raise InputError(
-            f"{table.sheet.title}: needs the column 'log_odds', or all of {', '.join(wanted)}"
+            f"{table.sheet.title}: needs the column 'log_odds', or 'chosen', or all of "
+            f"{', '.join(wanted)}"
         )
     if "correct_option" in table:  # the table's own options may be in another order
         frame["correct_option"] = table.choices("correct_option", letters)
@@ -101,32 +102,60 @@ def _given_parts(table: Table, frame: pd.DataFrame, letters: list[str]) -> pd.Da
     return frame
 
 
-def read_scores(
-    path: Path, battery: Battery | None, encoding: str | None = None, pmi: bool = True
-) -> pd.DataFrame:
-    """Import scores computed elsewhere: `log_odds`, or the log-probabilities behind them."""
-    each = _log_probabilities(LETTERS)
-    optional = ["log_odds", *each, "correct_option", "chosen", "parameters"]
-    table = read_table(path, ["model", *CONDITION], optional, encoding=encoding)
-    refuse_size(table, MAX_SCORES, "scores in a file")
-    frame = read_keys(table, ["model", *CONDITION])
-    refuse_repeats(table, frame, ["model", *CONDITION])
-    letters = battery.letters if battery else LETTERS[:2]
+def _refuse_more_options(table: Table, battery: Battery | None, letters: list[str]) -> None:
     if "logp_a" in table:
         refuse_stray_options(table, "logp_")
     chosen = set(map(name_key, table.frame.get("chosen", ()))) & set(LETTERS[len(letters) :])
     more = [one for one in LETTERS[len(letters) :] if any(table.frame.get(f"logp_{one}", ()))]
     if chosen or more:
         cause = "its questions have no" if battery else "name its `questions` too, as it has an"
-        raise InputError(f"{path}: does not fit the study: {cause} option {min({*chosen, *more})}")
+        raise InputError(
+            f"{table.sheet.path}: does not fit the study: {cause} option {min({*chosen, *more})}"
+        )
+
+
+def _only_chooses(table: Table, models: pd.Series) -> np.ndarray:
+    """Which rows are of a model that has a choice, and in no row a number to score it by."""
+    if "chosen" not in table:
+        return np.zeros(len(table), bool)
+    numbers = table.frame.filter(regex="^(log_odds|logp_[a-z]+)$")
+    scored = (numbers != "").any(axis=1)
+    return ~models.isin(models[scored]).to_numpy()
+
+
+def open_scores(path: Path, battery: Battery | None, encoding: str | None = None) -> Table:
+    """A benchmark has one question a story, so there `story_id` is enough to name it."""
+    keys = ["story_id"] if battery and battery.carried else CONDITION
+    optional = [name for name in CONDITION if name not in keys]
+    optional += ["log_odds", *_log_probabilities(LETTERS), "correct_option", "chosen", "parameters"]
+    aliases = {"chosen": ["choice"]}
+    table = read_table(path, ["model", *keys], optional, aliases=aliases, encoding=encoding)
+    refuse_size(table, MAX_SCORES, "scores in a file")
+    return table
+
+
+def read_scores(table: Table, battery: Battery | None, pmi: bool = True) -> pd.DataFrame:
+    """Each model's `log_odds`, the log-probabilities behind them, or else its choices."""
+    keys = ["model", *(name for name in CONDITION if name in table)]
+    frame = read_keys(table, keys)
+    refuse_repeats(table, frame, keys)
     if "parameters" in table:
         frame["parameters"] = _parameters(table, frame["model"])
+    letters = battery.letters if battery else LETTERS[:2]
     if battery:
         refuse_unknown(table, frame, battery)
-        own = battery.questions[[*QUESTION, *battery.options, "correct_option"]]
-        frame = frame.merge(own, how="left")
-    if "log_odds" in table:
-        scores = _given_odds(table, frame, letters)
-    else:
-        scores = log_odds(_given_parts(table, frame, letters), pmi)
-    return with_benchmark(scores, battery) if battery else scores
+        questions = battery.conditions()[[*CONDITION, *battery.options, "correct_option"]]
+        frame = frame.merge(questions, how="left")
+    chooses, parts = _only_chooses(table, frame["model"]), []
+    if not chooses.all():
+        scored, rows = table.select(~chooses), frame[~chooses].reset_index(drop=True)
+        _refuse_more_options(scored, battery, letters)
+        if "log_odds" in table:
+            parts.append(_given_odds(scored, rows, letters))
+        else:
+            parts.append(log_odds(_given_parts(scored, rows, letters), pmi))
+    if chooses.any():
+        parts.append(read_choices(table.select(chooses), frame[chooses], letters))
+    if battery:
+        parts = [with_benchmark(part, battery) for part in parts]
+    return pd.concat(parts, ignore_index=True)

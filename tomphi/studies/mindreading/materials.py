@@ -11,11 +11,13 @@ from tomphi.errors import InputError
 from tomphi.runs.frames import from_columns, to_columns
 from tomphi.runs.kinds import load_study
 from tomphi.studies.mindreading.collecting import doubled
-from tomphi.studies.mindreading.imported import read_scores
+from tomphi.studies.mindreading.columns import NO_ANSWER
+from tomphi.studies.mindreading.imported import open_scores, read_scores
 from tomphi.studies.mindreading.items.battery import Battery, read_battery
 from tomphi.studies.mindreading.items.benchmarks import read_benchmark
 from tomphi.studies.mindreading.settings import MindreadingStudy
 from tomphi.studies.mindreading.trials import Rules, read_collected, trial_files
+from tomphi.tables.text import quantity
 
 LOST_WITHOUT = {
     "took_notes": "nobody is excluded for taking notes",
@@ -52,6 +54,11 @@ class Materials:
             for model, count in self.imported["model"].value_counts().items():
                 if count < wanted:
                     found.append(f"{model} has imported scores for {count} of {wanted} questions")
+        if self.imported is not None and "chosen" in self.imported:
+            silent = self.imported[self.imported["chosen"] == NO_ANSWER]
+            for model, count in silent["model"].value_counts().items():
+                questions = quantity(count, "question")
+                found.append(f"{model} gave no answer to {questions}, which counts as wrong")
         return found
 
     def to_json(self) -> dict[str, Any]:
@@ -90,7 +97,7 @@ def load_materials(study: MindreadingStudy) -> Materials:
     taken = {model.label: "the study's `models`" for model in study.models}
     imported = []
     for path in study.scores:
-        imported.append(read_scores(path, battery, study.encoding, study.pmi))
+        imported.append(read_scores(open_scores(path, battery, study.encoding), battery, study.pmi))
         for model in imported[-1]["model"].unique():
             if model in taken:
                 raise InputError(f"{path}: the model {model!r} is also in {taken[model]}")

@@ -6,6 +6,7 @@ from tomphi.reporting import methods
 from tomphi.stats.formats import setting
 from tomphi.studies.mindreading.attempts import dropout
 from tomphi.studies.mindreading.items.battery import Battery
+from tomphi.studies.mindreading.scores import choosers
 from tomphi.studies.mindreading.settings import MindreadingStudy
 from tomphi.studies.mindreading.tables import Tables
 from tomphi.studies.mindreading.trials import retained
@@ -56,7 +57,14 @@ def _models(data: Tables, study: MindreadingStudy) -> Iterator[str]:
         less = f", less its log-probability {premise} (pointwise mutual information)" * study.pmi
         yield f"The answer was the option with the highest sum{less}; a tie counted as wrong."
     if (imported := data.materials.imported) is not None:
-        yield f"The scores of {in_words(imported['model'].unique())} were computed elsewhere."
+        chose = choosers(imported)
+        if others := [name for name in imported["model"].unique() if name not in chose]:
+            yield f"The scores of {in_words(others)} were computed elsewhere."
+        if chose:
+            yield (
+                f"The answers of {in_words(chose)} were collected elsewhere, as choices with no "
+                "probabilities; a question with no answer counted as wrong."
+            )
     if study.contamination:
         judge = methods.model(data.provenance["models"][study.contamination.similarity.label])
         yield (

@@ -8,7 +8,7 @@ from scipy import stats
 
 from tomphi.stats import guessing
 from tomphi.stats.limits import ALPHA
-from tomphi.studies.mindreading.columns import LETTERS
+from tomphi.studies.mindreading.columns import LETTERS, NO_ANSWER
 
 ABOVE, BELOW, UNTOLD, TOO_FEW = (
     "above chance",
@@ -28,12 +28,23 @@ def _parts(answers: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
             yield from ((form.format(*key), own) for key, own in groups)
 
 
-def _row(answers: pd.DataFrame) -> dict[str, Any]:
+def against_guessing(answers: pd.DataFrame, stories: pd.Series) -> tuple[float, bool, float]:
+    """The two-sided p, whether the answers are the better, and the least p that could be.
+
+    A question with no answer is wrong under any key, so it tells nothing.
+    """
+    given = answers["chosen"] != NO_ANSWER
+    answers, stories = answers[given], stories[given]
     chosen, key = (pd.Index(LETTERS).get_indexer(answers[n]) for n in ("chosen", "correct_option"))
+    above, below = guessing.p_values(chosen - key, answers["options"], stories)
+    least = 2 * guessing.p_values(0 * key, answers["options"], stories)[0]
+    return min(1.0, 2 * min(above, below)), above < below, least
+
+
+def _row(answers: pd.DataFrame) -> dict[str, Any]:
     options, stories = answers["options"], answers.get("group", answers["story_id"])
-    above, below = guessing.p_values(chosen - key, options, stories)
-    p, best = min(1.0, 2 * min(above, below)), guessing.p_values(0 * key, options, stories)[0]
-    verdict = TOO_FEW if 2 * best > ALPHA else UNTOLD
+    p, better, least = against_guessing(answers, stories)
+    verdict = TOO_FEW if least > ALPHA else UNTOLD
     right = int(answers["correct"].sum())
     interval = stats.binomtest(right, len(answers)).proportion_ci(method="wilson")
     return {
@@ -47,7 +58,7 @@ def _row(answers: pd.DataFrame) -> dict[str, Any]:
         "chance_in_story": (1 / answers["options_in_story"]).mean(),
         "best_letter": answers["correct_option"].value_counts(normalize=True).max(),
         "p": p,
-        "verdict": (ABOVE if above < below else BELOW) if p <= ALPHA else verdict,
+        "verdict": (ABOVE if better else BELOW) if p <= ALPHA else verdict,
     }
 
 

@@ -30,11 +30,22 @@ COLUMNS = [
 BY_OPTION = ["logp_", "premise_logp_", "tokens_"]
 
 
+def in_order(frame: pd.DataFrame) -> pd.DataFrame:
+    """The columns of scores.csv. Those that are unknown are empty."""
+    more = [kind + letter for kind in BY_OPTION for letter in letters_of(frame, kind)[2:]]
+    if "chosen" in frame:
+        more.append("chosen")
+    return frame.reindex(columns=[*COLUMNS, *more])
+
+
 def judge(frame: pd.DataFrame) -> pd.DataFrame:
     """Mark each answer: right where its log-odds are above 0, so a tie is never right."""
-    judged = frame.assign(correct=frame["log_odds"] > 0, tie=frame["log_odds"] == 0)
-    more = [kind + letter for kind in BY_OPTION for letter in letters_of(frame, kind)[2:]]
-    return judged.reindex(columns=[*COLUMNS, *more, *["chosen"] * ("chosen" in frame)])
+    return in_order(frame.assign(correct=frame["log_odds"] > 0, tie=frame["log_odds"] == 0))
+
+
+def choosers(scores: pd.DataFrame) -> list[str]:
+    """The models whose answers are choices, with no log-odds."""
+    return list(scores.loc[scores["log_odds"].isna(), "model"].unique())
 
 
 def log_odds(frame: pd.DataFrame, pmi: bool = True) -> pd.DataFrame:

@@ -15,6 +15,7 @@ from tomphi.studies.mindreading.findings import findings
 from tomphi.studies.mindreading.methods import paragraph
 from tomphi.studies.mindreading.report import figures
 from tomphi.studies.mindreading.report.reasons import explained
+from tomphi.studies.mindreading.scores import choosers
 from tomphi.studies.mindreading.tables import Tables
 
 PREFIX = "figure"
@@ -128,6 +129,7 @@ def write_report(data: Tables, folder: Path) -> Path:
         sources=battery and (battery.sources or ["not stated"]),
         accuracy=_by_level(tables["accuracy"], names) if "accuracy" in tables else None,
         summary=[{**row, "size": figures.size(row["parameters"])} for row in summary],
+        choosers=choosers(tables["scores"]) if "scores" in tables else [],
         study=data.study,
         methods_text=data.after_cautions(paragraph(data)),
         contamination=_records(tables.get("contamination")),
