@@ -21,6 +21,7 @@ from tools.calibration import (
     planted,
     recordings,
     rivals,
+    splits,
 )
 
 SIMULATED = {
@@ -35,6 +36,7 @@ SIMULATED = {
     "guessing": (guesses.rates, 2000),
     "arrays-size": (arrays.size, 400),
     "arrays-power": (arrays.power, 50),
+    "splits": (splits.rates, 400),
     "series-size": (recordings.size, 500),
     "series-epochs": (recordings.in_epochs, 1000),
     "series-power": (recordings.power, 200),

@@ -1,12 +1,12 @@
 """Every table of the study, from model scores, people's trials, or both."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
 from scipy import stats
 
-from tomphi.studies.mindreading import hypotheses, orders
+from tomphi.studies.mindreading import hypotheses, orders, splits
 from tomphi.studies.mindreading.columns import CONDITION, TYPES
 from tomphi.studies.mindreading.trials import exclusions, retained
 
@@ -15,6 +15,8 @@ TABLES = {
     "models": "each model's accuracy, with and without the story",
     "accuracy": "accuracy by respondent, question type and level",
     "orders": "a benchmark's accuracy at each order, against guessing",
+    "splits": "accuracy by each column of the items, against guessing",
+    "both_right": "how often a model is right in both versions of a story",
     "first_trials": "people's accuracy on the first question after a story",
     "hypotheses": "every test, with its formula and the terms dropped",
     "starts": "each person who started, and how far they came",
@@ -112,7 +114,12 @@ def _tests(scores: pd.DataFrame | None, trials: pd.DataFrame | None) -> Iterator
         yield from hypotheses.of_scale(scores)
 
 
-def analyse(scores: pd.DataFrame | None, trials: pd.DataFrame | None) -> dict[str, pd.DataFrame]:
+def analyse(
+    scores: pd.DataFrame | None,
+    trials: pd.DataFrame | None,
+    labels: pd.DataFrame | None = None,
+    by: Sequence[str] = (),
+) -> dict[str, pd.DataFrame]:
     """Exclude participants, test all that the data allow, and return the tables by name."""
     tables, accuracy = {}, []
     if trials is not None:
@@ -123,11 +130,16 @@ def analyse(scores: pd.DataFrame | None, trials: pd.DataFrame | None) -> dict[st
         trials = None if kept.empty else kept
     if trials is not None:
         accuracy.append(_accuracy(trials, "people", "response_type", "accuracy"))
+    parts = splits.by_column(scores, trials, labels, by)
     if scores is not None:
         accuracy.append(_accuracy(scores, "model", "model", "correct"))
         tables["models"] = _model_summary(scores)
         if "options" in scores:
-            tables["orders"] = orders.table(scores)
+            tables["orders"] = orders.table(scores, splits.uneven_models(parts))
+        if (pairs := splits.both_right(scores, labels)) is not None:
+            tables["both_right"] = pairs
+    if parts is not None:
+        tables["splits"] = parts
     if scores is not None and trials is not None:
         if "story_id" in trials and len(items := _items(scores, trials)):
             tables["agreement"] = items

@@ -7,6 +7,7 @@
 | both | each model against people, on the mental questions that both answered (2.2) | the models |
 
 If no model can be compared with people, the tests against chance of both are one family.
+Tests against chance share their error rate with those of the parts in splits.csv.
 """
 
 from collections.abc import Iterator
@@ -16,11 +17,11 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from tomphi.runs.answer import Answer
+from tomphi.runs.answer import MOST_WORDS, Answer
 from tomphi.stats import paired
 from tomphi.stats.formats import number, p_is, percent
 from tomphi.stats.limits import ALPHA
-from tomphi.studies.mindreading import hypotheses, orders
+from tomphi.studies.mindreading import hypotheses, orders, split_sentences, splits
 from tomphi.studies.mindreading.findings import BLIND_MARGIN, easy_habits
 from tomphi.studies.mindreading.tables import Tables
 from tomphi.studies.mindreading.trials import retained
@@ -33,16 +34,64 @@ BELIEFS = "questions about characters' beliefs"
 
 def answer(tables: Tables) -> Answer:
     frames = tables.frames
-    sentences = ["This is a partial result."] if tables.missing else []
-    compared, chance = _corrected(_hypotheses(frames, "2.2")), _corrected(_against_chance(frames))
+    opening = ["This is a partial result."] if tables.missing else []
+    compared = _corrected(_hypotheses(frames, "2.2"))
     if compared["tested"].any():
-        main = compared
-        sentences += _of_models_and_people(compared, tables)
+        found: bool | None = bool(compared["differs"].any())
+        sentences = _with_split([*opening, *_of_models_and_people(compared, tables)], frames)
+        return Answer.of(sentences, found, list(_warnings(tables)))
+    parts_tested = "splits" in frames and frames["splits"]["p"].notna().any()
+    chance = _corrected(_against_chance(frames), splits.FAMILIES if parts_tested else 1)
+    found = bool(chance["differs"].any()) if chance["tested"].any() or parts_tested else None
+    if found or (parts := _hidden_by_the_mean(frames)) is None:
+        sentences = _with_split([*opening, *_of_chance(chance, frames)], frames)
     else:
-        main = chance
-        sentences += _of_chance(chance, frames)
-    found = bool(main["differs"].any()) if main["tested"].any() else None
+        found = split_sentences.differs(parts) or found
+        sentences = [*opening, *_of_parts(parts, found, frames)]
     return Answer.of(sentences, found, list(_warnings(tables)))
+
+
+def _hidden_by_the_mean(frames: Frames) -> pd.DataFrame | None:
+    """The split that leads the answer, where no overall accuracy differs from guessing."""
+    ranked = split_sentences.ranked(frames)
+    telling = [*filter(split_sentences.differs, ranked), *filter(split_sentences.is_uneven, ranked)]
+    return telling[0] if telling else None
+
+
+def _of_parts(parts: pd.DataFrame, found: bool | None, frames: Frames) -> Iterator[str]:
+    yield (
+        f"Split {split_sentences.accuracies(parts)}, where guessing gives "
+        f"{percent(np.average(parts['chance'], weights=parts['n']))}."
+    )
+    yield from split_sentences.verdicts(parts)
+    if found is None:
+        yield "Nothing was tested: there are too few stories to rule out luck."
+    elif parts["p"].isna().all():
+        yield "The parts have too few stories to test; no mean was found to differ from guessing."
+    elif not found:
+        yield "No part was found to differ from guessing, once corrected."
+    yield from split_sentences.pairs_behind(frames, parts)
+    yield from split_sentences.others_uneven(frames, parts)
+    count = parts["n"].sum()
+    yield f"The mean of these {count:,} answers is {percent(parts['right'].sum() / count)}."
+
+
+def _with_split(sentences: list[str], frames: Frames) -> list[str]:
+    """End on the most telling split and its pairs, in place of as many sentences as it takes."""
+    if notable := split_sentences.notable(frames):
+        ending = [
+            f"Split {split_sentences.accuracies(notable[0])}.",
+            *split_sentences.pairs_behind(frames, notable[0]),
+            *split_sentences.others_uneven(frames, notable[0]),
+        ]
+    elif "both_right" in frames:
+        best = frames["both_right"].sort_values("share")["model"].iloc[-1]
+        ending = list(split_sentences.of_pairs(frames, best))
+    else:
+        return sentences
+    while len(sentences) > 2 and len(" ".join(sentences + ending).split()) > MOST_WORDS:
+        sentences = sentences[:-1]
+    return sentences + ending
 
 
 def _hypotheses(frames: Frames, *names: str) -> pd.DataFrame:
@@ -72,11 +121,11 @@ def _against_chance(frames: Frames) -> pd.DataFrame:
     return whole if tests.empty else pd.concat([whole, tests], ignore_index=True)
 
 
-def _corrected(tests: pd.DataFrame) -> pd.DataFrame:
+def _corrected(tests: pd.DataFrame, families: int = 1) -> pd.DataFrame:
     """The strongest first, with `p_holm`, and whether each `differs`."""
     if tests.empty:
         return pd.DataFrame(columns=["model", "tested", "differs"])
-    p_holm = paired.corrected(tests["p"].to_numpy(float))
+    p_holm = np.minimum(1, families * paired.corrected(tests["p"].to_numpy(float)))
     tests = tests.assign(p_holm=p_holm, differs=p_holm <= ALPHA)
     return tests.sort_values(["p", "accuracy"], ascending=[True, False])
 
@@ -161,6 +210,8 @@ def _of_models(models: pd.DataFrame, frames: Frames) -> Iterator[str]:
         f"{_strongest(models)} gets {percent(test['accuracy'])} of {test['n']:,} right, where "
         f"guessing gives {percent(test['chance'])} (corrected {p_is(test['p_holm'])})."
     )
+    if not benchmark:
+        yield from _of_controls(test, frames)
     if not test["differs"]:
         yield _not_ruled_out(test)
     if benchmark and (habits := easy_habits(test)):
@@ -168,6 +219,14 @@ def _of_models(models: pd.DataFrame, frames: Frames) -> Iterator[str]:
         enough = ", so this shows no reasoning" if test["accuracy"] <= habits[habit] else ""
         yield f"{capitalized(habit)} gives {percent(habits[habit])}{enough}."
     yield from _without_the_story(test, frames)
+
+
+def _of_controls(test: Any, frames: Frames) -> Iterator[str]:
+    """Only if they are far from the mental questions, as where they are the true beliefs."""
+    rows = frames["models"][frames["models"]["model"] == test["model"]]
+    for accuracy in rows.loc[rows["question_type"] == "control", "accuracy"]:
+        if abs(accuracy - test["accuracy"]) >= splits.LEAST_GAP:
+            yield f"On control questions it gets {percent(accuracy)}."
 
 
 def _without_the_story(test: Any, frames: Frames) -> Iterator[str]:

@@ -16,6 +16,7 @@ from tomphi.tables.text import excerpt, name_key, two_spellings
 ITEM = ["story_id", "question_type", "question_level"]  # one question, in whatever format
 QUESTION = ["story_id", "question_format", "question_type", "question_level"]
 CONDITION = ["story_id", "story_format", "question_format", "question_type", "question_level"]
+PAIR = "pair"  # stories that share its value are versions of one another
 TYPES = ["mental", "control"]
 MAX_LEVEL = 100
 MAX_OPTIONS = 100
@@ -90,6 +91,11 @@ def read_keys(table: Table, names: Sequence[str]) -> pd.DataFrame:
         return labels
 
     return pd.DataFrame({name: read(name) for name in names})
+
+
+def cells_of(table: Table) -> pd.DataFrame:
+    """A table's text, but for the columns that name a question."""
+    return table.frame.drop(columns=CONDITION, errors="ignore")
 
 
 def name_row(row: pd.Series, names: Sequence[str]) -> str:

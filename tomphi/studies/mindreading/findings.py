@@ -6,10 +6,11 @@ from typing import Any
 import pandas as pd
 
 from tomphi.stats.formats import p_is, percent
-from tomphi.studies.mindreading import orders
+from tomphi.studies.mindreading import orders, split_sentences
 from tomphi.studies.mindreading.attempts import dropout
 from tomphi.studies.mindreading.hypotheses import ALPHA, AT_CEILING, at_ceiling
 from tomphi.studies.mindreading.scores import choosers
+from tomphi.studies.mindreading.splits import uneven_models
 from tomphi.tables.text import in_words, quantity
 
 BLIND_MARGIN = 0.15  # how far from 50% accuracy without the story earns a remark
@@ -92,12 +93,14 @@ def _against_guessing(rows: pd.DataFrame) -> str:
     return found
 
 
-def _by_the_paper(own: pd.DataFrame, tests: pd.DataFrame) -> str:
+def _by_the_paper(own: pd.DataFrame, tests: pd.DataFrame, uneven: bool) -> str:
     shares = ", ".join(f"{row.question_type} {percent(row.accuracy)}" for row in own.itertuples())
     mental = tests[tests["hypothesis"] == "2.1"]
     overall = OVERALL.get(mental["verdict"].iloc[0], orders.UNTOLD)
     doubt = ", perhaps by luck among so many tests" * (overall != orders.ABOVE and len(mental) > 2)
     detail = f" Mental: {overall} overall; {_levels(mental, doubt)}." if mental["n"].sum() else ""
+    if uneven and overall in (orders.UNTOLD, "not testable"):
+        detail = f" Mental: {orders.UNEVEN}."
     blind = (own["no_story_accuracy"] * own["n"]).sum(skipna=False) / own["n"].sum()
     if abs(blind - 0.5) > BLIND_MARGIN:
         detail += f" Without the story it scores {percent(blind)}, so the options sway it."
@@ -112,7 +115,8 @@ def _of_models(tables: dict[str, pd.DataFrame]) -> Iterator[str]:
         if guessing is not None:
             yield f"{model}: {_against_guessing(guessing[guessing['model'] == model])}"
         elif tests is not None:
-            yield f"{model}: {_by_the_paper(own, tests[tests['model'] == model])}"
+            uneven = model in uneven_models(tables.get("splits"))
+            yield f"{model}: {_by_the_paper(own, tests[tests['model'] == model], uneven)}"
     for row in () if tests is None else tests[tests["hypothesis"] == "scaling"].itertuples():
         p = "" if pd.isna(row.p) else f" ({p_is(row.p)})"
         yield f"That {row.subset} accuracy rises with model size is {row.verdict}{p}."
@@ -140,6 +144,7 @@ def findings(tables: dict[str, pd.DataFrame]) -> list[str]:
         found += _of_people(tables)
     if "models" in tables:
         found += _of_models(tables)
+    found += split_sentences.findings(tables)
     if "scores" in tables and (names := choosers(tables["scores"])):
         found.append(_of_choosers(names, "exclusions" in tables))
     if "contamination" in tables:

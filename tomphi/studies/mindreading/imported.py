@@ -158,4 +158,5 @@ def read_scores(table: Table, battery: Battery | None, pmi: bool = True) -> pd.D
         parts.append(read_choices(table.select(chooses), frame[chooses], letters))
     if battery:
         parts = [with_benchmark(part, battery) for part in parts]
-    return pd.concat(parts, ignore_index=True)
+    scores = pd.concat(parts, ignore_index=True)
+    return scores.set_axis(np.argsort(chooses, kind="stable")).sort_index()  # as in the table

@@ -10,8 +10,9 @@ import pandas as pd
 from tomphi.errors import InputError
 from tomphi.runs.frames import from_columns, to_columns
 from tomphi.runs.kinds import load_study
+from tomphi.studies.mindreading import labels
 from tomphi.studies.mindreading.collecting import doubled
-from tomphi.studies.mindreading.columns import NO_ANSWER
+from tomphi.studies.mindreading.columns import NO_ANSWER, PAIR
 from tomphi.studies.mindreading.imported import open_scores, read_scores
 from tomphi.studies.mindreading.items.battery import Battery, read_battery
 from tomphi.studies.mindreading.items.benchmarks import read_benchmark
@@ -40,10 +41,12 @@ class Materials:
     trials: pd.DataFrame | None
     notes: list[str] = field(default_factory=list)  # of files and attempts that were left out
     starts: pd.DataFrame | None = None  # a row for each person whose start was posted
+    labels: pd.DataFrame | None = None  # a row a question: its further columns to split by
 
     def warnings(self, named: bool = True) -> list[str]:
         """Unless they are `named`, as in a report, no person or file is."""
         found = self.battery.warnings() if self.battery else []
+        found += labels.warnings(self.labels)
         for column, loss in LOST_WITHOUT.items():
             if self.trials is not None and column not in self.trials:
                 found.append(f"the trials have no column {column!r}, so {loss}")
@@ -68,14 +71,15 @@ class Materials:
             "trials": to_columns(self.trials),
             **({"notes": _unnamed(self.notes)} if self.notes else {}),
             **({} if self.starts is None else {"starts": to_columns(self.starts)}),
+            **({} if self.labels is None else {"labels": to_columns(self.labels)}),
         }
 
     @classmethod
     def from_json(cls, content: dict[str, Any]) -> "Materials":
         battery = content["battery"] and Battery.from_json(content["battery"])
         imported, trials = (from_columns(content[name]) for name in ("imported", "trials"))
-        starts = from_columns(content.get("starts"))
-        return cls(battery, imported, trials, content.get("notes", []), starts)
+        starts, labelled = (from_columns(content.get(name)) for name in ("starts", "labels"))
+        return cls(battery, imported, trials, content.get("notes", []), starts, labelled)
 
 
 def study_files(study: MindreadingStudy) -> list[Path]:
@@ -95,9 +99,13 @@ def _battery(study: MindreadingStudy) -> Battery | None:
 def load_materials(study: MindreadingStudy) -> Materials:
     battery = _battery(study)
     taken = {model.label: "the study's `models`" for model in study.models}
-    imported = []
+    imported, answers = [], []
+    named = [*study.by, study.pair or PAIR]
     for path in study.scores:
-        imported.append(read_scores(open_scores(path, battery, study.encoding), battery, study.pmi))
+        table = open_scores(path, battery, study.encoding)
+        imported.append(read_scores(table, battery, study.pmi))
+        if not battery:
+            answers.append(labels.of_answers(table, imported[-1], named))
         for model in imported[-1]["model"].unique():
             if model in taken:
                 raise InputError(f"{path}: the model {model!r} is also in {taken[model]}")
@@ -108,7 +116,9 @@ def load_materials(study: MindreadingStudy) -> Materials:
         files = trial_files(study.trials, notes)
         trials, starts = read_collected(files, battery, study.encoding, rules, notes)
     scores = pd.concat(imported, ignore_index=True) if imported else None
-    return Materials(battery, scores, trials, notes, starts)
+    cells = battery.cells if battery else labels.agreed(answers, named)
+    labelled = labels.choose(cells, study.by, study.pair)
+    return Materials(battery, scores, trials, notes, starts, labelled)
 
 
 def load_battery(path: Path) -> tuple[MindreadingStudy, Battery]:

@@ -118,7 +118,16 @@ def _tests(data: Tables) -> Iterator[str]:
         if exact:
             yield f"In {exact:,} more, no estimate could be trusted, and a sign test was used."
     if "orders" in data.frames or tests is not None:
-        yield "The p-values of the main test alone were also corrected by Holm's method."
+        yield "The p-values of the main test were also corrected by Holm's method."
+    if (splits := data.frames.get("splits")) is not None and splits["p"].notna().any():
+        tested = splits.dropna(subset="p")
+        yield (
+            f"Accuracy was split by {in_words(tested['column'].unique())}, and each of "
+            f"{quantity(len(tested), 'part')} was tested against guessing by an exact two-sided "
+            "randomisation test that rotates the key of each story's questions together, under "
+            "Holm's correction. The parts and the overall tests against chance each had half of "
+            "the error rate of 0.05."
+        )
 
 
 def paragraph(data: Tables) -> str:

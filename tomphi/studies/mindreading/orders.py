@@ -16,6 +16,7 @@ ABOVE, BELOW, UNTOLD, TOO_FEW = (
     "not told from chance",
     "too few stories",
 )
+UNEVEN = "a mean of uneven parts"  # in place of UNTOLD
 
 
 def _parts(answers: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
@@ -37,7 +38,8 @@ def against_guessing(answers: pd.DataFrame, stories: pd.Series) -> tuple[float, 
     answers, stories = answers[given], stories[given]
     chosen, key = (pd.Index(LETTERS).get_indexer(answers[n]) for n in ("chosen", "correct_option"))
     above, below = guessing.p_values(chosen - key, answers["options"], stories)
-    least = 2 * guessing.p_values(0 * key, answers["options"], stories)[0]
+    keys = pd.DataFrame({"story": stories, "options": answers["options"]}).drop_duplicates()
+    least = 2 * float((1 / keys["options"]).to_numpy().prod())
     return min(1.0, 2 * min(above, below)), above < below, least
 
 
@@ -62,10 +64,12 @@ def _row(answers: pd.DataFrame) -> dict[str, Any]:
     }
 
 
-def table(scores: pd.DataFrame) -> pd.DataFrame:
+def table(scores: pd.DataFrame, uneven: set[str]) -> pd.DataFrame:
     """For each model: all of its answers, then by order, then by the story's format."""
-    return pd.DataFrame(
+    rows = pd.DataFrame(
         {"model": model, "subset": subset, **_row(own)}
         for model, answers in scores.groupby("model", sort=False)
         for subset, own in _parts(answers)
     )
+    means = (rows["subset"] == "all") & rows["model"].isin(uneven) & (rows["verdict"] == UNTOLD)
+    return rows.assign(verdict=rows["verdict"].mask(means, UNEVEN))

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, StrictBool, field_validator, model_validator
 
 from tomphi.settings.base import About, Encoding, Settings, StudyPath
-from tomphi.settings.kinds import RowValues, Whole
+from tomphi.settings.kinds import Names, RowValues, Whole
 from tomphi.settings.models import Models, ModelSpec, listed
 
 Paths = Annotated[list[StudyPath], BeforeValidator(listed)]
@@ -51,6 +51,8 @@ class MindreadingStudy(Settings):
     chat_template: StrictBool = False
     start_token: bool = True
     pmi: bool = True
+    by: Names = ()
+    pair: str | None = Field(None, min_length=1)
     min_rt_ms: Milliseconds | None = None
     max_rt_ms: Milliseconds | None = None
     min_median_rt_ms: Milliseconds | None = None

@@ -22,7 +22,7 @@ class Mindreading(Study[MindreadingStudy, "Tables"]):
     settings = MindreadingStudy
     stages = (scoring.STAGE, *completing.STAGES)
     results_file = "results.json"
-    later_tables = ("orders.csv", "first_trials.csv", "starts.csv")
+    later_tables = ("orders.csv", "first_trials.csv", "starts.csv", "splits.csv", "both_right.csv")
 
     def models(self, settings: MindreadingStudy) -> list[ModelSpec]:
         return settings.models
@@ -68,9 +68,9 @@ class Mindreading(Study[MindreadingStudy, "Tables"]):
     def tables(self, settings: MindreadingStudy) -> list[str]:
         scores, people = settings.models or settings.scores, settings.trials
         given = {
-            "scores models orders": scores,
+            "scores models orders both_right": scores,
             "exclusions first_trials starts": people,
-            "accuracy hypotheses": scores or people,
+            "accuracy hypotheses splits": scores or people,
             "agreement": scores and people,
             "completions contamination": settings.contamination,
         }

@@ -54,7 +54,7 @@ def _tables(run: Run, study: MindreadingStudy, missing: Missing) -> dict[str, pd
         tables["scores"] = pd.concat(known, ignore_index=True)
     if materials.starts is not None:
         tables["starts"] = materials.starts
-    tables |= analyse(tables.get("scores"), materials.trials)
+    tables |= analyse(tables.get("scores"), materials.trials, materials.labels, study.by)
     if battery and study.contamination:
         completions = completing.merge(run, study, battery, missing)
         if completions is not None:

@@ -1,7 +1,7 @@
 """A battery: stories in several formats, and multiple-choice questions about them."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ from tomphi.studies.mindreading.columns import (
     CONDITION,
     LETTERS,
     QUESTION,
+    cells_of,
     letters_of,
     name_row,
     read_keys,
@@ -38,6 +39,12 @@ class Battery:
     stories: pd.DataFrame  # STORY, story_text, source
     # QUESTION, each option, correct_option, source; at times `question`, and some of `carried`
     questions: pd.DataFrame
+    # CONDITION, and every other column of the files as text. A run stores those that it splits by.
+    cells: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=CONDITION))
+
+    @property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        return {"stories": self.stories, "questions": self.questions}
 
     @property
     def letters(self) -> list[str]:
@@ -105,7 +112,7 @@ class Battery:
         return found
 
     def to_json(self) -> dict[str, Any]:
-        return {name: frame.to_dict("list") for name, frame in vars(self).items()}
+        return {name: frame.to_dict("list") for name, frame in self.tables.items()}
 
     @classmethod
     def from_json(cls, content: dict[str, Any]) -> "Battery":
@@ -171,7 +178,7 @@ def read_battery(
 
     With `asked`, each question has its own wording, in the column `question`.
     """
-    _, stories = _read(stories_path, encoding, STORY, ["story_text"])
+    of_stories, stories = _read(stories_path, encoding, STORY, ["story_text"])
     texts = [*OPTIONS, *["question"] * asked]
     table, questions = _read(questions_path, encoding, QUESTION, texts, "correct_option")
     _add_options(table, questions)
@@ -180,4 +187,11 @@ def read_battery(
             f"{table.place(row, 'story_id')}: {stories_path} has no story "
             f"{questions['story_id'][row]!r}"
         )
-    return Battery(stories, questions)
+    cells = (
+        stories[STORY]
+        .join(cells_of(of_stories))
+        .merge(
+            questions[QUESTION].join(cells_of(table)), on="story_id", suffixes=(" of the story", "")
+        )
+    )
+    return Battery(stories, questions, cells)

@@ -11,9 +11,12 @@ import pandas as pd
 
 from tomphi.errors import InputError
 from tomphi.studies.mindreading.columns import (
+    CONDITION,
     LETTERS,
     MAX_LEVEL,
     MAX_OPTIONS,
+    PAIR,
+    cells_of,
     read_format,
     refuse_repeats,
     refuse_size,
@@ -38,7 +41,8 @@ def _battery(table: Table, columns: dict[str, Any], source: str, *carried: str) 
     for name in filter(table.__contains__, carried):
         rows[name] = list(map(label_key, table.labels(name, blank=True)))
     stories = rows[[*STORY, "story_text", "source"]]
-    return Battery(stories, rows.drop(columns=["story_format", "story_text"]))
+    questions = rows.drop(columns=["story_format", "story_text"])
+    return Battery(stories, questions, rows[CONDITION].join(cells_of(table)))
 
 
 def _numbered(keys: list[Any]) -> list[int]:
@@ -89,10 +93,18 @@ def _hi_tom(path: Path, encoding: str | None) -> Battery:
     return _battery(table, columns, "Hi-ToM (He et al. 2023)", "deception", "story_length")
 
 
+def _pairs(passages: pd.DataFrame) -> pd.Series:
+    """A number for each two passages that differ in their condition alone; "" for any other."""
+    factors = ["group", "question_format", "first_mention", "recent_mention"]
+    alike = passages.groupby([name for name in factors if name in passages])["correct_option"]
+    paired = (alike.transform("size") == 2) & (alike.transform("nunique") == 2)
+    return alike.ngroup().astype(str).where(paired, "")
+
+
 def _false_belief(path: Path, encoding: str | None) -> Battery:
     carried = ["first_mention", "recent_mention"]
     required = ["passage", "start", "end", "condition"]
-    table = _table(path, encoding, required, "knowledge_cue", *carried)
+    table = _table(path, encoding, required, "knowledge_cue", PAIR, *carried)
     passages = read_passages(table, "passage")
     for row, text in enumerate(passages):
         if text.count("[MASK]") != 1 or not MASK.search(text) or MASK.match(text):
@@ -112,9 +124,14 @@ def _false_belief(path: Path, encoding: str | None) -> Battery:
         "option_a": start,
         "option_b": end,
         "correct_option": [CONDITIONS[one] for one in conditions],
-        "group": _numbered([frozenset(pair) for pair in zip(start, end, strict=True)]),
+        "group": _numbered(
+            [frozenset(map(label_key, pair)) for pair in zip(start, end, strict=True)]
+        ),
     }
-    return _battery(table, columns, "the false-belief task (Trott et al. 2023)", *carried)
+    battery = _battery(table, columns, "the false-belief task (Trott et al. 2023)", *carried)
+    if PAIR not in table:
+        battery.cells[PAIR] = _pairs(battery.questions)
+    return battery
 
 
 def read_benchmark(layout: str, path: Path, encoding: str | None = None) -> Battery:

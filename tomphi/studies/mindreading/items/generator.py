@@ -126,7 +126,7 @@ def generate(stories: int = 4, depth: int = 7, seed: int = 0) -> Battery:
 def write_study(battery: Battery, folder: Path) -> Path:
     """Write a battery in the authors' layout, with a study file that scores it."""
     refuse_existing(folder, ["stories.csv", "questions.csv", "study.toml"])
-    for name, frame in vars(battery).items():
+    for name, frame in battery.tables.items():
         write_csv(mark_guards(frame.replace("\n", r"\\n", regex=True)), folder / f"{name}.csv")
     lines = ['kind = "mindreading"', 'stories = "stories.csv"', 'questions = "questions.csv"']
     atomic.write_text(folder / "study.toml", "\n".join([*lines, f'models = ["{START_MODEL}"]', ""]))

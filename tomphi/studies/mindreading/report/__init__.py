@@ -16,6 +16,8 @@ from tomphi.studies.mindreading.methods import paragraph
 from tomphi.studies.mindreading.report import figures
 from tomphi.studies.mindreading.report.reasons import explained
 from tomphi.studies.mindreading.scores import choosers
+from tomphi.studies.mindreading.split_sentences import notable
+from tomphi.studies.mindreading.splits import uneven_models
 from tomphi.studies.mindreading.tables import Tables
 
 PREFIX = "figure"
@@ -26,8 +28,9 @@ def _records(table: pd.DataFrame | None) -> list[dict[str, Any]]:
 
 
 def _tests(tables: dict[str, pd.DataFrame], model: str, prefix: str = "") -> list[dict[str, Any]]:
+    uneven = uneven_models(tables.get("splits"))
     return [
-        explained(row, tables.get("scores"))
+        explained(row, tables.get("scores"), uneven)
         for row in _records(tables.get("hypotheses"))
         if row["model"] == model and row["hypothesis"].startswith(prefix)
     ]
@@ -79,6 +82,21 @@ def _scale(tables: dict[str, pd.DataFrame], gallery: Gallery) -> dict[str, Any] 
     }
 
 
+def _splits(tables: dict[str, pd.DataFrame], gallery: Gallery) -> dict[str, Any]:
+    """The columns that are worth a remark are drawn and listed first, for every respondent."""
+    splits = tables.get("splits", pd.DataFrame(columns=["column", "question_type"]))
+    columns = list(dict.fromkeys(parts["column"].iloc[0] for parts in notable(tables)))
+    first = splits["column"].isin(columns) & (splits["question_type"] != "control")
+    return {
+        "figure": gallery.add(partial(figures.splits, splits[first]), "splits")
+        if columns
+        else None,
+        "first": _records(splits[first]),
+        "others": _records(splits[~first]),
+        "pairs": _records(tables.get("both_right")),
+    }
+
+
 def _sections(tables: dict[str, pd.DataFrame], gallery: Gallery) -> dict[str, Any]:
     names = dict.fromkeys(row["model"] for row in _records(tables.get("models")))
     benchmark = None
@@ -87,6 +105,7 @@ def _sections(tables: dict[str, pd.DataFrame], gallery: Gallery) -> dict[str, An
         benchmark = {"figure": picture, "rows": _records(orders)}
     return {
         "benchmark": benchmark,
+        "splits": _splits(tables, gallery),
         "people": _people(tables, gallery),
         "models": [_model(tables, gallery, name) for name in names],
         "scale": _scale(tables, gallery),

@@ -127,6 +127,31 @@ def benchmark(orders: pd.DataFrame) -> Figure:
     return figure
 
 
+def splits(parts: pd.DataFrame) -> Figure:
+    """A panel for each column of the items, with each respondent's accuracy at its values."""
+    columns, respondents = parts.groupby("column", sort=False), list(parts["respondent"].unique())
+    figure, grid = panels(columns.ngroups, min(9, 5 * columns.ngroups), 3.2, across=2, sharey=True)
+    handles = {}
+    for axes, (column, rows) in zip(grid, columns, strict=False):
+        values = pd.Index(rows["value"].unique())
+        for respondent, own in rows.groupby("respondent", sort=False):
+            at = respondents.index(respondent)
+            x = values.get_indexer(own["value"]) + 0.4 * ((at + 0.5) / len(respondents) - 0.5)
+            (handles[shorten(respondent)],) = axes.plot(
+                x, own["accuracy"], linestyle="", **look(at)
+            )
+            axes.vlines(x, own["low"], own["high"], color=look(at)["color"], linewidth=1)
+        chance, edges = rows.drop_duplicates("value")["chance"], np.arange(len(values) + 1) - 0.5
+        axes.stairs(chance, edges, baseline=None, color=GREY, linestyle="--")
+        accuracy_axis(axes, chance=None)
+        ticks = [shorten(value, 20) for value in values]
+        crowded = sum(map(len, ticks)) > 40
+        axes.set_xticks(range(len(values)), ticks, rotation=90 if crowded else 0)
+        axes.set(xlim=(edges[0], edges[-1]), xlabel=shorten(column))
+    figure.legend(handles.values(), handles, loc="outside lower center", ncols=2)
+    return figure
+
+
 def size(count: float) -> str:
     """A number of parameters as model cards write it."""
     if pd.isna(count):

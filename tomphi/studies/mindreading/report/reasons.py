@@ -9,7 +9,7 @@ from tomphi.stats.formats import number, percent
 from tomphi.stats.mixed import INTERCEPT
 from tomphi.studies.mindreading.columns import ITEM
 from tomphi.studies.mindreading.hypotheses import AT_CEILING, at_ceiling
-from tomphi.studies.mindreading.orders import ABOVE, BELOW, UNTOLD
+from tomphi.studies.mindreading.orders import ABOVE, BELOW, UNEVEN, UNTOLD
 
 AGAINST_CHANCE = {"supported": ABOVE, "contradicted": BELOW, "not supported": UNTOLD}
 FEW_ITEMS = 8  # so many are listed one by one
@@ -55,11 +55,20 @@ def _reason(row: dict[str, Any]) -> str:
     return f"Accuracy on a typical item{even} may be {low} to {high}, which {side} 50%."
 
 
-def explained(row: dict[str, Any], scores: pd.DataFrame | None) -> dict[str, Any]:
+def _is_whole(row: dict[str, Any], scores: pd.DataFrame | None) -> bool:
+    """Whether a test takes all of a model's mental questions, as that of its only level does."""
+    assert scores is not None
+    mental = (scores["model"] == row["model"]) & (scores["question_type"] == "mental")
+    return bool(row["n"] == mental.sum())
+
+
+def explained(row: dict[str, Any], scores: pd.DataFrame | None, uneven: set[str]) -> dict[str, Any]:
     """A row of hypotheses.csv, with its verdict as the page `says` it, and `why`."""
     says, accuracy = row["verdict"], None  # a slope's rows have no one accuracy
     if row["term"] == INTERCEPT:
         says = AT_CEILING if at_ceiling(row) else AGAINST_CHANCE.get(says, says)
         accuracy = row["accuracy"]
+    if says == UNTOLD and row["hypothesis"] == "2.1" and row["model"] in uneven:
+        says = UNEVEN if _is_whole(row, scores) else says
     why = " ".join(filter(None, [_by_item(row, scores), _reason(row)]))
     return row | {"says": says, "why": why, "accuracy": accuracy}
