@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from tomphi.cli.runs import Study
+from tomphi.errors import InputError
 
 NewFolder = Annotated[Path, Option("--out", metavar="FOLDER", help="Where the files go.")]
 
@@ -63,13 +64,32 @@ def experiment(
         print(advice)
 
 
-def bridge(study: Study, out: NewFolder) -> None:
-    """Turn a mindreading battery into a Φ study."""
+def bridge(
+    source: Annotated[
+        Path, Argument(metavar="STUDY|RUN", help="The study file; with --passages, its run.")
+    ],
+    out: NewFolder,
+    passages: Annotated[
+        bool, Option("--passages", help="Compare the passages that a model got right and wrong.")
+    ] = False,
+    model: Annotated[
+        str | None, Option(metavar="LABEL", help="With --passages: which of the run's models.")
+    ] = None,
+) -> None:
+    """Turn a mindreading battery, or a model's right and wrong passages, into a Φ study."""
     from tomphi.studies.bridge import write_phi_study
+    from tomphi.studies.bridge.passages import write_passages
     from tomphi.studies.mindreading.materials import load_battery
 
-    settings, battery = load_battery(study)
-    print(f"Φ study: {write_phi_study(battery, settings.models, out)}")
+    if passages:
+        print(write_passages(source, model, out))
+    elif model or source.is_dir():
+        raise InputError(
+            "a run folder and --model go with --passages; without it, name a study file"
+        )
+    else:
+        settings, battery = load_battery(source)
+        print(f"Φ study: {write_phi_study(battery, settings.models, out)}")
 
 
 def depth(

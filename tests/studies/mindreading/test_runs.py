@@ -222,7 +222,7 @@ def test_the_bridge_sets_phi_beside_accuracy(copy):
     questions = load_battery(copy / "study.toml")[1].questions
     right = questions["option_a"].where(questions["correct_option"] == "a", questions["option_b"])
     assert (responses["response"].isin(right) == responses["score"]).all() and len(responses) == 64
-    study.write_text(study.read_text().replace('["two-thirds"]', "[1, 3]\nseeds = [1, 2]"))
+    study.write_text(study.read_text().replace('["two-thirds"]', "[1, 3]\nsubnetworks = 2"))
     run_here(study, copy / "phi")
     tomphi.aggregate(copy / "phi", with_report=False)
     command("depth", copy / "phi", copy / "run", "--out", copy / "depth")

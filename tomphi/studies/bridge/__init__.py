@@ -1,42 +1,34 @@
 """From a battery to a Φ study, and back to Φ and accuracy by depth. Neither paper has this."""
 
-import json
 import re
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from tomphi import atomic
 from tomphi.errors import InputError
 from tomphi.iit.limits import TAGS
 from tomphi.settings.models import ModelSpec
+from tomphi.studies.bridge.writing import transitions, write_study
 from tomphi.studies.mindreading.columns import TYPES
-from tomphi.studies.mindreading.folders import START_MODEL, refuse_existing
+from tomphi.studies.mindreading.folders import START_MODEL
 from tomphi.studies.mindreading.items.battery import Battery
-from tomphi.tables.write import mark_guards, write_csv
 
 TASK = re.compile(rf"^(?P<question_type>{'|'.join(TYPES)}) level (?P<question_level>\d+)$")
 SETTING = ["model", "layer", "span", "attention", "control"]
 DEPTH = ["question_type", "question_level"]
 MEASURES = [*(name + tag for name in ("phi", "excess") for tag in TAGS.values()), "tokens"]
-MIN_BUDGET = 10
-SETTINGS = """\
+MIN_TRANSITIONS = 10
+SETTINGS = f"""\
 # A mindreading battery as a Φ study. A task is a question type and level, a stimulus is a story
 # in one format, and its responses are the options: 1 if consistent with the story, 0 if not.
-responses = "responses.csv"
-stimuli = "stimuli.csv"
-sources = "all"
-min_words = 1
-models = [
-{models}]
-method = "paper"
 layers = ["two-thirds"]
-attention = ["standardized"]
-controls = ["temporal"]
 versions = ["4.0"]
-# A cell holds one option in each question format, so series are far shorter than Li's (2025).
-budgets = {budgets}
+# A cell holds one option in each question format, so series are far shorter than Li's (2025),
+# and there is too little to shuffle. `tomphi depth` describes Φ, and tests nothing.
+min_tokens = {MIN_TRANSITIONS}
+permutations = 0
+baselines = []
 # Deeper options are longer, and Φ depends on length. Surrogates allow for that.
 surrogates = 10
 """
@@ -63,31 +55,16 @@ def phi_tables(battery: Battery) -> tuple[pd.DataFrame, pd.DataFrame]:
     )
 
 
-def _budgets(responses: pd.DataFrame) -> list[int]:
-    """Every tenth length up to the words of the longest cell. An option is always kept whole."""
-    words = responses["response"].str.split().str.len()
-    longest = words.groupby([responses[key] for key in ("task", "stimulus", "score")]).sum().max()
-    return list(range(MIN_BUDGET, min(max(longest, MIN_BUDGET), 1000) + 1, 10))
-
-
-def _model_line(spec: ModelSpec) -> str:
-    fields = spec.model_dump(exclude_defaults=True)
-    if spec.label == spec.name:
-        del fields["label"]
-    spelt = {key: json.dumps(value, ensure_ascii=False) for key, value in fields.items()}
-    table = "{ " + ", ".join(f"{key} = {value}" for key, value in spelt.items()) + " }"
-    return f"    {spelt['name'] if len(spelt) == 1 else table},\n"
-
-
 def write_phi_study(battery: Battery, models: list[ModelSpec], folder: Path) -> Path:
-    refuse_existing(folder, ["stimuli.csv", "responses.csv", "study.toml"])
     stimuli, responses = phi_tables(battery)
-    lines = "".join(map(_model_line, models or [ModelSpec.model_validate(START_MODEL)]))
-    write_csv(mark_guards(stimuli), folder / "stimuli.csv")
-    write_csv(mark_guards(responses), folder / "responses.csv")
-    text = SETTINGS.format(models=lines, budgets=_budgets(responses))
-    atomic.write_text(folder / "study.toml", text)
-    return folder / "study.toml"
+    if transitions(responses).max() < MIN_TRANSITIONS:
+        raise InputError(
+            f"the options are too short for Φ: no story's right and wrong ones each run to over "
+            f"{MIN_TRANSITIONS} words. To compare the passages that a model gets right and wrong, "
+            "run the study, and then `tomphi bridge RUN --passages`"
+        )
+    models = models or [ModelSpec.model_validate(START_MODEL)]
+    return write_study(folder, SETTINGS, stimuli, responses, models)
 
 
 def refuse_other_battery(stimuli: dict[tuple[str, str], str], battery: Battery) -> None:
