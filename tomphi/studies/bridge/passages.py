@@ -6,7 +6,6 @@ stories, with one passage of each: the shuffles take a stimulus's responses as i
 """
 
 from collections.abc import Collection
-from itertools import takewhile
 from pathlib import Path
 
 import pandas as pd
@@ -27,13 +26,14 @@ from tomphi.tables.text import listing, quantity
 TASK = "passages"
 MIN_TRANSITIONS = TRANSITIONS_A_STATE * 2**4  # the ensemble's floor, with its four nodes
 MIN_STIMULI = 5  # of single stories; with fewer, stories are pooled
-MIN_OPENING = 5  # words
-NO_OPENING = "Read the passage, and then answer the question about it."
 SETTINGS = """\
 # A benchmark's passages as a Φ study. A response is a passage as the model read it, and its score
 # is whether the model got it right. A stimulus is a set of passages of one condition.
 about = "The responses are a benchmark's passages, scored by whether the model got them right."
 levels = ["wrong", "right"]
+# The series is the model's own states on a passage, up to the end, where it answers.
+prompt = "{response}"
+window = "last 100"
 """
 
 
@@ -90,13 +90,6 @@ def in_stimuli(passages: pd.DataFrame) -> pd.DataFrame:
     return pooled if len(pooled) > len(by_story) else by_story
 
 
-def _opening(passages: pd.Series) -> str:
-    """A stimulus's text must favour neither score, so it is what all of its passages begin with."""
-    places = zip(*(text.split() for text in passages), strict=False)
-    words = [place[0] for place in takewhile(lambda place: len(set(place)) == 1, places)]
-    return " ".join(words) if len(words) >= MIN_OPENING else NO_OPENING
-
-
 def _model(run: Run, study: MindreadingStudy, label: str | None) -> ModelSpec:
     models = {spec.label: spec for spec in study.models}
     if not models:
@@ -133,9 +126,9 @@ def write_passages(folder: Path, label: str | None, out: Path) -> str:
             "right, and in no condition do both its right and its wrong ones run to over "
             f"{MIN_TRANSITIONS} words. Φ would compare nothing; try more passages, or another model"
         )
-    texts = responses.groupby(["task", "stimulus"])["response"].agg(_opening)
+    texts = responses[["task", "stimulus"]].drop_duplicates()  # the prompt has no story
     table = responses[["task", "stimulus", "response", "score", "source", "story_id"]]
-    study = write_study(out, SETTINGS, texts.rename("text").reset_index(), table, [model])
+    study = write_study(out, SETTINGS, texts.assign(text=texts["stimulus"]), table, [model])
     return (
         f"{len(responses):,} of {len(passages):,} passages, {responses['correct'].sum():,} of them "
         f"right, form {quantity(len(texts), 'stimulus', 'stimuli')}. In the median one, each score "

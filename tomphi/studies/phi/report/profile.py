@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from math import ceil
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import MaxNLocator
 from scipy.special import stdtrit
 
 from tomphi.measures.catalog import PHI, Measure, by_version
@@ -18,7 +18,6 @@ from tomphi.settings.models import NO_MODEL
 from tomphi.stats.calibration import Verdict
 from tomphi.stats.formats import number
 from tomphi.studies.phi.analysis.cases import setting_name
-from tomphi.studies.phi.baselines import NONE
 from tomphi.studies.phi.report.ladder import STYLES
 from tomphi.studies.phi.report.view import KEYS, View, views
 from tomphi.studies.phi.tables import Tables
@@ -27,6 +26,7 @@ LAYER, SIZE, CHECKPOINT = "layer", "size", "checkpoint"
 DASHES = ["-", "--", "-.", ":", (0, (5, 1, 1, 1, 1, 1))]  # in the order of `STYLES`
 EFFECT = ["effect", "effect_low", "effect_high"]
 MOST_NAMED = 12  # lines in a legend
+MOST_TICKS = 11
 
 
 def _by_layer(view: View, measure: Measure, version: str) -> pd.DataFrame:
@@ -46,7 +46,7 @@ def _by_layer(view: View, measure: Measure, version: str) -> pd.DataFrame:
 
 
 def _line(axes: Axes, points: pd.DataFrame, name: str, color: str, style: int, flat: bool) -> None:
-    """A `flat` one has a single value, which stands beside every other."""
+    """A `flat` one has no layers. Its single value is marked at the left, and runs across."""
     x, y, low, high = (
         points[column].to_numpy(float) for column in ("x", name, f"{name}_low", f"{name}_high")
     )
@@ -139,16 +139,20 @@ class Profile:
         parents, handles = list(points["parent"].unique()), []
         by_parent = along == LAYER and len(parents) > 1
         lines = points.groupby("line", sort=False)
-        step = np.ptp(points["x"].to_numpy(float)) / max(1, points["x"].nunique() - 1) or 1
+        is_flat = (points["baseline"] == NO_MODEL) & (along == LAYER)
+        places = points.loc[~is_flat, "x"].drop_duplicates().sort_values().to_numpy(float)
+        step = np.diff(places).min() if len(places) > 1 else 1
+        span = max(np.ptp(places), step)
         for place, (label, line) in enumerate(lines):
             baseline = line["baseline"].iloc[0]
             style = STYLES[baseline]
             color = COLORS[parents.index(line["parent"].iloc[0]) % 8 if by_parent else style]
-            apart = 0.3 * ((place + 0.5) / len(lines) - 0.5)  # so that their bars can be told
-            x = line["x"] * 10 ** (0.1 * apart) if along == SIZE else line["x"] + step * apart
-            flat = along == LAYER and baseline == NO_MODEL
-            if flat:
-                x = x + points.loc[points["baseline"] == NONE, "x"].min() - step / 2
+            apart = min(0.012, 0.6 * step / span / len(lines)) * place  # so that bars can be told
+            x = line["x"] + apart * span
+            if along == SIZE:
+                x = line["x"] * (places[-1] / places[0]) ** (0.012 * place)
+            if flat := is_flat[line.index].any():
+                x = x + places[0] - 0.15 * span
             for axes, name in zip(grid, names, strict=True):
                 _line(axes, line.assign(x=x), name, color, style, flat)
             shown = shorten(label.rpartition("/")[2], 44)
@@ -160,7 +164,7 @@ class Profile:
             axes.set_title("Effect of the score")
             axes.axhline(0, color=GREY, linewidth=0.8, zorder=0)
         for axes in grid:
-            _name_x(axes, points, along)
+            _name_x(axes, points[~is_flat], along)
         figure.legend(handles=handles[:MOST_NAMED], loc="outside upper left", ncols=len(names))
         return figure
 
@@ -176,7 +180,9 @@ def _name_x(axes: Axes, points: pd.DataFrame, along: str) -> None:
         axes.set_xticks(range(len(names)), names, rotation=30, ha="right")
         axes.set_xlabel("checkpoint")
     elif points["depth"].nunique() == 1:
-        axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+        layers = sorted(set(points["layer"]))
+        axes.set_xticks(layers[:: ceil(len(layers) / MOST_TICKS)])
         axes.set_xlabel("layer")
     else:
+        axes.set_xticks([0, 0.25, 0.5, 0.75, 1])
         axes.set_xlabel("layer, as a share of the model's depth")
