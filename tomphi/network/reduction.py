@@ -55,10 +55,13 @@ class Reducer:
 
     def _reduce(self, drawn: np.ndarray, ends: list[int], nodes: int) -> Reduction:
         joined = self.pool.join(drawn)
+        coordinates = joined.coordinates
+        if joined.basis is None and len(coordinates) < coordinates.shape[1] / 2:
+            coordinates = np.linalg.qr(coordinates.T, mode="r").T  # in the span of its own rows
         if self.keys is None:
-            found = list(pca.by_scatter(joined.coordinates, ends, nodes))
+            found = list(pca.by_scatter(coordinates, ends, nodes))
             return Reduction(found, joined.rows, joined.basis)
-        flat = pca.collapsed(joined.coordinates, ends, nodes)
+        flat = pca.collapsed(coordinates, ends, nodes)
         if all(flat):
             return Reduction([None] * len(ends), joined.rows, joined.basis)
         gram, rows, lengths = None, None, self.pool.lengths[drawn]

@@ -11,6 +11,7 @@ import pytest
 import safetensors.numpy
 import scipy.sparse
 import scipy.stats
+from sklearn.decomposition import PCA
 
 import tomphi
 from tests.runs.small import run_missing
@@ -137,6 +138,21 @@ def test_sparse_features_are_drawn_from_those_that_fire(run):
     results = run(changed(generated(0, 0.5), sparse), **TESTED)
     assert set(results.array("dimensions").ravel()) == set(range(100, 2000, 250))
     assert results.answer.found and "which left 8." in results.methods
+
+
+def test_a_difference_in_dynamics_alone_is_said_to_be_in_the_transitions(run):
+    results = run(changed(generated(0, 0.5), lambda array: array - array.mean(axis=0)), **TESTED)
+    assert "hidden states. It is found in the transitions." in " ".join(results.findings)
+
+
+def test_principal_components_of_arrays_that_are_wider_than_long(run):
+    random = np.random.default_rng(0)
+    study = changed(generated(0), lambda array: random.normal(size=(len(array), 300)))
+    results = run(study, method="paper", budgets=[100], controls=["temporal"], markov_df="full")
+    sample = results.sample(results.samples["valid"].idxmax())
+    joined = np.concatenate([study["activations"][row] for row in sample.responses["row"]])
+    expected = PCA(4, svd_solver="full").fit_transform(joined[:100])
+    np.testing.assert_allclose(sample.components, expected, atol=1e-6)
 
 
 def test_directions_give_what_their_projections_give(run):

@@ -50,8 +50,8 @@ def thin_cells(found: dict[str, Any]) -> list[str]:
         if (flag := cell_flag(cell))
     ]
     warning = (
-        f"Thin cells: {len(flagged)} of {len(found['cells'])} are one person's answer, or at least "
-        f"{MOSTLY_PARAPHRASE:.0%} paraphrase. Their Φ describes that person or the paraphraser, "
+        f"Thin cells: {len(flagged)} of {len(found['cells'])} are a single answer, or at least "
+        f"{MOSTLY_PARAPHRASE:.0%} paraphrase. Their Φ describes that answer or the paraphraser, "
         f"not the score: {listing(flagged)}."
     )
     return [warning] if flagged else []

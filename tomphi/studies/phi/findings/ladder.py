@@ -81,12 +81,16 @@ def headline(signal: pd.DataFrame) -> str:
         fate = "lost at" if passed else "not found at"
     else:
         fate = "cannot be tested at"
+    # The steps before the transitions read means, which a difference in dynamics need not move.
+    in_dynamics = "transitions" in _found(typical) and "transitions" not in passed
+    ending = ". It is found in the transitions." if in_dynamics else "."
     if not passed:
         verb = "" if fate.startswith("cannot") else "is "
-        return f"In the typical setting, the score {verb}{fate} the first step, {NAMES[failed]}."
+        where = f"the first step, {NAMES[failed]}"
+        return f"In the typical setting, the score {verb}{fate} {where}{ending}"
     return (
         f"In the typical setting, the score is present up to {NAMES[passed[-1]]}, and {fate} "
-        f"{NAMES[failed]}."
+        f"{NAMES[failed]}{ending}"
     )
 
 

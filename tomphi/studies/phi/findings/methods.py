@@ -65,8 +65,11 @@ def _choices(tables: Tables) -> Iterator[str]:
     if study.directions:
         yield "The states were projected on given directions, which served as their dimensions."
     if study.node_sets:
-        sets = in_words(f"{name}, of {len(own):,}" for name, own in study.node_sets.items())
-        yield f"Each chosen set of dimensions ({sets}) was analysed alone, and counts as a model."
+        sets = in_words(f"{name!r} ({len(own):,})" for name, own in study.node_sets.items())
+        yield (
+            f"Nodes came only from within a chosen set of dimensions: {sets}. Each set was "
+            "analysed alone, and counts as a model."
+        )
     if sizes := tables.provenance["corpus"].get("active_dimensions"):
         count = " to ".join(f"{size:,}" for size in dict.fromkeys(sizes))
         yield (
