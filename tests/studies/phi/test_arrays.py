@@ -151,7 +151,7 @@ def test_principal_components_of_arrays_that_are_wider_than_long(run):
     results = run(study, method="paper", budgets=[100], controls=["temporal"], markov_df="full")
     sample = results.sample(results.samples["valid"].idxmax())
     joined = np.concatenate([study["activations"][row] for row in sample.responses["row"]])
-    expected = PCA(4, svd_solver="full").fit_transform(joined[:100])
+    expected = PCA(4, svd_solver="full").fit_transform(joined)
     np.testing.assert_allclose(sample.components, expected, atol=1e-6)
 
 
@@ -192,6 +192,12 @@ def test_matching_keeps_the_end_where_only_the_end_differs(run):
         assert ("from the end in 2 stimuli" in results.methods) == (window is None)
 
 
+def test_labels_that_begin_alike_are_not_taken_for_the_arrays_texts(run):
+    study = generated(0)
+    study["responses"]["response"] = [f"this is answer {row}" for row in range(80)]
+    assert "from the end" not in run(study).methods
+
+
 def test_which_texts_differ_only_at_the_end():
     def differ(*texts):
         return differ_at_the_end(text.split() for text in texts)
@@ -217,6 +223,15 @@ def test_a_profile_draws_the_tables_own_numbers(run):
         by_stimulus = results.samples.query("layer == 0").groupby("stimulus")[column].mean()
         interval = scipy.stats.ttest_1samp(by_stimulus, 0).confidence_interval()
         np.testing.assert_allclose(mean.collections[0].get_segments()[0][:, 1], interval)
+
+
+def test_a_profile_has_gaps_where_nothing_is_valid(run):
+    study = changed(generated(0), lambda array: np.stack([array, array * [1, 1, 1, 0, 0, 0, 0, 0]]))
+    study["activations"] = [array + 1 for array in study["activations"]]
+    for flat in ([[3, 4, 5], [0, 1, 2]], [[0, 1, 2], [3, 4, 5]]):
+        results = run(study, node_sets=dict(zip("ab", flat, strict=True)), layers=[1], **TESTED)
+        means = [line.get_ydata()[0] for line in results.figure("profile").axes[0].lines[::3]]
+        assert np.isnan(means).tolist() == [dimensions[0] == 3 for dimensions in flat]
 
 
 def with_row(value):

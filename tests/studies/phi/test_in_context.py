@@ -135,6 +135,7 @@ def test_a_profile_by_size_or_checkpoint(run, tiny_model, tmp_path, along, width
         ({"chat": True, "states": "attended"}, 'chat: is for states = "in_context"'),
         ({"prompt": "{response}", "baselines": ["wrong_story"]}, "needs a `prompt` with the story"),
         ({"dimensions": "heads", "layers": [0]}, "layer 0 is the embedding"),
+        ({"chat": False, "stimuli": STORIES.assign(text="a " * 2040)}, r"row 0 .*, with its story"),
         ({"prompt": "a " * 2048 + "{response}"}, "with all that is read before it: the text has"),
     ],
 )

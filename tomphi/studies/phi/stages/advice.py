@@ -36,10 +36,10 @@ def warnings_of(study: PhiStudy, summary: Summary, endings: int) -> list[str]:
         warnings.append(f'method = "{study.method}" ignores {", ".join(ignored)}.')
     if study.method == "paper":
         warnings += _of_the_search(study, summary)
-    if endings and not study.is_ensemble:
+    if endings and (study.pooling or (study.method == "paper" and study.length == "matched")):
         warnings.append(
             f"The responses to {quantity(endings, 'stimulus', 'stimuli')} differ mostly at their "
-            f'ends, and method = "{study.method}" may cut a series off before it gets there. '
+            "ends, and matching the series' lengths may cut them off before that. "
             'window = "last 20" keeps the ends.'
         )
     if 0 < study.permutations < LEAST_PERMUTATIONS:

@@ -14,6 +14,7 @@ from tomphi.runs.stored import digest
 from tomphi.settings.models import WRONG_STORY
 from tomphi.studies.phi.baselines import Key, wrong_stories
 from tomphi.studies.phi.settings import PhiStudy
+from tomphi.studies.phi.sources import IN_CONTEXT
 from tomphi.studies.phi.stages import given, nodes, pools
 from tomphi.studies.phi.stages.advice import warnings_of
 from tomphi.studies.phi.stored_inputs import (
@@ -60,11 +61,21 @@ def summary_of(study: PhiStudy, corpus: "Corpus") -> Summary:
     return corpus.summary() | ({} if needs_words else {"needs_words": False})
 
 
-def _token_counts(corpus: "Corpus", model: ModelInfo, stimuli_file: object) -> dict[str, int]:
+def _check_with_stories(corpus: "Corpus", model: ModelInfo, counts: dict[str, int]) -> None:
+    """A prompt's other words are left to extraction, which counts them."""
+    stories = corpus.texts()
+    for row, *key, text in corpus.responses[["task", "stimulus", "response"]].itertuples():
+        tokens = counts[stories[key[0], key[1]]] + counts[text] - 1
+        if model.context is not None and tokens > model.context:
+            check_length(model, tokens, f"{corpus.place(row)}, with its story")
+
+
+def _token_counts(study: PhiStudy, corpus: "Corpus", model: ModelInfo) -> dict[str, int]:
     """Every text's tokens, start token included. Refuses a text past the model's context."""
     if corpus.arrays:
-        counts = corpus.responses.set_index("array")["tokens"].to_dict()
-        return dict.fromkeys(corpus.texts().values(), 0) | counts
+        by_digest: dict[str, int] = corpus.responses.set_index("array")["tokens"].to_dict()
+        return dict.fromkeys(corpus.texts().values(), 0) | by_digest
+    stimuli_file = study.stimuli or study.responses
     places = {text: row for row, text in reversed(list(enumerate(corpus.responses["response"])))}
     stimuli = {text: key for key, text in corpus.texts().items()}
     texts = list(places | stimuli)
@@ -75,7 +86,10 @@ def _token_counts(corpus: "Corpus", model: ModelInfo, stimuli_file: object) -> d
         if model.context is not None and count >= model.context:
             place = f"{stimuli_file}, stimulus {stimuli[text][1]!r}" if text in stimuli else None
             check_length(model, 1 + count, place or corpus.place(places[text]))
-    return {text: 1 + count for text, count in zip(texts, counts, strict=True)}
+    started = {text: 1 + count for text, count in zip(texts, counts, strict=True)}
+    if study.states == IN_CONTEXT and study.reads_story:
+        _check_with_stories(corpus, model, started)
+    return started
 
 
 def _sizes(story: str, pool: ScoredResponses, counts: dict[str, int]) -> Tokens:
@@ -97,8 +111,7 @@ class _Stimuli:
         self.parts: list[Any] = []
         self.kinds = span_kinds(study, corpus)
         self._corpus, self._models, self._texts = corpus, models, corpus.texts()
-        file = study.stimuli or study.responses
-        self._counts = {label: _token_counts(corpus, m, file) for label, m in models.items()}
+        self._counts = {label: _token_counts(study, corpus, m) for label, m in models.items()}
         seeds = study.baseline_seeds if WRONG_STORY in study.baselines else []
         self._wrong = {seed: wrong_stories(self._texts, seed) for seed in seeds}
 

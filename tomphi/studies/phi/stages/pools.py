@@ -37,6 +37,16 @@ def _pool(key: tuple[str, str], ordered: "pd.DataFrame", roster: int) -> ScoredR
     return pool
 
 
+def _differ_at_the_end(corpus: "Corpus", texts: list[str], rows: list[int]) -> bool:
+    """Beside arrays, texts that are far shorter are only labels."""
+    words = list(map(words_of, texts))
+    if not corpus.arrays:
+        return differ_at_the_end(words)
+    marks = [corpus.arrays.marks[row] for row in rows]
+    are_texts = 2 * sum(map(len, words)) > sum(map(len, marks))
+    return differ_at_the_end(marks) or (are_texts and differ_at_the_end(words))
+
+
 def each(
     study: PhiStudy, corpus: "Corpus", people: "pd.Series | None"
 ) -> Iterator[tuple[tuple[str, str], ScoredResponses, list[int], bool]]:
@@ -57,11 +67,7 @@ def each(
             pool["trend"] = True
         if study.window:
             pool["window"] = study.window_size
-            at_the_end = False
-        elif corpus.arrays and not all(pool["responses"]):
-            at_the_end = differ_at_the_end(corpus.arrays.marks[row] for row in rows)
-        else:
-            at_the_end = differ_at_the_end(map(words_of, pool["responses"]))
+        at_the_end = not study.window and _differ_at_the_end(corpus, pool["responses"], rows)
         if study.is_ensemble and (at_the_end or study.window_size < 0):
             pool["from_end"] = True
         yield key, pool, rows, at_the_end
