@@ -57,7 +57,7 @@ class Reducer:
         joined = self.pool.join(drawn)
         coordinates = joined.coordinates
         if joined.basis is None and len(coordinates) < coordinates.shape[1] / 2:
-            coordinates = np.asarray(np.linalg.qr(coordinates.T, mode="r")).T  # in their own span
+            coordinates = np.asarray(np.linalg.qr(coordinates.T, mode="r")).T  # a narrower basis
         if self.keys is None:
             found = list(pca.by_scatter(coordinates, ends, nodes))
             return Reduction(found, joined.rows, joined.basis)

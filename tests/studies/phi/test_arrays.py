@@ -212,9 +212,9 @@ def test_which_texts_differ_only_at_the_end():
 def test_a_profile_draws_the_tables_own_numbers(run):
     study = changed(generated(0, 0.5), lambda array: np.stack([array, array[::-1], array**2]))
     results = run(study, **TESTED)
-    for name, column in (("profile", "phi3"), ("profile-tdmi-by-layer", "tdmi")):
+    for name, case, column in (("profile", None, "phi3"), ("tdmi-by-layer", 0, "tdmi")):
         tests = results.measures[results.measures["measure"] == column.rstrip("3")]
-        mean, effect = results.figure(name).axes
+        mean, effect = results.figure(name, case).axes
         np.testing.assert_allclose(mean.lines[0].get_xydata(), tests[["layer", "mean"]])
         np.testing.assert_allclose(effect.lines[0].get_ydata(), tests["effect"])
         bars = np.array(effect.collections[0].get_segments())[:, :, 1]
@@ -230,7 +230,8 @@ def test_a_profile_has_gaps_where_nothing_is_valid(run):
     study["activations"] = [array + 1 for array in study["activations"]]
     for flat in ([[3, 4, 5], [0, 1, 2]], [[0, 1, 2], [3, 4, 5]]):
         results = run(study, node_sets=dict(zip("ab", flat, strict=True)), layers=[1], **TESTED)
-        means = [line.get_ydata()[0] for line in results.figure("profile").axes[0].lines[::3]]
+        figure = results.figure("profile", case=results.criteria["samples"].idxmax())
+        means = [line.get_ydata()[0] for line in figure.axes[0].lines[::3]]
         assert np.isnan(means).tolist() == [dimensions[0] == 3 for dimensions in flat]
 
 

@@ -118,7 +118,8 @@ def test_a_profile_by_size_or_checkpoint(run, tiny_model, tmp_path, along, width
         name = save("llama", tiny_model, folder, hidden_size=width, rms_norm_eps=0.1**number)
         models.append({"name": name, "label": f"step {number}"})
     results = run(models=models, prompt="{response}", baselines=["no_model"])
-    (axes,) = results.figure(f"phi3-by-{along}").axes
+    (axes,) = results.figure("profile").axes
+    assert results.figure(f"tdmi-by-{along}", case=0).axes[0].get_xlabel() == axes.get_xlabel()
     means = results.criteria.set_index("model")["mean_phi"]
     labels = ["step 1", "step 0"] if along == "size" else ["step 0", "step 1"]
     lines = [line.get_ydata() for line in axes.lines[::3]]

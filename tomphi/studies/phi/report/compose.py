@@ -4,14 +4,14 @@ import re
 from collections.abc import Container
 from dataclasses import replace
 from functools import partial
-from itertools import takewhile
+from itertools import product, takewhile
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from tomphi.errors import InputError
-from tomphi.measures.catalog import named
+from tomphi.measures.catalog import by_version, named
 from tomphi.network.limits import REASONS
 from tomphi.reporting import ties as tie_findings
 from tomphi.reporting import verdicts
@@ -33,7 +33,7 @@ from tomphi.studies.phi.report import (
     pooled,
     ties,
 )
-from tomphi.studies.phi.report.profile import Profile
+from tomphi.studies.phi.report.profile import LAYER, Profile
 from tomphi.studies.phi.report.view import KEYS, View, views
 from tomphi.studies.phi.tables import Tables
 
@@ -171,18 +171,13 @@ def _overview(
     return pictures | {"compared": _compared(tables, cases, gallery)}
 
 
-def _profiles(profile: Profile, gallery: Gallery, *name: object) -> list[tuple[Picture, str]]:
-    """A report shows those of the case's own measure. A catalog has every measure's."""
-    kinds, shown = list(profile.kinds()), []
-    for measure, version, along in kinds:
-        draw = partial(profile.figure, measure, version, along)
-        full_name = *name, "profile", measure.column(version), "by", along
-        if isinstance(gallery, Catalog):
-            gallery.add(draw, *full_name)
-        elif (measure, version) == kinds[0][:2] and profile.axes:
-            shown.append((gallery.add(draw, *full_name), profile.caption(along)))
-    if isinstance(gallery, Catalog):
-        gallery.add(partial(profile.figure, *kinds[0]), *name, "profile")
+def _profiles(profile: Profile, gallery: Gallery) -> list[tuple[Picture, str]]:
+    """Those of the case's own measure. The first is named "profile" and no more."""
+    shown = []
+    for number, along in enumerate(profile.axes):
+        name = ["profile", "by", along] if number else ["profile"]
+        picture = gallery.add(partial(profile.figure, *profile.main, along), *name)
+        shown.append((picture, profile.caption(along)))
     return shown
 
 
@@ -239,7 +234,12 @@ def case_drawings(tables: Tables, case: int) -> dict[str, Drawing]:
     name = [row["model"], f"layer {row['layer']}", *row[[*KEYS[1:], "analysis"]]]
     for kind, draw in own.items():
         catalog.add(draw, f"case {case}", *name, f"iit {row['version']}", kind)
-    _profiles(Profile(tables, cases, row), catalog, f"case {case}")
+    profile, study = Profile(tables, cases, row), tables.study
+    axes = profile.axes or [LAYER]
+    catalog.add(partial(profile.figure, *profile.main, axes[0]), f"case {case}", "profile")
+    for (measure, version), along in product(by_version(study.stored, study.versions), axes):
+        draw = partial(profile.figure, measure, version, along)
+        catalog.add(draw, f"case {case}", "profile", measure.column(version), "by", along)
     return catalog.drawings
 
 

@@ -1,6 +1,5 @@
 """A profile: one measure and its effect, by layer, by the models' size or by checkpoint."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from math import ceil
@@ -12,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from scipy.special import stdtrit
 
-from tomphi.measures.catalog import PHI, Measure, by_version
+from tomphi.measures.catalog import PHI, Measure
 from tomphi.reporting.style import COLORS, GREY, MARKERS, panels, shorten
 from tomphi.settings.models import NO_MODEL
 from tomphi.stats.calibration import Verdict
@@ -92,14 +91,10 @@ class Profile:
             return [*axes, SIZE]
         return [*axes, CHECKPOINT] if models["revision"].nunique() > 1 else axes
 
-    def kinds(self) -> Iterator[tuple[Measure, str, str]]:
-        """Each figure's measure, version and axis. The first is the case's own."""
-        study = self.tables.study
-        main = study.main_measure(self.case["version"]), self.case["version"]
-        others = [pair for pair in by_version(study.stored, study.versions) if pair != main]
-        for measure, version in [main, *others]:
-            for along in self.axes or [LAYER]:
-                yield measure, version, along
+    @property
+    def main(self) -> tuple[Measure, str]:
+        """The measure and the version that the case tests."""
+        return self.tables.study.main_measure(self.case["version"]), self.case["version"]
 
     def caption(self, along: str) -> str:
         case = self.case
