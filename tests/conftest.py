@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import subprocess
@@ -7,9 +8,16 @@ from pathlib import Path
 import pytest
 
 from tests.runs.small import finished, small  # noqa: F401
+from tomphi.collector import collect_seldom
 
 ROOT = Path(__file__).parent.parent
 SMOL = "HuggingFaceTB/SmolLM2-135M"
+collect_seldom()
+
+
+def pytest_collection_finish():
+    """Each change of model collects garbage, and need not scan the libraries again."""
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")

@@ -121,7 +121,9 @@ def test_help_shows_every_option_of_series_phi():
 
 
 def test_a_source_that_there_is_not_is_named(small):
-    with pytest.raises(tomphi.InputError, match="states: must be one of .*'attended', .*not 'own'"):
+    with pytest.raises(
+        tomphi.InputError, match=r"states: must be one of .*'attended', .*not 'own'"
+    ):
         tomphi.check(small.write(states="own"))
 
 

@@ -21,6 +21,7 @@ from tomphi.cli import (
     series,
     shards,
 )
+from tomphi.collector import collect_seldom
 from tomphi.errors import InputError, RunError
 
 COMMANDS = {
@@ -79,6 +80,7 @@ def build() -> typer.Typer:
 
 def main() -> None:
     """Exit with 0 when done, 2 for bad input and 1 for anything else."""
+    collect_seldom()
     if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal may have no Φ
         sys.stdout.reconfigure(errors="backslashreplace")
     log = logging.getLogger("tomphi")

@@ -14,6 +14,7 @@ from loky import BrokenProcessPool, ProcessPoolExecutor, cpu_count, process_exec
 from tqdm import tqdm
 
 from tomphi import atomic
+from tomphi.collector import collect_seldom
 from tomphi.errors import InputError, RunError
 from tomphi.models.catalog import fetch
 from tomphi.models.loading import require_libraries
@@ -33,6 +34,7 @@ Result = TypeVar("Result")
 
 def _start_worker(parent: int) -> None:
     """Stop this worker if its parent is killed, which gives it no other sign."""
+    collect_seldom()
     # loky restarts a worker that grows by 300 MB, as one does that loads a model.
     process_executor._MAX_MEMORY_LEAK_SIZE = float("inf")
 
