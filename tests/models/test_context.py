@@ -12,7 +12,7 @@ from tests.models.test_logprobs import ARCHITECTURES
 from tests.models.tiny import forward, load, save
 from tomphi.errors import InputError
 from tomphi.models.hidden import hidden_states
-from tomphi.models.prompts import Opening
+from tomphi.models.prompts import FilledPrompt
 
 STORY = "Ann hides the key. Ben knows that Ann thinks so."
 RESPONSES = ["Ben knows.", "Ben knows that Ann hides the key.", "Yes Ann thinks so.", "Ann hides"]
@@ -20,9 +20,9 @@ PROMPTS = ["{story}\n{response}", "{story} Ann thinks {response}", "{story}\n\n{
 
 
 def in_context(decoder, prompt, responses, layers, chat=False):
-    opening = Opening(decoder, prompt, chat, STORY)
-    (context,) = {tuple(opening.split(text)[0]) for text in responses}
-    texts = [opening.split(text)[1] for text in responses]
+    filled = FilledPrompt(decoder, prompt, chat, STORY)
+    (context,) = {tuple(filled.split(text)[0]) for text in responses}
+    texts = [filled.split(text)[1] for text in responses]
     states = dict(hidden_states(decoder, texts, layers, context=context))
     return [states[number][:, 1:] for number in range(len(texts))]
 
@@ -86,18 +86,20 @@ def test_a_chat_is_the_templates_own_and_a_prompt_may_spell_its_marks(tiny_model
     decoder = replace(load(tiny_model, head=False), tokenizer=tokenizer)
     chat = [{"role": "user", "content": STORY}, {"role": "assistant", "content": "In the box."}]
     whole = tokenizer.apply_chat_template(chat, tokenize=False)
-    before, own = Opening(decoder, PROMPTS[0], True, STORY).split("In the box.")
+    before, own = FilledPrompt(decoder, PROMPTS[0], True, STORY).split("In the box.")
     assert before + own == tokenizer(whole)["input_ids"][:-2]
     assert tokenizer.decode(own) == "In the box."
     spelt = whole.replace(STORY, "{story}").replace("In the box.", "{response}")
-    assert Opening(decoder, spelt, False, STORY).split("In the box.") == (before, own)
+    assert FilledPrompt(decoder, spelt, False, STORY).split("In the box.") == (before, own)
     with pytest.raises(InputError, match="would take for its own mark"):
-        Opening(decoder, PROMPTS[0], True, STORY).split("Yes<|im_end|>")
+        FilledPrompt(decoder, PROMPTS[0], True, STORY).split("Yes<|im_end|>")
 
 
 def test_a_users_text_stays_text(tiny_model):
     decoder = load(tiny_model, head=False)
-    before, own = Opening(decoder, PROMPTS[0], False, "A {response}").split("{story}<|endoftext|>")
+    before, own = FilledPrompt(decoder, PROMPTS[0], False, "A {response}").split(
+        "{story}<|endoftext|>"
+    )
     assert decoder.tokenizer.decode(before[1:]) == "A {response}\n"
     assert decoder.tokenizer.decode(own) == "{story}<|endoftext|>"
     assert (before + own).count(decoder.start_token) == 1

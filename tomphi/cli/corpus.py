@@ -49,6 +49,11 @@ def check(
     print(json.dumps(found, indent=2) if as_json else study_of(found["kind"]).describe(found))
 
 
+def _check_temperature(temperature: float) -> None:
+    if math.isnan(temperature):  # which passes the option's own range
+        raise InputError("--temperature: expected a number from 0 to 2")
+
+
 def _phi_study(study: Path) -> Any:
     settings = load_study(study)
     if settings.kind != "phi":
@@ -70,8 +75,7 @@ def answer(
     """Have the study's model answer each story many times, and write its `responses`."""
     from tomphi.studies.phi import answering
 
-    if math.isnan(temperature):
-        raise InputError("--temperature: expected a number from 0 to 2")
+    _check_temperature(temperature)
     settings = _phi_study(study)
     how = answering.Sampling(answers, max_tokens, temperature, seed)
     table = answering.write_answers(settings, how, model, device)
@@ -151,8 +155,7 @@ def augment(
             "choose one of: --model NAME; --endpoint URL --model NAME; --from FILE; "
             "--worksheet FILE"
         )
-    if math.isnan(temperature):
-        raise InputError("--temperature: expected a number from 0 to 2")
+    _check_temperature(temperature)
     settings, path, advice = _with_file(study, "augmented", "paraphrases.csv")
     rule = augmenting.Rule(min_entailment, judge, device)
     if worksheet:

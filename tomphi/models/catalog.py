@@ -60,6 +60,11 @@ class ModelInfo:
         return os.path.isabs(self.name)
 
     @property
+    def author(self) -> str:
+        """What a table of texts that it wrote calls it."""
+        return f"{self.label}@{self.revision.removeprefix('folder-')[:10]}"
+
+    @property
     def identity(self) -> list[Any]:
         """All that decides the model's outputs; not where it is kept or what it is called."""
         taken_away = [self.baseline, self.baseline_seed] if self.baseline else []

@@ -46,6 +46,15 @@ def encode(decoder: Decoder, tokens: list[int]) -> Any:
     return None
 
 
+def cache_and_lead(decoder: Decoder, context: list[int], shared: bool) -> tuple[Any, list[int]]:
+    """A context's cache, and the tokens that are still to be fed with each text.
+
+    That is its last token; or all of it, with no cache, where the texts cannot share one.
+    """
+    cache = encode(decoder, context[:-1]) if shared and context[1:] else None
+    return cache, context if cache is None else context[-1:]
+
+
 def past(network: Any, cache: Any, rows: int) -> dict[str, Any]:
     """Arguments that give `rows` sequences the context's cache, and leave its tensors whole."""
     if cache is None:

@@ -1,6 +1,7 @@
 """A loaded decoder: its tokens, and the ways in which it may be batched."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from threading import Lock
 from typing import Any
 
@@ -41,6 +42,21 @@ class Decoder:
     @property
     def vocabulary(self) -> int:
         return len(self.network.get_input_embeddings().weight)
+
+    @cached_property
+    def marks(self) -> list[str]:
+        """How its special tokens are spelt."""
+        added = self.tokenizer.added_tokens_decoder.values()
+        return [token.content for token in added if token.special]
+
+    def refuse_marks(self, text: str, place: str) -> None:
+        """For a user's text that goes into a template, where it could not stay text."""
+        for mark in self.marks:
+            if mark in text:
+                raise InputError(
+                    f"{place}: holds {mark!r}, which the chat template of {self.info.label} would "
+                    "take for its own mark; remove it"
+                )
 
     def _encoding(self, text: str, marks: bool = False, **options: bool) -> Any:
         with _TOKENIZING:

@@ -8,7 +8,7 @@ import numpy as np
 
 from tomphi.errors import RunError
 from tomphi.models.batches import run_batches
-from tomphi.models.contexts import encode, past
+from tomphi.models.contexts import cache_and_lead, past
 from tomphi.models.decoder import Decoder
 from tomphi.models.heads import head_norms
 from tomphi.models.no_model import NoModel
@@ -78,8 +78,7 @@ def states_and_means(
     context = list(context) or [decoder.start_token]
     longest = len(context) + max(map(len, texts), default=0)
     shared = decoder.batches(longest)
-    cache = encode(decoder, context[:-1]) if shared and context[1:] else None
-    lead = context if cache is None else context[-1:]  # what is fed with each text
+    cache, lead = cache_and_lead(decoder, context, shared)
     cached = len(context) - len(lead)
 
     def work(rows: Sequence[Row]) -> list[tuple[int, States, list[np.ndarray]]]:

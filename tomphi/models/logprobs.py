@@ -8,7 +8,7 @@ import numpy as np
 from tomphi.errors import InputError, RunError
 from tomphi.models.batches import run_batches
 from tomphi.models.catalog import check_length
-from tomphi.models.contexts import encode, last_logits, past
+from tomphi.models.contexts import cache_and_lead, last_logits, past
 from tomphi.models.decoder import Decoder
 from tomphi.models.generate import chat_tokens, require_chat_template
 from tomphi.models.rows import Row, inputs, lay_out
@@ -29,8 +29,7 @@ def token_log_probabilities(
     longest = len(context) + max(map(len, distinct))
     shared = decoder.batches(longest)
     # The context's last token is fed with each row: its logits predict the row's first token.
-    cache = encode(decoder, context[:-1]) if shared and context[1:] else None
-    lead = context if cache is None else context[-1:]
+    cache, lead = cache_and_lead(decoder, context, shared)
     cached = len(context) - len(lead)
     # A row's last token predicts nothing, but in a pass of its own it counts towards the length.
     texts = [[*lead, *(row[:-1] if shared else row)] for row in distinct]
@@ -62,12 +61,7 @@ def token_log_probabilities(
 def _opened(decoder: Decoder, context: str, opening: Opening, place: str) -> list[int]:
     if opening == "chat":
         require_chat_template(decoder)
-        for token in decoder.tokenizer.added_tokens_decoder.values():
-            if token.special and token.content in context:
-                raise InputError(
-                    f"{place}: holds {token.content!r}, which the chat template of "
-                    f"{decoder.info.label} would take for its own mark; remove it"
-                )
+        decoder.refuse_marks(context, place)
         return chat_tokens(decoder, [{"role": "user", "content": context}])
     tokens = decoder.tokens(context)
     # A first token has no probability without one before it.

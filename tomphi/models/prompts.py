@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from tomphi.errors import InputError
 from tomphi.models.decoder import Decoder
 from tomphi.models.generate import chat_text, require_chat_template
 from tomphi.settings.models import RESPONSE, STORY
@@ -11,7 +10,7 @@ from tomphi.tables.text import common_start
 
 
 @dataclass(frozen=True)
-class Opening:
+class FilledPrompt:
     """A prompt with its story, up to where a response begins. What follows cannot change that.
 
     With `chat` it is the user's message in the model's template, and the response is the reply.
@@ -23,11 +22,9 @@ class Opening:
     story: str
 
     @cached_property
-    def _marks(self) -> list[str]:
-        """The special tokens, if the prompt or the template speaks in them; otherwise none."""
-        added = self.decoder.tokenizer.added_tokens_decoder.values()
-        marks = [token.content for token in added if token.special]
-        return marks if self.chat or any(mark in self.prompt for mark in marks) else []
+    def _has_marks(self) -> bool:
+        """Whether special tokens count: a template has them, and a prompt may spell some."""
+        return self.chat or any(mark in self.prompt for mark in self.decoder.marks)
 
     @cached_property
     def _text(self) -> str:
@@ -39,17 +36,13 @@ class Opening:
         return chat_text(self.decoder, [{"role": "user", "content": text.strip()}])
 
     def _tokens(self, text: str) -> list[int]:
-        tokens = self.decoder.tokens(text, marks=bool(self._marks))
+        tokens = self.decoder.tokens(text, marks=self._has_marks)
         start = self.decoder.start_token
         return tokens if self.chat or tokens[:1] == [start] else [start, *tokens]
 
     def _refuse_marks(self, text: str) -> None:
-        for mark in self._marks:
-            if mark in text:
-                raise InputError(
-                    f"the text that begins {text[:40]!r} holds {mark!r}, which "
-                    f"{self.decoder.info.label} would take for its own mark; remove it"
-                )
+        if self._has_marks:
+            self.decoder.refuse_marks(text, f"the text that begins {text[:40]!r}")
 
     @cached_property
     def _before_a_digit(self) -> list[int]:

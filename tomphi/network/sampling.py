@@ -160,9 +160,8 @@ def _draw_subnetworks(
     levels = responses.levels
     if (pool.lengths - 1).clip(min=0).sum() <= method.nodes:
         return ["too_few_tokens"] * len(levels)
-    if remembered(
-        pool, ("collapsed", method.nodes), partial(readings.collapsed, pool, method.nodes)
-    ):
+    has_collapsed = partial(readings.collapsed, pool, method.nodes)
+    if remembered(pool, ("collapsed", method.nodes), has_collapsed):
         return ["collapsed"] * len(levels)
     key = responses.identity, control, seed, repr(method.changed())
     real, dealt = np.searchsorted(levels, [responses.scores, responses.shuffled(permutation)])

@@ -43,19 +43,21 @@ def against_guessing(answers: pd.DataFrame, stories: pd.Series) -> tuple[float, 
     return min(1.0, 2 * min(above, below)), above < below, least
 
 
+def share(right: pd.Series) -> dict[str, float]:
+    """The accuracy of some answers, with its 95% Wilson interval."""
+    interval = stats.binomtest(int(right.sum()), len(right)).proportion_ci(method="wilson")
+    return {"accuracy": right.mean(), "low": interval.low, "high": interval.high}
+
+
 def _row(answers: pd.DataFrame) -> dict[str, Any]:
     options, stories = answers["options"], answers.get("group", answers["story_id"])
     p, better, least = against_guessing(answers, stories)
     verdict = TOO_FEW if least > ALPHA else UNTOLD
-    right = int(answers["correct"].sum())
-    interval = stats.binomtest(right, len(answers)).proportion_ci(method="wilson")
     return {
         "n": len(answers),
         "stories": stories.nunique(),
-        "right": right,
-        "accuracy": answers["correct"].mean(),
-        "low": interval.low,
-        "high": interval.high,
+        "right": int(answers["correct"].sum()),
+        **share(answers["correct"]),
         "chance": (1 / options).mean(),
         "chance_in_story": (1 / answers["options_in_story"]).mean(),
         "best_letter": answers["correct_option"].value_counts(normalize=True).max(),

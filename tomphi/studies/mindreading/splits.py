@@ -58,11 +58,6 @@ def _distinct(labels: pd.DataFrame, names: Sequence[str]) -> list[str]:
     return list(kept.values())
 
 
-def _share(right: pd.Series) -> dict[str, float]:
-    interval = stats.binomtest(int(right.sum()), len(right)).proportion_ci(method="wilson")
-    return {"accuracy": right.mean(), "low": interval.low, "high": interval.high}
-
-
 def _part(answers: pd.DataFrame) -> dict[str, Any]:
     p, better, least = orders.against_guessing(answers, answers["story"])
     return {
@@ -70,7 +65,7 @@ def _part(answers: pd.DataFrame) -> dict[str, Any]:
         "items": len(answers.filter(ITEM).drop_duplicates()),
         "stories": answers["story"].nunique(),
         "right": int(answers["correct"].sum()),
-        **_share(answers["correct"]),
+        **orders.share(answers["correct"]),
         "chance": (1 / answers["options"]).mean(),
         "p": p,
         "better": better,
@@ -175,7 +170,7 @@ def both_right(scores: pd.DataFrame, labels: pd.DataFrame | None) -> pd.DataFram
             "pairs": len(own),
             "both_right": (own["right"] == own["size"]).sum(),
             "none_right": (own["right"] == 0).sum(),
-            **_share(own["right"] == own["size"]),
+            **orders.share(own["right"] == own["size"]),
             "chance": own["chance"].mean(),
         }
         for (model, questions), own in each.groupby(["model", "questions"], sort=False)

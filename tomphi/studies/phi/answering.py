@@ -22,7 +22,7 @@ from tomphi.tables.text import listing, quantity
 from tomphi.tables.write import mark_guards, write_csv
 
 if TYPE_CHECKING:
-    from tomphi.models.prompts import Opening
+    from tomphi.models.prompts import FilledPrompt
 
 AT_ONCE = 32  # answers. A seed's draws depend on it.
 COLUMNS = ["task", "stimulus", "response", "score", "finished", "same_tokens"]
@@ -56,25 +56,25 @@ class Sampling:
     seed: int
 
 
-def _answers(opening: "Opening", how: Sampling, place: str) -> Iterator[dict[str, Any]]:
+def _answers(filled: "FilledPrompt", how: Sampling, place: str) -> Iterator[dict[str, Any]]:
     """To one story. They depend on its text and the seed, and on no other story."""
     from tomphi.models.generate import sample_tokens
 
-    decoder, question = opening.decoder, opening.question()
+    decoder, question = filled.decoder, filled.question()
     check_length(decoder.info, len(question) + how.tokens, f"{place}, with its longest answer")
     memo: dict[tuple[int, ...], Any] = {}
     for start in range(0, how.answers, AT_ONCE):
         prompts = [question] * min(AT_ONCE, how.answers - start)
-        seed = int(digest([how.seed, opening.story, start])[:15], 16)
+        seed = int(digest([how.seed, filled.story, start])[:15], 16)
         for drawn, ended in sample_tokens(
             decoder, prompts, how.tokens, how.temperature, seed, memo
         ):
             text = decoder.tokenizer.decode(drawn, skip_special_tokens=True).strip()
-            if not opening.chat:  # a text goes on past its answer, which ends with its line
+            if not filled.chat:  # a text goes on past its answer, which ends with its line
                 text, newline, _ = text.partition("\n")
                 ended = ended or bool(newline)
             text = plain_spaces(cell_text(text))  # as the table will be read
-            before, own = opening.split(text)
+            before, own = filled.split(text)
             read = before + own
             same = read == (question + drawn)[: len(read)]
             yield {"response": text, "finished": int(ended), "same_tokens": int(same)}
@@ -93,7 +93,7 @@ def write_answers(
 ) -> pd.DataFrame:
     """Write the study's `responses`, which must not exist yet, and return that table."""
     from tomphi.models.loading import load_model
-    from tomphi.models.prompts import Opening
+    from tomphi.models.prompts import FilledPrompt
 
     if study.states != sources.IN_CONTEXT or study.stimuli is None or not study.reads_story:
         raise InputError(
@@ -105,20 +105,18 @@ def write_answers(
         raise InputError(f"{path}: `responses` must name a .csv file that does not exist yet")
     stories = stimulus_table(study.stimuli, study, study.task_name or "all")
     stories = stories.reindex(columns=["task", "stimulus", "text", "right", "wrong"], fill_value="")
-    spec = _model(study, label)
-    model = describe(spec)
+    model = describe(_model(study, label))
     if study.chat:
         check_chat_template(model)
     decoder = load_model(model, device=device)
-    author = f"{spec.label}@{model.revision.removeprefix('folder-')[:10]}"
     rows = []
     for story in tqdm(list(stories.itertuples()), "answer", unit="story"):
-        opening = Opening(decoder, study.prompt, study.chat, plain_spaces(story.text))
-        for answer in _answers(opening, how, f"{study.stimuli}, stimulus {story.stimulus!r}"):
+        filled = FilledPrompt(decoder, study.prompt, study.chat, plain_spaces(story.text))
+        for answer in _answers(filled, how, f"{study.stimuli}, stimulus {story.stimulus!r}"):
             points = score(answer["response"], story.right, story.wrong, answer["finished"])
             rows.append(answer | {"task": story.task, "stimulus": story.stimulus, "score": points})
     table = pd.DataFrame(rows, columns=COLUMNS).astype({"score": "Int64"})
-    table = table.assign(model=author, seed=how.seed)
+    table = table.assign(model=model.author, seed=how.seed)
     write_csv(mark_guards(table), path, for_editing=True)
     return table
 

@@ -46,11 +46,11 @@ CELL = ["task", "stimulus", "score", "responses", "words", "augmented_words"]
 
 def _typical(tables: Tables, cases: pd.DataFrame) -> Any:
     """The case that the answer speaks of, or the like of it; where none was tested, the first."""
-    cases = ranked(cases.loc[tables.without_baselines().criteria.index])
+    cases = cases.loc[tables.without_baselines().criteria.index]
     if "verdict" not in cases or (tested := verdicts.tested(cases)).empty:
-        return cases.iloc[0]
-    differing = verdicts.significant(tested).sort_index()
-    return answer.typical(differing if len(differing) else tested.sort_index())
+        return ranked(cases).iloc[0]
+    differing = verdicts.significant(tested)
+    return answer.typical(differing if len(differing) else tested)
 
 
 def _measures(tables: Tables, cases: pd.DataFrame) -> dict[str, Any] | None:

@@ -21,11 +21,11 @@ class InContext(Stored, ModelSource):
     def tokens(
         decoder: "Decoder", story: str, responses: list[str], reading: Reading | None
     ) -> list[Split]:
-        from tomphi.models.prompts import Opening
+        from tomphi.models.prompts import FilledPrompt
 
         assert reading
-        opening = Opening(decoder, reading["prompt"], reading["chat"], story)
-        return [opening.split(text) for text in responses]
+        filled = FilledPrompt(decoder, reading["prompt"], reading["chat"], story)
+        return [filled.split(text) for text in responses]
 
     @staticmethod
     def extract(job: Job, out: "h5py.Group") -> None:

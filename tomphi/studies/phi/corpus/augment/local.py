@@ -18,7 +18,7 @@ class LocalModel:
     ) -> None:
         model = ModelSpec.model_validate(model)
         self.info, self.temperature, self.device = describe(model), temperature, device
-        self.name = f"{model.label}@{self.info.revision.removeprefix('folder-')[:10]}"
+        self.name = self.info.author
         self._memo: dict[tuple[int, ...], Any] = {}
 
     def replies(self, originals: Sequence[str], seed: int) -> Iterator[str | None]:
