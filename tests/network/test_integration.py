@@ -7,8 +7,8 @@ from tomphi import iit
 from tomphi.measures.networks import Networks
 from tomphi.measures.phi import mean_phi
 from tomphi.measures.surrogates import surrogate
-from tomphi.network.binary import BinarySeries
 from tomphi.network.method import Method
+from tomphi.network.sets import series_of
 from tomphi.network.transitions import count_transitions, state_by_node
 from tools.calibration import excess
 
@@ -52,7 +52,7 @@ def test_a_surrogate_breaks_coupling_so_a_coupled_series_has_excess():
         states.append(int((others ^ (random.uniform(size=4) < 0.1)) @ [1, 2, 4, 8]))
     states = np.array(states)
     phi = mean_phi(count_transitions(states, 4)[None], np.bincount(states)[None], "4.0").phi[0]
-    series = BinarySeries.of_epochs(states, np.array([len(states)]), 4)
+    (series,) = series_of(states[None], np.array([len(states)]), 4, 1)
     assert phi > 2 * Networks([series], Method(surrogates=5), [(0,)]).surrogate_phi("4.0")[0]
 
 

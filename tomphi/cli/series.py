@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 def phi(
     file: Annotated[
-        Path, Argument(metavar="FILE", help="A table, .npy or .mat: time by channels, or a TPM.")
+        Path, Argument(metavar="FILE", help="A recording: time by channels. Or a TPM.")
     ],
     tpm: Annotated[
         bool | None, Option("--tpm/--series", help="What FILE holds [default: by its shape].")
@@ -113,12 +113,13 @@ def _add_method_options() -> None:
         if name != "versions":
             field = RecordingMethod.model_fields[name]
             flag = Option(f"--{name.replace('_', '-')}", help=option.help)
+            kind = str | None if name in ("lag", "window", "window_step") else field.annotation
             parameters.append(
                 inspect.Parameter(
                     name,
                     inspect.Parameter.KEYWORD_ONLY,
                     default=field.default,
-                    annotation=Annotated[field.annotation, flag],
+                    annotation=Annotated[kind, flag],
                 )
             )
     phi.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]

@@ -7,7 +7,6 @@ from functools import cached_property
 import numpy as np
 
 from tomphi.network import independence
-from tomphi.network.segments import rows_of
 from tomphi.network.transitions import count_transitions, markov_p, markov_statistic
 
 
@@ -20,18 +19,6 @@ class BinarySeries:
     counted: np.ndarray | None = None  # the times whose transition is counted, if not all
     starts: Sequence[int] = ()  # the times at which the later epochs begin
     lag: int = 1
-
-    @classmethod
-    def of_epochs(
-        cls, states: np.ndarray, lengths: np.ndarray, nodes: int, lag: int = 1
-    ) -> "BinarySeries":
-        """Count the transitions within epochs, whose `lengths` add up to that of `states`."""
-        starts = np.cumsum(lengths) - lengths
-        counted = rows_of(starts, np.maximum(lengths - lag, 0))
-        counts = count_transitions(states, nodes, counted, lag)
-        return cls(
-            states=states, counts=counts, counted=counted, starts=starts[1:].tolist(), lag=lag
-        )
 
     @property
     def nodes(self) -> int:

@@ -25,6 +25,11 @@ def count_nodes(channels: int, nodes: int | None) -> int:
     return nodes if nodes is not None else channels if channels <= OWN_NODES else COMPONENTS
 
 
+def downsampled(values: np.ndarray, factor: int) -> np.ndarray:
+    """The mean of every `factor` rows, of which there is a whole multiple."""
+    return values.reshape(-1, factor, values.shape[1]).mean(axis=1) if factor > 1 else values
+
+
 def _variances(values: np.ndarray) -> np.ndarray:
     return np.array([column.var() for column in values.T])  # with no copy of the whole
 

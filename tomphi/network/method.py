@@ -9,14 +9,19 @@ The command line loads this file, so it imports no numpy.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
+from itertools import product
+from math import isclose
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, PlainValidator
 
+from tomphi.errors import InputError
+from tomphi.network.scales import Duration, Scale, in_points, whole, worded
 from tomphi.settings.base import Settings
 from tomphi.settings.kinds import Levels, Version, Whole, no_boolean
+from tomphi.settings.models import listed
 from tomphi.stats.formats import setting
 from tomphi.tables.text import in_words, quantity
 
@@ -165,6 +170,24 @@ class Method(Settings):
         return [sentence for sentence in sentences if sentence]
 
 
+DOWNSAMPLE = Option(
+    Step.NODES,
+    "First average every so many time points.",
+    lambda method: (
+        f"Signals were averaged over every {in_words(map(str, listed(method.downsample)))} time "
+        "points."
+    ),
+    silent_default=True,
+)
+LAG = Option(
+    Step.COUNTS,
+    "From a state to the one that counts as its next: time points, or '20 ms'.",
+    lambda method: (
+        f"Transitions were counted at a lag of {in_words(map(worded, listed(method.lag)))}."
+    ),
+)
+
+
 class RecordingMethod(Method):
     """With the options for a recording, which is used whole: the series study and `series.phi`."""
 
@@ -180,17 +203,43 @@ class RecordingMethod(Method):
     standardize: Annotated[
         bool, Option(Step.NODES, "Scale channels alike before taking components.")
     ] = False
-    lag: Annotated[
-        Whole,
-        Field(ge=1, le=100_000),
-        Option(
-            Step.COUNTS,
-            "The time points from a state to the one that counts as its next.",
-            lambda method: (
-                f"Transitions were counted at a lag of {quantity(method.lag, 'time point')}."
-            ),
-        ),
-    ] = 1
+    rate: Annotated[
+        float | None,
+        Field(gt=0),
+        BeforeValidator(no_boolean),
+        Option(Step.NODES, "Time points a second, where the file does not say."),
+    ] = None
+    downsample: Annotated[int, PlainValidator(whole), DOWNSAMPLE] = 1
+    lag: Annotated[Duration, LAG] = 1
+    window: Annotated[
+        Duration | None,
+        Option(Step.NODES, "Also give Φ over time, in windows of so many time points, or '2 s'."),
+    ] = None
+    window_step: Annotated[
+        Duration | None, Option(Step.NODES, "From a window to the next; by default half of one.")
+    ] = None
+
+    def rate_with(self, stated: float | None, title: object) -> float | None:
+        """The sampling rate, of which a file may have `stated` its own."""
+        if stated and self.rate and not isclose(stated, self.rate, rel_tol=1e-4):
+            raise InputError(f"rate: is {self.rate:g} Hz, and {title} says {stated:g} Hz")
+        return stated or self.rate
+
+    def scales(self, rate: float | None) -> list[Scale]:
+        """Each lag under each downsampling. Two that round to the same are one."""
+        if self.window_step and not self.window:
+            raise InputError("window_step: needs a `window` too")
+        scales = []
+        for factor, lag in product(listed(self.downsample), listed(self.lag)):
+            scale = Scale(factor, in_points("lag", lag, rate, factor))
+            if self.window:
+                window = in_points("window", self.window, rate, factor)
+                if window < scale.lag + 2:
+                    raise InputError(f"window: {worded(window)} are too few at lag {scale.lag}")
+                step = in_points("window_step", self.window_step or window // 2, rate, factor)
+                scale = replace(scale, window=window, step=step)
+            scales.append(scale)
+        return list(dict.fromkeys(scales))
 
 
 @dataclass(frozen=True)

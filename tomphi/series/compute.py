@@ -6,17 +6,20 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from tomphi.errors import InputError
 from tomphi.iit import limits, validation
 from tomphi.measures import catalog
 from tomphi.measures.networks import Networks
 from tomphi.measures.phi import averaged, by_state
+from tomphi.measures.windows import check_windows, phi_over_time, window_times
 from tomphi.network import channels, independence, tpm_forms
-from tomphi.network.binary import BinarySeries
 from tomphi.network.limits import TRANSITIONS_A_STATE
 from tomphi.network.method import RecordingMethod, Step
 from tomphi.network.search import span_representation
+from tomphi.network.segments import rows_of
+from tomphi.network.sets import series_of
 from tomphi.network.transitions import binarize, state_by_node
 from tomphi.series import inputs
 from tomphi.series.labels import check_labels
@@ -55,7 +58,8 @@ def phi(
     """Test IIT's assumptions, and compute Φ under each version and the other measures.
 
     Args:
-        data: a file, a DataFrame or an array: time by channels, or a TPM. Or PyPhi's `Substrate`.
+        data: a file, a DataFrame or an array: time by channels, or a TPM. Or epochs by channels
+            by time, MNE's `Raw` or `Epochs`, or PyPhi's `Substrate`.
         tpm: whether it is a TPM. None goes by its shape.
         cm: a TPM's connectivity matrix, as a file or an array: 1 where a row's node is an input.
         convert: take a state-by-state TPM whose nodes are not conditionally independent.
@@ -87,7 +91,7 @@ def phi(
         inputs.as_names(keep),
         inputs.as_names(epoch),
     )
-    file_options = FileOptions(header, sheet, bool(transpose), encoding, decimal)
+    file_options = FileOptions(header, sheet, transpose, encoding, decimal)
     grid = data if isinstance(data, Matrix) else read_grid(data, file_options)
     matrix = inputs.finite_matrix(grid, choice)
     if tpm is not False and (flat := validation.by_node(matrix.values)).ndim < matrix.values.ndim:
@@ -95,14 +99,16 @@ def phi(
         tpm = True
     if cm is not None:
         cm = inputs.finite_matrix(read_grid(cm, FileOptions(encoding=encoding)), Choice()).values
-    if tpm or (tpm is None and inputs.is_tpm(matrix)):
+    is_recording = not isinstance(grid, Matrix) and grid.joined is not None
+    if tpm or (tpm is None and not is_recording and inputs.is_tpm(matrix)):
         return _of_tpm(matrix, method, cm, convert, sure=bool(tpm))
     if cm is not None:
         raise InputError(
             f"{matrix.title}: cm needs a TPM; one counted from a series has every link"
         )
-    matrix, joined = inputs.as_signals(grid, matrix, choice, transpose)
-    return _of_series(matrix, joined, method)
+    matrix, joined = inputs.as_signals(grid, matrix, choice, False if is_recording else transpose)
+    rate = method.rate_with(None if isinstance(grid, Matrix) else grid.rate, matrix.title)
+    return _of_series(matrix, joined, method, rate)
 
 
 def _spell_out_options() -> None:
@@ -138,22 +144,32 @@ def _within_reach(
     return method.updated(versions=kept), notes
 
 
-def _of_series(matrix: Matrix, joined: np.ndarray, method: _Method) -> SeriesPhi:
+def _of_series(
+    matrix: Matrix, joined: np.ndarray, method: _Method, rate: float | None
+) -> SeriesPhi:
     """`joined` says of each row but the last whether the next is in the same epoch."""
-    points, width = matrix.values.shape
+    (scale,) = method.scales(rate)
+    starts = np.r_[0, 1 + np.flatnonzero(~joined)]
+    lengths = np.diff(starts, append=len(matrix.values)) // scale.downsample
+    if lengths.max() <= scale.lag:
+        raise InputError(
+            f"{matrix.title}: no transition fits at lag {scale.lag}; the longest epoch has "
+            f"{lengths.max():,} time points"
+        )
+    if scale.downsample > 1:
+        values = matrix.values[rows_of(starts, lengths * scale.downsample)]
+        matrix = replace(matrix, values=channels.downsampled(values, scale.downsample))
+    (points, width), lengths = matrix.values.shape, lengths[lengths > 0]
+    check_windows(scale, points, matrix.title)
     nodes = channels.count_nodes(width, method.nodes)
     if nodes > width:
         raise InputError(f"{matrix.title}: {width} channels cannot give {nodes} nodes")
     method, version_notes = _within_reach(method, nodes)
     values, names, notes = inputs.node_series(matrix, nodes, method)
     notes += version_notes
-    lengths = np.diff([0, *(1 + np.flatnonzero(~joined)), points])
-    if lengths.max() <= method.lag:
-        raise InputError(
-            f"{matrix.title}: no transition fits at lag {method.lag}; the longest epoch has "
-            f"{lengths.max():,} time points"
-        )
-    series = BinarySeries.of_epochs(binarize(values, method), lengths, nodes, method.lag)
+    if rate:
+        notes.append(f"At {rate:g} Hz, transitions are counted at {scale.name(rate)}.")
+    (series,) = series_of(binarize(values, method)[None], lengths, nodes, scale.lag)
     leaving = series.counts.sum(axis=1)
     weights = series.occupancy / points
     if series.starts:
@@ -173,6 +189,10 @@ def _of_series(matrix: Matrix, joined: np.ndarray, method: _Method) -> SeriesPhi
         )
         for version in method.versions
     }
+    windows = None
+    if scale.window:
+        over_time = phi_over_time(values, lengths, np.arange(nodes)[None], scale, method)
+        windows = pd.DataFrame(window_times(scale, points, rate) | over_time)
     markov_p, independence_p = series.test_assumptions(method.markov_df)
     return SeriesPhi(
         form="series",
@@ -189,6 +209,9 @@ def _of_series(matrix: Matrix, joined: np.ndarray, method: _Method) -> SeriesPhi
         independence_p=independence_p,
         system=method.system,
         measures=measures,
+        rate=rate,
+        lag=scale.lag,
+        windows=windows,
     )
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from tomphi import iit
 from tomphi.measures.phi import States
@@ -44,6 +45,9 @@ class SeriesPhi:
     system: str = "whole"
     cm: np.ndarray | None = None
     measures: dict[str, float] = field(default_factory=dict)  # of a series: all but Φ, by column
+    rate: float | None = None  # time points a second, before any downsampling
+    lag: int | None = None  # in time points, after it
+    windows: pd.DataFrame | None = None  # a row for each: `start`, `seconds`, `phi3` and so on
 
     def structures(self, state: Any = None) -> list[iit.Structure]:
         """For each version the network or all its complexes, by default in the commonest state."""
@@ -83,6 +87,8 @@ class SeriesPhi:
 
 
 def _plain(value: Any) -> Any:
+    if isinstance(value, pd.DataFrame):
+        return _plain(value.to_dict("list"))
     if isinstance(value, dict):
         return {key: _plain(item) for key, item in value.items()}
     if isinstance(value, np.ndarray):

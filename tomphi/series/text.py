@@ -13,7 +13,14 @@ from tomphi.tables.text import capitalized
 
 
 def lines(found: SeriesPhi, unfolded: list[Structure] | None = None) -> list[str]:
-    return [*_tests(found), *_values(found), *_structures(found, unfolded)]
+    return [*_tests(found), *_values(found), *_windows(found), *_structures(found, unfolded)]
+
+
+def _windows(found: SeriesPhi) -> Iterator[str]:
+    if found.windows is not None:
+        yield from ("", "Mean Φ in each window, from its first time point:")
+        table = found.windows.dropna(axis=1, how="all")
+        yield from table.to_string(index=False, float_format="{:.6g}".format).splitlines()
 
 
 def _structures(found: SeriesPhi, unfolded: list[Structure] | None) -> Iterator[str]:

@@ -5,6 +5,7 @@ which they are shuffled. All other subjects form one more. docs/series-study.md 
 """
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from math import factorial, prod
@@ -42,6 +43,13 @@ class Design:
         mirrored = 1 + int((self.counts == self.counts[:, ::-1]).all())
         return float(ways_in_all(ways, equivalent=mirrored if trend else alike))
 
+    def orders(self, permutations: int, seed: int) -> Iterator[np.ndarray]:
+        """The units stratum by stratum: first as they are, and then shuffled within each."""
+        yield np.argsort(self.stratum, kind="stable")
+        random = np.random.RandomState(seed)
+        for _ in range(permutations):
+            yield np.lexsort((random.random_sample(len(self.stratum)), self.stratum))
+
     def sums(self, values: np.ndarray) -> np.ndarray:
         """Of (units, columns), by stratum."""
         found = np.zeros((len(self.counts), values.shape[1]))
@@ -71,12 +79,8 @@ def statistics(
     shapes = counts[:, :, None] * (np.eye(conditions) - counts[:, None] / sizes[:, None, None])
     covariance = np.einsum("sk,sab->kab", spreads, shapes)  # of the conditions' sums
 
-    random, by_stratum = np.random.RandomState(seed), np.argsort(design.stratum, kind="stable")
-    dealt = np.eye(conditions)[design.condition[by_stratum]]
-    orders = (
-        np.lexsort((random.random_sample(len(scores)), design.stratum)) if number else by_stratum
-        for number in range(permutations + 1)
-    )
+    orders = design.orders(permutations, seed)
+    dealt = np.eye(conditions)[design.condition[np.argsort(design.stratum, kind="stable")]]
     sums = np.stack([scores[order].T @ dealt for order in orders], axis=1)
     if trend:
         steps = np.arange(conditions) - (conditions - 1) / 2

@@ -100,8 +100,10 @@ def divide(
     """
     order = np.arange(len(matrix.values)) if order is None else order
     joined = np.ones(len(order) - 1, bool) if joined is None else joined
+    if grid.joined is not None:
+        joined = joined & grid.joined
     marks, notes = epoch_columns(grid, choice, taken), list(matrix.notes)
-    settled = {*taken, *marks, *matrix.positions, *choice.positions(grid, "drop")}
+    settled = {*taken, *marks, *matrix.positions, *grid.unfit, *choice.positions(grid, "drop")}
     unused = [at for at in range(len(grid.names)) if at not in settled]
     times = _times(grid, unused)
     for at in [*marks, *(at for at in times if holds_numbers(grid.columns[at]))]:

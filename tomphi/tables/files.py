@@ -7,8 +7,9 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import import_module
 from pathlib import Path
-from typing import BinaryIO, cast
+from typing import Any, BinaryIO, cast
 
 from tomphi.errors import InputError
 from tomphi.tables.frames import FramePath
@@ -18,6 +19,7 @@ MAX_FILE_BYTES = 2**30
 _AS_CSV = "Save its table as CSV"
 _EXPORT = "Export its signals as CSV, .npy or .mat"
 _UNPACK = "Unpack it"
+_BY_NAME = "As a time series, it is read under a name that ends in {}"
 # How a file begins, what it then is, and what to do about it.
 _FORMATS = [
     (rb"\xd0\xcf\x11\xe0", "an old or password-protected Excel file", "Save it as .xlsx"),
@@ -26,21 +28,28 @@ _FORMATS = [
     (rb"<stata_dta>|[n-s][\x01\x02]\x01\0", "a Stata data file", _AS_CSV),
     (rb"\0{12}\xc2\xea\x81\x60|HEADER RECORD\*{7}LIB", "a SAS data file", _AS_CSV),
     (rb"(RDX[23]\n)?X\n\0\0\0", "an R data file", _AS_CSV),
-    (rb"PAR1\x15", "a Parquet file", _AS_CSV),
     (rb"ARROW1\0|FEA1\0", "a Feather or Arrow file", _AS_CSV),
     (rb"SQLite format 3\0", "an SQLite database", _AS_CSV),
     (rb"\x80[\x02-\x05][\x95c}\]]", "a Python pickle, which could run code if opened", _AS_CSV),
     (rb"MATLAB \d\.\d MAT", "a MATLAB file, which has no headings", _AS_CSV),
     (rb"\x93NUMPY", "a NumPy array, which has no headings", _AS_CSV),
     (rb"\x89HDF\r\n", "an HDF5 file", _EXPORT),
-    (rb"0 {7}.{160}\d\d\.\d\d\.\d{4}\.\d\d\.\d\d|\xffBIOSEMI", "an EDF or BDF recording", _EXPORT),
-    (rb"\0\0\0d\0\0\0\x1f", "a FIF recording", _EXPORT),
-    (rb"Brain ?Vision Data Exchange", "a BrainVision header or marker file", _EXPORT),
+    (
+        rb"0 {7}.{160}\d\d\.\d\d\.\d{4}\.\d\d\.\d\d|\xffBIOSEMI",
+        "an EDF or BDF recording",
+        _BY_NAME.format(".edf or .bdf"),
+    ),
+    (rb"\0\0\0d\0\0\0\x1f", "a FIF recording", _BY_NAME.format(".fif")),
+    (
+        rb"Brain ?Vision Data Exchange",
+        "a BrainVision header or marker file",
+        _BY_NAME.format(".vhdr"),
+    ),
     (rb"XDF:.{2,12}<", "an XDF recording", _EXPORT),
     (
         rb"(.{344}n[+i]1|.{4}n[+i]2)\0",
         "a NIfTI or CIFTI image",
-        "Export its regions' series as CSV",
+        "Parcellate it, and save its regions' series as .ptseries.nii or CSV",
     ),
     (rb"%PDF-\d", "a PDF document", _AS_CSV),
     (rb"BZh\d1AY&SY", "a bzip2 archive", _UNPACK),
@@ -87,6 +96,16 @@ def read_bytes(path: Path) -> bytes:
     if len(data) > MAX_FILE_BYTES:
         raise too_large(path)
     return data
+
+
+def optional_library(name: str, extra: str, path: Path) -> Any:
+    """The module that reading this file takes, or a message that names tomphi's extra."""
+    try:
+        return import_module(name)
+    except ImportError:
+        raise InputError(
+            f"{path}: reading it needs {name}: install tomphi with its [{extra}] extra"
+        ) from None
 
 
 def refuse_other_format(data: bytes, path: Path) -> None:

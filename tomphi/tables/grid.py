@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -22,7 +23,7 @@ class FileOptions:
 
     header: bool | None = None
     sheet: str | None = None
-    transpose: bool = False
+    transpose: bool | None = None
     encoding: str | None = None
     decimal: str | None = None
 
@@ -38,6 +39,11 @@ class Grid:
     whole: bool = True  # false for a large file
     decimal: str | None = None  # the mark, where the user names it
     notes: Sequence[str] = ()
+    # Only a source that is known to be a recording has these.
+    joined: np.ndarray | None = None  # whether the next row is the next time point of an epoch
+    rate: float | None = None  # time points a second
+    unfit: dict[int, str] = field(default_factory=dict)  # by position, why to leave a channel out
+    files: Sequence[Path] = ()  # all that were read, where a format has several
 
     def __post_init__(self) -> None:
         self.names = [heading or str(at) for at, heading in enumerate(self.headings, 1)]
@@ -115,6 +121,13 @@ def parse_columns(
 def of_array(values: np.ndarray, title: str) -> Grid:
     """`values` has two axes, of real numbers."""
     return Grid(title, [""] * values.shape[1], list(values.T), array=values)
+
+
+def of_epochs(values: np.ndarray, title: str) -> Grid:
+    """`values` is (epochs, channels, time)."""
+    epochs, channels, points = values.shape
+    grid = of_array(values.transpose(0, 2, 1).reshape(-1, channels), title)
+    return replace(grid, joined=np.arange(1, epochs * points) % points > 0)
 
 
 def of_frame(frame: pd.DataFrame, title: str) -> Grid:

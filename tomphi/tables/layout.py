@@ -36,7 +36,7 @@ class Cells(Grid):
 
 
 def cells_of(sheet: Sheet, options: FileOptions) -> Cells:
-    header, transpose = options.header, options.transpose
+    header, transpose = options.header, bool(options.transpose)
     rows, lines = _without_title(sheet, bool(header) and not transpose)
     if transpose:
         rows = [list(one) for one in zip(*_padded(sheet, rows, lines), strict=True) if any(one)]

@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
@@ -12,11 +12,11 @@ import numpy as np
 import pandas as pd
 
 from tomphi.errors import InputError
-from tomphi.tables import arrays, large
+from tomphi.tables import arrays, large, neuro, parquet
 from tomphi.tables.encoding import check_encoding
 from tomphi.tables.files import opened, read_bytes, refuse_other_format
 from tomphi.tables.frames import FramePath
-from tomphi.tables.grid import Column, FileOptions, Grid, of_array, of_frame
+from tomphi.tables.grid import Column, FileOptions, Grid, of_array, of_epochs, of_frame
 from tomphi.tables.layout import are_states, cells_of, numeric_sheet
 from tomphi.tables.numbers import MISSING, is_number, readings
 from tomphi.tables.sheets import read_sheets
@@ -59,6 +59,7 @@ class Matrix:
     positions: Sequence[int] = ()  # of its columns, in the source
     named: frozenset[int] = frozenset()  # the positions that the user has named as signals
     headed: bool = False  # whether the names are the source's own
+    unfit: Sequence[str] = ()  # the names of channels that were left out, as bad or constant
 
     def place(self, row: int) -> str:
         return self.row_place(row) if self.row_place else f"{self.title}, row {row + 1}"
@@ -77,43 +78,74 @@ class Matrix:
             values=self.values.take(kept, axis=1),
             names=[self.name(at) for at in kept],
             positions=[self.positions[at] for at in kept if self.positions],
+            unfit=[*self.unfit, *map(self.name, columns)],
             notes=[*self.notes, f"Left out, {why}: {listing(map(self.name, columns))}."],
         )
 
 
-def read_grid(source: Any, options: FileOptions) -> Grid | Matrix:
-    """From a path, a DataFrame or an array. One with no columns to choose from is a `Matrix`."""
+def read_grid(source: Any, options: FileOptions, title: str = "data") -> Grid | Matrix:
+    """From a path, a DataFrame, an array or MNE. One with no columns to choose from is a `Matrix`.
+
+    `title` is what messages call a source that is no file.
+    """
     check_encoding(options.encoding, "encoding: ")
     if options.decimal not in (None, ".", ","):
         raise InputError(f"decimal: expected '.' or ',', got {options.decimal!r}")
-    title = "data"
+    if isinstance(source, str | PathLike):
+        return _of_file(source if isinstance(source, Path) else Path(source), options)
+    if neuro.is_recording(source):
+        return neuro.read_recording(source, title)
     if isinstance(source, pd.DataFrame) and source.size:
         return of_frame(_turned(source) if options.transpose else _with_index(source), title)
-    if isinstance(source, FramePath):
-        options = replace(options, decimal=source.decimal)
-    if isinstance(source, str | PathLike):
-        title, path = str(source), source if isinstance(source, Path) else Path(source)
-        with opened(path) as file:
-            beginning = file.read(large.SMALL_BYTES + 1)
-        if arrays.holds_arrays(beginning):
-            source = arrays.read_array(read_bytes(path), path, options.sheet)
-        elif large.is_large_text(beginning):
-            refuse_other_format(beginning, path)
-            return large.read_large(path, options)
-        else:
-            sheets = read_sheets(path, encoding=options.encoding)
-            return cells_of(numeric_sheet(sheets, options.sheet, path), options)
+    return _of_array(source, options.transpose, title)
+
+
+def _of_file(path: Path, options: FileOptions) -> Grid | Matrix:
+    if isinstance(path, FramePath):
+        options = replace(options, decimal=path.decimal)
+    with opened(path) as file:
+        beginning = file.read(large.SMALL_BYTES + 1)
+    if neuro.is_recording(path):
+        return neuro.read_recording(path, str(path))
+    if beginning.startswith(parquet.BEGINNING):
+        return read_grid(parquet.read_parquet(read_bytes(path), path), options, str(path))
+    if arrays.holds_arrays(beginning):
+        values = arrays.read_array(read_bytes(path), path, options.sheet)
+        return _of_array(values, options.transpose, str(path))
+    if large.is_large_text(beginning):
+        refuse_other_format(beginning, path)
+        return large.read_large(path, options)
+    sheets = read_sheets(path, encoding=options.encoding)
+    return cells_of(numeric_sheet(sheets, options.sheet, path), options)
+
+
+def _of_array(source: Any, transpose: bool | None, title: str) -> Grid | Matrix:
     try:
-        values = np.asarray(source).T if options.transpose else np.asarray(source)
+        values = np.asarray(source)
     except ValueError as error:
-        raise InputError(f"data: expected an array of numbers: {error}") from None
+        raise InputError(f"{title}: expected an array of numbers: {error}") from None
     if np.ma.is_masked(source):
-        raise InputError("data: some of its values are masked, and nothing is filled in")
+        raise InputError(f"{title}: some of its values are masked, and nothing is filled in")
     if values.dtype.kind not in "biuf":
         raise InputError(f"{title}: expected real numbers, got {values.dtype}")
     arrays.check_size(values.size, title)
     values = values.astype(float, copy=False)
+    if values.ndim == 3 and values.size and max(values.shape) > 2:  # and no TPM of two nodes
+        return _of_epochs(values, transpose, title)
+    values = values.T if transpose else values
     return of_array(values, title) if values.ndim == 2 and values.size else Matrix(title, values)
+
+
+def _of_epochs(values: np.ndarray, transpose: bool | None, title: str) -> Grid:
+    if transpose is None and not arrays.have_a_row_a_channel(list(values)):
+        raise InputError(
+            f"{title}: of shape {values.shape}, it is not plainly epochs by channels by time. If "
+            "it is, say --transpose (transpose = true); if it is epochs by time by channels, "
+            "--no-transpose (transpose = false). Put any other order of axes right first."
+        )
+    grid = of_epochs(values.transpose(0, 2, 1) if transpose is False else values, title)
+    note = f"An array is read as {len(values):,} epochs of {len(grid.names):,} channels."
+    return replace(grid, notes=[note] if transpose is None else [])
 
 
 def _with_index(frame: pd.DataFrame) -> pd.DataFrame:
@@ -204,6 +236,12 @@ def _refuse_totals(grid: Grid, others: list[int]) -> None:
             raise InputError(f"{grid.place(row, at)}: this last row is no time point or state")
 
 
+def _notes_on_unfit(grid: Grid, unfit: dict[int, str]) -> Iterator[str]:
+    for why in dict.fromkeys(unfit.values()):
+        names = [grid.names[at] for at in unfit if unfit[at] == why]
+        yield f"Left out, {why}: {listing(names, 100)}."
+
+
 def matrix_of(grid: Grid | Matrix, choice: Choice, taken: Sequence[int] = ()) -> Matrix:
     """The chosen columns, of those that the caller has not `taken` for something else."""
     if isinstance(grid, Matrix):
@@ -222,9 +260,13 @@ def matrix_of(grid: Grid | Matrix, choice: Choice, taken: Sequence[int] = ()) ->
         no_signal = row_names or at in states or is_named_as_counter(grid, at, first)
         return at in vouched or not (no_signal or _is_text(grid.columns[at]))
 
+    unfit = {at: why for at, why in grid.unfit.items() if at not in gone and at not in kept}
+    unfit = {at: why for at, why in unfit.items() if at in listed or not listed}
+    gone |= unfit.keys()
+    notes = [*grid.notes, *_notes_on_unfit(grid, unfit)]
     chosen = [at for at in listed or filter(measures, used) if at not in gone]
     if not chosen:
-        raise InputError(f"{grid.title}: has no column of measurements")
+        raise InputError(f"{grid.title}: has no column of measurements. {' '.join(notes)}".strip())
     _refuse_empty(grid, chosen, choice)
     values = grid.numbers(chosen)
     arrays.check_size(values.size, grid.title)
@@ -242,8 +284,9 @@ def matrix_of(grid: Grid | Matrix, choice: Choice, taken: Sequence[int] = ()) ->
         [grid.names[at] for at in chosen],
         grid.row_place,
         labels or first_cells,
-        [note, *grid.notes] if left_out else list(grid.notes),
+        [note, *notes] if left_out else notes,
         chosen,
         frozenset(vouched),
         any(grid.headings[at] for at in chosen),
+        [grid.names[at] for at in unfit],
     )

@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from tomphi.errors import InputError
+from tomphi.tables import parquet
 from tomphi.tables.encoding import decode
 from tomphi.tables.files import MAX_FILE_BYTES, read_bytes, refuse_other_format
 from tomphi.tables.frames import FramePath
@@ -77,6 +78,10 @@ def read_sheets(
     """
     data = read_bytes(path)
     refuse_other_format(data, path)
+    if data.startswith(parquet.BEGINNING):
+        frame = parquet.read_parquet(data, path)
+        rows = frame.astype(object).where(frame.notna(), None).to_numpy()
+        return [_sheet(path, None, enumerate(map(_texts, [frame.columns, *rows])))]
     if data.startswith(b"PK\x03\x04"):
         from tomphi.tables.workbook import read_workbook
 

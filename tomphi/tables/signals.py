@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tomphi.errors import InputError
+from tomphi.tables.arrays import smoothness
 from tomphi.tables.matrix import Choice, Matrix
 from tomphi.tables.numbers import is_number
 
@@ -117,20 +118,12 @@ def only_signals(matrix: Matrix, choice: Choice) -> Matrix:
     )
 
 
-def _smoothness(values: np.ndarray) -> tuple[float, float]:
-    """The correlation of neighbours down the columns and along the rows, less both means."""
-    corner = values[:1000, :1000]
-    own = corner - corner.mean(axis=0) - corner.mean(axis=1, keepdims=True) + corner.mean()
-    spread = (own**2).mean() or 1.0
-    return (own[1:] * own[:-1]).mean() / spread, (own[:, 1:] * own[:, :-1]).mean() / spread
-
-
 def upright(matrix: Matrix, choice: Choice) -> Matrix:
     """Refuse a table that seems to have a row a channel, and note one that may have."""
     rows, width = matrix.values.shape
     if rows < 2 or width < min(LEAST_TIMES, 2 * rows + 1) or len(matrix.vouched) == width:
         return matrix
-    down, along = _smoothness(matrix.values)
+    down, along = smoothness(matrix.values)
     named = matrix.headed and not any(map(is_number, matrix.names or ()))
     if labels := matrix.labels:
         named &= len(set(labels)) < len(labels) or not labels[0][:1].isalpha()

@@ -10,6 +10,8 @@ from threadpoolctl import threadpool_limits
 from tools.calibration import (
     arrays,
     chains,
+    confounds,
+    covariates,
     ensemble,
     estimators,
     excess,
@@ -24,7 +26,7 @@ from tools.calibration import (
     splits,
 )
 
-SIMULATED = {
+SIMULATED: dict[str, tuple[Callable[[int], Iterator[str]], int]] = {
     "assumptions-size": (chains.size, 1000),
     "assumptions-power": (chains.power, 1000),
     "power": (planted.power, 200),
@@ -39,7 +41,12 @@ SIMULATED = {
     "splits": (splits.rates, 400),
     "series-size": (recordings.size, 500),
     "series-epochs": (recordings.in_epochs, 1000),
-    "series-power": (recordings.power, 200),
+    "series-confounds": (
+        partial(confounds.rates, [*confounds.CONFOUNDS, *confounds.COUPLINGS]),
+        200,
+    ),
+    "series-harder": (partial(confounds.rates, [*confounds.EPOCHS, *confounds.HARDER]), 200),
+    "series-covariates": (covariates.rates, 2000),
 }
 # `estimators` needs a run with the baseline of shuffled words.
 ON_A_RUN: dict[str, tuple[Callable[[Path, int], Iterator[str]], int]] = {

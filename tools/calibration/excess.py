@@ -7,8 +7,8 @@ import numpy as np
 from tomphi.measures.networks import Networks
 from tomphi.measures.surrogates import surrogates
 from tomphi.network import streams
-from tomphi.network.binary import BinarySeries
 from tomphi.network.method import Method
+from tomphi.network.sets import series_of
 
 FLIPS = np.array([0.5, 0.4, 0.3, 0.2])  # each node's chance to change at a step
 SURROGATES = 3
@@ -23,7 +23,7 @@ def phi_and_excess(tokens: int, version: str, draws: int) -> tuple[np.ndarray, n
     random = np.random.default_rng(tokens)
     lengths = np.array([tokens])
     series = [
-        BinarySeries.of_epochs(independent_states(random, tokens), lengths, 4) for _ in range(draws)
+        series_of(independent_states(random, tokens)[None], lengths, 4, 1)[0] for _ in range(draws)
     ]
     phi = Networks(series, Method()).mean_phi(version).phi
     keys = streams.numbers(streams.stream("excess", tokens), draws)

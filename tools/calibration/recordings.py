@@ -1,4 +1,4 @@
-"""The series study's test, on simulated recordings of 17 subjects, from a CSV file to its tables.
+"""The series study's test, on simulated recordings of 17 subjects, from a table to its tests.
 
 Subjects differ in their own rhythm, in coupling and in scale. Two networks have four channels each.
 """
@@ -12,10 +12,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+import tomphi
+from tomphi.runs.planning import plan_run
 from tomphi.stats.limits import ALPHA
-from tomphi.studies.series import analysis, inputs, stage
-from tomphi.studies.series.binary import packed
+from tomphi.studies.series import measuring
 from tomphi.studies.series.settings import SeriesStudy
+from tomphi.studies.series.stored import packed
 from tools.calibration.trial import rate
 
 SUBJECTS, POINTS = 17, 245
@@ -50,19 +52,19 @@ def simulated(number: int, plan: Plan) -> pd.DataFrame:
     )
 
 
-def trial(number: int, plan: Plan, **keys: Any) -> tuple[pd.DataFrame, ...]:
-    """samples.csv, calibrated.csv and pairs.csv, through a run's own functions."""
+def finished(series: pd.DataFrame, **keys: Any) -> tomphi.Results:
+    """A whole study, in this process and with no report."""
     with tempfile.TemporaryDirectory() as folder:
-        simulated(number, plan).to_csv(path := Path(folder, "long.csv"), index=False)
-        given = {"series": path, "networks": NETWORKS, "conditions": CONDITIONS, "seed": number}
-        study = SeriesStudy.model_validate({"kind": "series", **given, **keys})
-        found = inputs.prepare(study)
-    stored = {key: series for pack in found.parts for key, series in pack.items()}
-    rows = found.data["samples"]
-    samples = pd.DataFrame([r | stage.measure(stored[r["states"]], 4, study) for r in rows])
-    tested = analysis.calibrated(samples, CONDITIONS, study)
-    assert tested is not None
-    return samples, tested[0], analysis.pairs(samples, CONDITIONS, study)
+        run = plan_run({"kind": "series", "series": series, **keys}, Path(folder, "run"), 1e6)
+        tomphi.shard(run, "phi", 0)
+        return tomphi.aggregate(run, with_report=False)
+
+
+def trial(number: int, plan: Plan, **keys: Any) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """calibrated.csv and pairs.csv, of raw Φ."""
+    keys |= {"networks": NETWORKS, "conditions": CONDITIONS, "controls": False, "seed": number}
+    results = finished(simulated(number, plan), **keys)
+    return results.calibrated, results.pairs
 
 
 def size(draws: int) -> Iterator[str]:
@@ -76,19 +78,10 @@ def size(draws: int) -> Iterator[str]:
     }
     yield "| design | p, IIT 3.0 | p, IIT 4.0 | any family-wise p | any pair's |"
     for name, (plan, keys) in designs.items():
-        found = [trial(number, plan, **keys)[1:] for number in range(draws)]
+        found = [trial(number, plan, **keys) for number in range(draws)]
         rates = [[table["p"][case] <= ALPHA for table, _ in found] for case in (0, 1)]
         rates += [[one[at]["p_familywise"].min() <= ALPHA for one in found] for at in (0, 1)]
         yield f"| {name} | {' | '.join(map(rate, rates))} |"
-
-
-def power(draws: int) -> Iterator[str]:
-    yield "| coupling | IIT 3.0 | IIT 4.0 | the other network, either |"
-    for coupling in (0.1, 0.2, 0.3):
-        tables = (trial(number, Plan(coupling))[1] for number in range(draws))
-        found = np.array([table["p_familywise"] <= ALPHA for table in tables])
-        rates = map(rate, np.c_[found[:, :2], found[:, 2:].any(axis=1)].T)
-        yield f"| {coupling} | {' | '.join(rates)} |"
 
 
 def in_epochs(draws: int) -> Iterator[str]:
@@ -102,8 +95,9 @@ def in_epochs(draws: int) -> Iterator[str]:
             flips = chance < [0.4, 0.3, 0.2, 0.1]
             flips[:, 0] = chance[:, 0] < 0.5
             states = (flips.cumsum(axis=1) % 2 @ [1, 2, 4, 8]).ravel()
-            found.append(stage.measure(packed(states, np.full(epochs, points)), 4, study))
-        own = pd.DataFrame(found)
+            stored = packed(states, np.full(epochs, points))
+            found.append(pd.DataFrame(measuring.of_binary(stored, 4, lag, study)))
+        own = pd.concat(found)
         rates = " | ".join(rate(own[name] <= ALPHA) for name in ("markov_p", "independence_p"))
         excess = f"{own['excess3'].mean():+.4f} ± {own['excess3'].sem():.4f}"
         yield f"| {epochs} of {points} | {lag} | {rates} | {own['phi3'].mean():.3f} | {excess} |"

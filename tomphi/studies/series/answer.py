@@ -1,49 +1,62 @@
-"""A series study's answer. Its main test is that of Φ in calibrated.csv, family-wise."""
+"""A series study's answer. Its main test is that of Φ beyond rhythm and mixing, family-wise."""
 
 from collections.abc import Iterator
 from typing import Any
 
 import pandas as pd
 
-from tomphi.measures.catalog import EXCESS, PHI, named
+from tomphi.iit.limits import TAGS
+from tomphi.measures.catalog import PHI
 from tomphi.reporting import verdicts
 from tomphi.runs.answer import Answer
-from tomphi.stats.calibration import TESTED, Verdict
+from tomphi.stats.calibration import Verdict
 from tomphi.stats.formats import number, p_is
-from tomphi.studies.series import findings
+from tomphi.studies.series import findings, lengths, outcomes
 from tomphi.studies.series.analysis import CASE
-from tomphi.studies.series.inputs import UNEQUAL_LENGTHS
+from tomphi.studies.series.findings import of_measure
 from tomphi.studies.series.tables import Tables
-from tomphi.tables.text import capitalized, in_words, quantity, quoted
+from tomphi.tables.text import capitalized, in_words, listing, quantity, quoted
 
-RHYTHM = "each channel's own rhythm"
+BEYOND = "beyond each channel's own rhythm and zero-lag mixing"
+NO_CONTROLS = (
+    "This run has no controls, so it cannot tell coupling from each channel's own rhythm or from "
+    "zero-lag mixing. Set controls = true, and run the study file again."
+)
 
 
 def answer(tables: Tables) -> Answer:
-    samples, tests, pairs = tables.samples, tables.calibrated, tables.pairs
+    samples, tests, pairs, study = tables.samples, tables.calibrated, tables.pairs, tables.study
     warnings = findings.invalid(samples[samples["reason"] != "not_computed"])
-    if tests is None or pairs is None or verdicts.tested(_of_phi(tests)).empty:
+    if tables.differing:
+        warnings.append(
+            f"The conditions also differ in {listing(tables.differing)}: see `covariates`."
+        )
+    main = outcomes.main(study)
+    if tests is None or pairs is None or verdicts.tested(of_measure(main, tests)).empty:
         why = f"No difference in Φ (integrated information) was tested, as {_why_untested(tables)}."
         return Answer.of([why, _contents(tables)], None, warnings)
-    cases = findings.ranked(verdicts.tested(_of_phi(tests)))
-    found = not verdicts.significant(cases).empty
-    case = (verdicts.significant(cases) if found else cases).iloc[0]
+
+    cases = findings.ranked(verdicts.tested(of_measure(main, tests)))
+    differs = not verdicts.significant(cases).empty
+    case = (verdicts.significant(cases) if differs else cases).iloc[0]
     pair = _furthest_apart(pairs, case)
     sentences = [_verdict(cases, case, tables)]
+    if study.controls:
+        sentences.append(_survival(tests, differs))
+    else:
+        sentences.append("With no controls, that says nothing of coupling.")
+        warnings.append(NO_CONTROLS)
+    if differs:
+        sentences += _other_causes(tables)
     if pair is not None:
+        sentences += _turns(pairs, pair)
         sentences.append(_size(pair, tables))
-        if found:
-            sentences += _subjects_who_agree(pair, samples)
-    lengths = samples.loc[samples["valid"], "transitions"]
-    if found and lengths.max() > UNEQUAL_LENGTHS * lengths.min():
-        sentences.append("Unequal lengths may explain it.")
-    sentences.append(_rhythm(tests, pairs, case, pair))
-    sentences += _other_measures(tests, case)
-    return Answer.of(sentences, found, warnings)
-
-
-def _of_phi(tests: pd.DataFrame) -> pd.DataFrame:
-    return tests[tests["measure"] == PHI.name]
+        if differs and not study.covariates:
+            sentences += _subjects_who_agree(pair, tables)
+        if study.controls:
+            sentences.append(_correlations(pair, tables))
+    sentences += _other_measures(tests)
+    return Answer.of(sentences, differs if study.controls else None, warnings)
 
 
 def _matching(table: pd.DataFrame, row: Any, columns: list[str]) -> pd.DataFrame:
@@ -57,18 +70,20 @@ def _why_untested(tables: Tables) -> str:
         return "the study asks for no shuffles of the conditions"
     if tables.calibrated is None:
         return "that takes valid recordings in two conditions"
-    outcomes = set(_of_phi(tables.calibrated)["verdict"])
-    if Verdict.TOO_FEW_LABELLINGS in outcomes:
+    said = set(of_measure(outcomes.main(tables.study), tables.calibrated)["verdict"])
+    if Verdict.TOO_FEW_LABELLINGS in said:
         return "there are too few subjects or recordings to tell one from chance"
-    if Verdict.TOO_FEW_PERMUTATIONS in outcomes:
+    if Verdict.TOO_FEW_PERMUTATIONS in said:
         return "the study asks for too few shuffles of the conditions to tell one from chance"
+    if tables.study.covariates:
+        return "the covariates leave nothing by which to tell the conditions apart"
     return "the valid recordings do not vary in it"
 
 
 def _contents(tables: Tables) -> str:
     samples = tables.samples
     return (
-        f"The study has {quantity(len(samples) // samples['network'].nunique(), 'recording')} of "
+        f"The study has {quantity(findings.count_recordings(samples), 'recording')} of "
         f"{quantity(samples['subject'].nunique(), 'subject')} in "
         f"{quantity(len(tables.conditions), 'condition')}."
     )
@@ -76,17 +91,53 @@ def _contents(tables: Tables) -> str:
 
 def _verdict(cases: pd.DataFrame, case: Any, tables: Tables) -> str:
     """`case` is the strongest of the tested `cases`."""
+    study = tables.study
     verb, what = (
-        ("follow", "the conditions' order")
-        if tables.study.ordered
-        else ("differ", "between conditions")
+        ("follow", "the conditions' order") if study.ordered else ("differ", "between conditions")
     )
     count = verdicts.significant(cases)["network"].nunique()
     claim = f"{verb}s {what}" if count else f"was not found to {verb} {what}"
+    if study.controls:
+        claim += f" {BEYOND}"
     if len(tables.networks) > 1:
         claim += f" in {count or 'any'} of {quantity(cases['network'].nunique(), 'network')}"
     evidence = f"{quantity(case['subjects'], 'subject')}, corrected {p_is(case['p_familywise'])}"
-    return f"Φ (integrated information) {claim} ({evidence})."
+    if study.covariates:
+        evidence += f", given {_few(study.covariates, 'covariate')}"
+    return f"{'Φ' if study.controls else 'Raw Φ'} (integrated information) {claim} ({evidence})."
+
+
+def _few(names: Any, kind: str) -> str:
+    return quoted(names[0]) if len(names) == 1 else quantity(len(names), kind)
+
+
+def _survival(tests: pd.DataFrame, differs: bool) -> str:
+    """How far a difference gets before the last control."""
+    raw, rhythm = (
+        not verdicts.significant(of_measure(name, tests)).empty
+        for name in (PHI.name, outcomes.RHYTHM)
+    )
+    if raw and rhythm:
+        if differs:
+            return "So does raw Φ, and Φ beyond rhythm alone."
+        return "Raw Φ differs, also beyond rhythm alone: mixing may explain that."
+    if raw:
+        if differs:
+            return "So does raw Φ, but not clearly Φ beyond rhythm alone."
+        return "Raw Φ differs, but not clearly beyond rhythm, which may explain that."
+    if rhythm:
+        if differs:
+            return "So does Φ beyond rhythm alone, but not clearly raw Φ."
+        return "Nor was raw Φ. It differs beyond rhythm alone: mixing may explain that."
+    return "Neither raw Φ nor Φ beyond rhythm alone clearly differs."
+
+
+def _other_causes(tables: Tables) -> Iterator[str]:
+    causes = ["unequal lengths"] if lengths.are_unequal(tables.samples) else []
+    if tables.differing:
+        causes.append(_few(tables.differing, "unused column"))
+    if causes:
+        yield f"{capitalized(' or '.join(causes))} may explain it."
 
 
 def _furthest_apart(pairs: pd.DataFrame, case: Any) -> Any:
@@ -95,61 +146,61 @@ def _furthest_apart(pairs: pd.DataFrame, case: Any) -> Any:
     return None if sizes.empty else pairs.loc[sizes.idxmax()]
 
 
+def _turns(pairs: pd.DataFrame, pair: Any) -> Iterator[str]:
+    same = _matching(pairs, pair, ["network", "version", "measure", "condition", "other"])
+    differences = verdicts.significant(same)["difference"]
+    if (differences > 0).any() and (differences < 0).any():
+        yield "The direction turns with the time scale."
+
+
+def _higher_first(pair: Any) -> tuple[str, str]:
+    names = pair["condition"], pair["other"]
+    return names if pair["difference"] >= 0 else names[::-1]
+
+
 def _size(pair: Any, tables: Tables) -> str:
-    higher, lower, low, high = pair[["condition", "other", "low", "high"]]
+    (higher, lower), low, high = _higher_first(pair), pair["low"], pair["high"]
     if pair["difference"] < 0:
-        higher, lower, low, high = lower, higher, -high, -low
-    samples, where = tables.samples, f"IIT {pair['version']}"
-    if len(tables.networks) > 1:
-        where = f"{quoted(pair['network'])}, {where}"
-    mean = samples.loc[samples["network"] == pair["network"], PHI.column(pair["version"])].mean()
+        low, high = -high, -low
+    where = [quoted(pair["network"])] if len(tables.networks) > 1 else []
+    if len(tables.scales) > 1:
+        where.append(tables.scale_name(pair))
+    where.append(f"IIT {pair['version']}")
+    mean = findings.at_scale(tables.samples, pair)[PHI.column(pair["version"])].mean()
     details = f"mean Φ {number(mean, 2)}"
     if pd.notna(low):
         details = f"95% interval {number(low, 2)} to {number(high, 2)}; {details}"
+    size = number(abs(pair["difference"]), 2)
+    what = "what remains" if tables.study.controls else "it"
     return (
-        f"In the strongest case ({where}) it is {number(abs(pair['difference']), 2)} higher in "
-        f"{quoted(higher)} than in {quoted(lower)} ({details})."
+        f"In the strongest case ({', '.join(where)}) {what} is {size} "
+        f"higher in {quoted(higher)} than in {quoted(lower)} ({details})."
     )
 
 
-def _rhythm(tests: pd.DataFrame, pairs: pd.DataFrame, case: Any, pair: Any) -> str:
-    """Whether excess Φ does what Φ does."""
-    excess = tests[(tests["measure"] == EXCESS.name) & tests["verdict"].isin(TESTED)]
-    there = _matching(excess, case, ["network", "version"])
-    subject = f"Excess Φ, which discounts {RHYTHM},"
-    if there.empty:
-        return f"Φ also changes with {RHYTHM}, which nothing here controls for."
-    if case["verdict"] != Verdict.SIGNIFICANT:
-        if count := verdicts.significant(excess)["network"].nunique():
-            return f"{subject} does differ, in {quantity(count, 'network')}."
-        return f"{subject} shows no clear difference either."
-    if verdicts.significant(there).empty:
-        return f"{subject} shows no clear difference: rhythm may explain it."
-    if pair is not None:
-        same = _matching(pairs, pair, ["network", "version", "condition", "other"])
-        if (same.loc[same["measure"] == EXCESS.name, "difference"] * pair["difference"] < 0).any():
-            return f"{subject} differs the opposite way: rhythm may explain it."
-    return f"{subject} differs there too."
+def _correlations(pair: Any, tables: Tables) -> str:
+    """In the two conditions, in the order in which the size names them."""
+    means = findings.condition_means(tables, pair, list(outcomes.CORRELATIONS))
+    (own, between), (other_own, other_between) = means.loc[list(_higher_first(pair))].to_numpy()
+    return (
+        f"There, autocorrelation is {own:.2f} against {other_own:.2f}, and zero-lag correlation "
+        f"{between:.2f} against {other_between:.2f}."
+    )
 
 
-def _other_measures(tests: pd.DataFrame, case: Any) -> Iterator[str]:
-    """Those that differ in the case's network."""
-    others = verdicts.significant(_matching(tests, case, ["network"]))["measure"].unique()
-    labels = [named(name).label for name in others if name not in (PHI.name, EXCESS.name)]
+def _other_measures(tests: pd.DataFrame) -> Iterator[str]:
+    names = verdicts.significant(tests)["measure"].unique()
+    labels = [outcomes.label_of(n) for n in names if n != PHI.name and n not in outcomes.CONTROLS]
     if labels:
-        verb = "differs" if len(labels) == 1 else "differ"
         subject = in_words(labels) if len(labels) <= 2 else f"{len(labels)} other measures"
-        if case["verdict"] == Verdict.SIGNIFICANT:
-            yield f"{capitalized(subject)} {verb} too."
-        else:
-            yield f"But {subject} {verb} there."
+        yield f"With no control, {subject} {'differs' if len(labels) == 1 else 'differ'}."
 
 
-def _subjects_who_agree(pair: Any, samples: pd.DataFrame) -> Iterator[str]:
+def _subjects_who_agree(pair: Any, tables: Tables) -> Iterator[str]:
     """Of those who were recorded in both of the pair's conditions."""
-    recordings = samples[samples["network"] == pair["network"]]
-    means = recordings.groupby(["subject", "condition"])[PHI.column(pair["version"])].mean()
-    by_condition = means.unstack()
+    recordings = findings.at_scale(tables.samples, pair)
+    column = pair["measure"] + TAGS[pair["version"]]
+    by_condition = recordings.groupby(["subject", "condition"])[column].mean().unstack()
     changes = (by_condition[pair["condition"]] - by_condition[pair["other"]]).dropna()
     if len(changes) > 1:
         agreeing = (changes * pair["difference"] > 0).sum()

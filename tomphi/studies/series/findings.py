@@ -8,12 +8,13 @@ from tomphi.measures import catalog
 from tomphi.reporting import ties, verdicts
 from tomphi.runs.status import ranges
 from tomphi.stats.limits import ALPHA
-from tomphi.studies.series.analysis import RECORDING, unit_of
-from tomphi.studies.series.inputs import REASONS
+from tomphi.studies.series import outcomes
+from tomphi.studies.series.analysis import RECORDING, SCALE, unit_of
 from tomphi.studies.series.settings import SeriesStudy
 from tomphi.studies.series.signal_files import ALL
+from tomphi.studies.series.stored import REASONS
 from tomphi.studies.series.tables import Tables
-from tomphi.tables.text import excerpt, listing, quantity
+from tomphi.tables.text import excerpt, in_words, listing, quantity
 
 NAMED = 4  # cases that a sentence names
 
@@ -31,10 +32,14 @@ def invalid(samples: pd.DataFrame, named: bool = True) -> list[str]:
     return sentences
 
 
+def count_recordings(samples: pd.DataFrame) -> int:
+    return len(samples.drop_duplicates(RECORDING))
+
+
 def contents(samples: pd.DataFrame, conditions: list[str], named: bool = True) -> list[str]:
     networks, valid = samples["network"].nunique(), samples[samples["reason"] == ""]
     found = [
-        f"{quantity(len(samples) // networks, 'recording')} of "
+        f"{quantity(count_recordings(samples), 'recording')} of "
         f"{quantity(samples['subject'].nunique(), 'subject')} in "
         f"{quantity(len(conditions), 'condition')} ({listing(conditions)}), and "
         f"{quantity(networks, 'network')}: {len(valid):,} of {len(samples):,} samples are valid.",
@@ -59,31 +64,40 @@ def design(samples: pd.DataFrame, study: SeriesStudy) -> list[str]:
             "Each recording is shuffled on its own, so p speaks of these subjects alone, and takes "
             "a subject's recordings to be exchangeable."
         )
+    if parts and study.covariates:
+        found.append(
+            f"Every test and difference is adjusted for {in_words(map(repr, study.covariates))}."
+        )
     return found
 
 
-def name_of(case: Any) -> str:
+def name_of(case: Any, tables: Tables) -> str:
     """A row of calibrated.csv or pairs.csv, as in "excess Φ of front under IIT 3.0"."""
-    name = catalog.named(case["measure"]).label
+    name = outcomes.label_of(case["measure"])
+    if case["measure"] in tables.study.own_measures:
+        return name
     if case["network"] != ALL:
         name += f" of {case['network']}"
-    return f"{name} under IIT {case['version']}" if case["version"] else name
+    if case["version"]:
+        name += f" under IIT {case['version']}"
+    return f"{name} at {tables.scale_name(case)}" if len(tables.scales) > 1 else name
 
 
-def _claim(measure: catalog.Measure, study: SeriesStudy) -> str:
+def of_measure(name: str, table: pd.DataFrame) -> pd.DataFrame:
+    return table[table["measure"] == name]
+
+
+def _headline(name: str, table: pd.DataFrame, study: SeriesStudy) -> str:
     verb = "follows the order of" if study.ordered else "differs between"
-    return f"{measure.label} {verb} the conditions"
-
-
-def _cases_of(measure: catalog.Measure, table: pd.DataFrame) -> pd.DataFrame:
-    return table[table["measure"] == measure.name]
+    is_raw = study.controls and name == catalog.PHI.name
+    claim = f"{'raw Φ' if is_raw else outcomes.label_of(name)} {verb} the conditions"
+    return verdicts.headline(of_measure(name, table), claim)
 
 
 def headline(tables: Tables) -> str:
-    """Whether Φ itself differs."""
+    """The verdict of the main test."""
     if tables.calibrated is not None:
-        cases = _cases_of(catalog.PHI, tables.calibrated)
-        return verdicts.headline(cases, _claim(catalog.PHI, tables.study))
+        return _headline(outcomes.main(tables.study), tables.calibrated, tables.study)
     if tables.missing:
         return "Not tested: the permutation test waits for every shard."
     if not tables.study.permutations:
@@ -98,21 +112,21 @@ def _direction(case: Any) -> str:
 
 
 def details(tables: Tables) -> list[str]:
-    """The other measures' verdicts, what they all rest on, and where the differences lie."""
+    """The other measures' verdicts, what the main test rests on, and where it finds differences."""
     table, pairs, study = tables.calibrated, tables.pairs, tables.study
     if table is None or pairs is None:
         return []
     if verdicts.tested(table).empty:
         advice = 'With few subjects and many recordings, see `blocks` and unit = "recording".'
         return verdicts.repeated_shuffles(table, 0, advice)
-    sentences = [
-        verdicts.headline(_cases_of(measure, table), _claim(measure, study))
-        for measure in study.tested[1:]
-    ]
-    sentences += verdicts.evidence(table, study.permutations, "the conditions")
-    clearest = ranked(verdicts.significant(table)).head(NAMED).to_dict("records")
-    if clearest:
-        directions = "; ".join(f"{name_of(case)} {_direction(case)}" for case in clearest)
+    main = outcomes.main(study)
+    others = [_headline(name, table, study) for name in table["measure"].unique() if name != main]
+    table, pairs = (tests[outcomes.families(tests) == main] for tests in (table, pairs))
+    evidence = verdicts.evidence(table, study.permutations, "the conditions")
+    sentences = [] if study.controls else others  # with no controls, all share the evidence
+    sentences += evidence
+    if clearest := ranked(verdicts.significant(table)).head(NAMED).to_dict("records"):
+        directions = "; ".join(f"{name_of(case, tables)} {_direction(case)}" for case in clearest)
         sentences.append(f"Most clearly, {directions}.")
     differing = verdicts.significant(pairs)[["condition", "other"]].to_numpy()
     names = dict.fromkeys(f"{later!r} and {earlier!r}" for later, earlier in differing)
@@ -121,18 +135,26 @@ def details(tables: Tables) -> list[str]:
         sentences.append(
             f"Pair by pair, and corrected again, a difference is found between {told}."
         )
-    if clearest and not study.surrogates:
-        sentences.append(
-            "Φ also changes with each channel's own rhythm. Set `surrogates` to ask whether the "
-            "difference lies in their coupling."
-        )
-    return sentences
+    return sentences + others if study.controls else sentences
 
 
 def ranked(table: pd.DataFrame) -> pd.DataFrame:
-    """The strongest first."""
-    size = table["statistic"].abs()
-    return table.loc[size.sort_values(ascending=False, kind="stable").index]
+    """The strongest first, with the main test's cases before all others."""
+    keys = table.assign(main=table["measure"] == outcomes.MIXING, size=table["statistic"].abs())
+    return table.loc[keys.sort_values(["main", "size"], ascending=False).index]
+
+
+def at_scale(table: pd.DataFrame, case: Any) -> pd.DataFrame:
+    """The rows of any table that have this case's network and time scale."""
+    keys = ["network", *SCALE]
+    return table[(table[keys] == [case[key] for key in keys]).all(axis=1)]
+
+
+def condition_means(tables: Tables, case: Any, columns: list[str]) -> pd.DataFrame:
+    """A row a condition: the mean of its subjects' means, in a case's network and time scale."""
+    samples = at_scale(tables.samples[tables.samples["valid"]], case)
+    by_subject = samples.groupby(["condition", "subject"])[columns].mean()
+    return by_subject.groupby("condition").mean().reindex(tables.conditions)
 
 
 def assumptions(samples: pd.DataFrame) -> list[str]:

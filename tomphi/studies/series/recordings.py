@@ -1,16 +1,20 @@
-"""A study's recordings, from one long table or from a table of files."""
+"""A study's recordings, from one long table, a table of files or a MATLAB cell array."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
+from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from tomphi.errors import InputError
+from tomphi.network.segments import rows_of
 from tomphi.settings.base import beside
+from tomphi.studies.series import columns
 from tomphi.studies.series.settings import MAX_CONDITIONS, SeriesStudy
 from tomphi.studies.series.signal_files import (
     ADVICE,
@@ -21,12 +25,14 @@ from tomphi.studies.series.signal_files import (
     subjects_unnamed,
     wanted,
 )
-from tomphi.tables.arrays import holds_arrays
-from tomphi.tables.files import opened
+from tomphi.tables.arrays import have_a_row_a_channel, holds_arrays, read_cells
+from tomphi.tables.files import opened, read_bytes
+from tomphi.tables.frames import FramePath, frame_path
 from tomphi.tables.large import SMALL_BYTES
+from tomphi.tables.neuro import is_recording
 from tomphi.tables.sheets import read_sheets
 from tomphi.tables.table import MissingColumnError, Table, find_tables
-from tomphi.tables.text import listing, natural, quantity, suggestion
+from tomphi.tables.text import listing, name_key, natural, quantity, suggestion
 
 MAX_RECORDINGS = 100_000
 LABELS = ("subject", "condition", "recording")
@@ -47,6 +53,10 @@ class Recording:
     condition: str
     name: str  # tells apart those of one subject and condition
     load: Callable[[], Epochs]  # a file of its own is read anew each time
+    further: dict[str, columns.Value] = field(default_factory=dict)  # its other columns
+
+    def __str__(self) -> str:
+        return ", ".join(filter(None, [self.subject, self.condition, self.name]))
 
 
 @dataclass
@@ -64,7 +74,7 @@ def _epochs(signals: Signals) -> tuple[np.ndarray, np.ndarray]:
 
 def _of_long_table(study: SeriesStudy) -> Iterator[Recording]:
     roles = wanted(study, ["condition"], ["subject", "recording"])
-    signals = read_signals(study.series, study, roles, long=True)
+    signals = read_signals(study.series, str(study.series), study, roles, long=True)
     starts, lengths = _epochs(signals)
     if 2 * len(starts) > len(signals.order):
         raise InputError(
@@ -81,17 +91,34 @@ def _of_long_table(study: SeriesStudy) -> Iterator[Recording]:
         before, name = key, f"{name} block {blocks[key]}".strip() if study.blocks else name
         groups[subject, condition, name].append(epoch)
     for key, own in groups.items():
-        yield Recording(*key, partial(Epochs, signals, starts[own], lengths[own]))
+        further = columns.of_recording(
+            signals.further, signals.order[rows_of(starts[own], lengths[own])]
+        )
+        yield Recording(*key, partial(Epochs, signals, starts[own], lengths[own]), further)
 
 
-def _table_of_files(study: SeriesStudy) -> Table | None:
+def _with_objects_named(path: Path) -> tuple[Path, dict[str, Any]]:
+    """A DataFrame may hold recordings in place of files' names. They get names, and go by them."""
+    objects: dict[str, Any] = {}
+
+    def named(cell: Any) -> Any:
+        if pd.api.types.is_scalar(cell) or isinstance(cell, PathLike):
+            return cell
+        objects[name := f"object {len(objects) + 1}"] = cell
+        return name
+
+    if not isinstance(path, FramePath) or len(path.frame) > MAX_RECORDINGS:
+        return path, objects
+    frame = path.frame.copy()
+    for heading in frame.columns[frame.dtypes == np.dtype(object)]:
+        frame[heading] = list(map(named, frame[heading]))
+    return frame_path(frame, path.key) if objects else path, objects
+
+
+def _table_of_files(path: Path, study: SeriesStudy) -> Table | None:
     """None if it is a long table, in which a column of file names would repeat them."""
-    with opened(study.series) as file:
-        beginning = file.read(SMALL_BYTES + 1)
-    if len(beginning) > SMALL_BYTES or holds_arrays(beginning):
-        return None
     roles = wanted(study, ["condition"], ["subject", "recording", "file"])
-    sheets = read_sheets(study.series, roles.all_spellings(), study.encoding)
+    sheets = read_sheets(path, roles.all_spellings(), study.encoding)
     try:
         table = find_tables(sheets, roles)[0]
     except MissingColumnError as error:
@@ -99,8 +126,8 @@ def _table_of_files(study: SeriesStudy) -> Table | None:
     return table if "file" in table and 2 * table.frame["file"].nunique() > len(table) else None
 
 
-def _load_file(path: Path, study: SeriesStudy) -> Epochs:
-    signals = read_signals(path, study, wanted(study, [], []), long=False)
+def _load(source: Any, title: str, study: SeriesStudy) -> Epochs:
+    signals = read_signals(source, title, study, wanted(study, [], []), long=False)
     return Epochs(signals, *_epochs(signals))
 
 
@@ -118,7 +145,27 @@ def _refuse_subjects_in_listing(table: Table) -> None:
             raise subjects_unnamed(table.sheet.title, table.headings[column])
 
 
-def _of_files(table: Table, study: SeriesStudy, files: list[Path]) -> Iterator[Recording]:
+def _further(table: Table, study: SeriesStudy) -> dict[str, np.ndarray]:
+    """Every column but the labels and the file."""
+    headings = list(table.frame.columns.drop([*LABELS, "file"], errors="ignore"))
+    chosen = {heading: heading for heading in headings}
+    for name in columns.named(study):
+        alike = [heading for heading in headings if name_key(heading) == name_key(name)]
+        if not alike:
+            raise InputError(
+                f"{table.sheet.title}: no further column {name!r}{suggestion(name, headings)}"
+            )
+        chosen[name] = chosen.pop(name if name in alike else alike[0])
+    cells = {
+        name: (pd.Categorical(table.frame[heading]), partial(table.place, column=heading))
+        for name, heading in chosen.items()
+    }
+    return columns.read(cells, study, study.decimal or table.sheet.decimal)
+
+
+def _of_files(
+    table: Table, objects: dict[str, Any], study: SeriesStudy, files: list[Path]
+) -> Iterator[Recording]:
     def labels(role: str) -> list[str]:
         if role not in table:
             return [""] * len(table)
@@ -128,16 +175,58 @@ def _of_files(table: Table, study: SeriesStudy, files: list[Path]) -> Iterator[R
     if "subject" not in table and not study.one_subject:
         _refuse_subjects_in_listing(table)
     keys, names = list(zip(*map(labels, LABELS), strict=True)), table.texts("file")
-    repeated, seen = len(set(keys)) < len(keys), set()
+    repeated, seen, further = len(set(keys)) < len(keys), set(), _further(table, study)
     for row, ((subject, condition, name), written) in enumerate(zip(keys, names, strict=True)):
-        path = beside(Path(written), study.series.parent)
-        if path in seen or not path.is_file():
-            cause = "is listed twice" if path in seen else f"is no file ({path})"
-            raise InputError(f"{table.place(row, 'file')}: {written!r} {cause}")
-        seen.add(path)
-        files.append(path)
+        if written in objects:
+            source, title = objects[written], table.place(row, "file")
+        else:
+            source = beside(Path(written), study.series.parent)
+            if source in seen or not source.is_file():
+                cause = "is listed twice" if source in seen else f"is no file ({source})"
+                raise InputError(f"{table.place(row, 'file')}: {written!r} {cause}")
+            seen.add(source)
+            files.append(source)
+            title = str(source)
         name = f"{name} {written}".strip() if repeated else name
-        yield Recording(subject, condition, name, partial(_load_file, path, study))
+        load = partial(_load, source, title, study)
+        yield Recording(subject, condition, name, load, columns.of_recording(further, np.r_[row]))
+
+
+def _of_cells(study: SeriesStudy, notes: list[str]) -> Iterator[Recording]:
+    """Subjects and conditions are numbered from 1, as in MATLAB."""
+    if names := columns.named(study):
+        raise InputError(f"{study.series}: a cell array has no column {names[0]!r}")
+    cells = read_cells(read_bytes(study.series), study.series, study.sheet)
+    notes.append("The cell array's rows are taken for subjects, and its columns for conditions.")
+    if study.transpose is None:
+        if not have_a_row_a_channel(list(cells.values())):
+            raise InputError(
+                f"{study.series}: its cells, of shape {next(iter(cells.values())).shape}, do not "
+                "plainly have a row a channel. If they do, set transpose = true; if they have a "
+                "row a time point, transpose = false."
+            )
+        notes.append("Each cell is taken to have a row a channel.")
+        study = study.updated(transpose=True)
+    for (row, column), values in cells.items():
+        title = f"{study.series}, cell {{{row},{column}}}"
+        yield Recording(str(row), str(column), "", partial(_load, values, title, study))
+
+
+def _each(study: SeriesStudy, found: Recordings) -> Iterator[Recording]:
+    """By the kind of file that `series` is."""
+    path, objects = _with_objects_named(study.series)
+    with opened(path) as file:
+        beginning = file.read(SMALL_BYTES + 1)
+    if beginning.startswith(b"MATLAB") and holds_arrays(beginning) and not is_recording(path):
+        return _of_cells(study, found.notes)
+    if holds_arrays(beginning) or is_recording(path):
+        raise InputError(
+            f"{path}: names no conditions. List it with the other recordings in a table, with the "
+            "columns subject, condition and file, and give that as `series`."
+        )
+    if len(beginning) <= SMALL_BYTES and (table := _table_of_files(path, study)):
+        return _of_files(table, objects, study, found.files)
+    return _of_long_table(study)
 
 
 def _recode(found: Recordings, study: SeriesStudy) -> None:
@@ -181,8 +270,8 @@ def _choose_conditions(found: Recordings, study: SeriesStudy) -> None:
 
 def read_recordings(study: SeriesStudy) -> Recordings:
     """In the order of their names, so that the order of a table's recordings changes nothing."""
-    found, table = Recordings(files=[study.series]), _table_of_files(study)
-    found.each = list(_of_files(table, study, found.files) if table else _of_long_table(study))
+    found = Recordings(files=[study.series])
+    found.each = list(_each(study, found))
     if len(found.each) > MAX_RECORDINGS:
         count = quantity(len(found.each), "recording")
         raise InputError(f"{study.series}: has {count}, and the limit is {MAX_RECORDINGS:,}")

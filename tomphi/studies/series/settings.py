@@ -1,21 +1,43 @@
 """The study file of a series study: see docs/series-study.md."""
 
+from collections.abc import Callable
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, model_validator
 
 from tomphi.measures.catalog import MeasuredMethod
-from tomphi.network.method import RecordingMethod
+from tomphi.network.method import DOWNSAMPLE, LAG, RecordingMethod
+from tomphi.network.scales import duration, whole
 from tomphi.settings.base import About, Encoding, Settings, StudyPath
 from tomphi.settings.kinds import Names, Seed, Whole, no_repeats
+from tomphi.settings.models import listed
 
 MAX_CONDITIONS = 20
+MAX_SCALES = 100
+MAX_SETS = 100_000
+UNSTATED = {"controls": False, "components": True}  # in a stored run that lacks these keys
 
 
 def _length(value: Any) -> Any:
     if value in ("matched", "full") or (type(value) is int and value >= 10):
         return value
     raise ValueError(f'must be "matched", "full", or 10 or more time points; not {value!r:.40}')
+
+
+def _subnetworks(value: Any) -> Any:
+    if value == "all" or (type(value) is int and 1 <= value <= MAX_SETS):
+        return value
+    raise ValueError(f'must be "all", or from 1 to {MAX_SETS:,}; not {value!r:.40}')
+
+
+def _one_or_several(validate: Callable[[Any], Any]) -> PlainValidator:
+    def each(value: Any) -> Any:
+        if not (values := no_repeats([validate(item) for item in listed(value)])):
+            raise ValueError("must list at least one")
+        return values if len(values) > 1 else values[0]
+
+    return PlainValidator(each)
 
 
 class Columns(Settings):
@@ -44,6 +66,13 @@ class SeriesStudy(RecordingMethod, MeasuredMethod):
     drop: Names = ()
     keep: Names = ()
     networks: dict[str, Annotated[Names, Field(min_length=1)]] = Field({}, max_length=1000)
+    subnetworks: Annotated[int | Literal["all"], BeforeValidator(_subnetworks)] = 100
+    components: bool = False
+    downsample: Annotated[Any, _one_or_several(whole), DOWNSAMPLE] = 1
+    lag: Annotated[Any, _one_or_several(duration), LAG] = 1
+    controls: bool = True
+    covariates: Annotated[Names, Field(max_length=100)] = ()
+    own_measures: Annotated[Names, Field(max_length=100)] = ()
     conditions: Annotated[Names, AfterValidator(no_repeats)] = ()
     recode: dict[str, Annotated[str, Field(min_length=1)]] = Field({})
     ordered: bool = False
@@ -54,12 +83,32 @@ class SeriesStudy(RecordingMethod, MeasuredMethod):
     seed: Seed = 0
     about: About = ""
 
+    @model_validator(mode="before")
+    @classmethod
+    def _implied(cls, keys: Any) -> Any:
+        """Only components are standardised, so that key asks for them."""
+        return {"components": True} | keys if keys.get("standardize") else keys
+
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if self.ordered and not self.conditions:
             raise ValueError("ordered: list the `conditions` too, from the lowest to the highest")
         if self.channels and self.networks:
             raise ValueError("channels: [networks] names the channels already; keep one of the two")
-        if isinstance(self.length, int) and self.length < self.lag + 2:
-            raise ValueError(f"length: {self.length} time points are too few at lag {self.lag}")
+        if self.components and self.subnetworks != SeriesStudy.model_fields["subnetworks"].default:
+            raise ValueError("subnetworks: `components` and `standardize` give one network instead")
+        if len(listed(self.lag)) * len(listed(self.downsample)) > MAX_SCALES:
+            raise ValueError(
+                f"lag: with `downsample`, it may give {MAX_SCALES} time scales at most"
+            )
+        no_repeats([*self.covariates, *self.own_measures])
         return self
+
+    @classmethod
+    def from_stored(cls, keys: dict[str, Any], file: Path) -> Self:
+        return super().from_stored(UNSTATED | keys, file)
+
+    @property
+    def controlled_version(self) -> str:
+        """Of IIT. Φ 4.0 has long tails, and more often takes mixing for coupling."""
+        return "3.0" if "3.0" in self.versions else self.versions[0]

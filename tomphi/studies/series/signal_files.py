@@ -3,17 +3,19 @@
 import json
 import re
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from tomphi.errors import InputError
 from tomphi.network.tpm_forms import could_be_tpm
+from tomphi.studies.series import columns
 from tomphi.studies.series.settings import SeriesStudy
 from tomphi.tables import epochs, signals
 from tomphi.tables.grid import FileOptions, Grid
@@ -41,6 +43,7 @@ _NUMBERED_SUBJECT = re.compile(
     r"(?<![a-z])(?:sub-[a-z]*\d*|(?:s|p|pp|id|sub|subj|subject|participant|patient)[-_ ]?\d+)"
 )
 _NONE = ("na", "n/a", "nan")
+MOST_UNUSED_CELLS = 10**7  # of a long table, that are read only to compare the conditions
 ADVICE = " Give your own headings under [columns] in the study file."
 
 
@@ -53,6 +56,9 @@ class Signals:
     order: np.ndarray
     labels: dict[str, pd.Categorical]
     joined: np.ndarray  # whether the next row is the next time point of the same epoch
+    rate: float | None = None  # as the file states it
+    files: Sequence[Path] = ()  # where a format has several
+    further: dict[str, np.ndarray] = field(default_factory=dict)  # a long table's other columns
 
 
 def wanted(study: SeriesStudy, required: Sequence[str], optional: Sequence[str]) -> Wanted:
@@ -143,10 +149,10 @@ def _refuse_subjects_in_labels(grid: Grid, matrix: Matrix, taken: Sequence[int])
 
 def _labels(grid: Grid, places: dict[str, int]) -> dict[str, pd.Categorical]:
     """By role, from the place of each role's column in the file."""
-    columns = grid.labels(list(places.values())) if places else []
+    labels = grid.labels(list(places.values())) if places else []
     return {
         role: cleaned(cells, partial(grid.place, column=place))
-        for (role, place), cells in zip(places.items(), columns, strict=True)
+        for (role, place), cells in zip(places.items(), labels, strict=True)
     }
 
 
@@ -157,23 +163,41 @@ def _columns_of(named: dict[str, list[int]], matrix: Matrix) -> dict[str, list[i
         name: [column_at[place] for place in places if place in column_at]
         for name, places in (named or {ALL: list(column_at)}).items()
     }
-    for name, columns in networks.items():
-        if len(columns) < 2:
+    for name, channels in networks.items():
+        if len(channels) < 2:
             raise InputError(
                 f"{matrix.title}: the network {name!r} needs two channels, and has "
-                f"{listing(map(matrix.name, columns)) or 'none'}. {' '.join(matrix.notes)}"
+                f"{listing(map(matrix.name, channels)) or 'none'}. {' '.join(matrix.notes)}"
             )
     return networks
 
 
-def read_signals(path: Path, study: SeriesStudy, roles: Wanted, long: bool) -> Signals:
-    """Read one file. `roles` are its columns of labels, and a `long` one holds many recordings."""
+def _further(
+    grid: Grid, places: dict[str, int], others: list[int], choice: Choice, study: SeriesStudy
+) -> dict[str, np.ndarray]:
+    """The columns at these `places`, and those `others` that are dropped or like labels."""
+    dropped = choice.positions(grid, "drop")
+    unused = [at for at in others if at in dropped or _like_labels(grid.texts(at))]
+    unused = [at for at in unused if not is_named_as_counter(grid, at, first=not at)]
+    if len(unused) * (grid.last_row()[0] + 1) <= MOST_UNUSED_CELLS:
+        places = {grid.names[at]: at for at in unused} | places
+    cells = grid.labels(list(places.values())) if places else []
+    pairs = zip(places.items(), cells, strict=True)
+    with_places = {name: (column, partial(grid.place, column=at)) for (name, at), column in pairs}
+    return columns.read(with_places, study, grid.decimal)
+
+
+def read_signals(source: Any, title: str, study: SeriesStudy, roles: Wanted, long: bool) -> Signals:
+    """Read a file, or what stands for one under a `title`.
+
+    `roles` are its columns of labels, and a `long` one holds many recordings.
+    """
     header = True if long else study.header
-    transpose = bool(study.transpose) and not long
+    transpose = False if long else study.transpose
     options = FileOptions(header, study.sheet, transpose, study.encoding, study.decimal)
-    grid = read_grid(path, options)
+    grid = read_grid(source, options, title)
     if isinstance(grid, Matrix):
-        raise InputError(f"{path}: expected time by channels, got shape {grid.values.shape}")
+        raise InputError(f"{title}: expected time by channels, got shape {grid.values.shape}")
     if roles.missing(grid.headings):
         raise InputError(f"{no_column(grid.title, grid.headings, roles)}{ADVICE}")
     label_places = roles.positions(grid.headings, grid.title)
@@ -182,19 +206,23 @@ def read_signals(path: Path, study: SeriesStudy, roles: Wanted, long: bool) -> S
     listed = sorted({place for places in named.values() for place in places})
     epoch = [study.columns.epoch] if study.columns.epoch else []
     choice = Choice(listed, study.drop, study.keep, epoch, _as_key)
-    matrix = matrix_of(grid, choice, [*taken, *epochs.epoch_columns(grid, choice, taken)])
+    names = columns.named(study) if long else []
+    given = dict(zip(names, grid.positions(names, "covariates"), strict=True))
+    marks = epochs.epoch_columns(grid, choice, [*taken, *given.values()])
+    matrix = matrix_of(grid, choice, [*taken, *given.values(), *marks])
     signals.refuse_missing(matrix)
     labels = _labels(grid, label_places)
     if long and "subject" not in labels and not study.one_subject:
         _refuse_subjects_in_labels(grid, matrix, [*taken, *choice.positions(grid, "epoch")])
         if "recording" in labels and hold_several_subjects(labels["recording"].categories):
             raise subjects_unnamed(grid.title, grid.names[label_places["recording"]])
-    if not (long or study.keep) and could_be_tpm(matrix.values):
+    is_recording = grid.joined is not None
+    if not (long or study.keep or is_recording) and could_be_tpm(matrix.values):
         raise InputError(
-            f"{path}: looks like a TPM of {len(matrix.values):,} states, and a study takes series; "
-            "`tomphi phi` takes a TPM. If it is a series, name a channel under `keep`."
+            f"{title}: looks like a TPM of {len(matrix.values):,} states, and a study takes "
+            "series; `tomphi phi` takes a TPM. If it is a series, name a channel under `keep`."
         )
-    if not long and study.transpose is None:
+    if not (long or is_recording) and study.transpose is None:
         matrix = signals.upright(matrix, choice)
 
     order = np.arange(len(matrix.values))
@@ -204,6 +232,10 @@ def read_signals(path: Path, study: SeriesStudy, roles: Wanted, long: bool) -> S
     joined = np.ones(len(order) - 1, bool)
     for cells in labels.values():
         joined &= cells.codes[1:] == cells.codes[:-1]
+    taken += given.values()
     matrix, joined = epochs.divide(grid, matrix, choice, taken, order, joined)
     matrix = signals.only_signals(matrix, choice)
-    return Signals(matrix, _columns_of(named, matrix), order, labels, joined)
+    others = sorted(set(range(len(grid.names))) - {*taken, *marks, *matrix.positions})
+    further = _further(grid, given, others, choice, study) if long else {}
+    networks = _columns_of(named, matrix)
+    return Signals(matrix, networks, order, labels, joined, grid.rate, grid.files, further)

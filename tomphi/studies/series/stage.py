@@ -1,100 +1,150 @@
-"""The study's one stage: the measures of each binary series, and its assumptions."""
+"""The study's one stage. A task measures some of a sample's sets of channels, or their windows."""
 
-from functools import lru_cache
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Any, NotRequired
 
 import numpy as np
 
+from tomphi.iit.limits import seconds_under
 from tomphi.measures import catalog
 from tomphi.network.method import Step
+from tomphi.network.scales import Scale
 from tomphi.runs import packing, shardfile
 from tomphi.runs.manifest import Run, Shard, Stage, Task
 from tomphi.runs.protocol import Draft, Resources, StageCode
 from tomphi.runs.stored import digest
-from tomphi.studies.series.binary import Stored, unpacked
 from tomphi.studies.series.settings import SeriesStudy
+from tomphi.studies.series.stored import Data, Sample, read_signals, upgraded
 
 if TYPE_CHECKING:
     import h5py
 
 PHI = "phi"
-IN_EVERY_KEY = {"versions", "system", "lag", "surrogates", "seed"}  # even at their defaults
+IN_EVERY_KEY = {"versions", "system", "surrogates", "seed"}  # even at their defaults
+IN_THE_SCALE = {"lag", "downsample", "rate", "window", "window_step"}
+CONTROLLED = 7  # the networks that the controls add to each set
+SECONDS_A_VALUE = 4e-8  # to make one time point of one node, and count it
 
 
 class SeriesTask(Task):
     states: str
-    pack: NotRequired[str]  # the stored input that holds them; in format 2, `states` is its own
     nodes: int
+    lag: NotRequired[int]  # in format 2, the study's
+    pack: NotRequired[str]  # the input that holds a binary series; in format 2, `states` is one
+    signals: NotRequired[str]  # or the one that holds signals
+    sets: NotRequired[list[int]]  # the sample's number of sets, and this task's range of them
+    windows: NotRequired[dict[str, int]]  # the fields of its `Scale`, if it is of Φ over time
 
 
-def key_of(states: str, nodes: int, study: SeriesStudy, version: int) -> str:
-    """A task's name, from the digest of its binary series and all that then decides its values."""
-    keys = study.model_dump(include=IN_EVERY_KEY)
-    options = study.options()
+def _deciding(study: SeriesStudy, lag: int, binary: bool) -> dict[str, Any]:
+    """The settings that decide a task's values. Some have had their effect on a `binary` series."""
+    keys, options = study.model_dump(include=IN_EVERY_KEY) | {"lag": lag}, study.options()
     for name, value in study.changed().items():
-        if options[name].step > Step.NODES:  # the others have had their effect on `states`
+        if name not in IN_THE_SCALE and not (binary and options[name].step == Step.NODES):
             keys[name] = value
-    if further := [
-        measure.name for measure in study.stored if measure not in (catalog.PHI, catalog.EXCESS)
-    ]:
+    if further := [one.name for one in study.stored if one not in (catalog.PHI, catalog.EXCESS)]:
         keys["measures"] = further
-    return digest([states, nodes, keys], version)
+    return keys
 
 
-def measure(stored: Stored, nodes: int, study: SeriesStudy) -> dict[str, float]:
-    """One sample's values in samples.csv, by column."""
-    from tomphi.measures.networks import Networks
-    from tomphi.network.binary import BinarySeries
+def _seconds(study: SeriesStudy, versions: Sequence[str], nodes: int, points: int) -> float:
+    """For one network."""
+    engine = seconds_under(versions, nodes, study.system, study.engine)
+    return engine + SECONDS_A_VALUE * nodes * points
 
-    series = BinarySeries.of_epochs(unpacked(stored), np.array(stored["epochs"]), nodes, study.lag)
-    networks = Networks([series], study, [(stored["states"], study.seed)])
-    values = catalog.values_of(networks, study.stored, details=True)
-    values["markov_p"], values["independence_p"] = series.test_assumptions(study.markov_df)
-    return values | {"visited_states": float(np.count_nonzero(series.occupancy))}
+
+def tasks_of(sample: Sample, data: Data, study: SeriesStudy, version: int) -> Iterator[SeriesTask]:
+    """In the order of the sample's sets. A key is of its series and all that decides its values."""
+    states, nodes = sample["states"], sample["nodes"]
+    lag, points = sample["lag"], sample["time_points"]
+    task = partial(SeriesTask, states=states, nodes=nodes, lag=lag)
+    per_set = (1 + study.surrogates) * _seconds(study, study.versions, nodes, points)
+    if states not in data["signals"]:
+        key = digest([states, nodes, _deciding(study, lag, binary=True)], version)
+        seconds = round(1e-3 + per_set + 3e-5 * sample["epochs"], 5)
+        binary = task(key=key, seconds=seconds, bytes=1000)
+        if data["packs"]:
+            binary["pack"] = data["packs"][states]
+        yield binary
+        return
+    if study.controls:
+        per_set += CONTROLLED * _seconds(study, [study.controlled_version], nodes, points)
+    scale = scale_of(sample, data, study)
+    windows = len(scale.windows(points))
+    deciding = [states, nodes, _deciding(study, lag, binary=False)]
+    most = max(1, 256 // 16 ** max(0, nodes - 4))  # sets in a task; each node more costs far more
+    for first in range(0, sample["sets"], most):
+        count = min(most, sample["sets"] - first)
+        sets = [sample["sets"], first, first + count]
+        part = partial(task, signals=data["signals"][states], sets=sets)
+        key = digest([*deciding, sets, study.controls], version)
+        yield part(key=key, seconds=round(5e-3 + count * per_set, 5), bytes=1000 + 200 * count)
+        if windows:
+            per_window = 1e-3 + count * _seconds(study, study.versions, nodes, scale.window or 0)
+            yield part(
+                key=digest([*deciding, sets, asdict(scale)], version),
+                windows=asdict(scale),
+                seconds=round(windows * per_window, 5),
+                bytes=1000 + 24 * windows,
+            )
+
+
+def scale_of(sample: Sample, data: Data, study: SeriesStudy) -> Scale:
+    """With its windows."""
+    (scale,) = study.updated(lag=sample["lag"], downsample=sample["downsample"]).scales(
+        data["rate"]
+    )
+    return scale
 
 
 def _plan(draft: Draft[SeriesStudy], finished: list[Shard[Any]]) -> Stage | None:
-    from tomphi.iit.limits import seconds_under
-
-    study = draft.settings
-    tasks = {}
-    for sample in draft.data["samples"]:
-        if not sample["states"]:
-            continue
-        states, nodes = sample["states"], sample["nodes"]
-        network = seconds_under(study.versions, nodes, study.system, study.engine)
-        per_series = network + 1e-7 * sample["time_points"] + 3e-5 * sample["epochs"]
-        key = key_of(states, nodes, study, draft.versions.of(PHI))
-        seconds = round(1e-3 + (1 + study.surrogates) * per_series, 5)
-        tasks[key] = SeriesTask(key=key, states=states, nodes=nodes, seconds=seconds, bytes=1000)
-        if "packs" in draft.data:
-            tasks[key]["pack"] = draft.data["packs"][states]
+    study, version = draft.settings, draft.versions.of(PHI)
+    data = upgraded(draft.data, study)
+    valid = (sample for sample in data["samples"] if sample["states"])
+    tasks = {
+        task["key"]: task for sample in valid for task in tasks_of(sample, data, study, version)
+    }
     # A finished task's series may have moved to another pack, and `prune` deletes the old one.
     finished = [Shard(s.id, [tasks.get(task["key"], task) for task in s.tasks]) for s in finished]
     return packing.arrange(PHI, False, list(tasks.values()), finished, draft.shard_seconds)
 
 
 def _compute(run: Run, shard: Shard[SeriesTask], out: "h5py.File", resources: Resources) -> None:
-    """A task is stored under its key, as one record with a field for each column."""
+    """A task is stored under its key: a record for each set or window, with a field a column."""
+    from tomphi.measures.windows import phi_over_time
+    from tomphi.network.sets import channel_sets
+    from tomphi.studies.series import measuring
+
     study = SeriesStudy.from_stored(run.manifest.study, run.manifest_path)
-    read = lru_cache(maxsize=1)(run.input)
+    read_binary = lru_cache(maxsize=1)(run.input)
+    read_pack = lru_cache(maxsize=1)(partial(read_signals, run))
     for task in shard.tasks:
-        stored = read(task["pack"])[task["states"]] if "pack" in task else read(task["states"])
-        values = measure(stored, task["nodes"], study)
-        out[task["key"]] = np.array(tuple(values.values()), [(name, float) for name in values])
+        states, nodes, lag = task["states"], task["nodes"], task.get("lag", study.lag)
+        if "signals" in task:
+            signals, (count, first, last) = read_pack(task["signals"])[states], task["sets"]
+            sets = channel_sets(signals[0].shape[1], nodes, count, study.seed)[first:last]
+            if "windows" in task:
+                values = phi_over_time(*signals, sets, Scale(**task["windows"]), study)
+            else:
+                values = measuring.of_signals(signals, sets, lag, study, test_first=not first)
+        else:
+            stored = read_binary(task["pack"])[states] if "pack" in task else read_binary(states)
+            values = measuring.of_binary(stored, nodes, lag, study)
+        out[task["key"]] = np.rec.fromarrays(list(values.values()), [(n, float) for n in values])
 
 
-def finished_tasks(run: Run, unfinished: list[int]) -> dict[str, dict[str, float]]:
-    """Each finished task's values by its key. `unfinished` are the indices of shards."""
-    values = {}
+def finished_tasks(run: Run, unfinished: list[int]) -> dict[str, np.ndarray]:
+    """Each finished task's records by its key. `unfinished` are the indices of shards."""
+    records = {}
     skipped = set(unfinished)
     for index, shard in enumerate(run.manifest.stage(PHI).shards):
         if index not in skipped:
             with shardfile.reading(run, PHI, shard) as file:
                 for key in (task["key"] for task in shard.tasks):
-                    record = file[key][()]
-                    values[key] = dict(zip(record.dtype.names, record.tolist(), strict=True))
-    return values
+                    records[key] = np.atleast_1d(file[key][()])
+    return records
 
 
 STAGE = StageCode(PHI, _plan, _compute)

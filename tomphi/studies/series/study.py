@@ -1,5 +1,6 @@
 """The series study, as the runner knows it."""
 
+import logging
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -8,11 +9,14 @@ from tomphi.runs.answer import Answer
 from tomphi.runs.manifest import Run
 from tomphi.runs.protocol import Inputs, Missing, Study, Summary
 from tomphi.studies.series import stage
-from tomphi.studies.series.settings import SeriesStudy
+from tomphi.studies.series.settings import UNSTATED, SeriesStudy
+from tomphi.studies.series.stored import upgraded
 
 if TYPE_CHECKING:
     from tomphi.reporting.page import Drawing
     from tomphi.studies.series.tables import Tables
+
+log = logging.getLogger("tomphi")
 
 
 class Series(Study[SeriesStudy, "Tables"]):
@@ -36,14 +40,33 @@ class Series(Study[SeriesStudy, "Tables"]):
 
         return prepare(settings)
 
+    def continuing(self, settings: SeriesStudy, run: Run) -> SeriesStudy:
+        """A run keeps its components, and stays without controls, unless its study says so."""
+        stored, stated = self.settings_of(run), set(settings.model_fields_set)
+        if "subnetworks" in stated or settings.standardize:
+            stated.add("components")
+        kept = {
+            key: value
+            for key, value in UNSTATED.items()
+            if key not in stated and getattr(stored, key) == value
+        }
+        for key, value in kept.items():
+            log.info(f"This run keeps its {key} = {str(value).lower()}, unlike a new one.")
+        return settings.model_copy(update=kept)
+
     def reads_alike(self, settings: SeriesStudy, run: Run) -> bool:
-        stored = run.input(run.manifest.data)
+        stored = upgraded(run.input(run.manifest.data), settings)
         return bool(self.prepare(settings, {}).data["samples"] == stored["samples"])
 
     def tables(self, settings: SeriesStudy) -> list[str]:
+        names = ["samples.csv"]
         if settings.permutations:
-            return ["samples.csv", "calibrated.csv", "pairs.csv"]
-        return ["samples.csv"]
+            names += ["calibrated.csv", "pairs.csv"]
+        if not settings.components:
+            names.append("channels.csv")
+        if settings.window:
+            names.append("windows.csv")
+        return names
 
     def require(self, settings: SeriesStudy) -> None:
         from tomphi.measures.phi import require_engine
@@ -86,8 +109,7 @@ class Series(Study[SeriesStudy, "Tables"]):
         write_report(tables, into)
 
     def preload(self) -> None:
-        from tomphi.measures import networks  # noqa: F401
-        from tomphi.studies.series import report  # noqa: F401
+        from tomphi.studies.series import measuring, report  # noqa: F401
 
 
 STUDY = Series()

@@ -7,9 +7,10 @@ from typing import Any
 from tomphi.reporting import methods, nulls
 from tomphi.reporting.page import Catalog, Drawing, Gallery, write_page
 from tomphi.reporting.style import styled
-from tomphi.studies.series import findings
-from tomphi.studies.series.answer import answer
-from tomphi.studies.series.check import by_condition
+from tomphi.studies.series import findings, outcomes
+from tomphi.studies.series.analysis import SCALE
+from tomphi.studies.series.answer import NO_CONTROLS, answer
+from tomphi.studies.series.check import by_condition, sizes_of
 from tomphi.studies.series.methods import paragraph
 from tomphi.studies.series.report import figures
 from tomphi.studies.series.tables import Tables
@@ -20,22 +21,55 @@ MOST_NETWORKS = 24  # whose figures are on the page
 MOST_ROWS = 40
 
 
+def _strongest(tables: Tables) -> list[Any]:
+    """For each network with a valid sample, the time scale of its strongest case."""
+    valid = tables.samples[tables.samples["valid"]]
+    rows = valid if tables.calibrated is None else findings.ranked(tables.calibrated)
+    keys = ["network", *SCALE]
+    rows = rows[keys].merge(valid[keys].drop_duplicates())
+    return list(rows.drop_duplicates("network").to_dict("records"))
+
+
+def _of_network(tables: Tables, case: Any, gallery: Gallery) -> dict[str, Any]:
+    name = case["network"]
+    pictures = {"conditions": gallery.add(partial(figures.conditions, tables, case), name)}
+    if len(tables.scales) > 1 and tables.pairs is not None:
+        pictures["scales"] = gallery.add(partial(figures.scales, tables, name), "scales", name)
+    for kind, table, draw in (
+        ("channels", tables.channels, figures.channels),
+        ("windows", tables.windows, figures.over_time),
+    ):
+        if table is not None and len(findings.at_scale(table, case)):
+            pictures[kind] = gallery.add(partial(draw, tables, case), kind, name)
+    return pictures | {"scale": tables.scale_name(case)}
+
+
 def _pictures(tables: Tables, gallery: Gallery, most: int | None) -> dict[str, Any]:
-    samples, table, largest = tables.samples, tables.calibrated, tables.null_largest
-    names = tables.networks if table is None else findings.ranked(table)["network"].unique()
-    shown = [name for name in names if samples.loc[samples["network"] == name, "valid"].any()]
-    chance = None
+    shown, largest, chance = _strongest(tables), tables.null_largest, None
     if largest is not None:
         null = partial(nulls.figure, largest, "largest statistic of any case", "conditions")
         chance = gallery.add(null, "chance")
     return {
         "chance": chance,
         "checks": gallery.add(partial(figures.checks, tables), "checks") if shown else None,
-        "pictures": {
-            name: gallery.add(partial(figures.conditions, tables, name), name)
-            for name in shown[:most]
-        },
+        "pictures": {case["network"]: _of_network(tables, case, gallery) for case in shown[:most]},
         "unshown": len(shown[MOST_NETWORKS:]),
+    }
+
+
+def _survival(tables: Tables) -> dict[str, Any] | None:
+    """Raw Φ and its controls side by side, in the strongest case."""
+    study, tests, shown = tables.study, tables.calibrated, _strongest(tables)
+    if not study.controls or tests is None:
+        return None
+    levels, case = outcomes.levels(study), shown[0]
+    there = findings.at_scale(tests, case).set_index(["measure", "version"])
+    columns = [*(level.column for level in levels), *outcomes.CORRELATIONS]
+    return {
+        "where": f"the network {case['network']}, at {tables.scale_name(case)}",
+        "version": study.controlled_version,
+        "means": findings.condition_means(tables, case, columns).reset_index().to_numpy().tolist(),
+        "tests": [there.loc[level.name, level.version] for level in levels],
     }
 
 
@@ -52,7 +86,7 @@ def write_report(tables: Tables, folder: Path) -> Path:
         name: [] if own is None else findings.ranked(own).head(MOST_ROWS).to_dict("records")
         for name, own in (("cases", table), ("pairs", tables.pairs))
     }
-    nodes = samples.groupby("network")["nodes"].first()
+    sizes = sizes_of(samples)
     return write_page(
         Path(__file__).with_name("series.html"),
         folder / "report.html",
@@ -65,11 +99,13 @@ def write_report(tables: Tables, folder: Path) -> Path:
         contents=findings.contents(samples, tables.conditions, named=False),
         notes=tables.notes,
         assumptions=findings.assumptions(samples),
-        name_of=findings.name_of,
+        name_of=partial(findings.name_of, tables=tables),
+        survival=_survival(tables),
+        no_controls=None if tables.study.controls else NO_CONTROLS,
         methods_text=tables.after_cautions(paragraph(tables)),
         definitions=methods.measures(tables.study),
         conditions=by_condition(samples, tables.conditions).to_numpy().tolist(),
-        networks=[(n, nodes[n], listing(own, 40)) for n, own in tables.networks.items()],
+        networks=[(n, sizes[n], listing(own, 40)) for n, own in tables.networks.items()],
         **tested,
         **pictures,
     )

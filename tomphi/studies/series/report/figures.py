@@ -1,6 +1,7 @@
 """The figures of a series study."""
 
 import textwrap
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -8,12 +9,14 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
-from tomphi.measures.catalog import by_version
 from tomphi.reporting import verdicts
-from tomphi.reporting.style import COLORS, GREY, panels, shorten
+from tomphi.reporting.style import COLORS, GREY, MARKERS, panels, shorten
 from tomphi.stats.calibration import Verdict
 from tomphi.stats.limits import ALPHA
-from tomphi.studies.series.analysis import CASE, RECORDING
+from tomphi.studies.series import outcomes
+from tomphi.studies.series.analysis import RECORDING
+from tomphi.studies.series.findings import at_scale
+from tomphi.studies.series.outcomes import Outcome
 from tomphi.studies.series.tables import Tables
 
 
@@ -39,23 +42,112 @@ def _spread(count: int) -> np.ndarray:
     return np.linspace(-0.2, 0.2, count + 2)[1:-1]
 
 
-def conditions(tables: Tables, network: str) -> Figure:
-    """One network's recordings by condition: a panel for each measure and version of IIT."""
-    samples, table, study = tables.samples, tables.calibrated, tables.study
-    recordings = samples[(samples["network"] == network) & samples["valid"]]
-    shown = [pair for measure in study.stored for pair in by_version([measure], study.versions)]
-    across = max(2, len(study.versions))
+def _title(outcome: Outcome) -> str:
+    return f"IIT {outcome.version}" if outcome.version else ""
+
+
+def _legend(figure: Figure, axes: Axes) -> None:
+    handles, labels = axes.get_legend_handles_labels()
+    across = min(len(labels), 2 if figure.get_figwidth() < 5 else 4)
+    figure.legend(handles, labels, loc="outside lower center", ncols=max(across, 1))
+
+
+def _look(number: int, name: str) -> dict[str, Any]:
+    """Of one line. A legend would hide a label that begins with `_`."""
+    marker = MARKERS[(number + number // len(COLORS)) % len(MARKERS)]
+    return {
+        "color": COLORS[number % len(COLORS)],
+        "marker": marker,
+        "ms": 4,
+        "label": f" {shorten(name, 30)}",
+    }
+
+
+def conditions(tables: Tables, case: Any) -> Figure:
+    """A case's network and time scale, by condition: a panel for each measure and version."""
+    recordings = at_scale(tables.samples[tables.samples["valid"]], case)
+    shown, across = outcomes.drawn(tables.study), max(2, len(tables.study.versions))
     figure, grid = panels(len(shown), min(9, 4.5 * len(shown)), 2.8, 2.8, across)
-    for axes, (measure, version) in zip(grid, shown, strict=True):
-        _by_condition(axes, recordings, measure.column(version), tables.conditions)
-        axes.set(title=f"IIT {version}" if version else "", ylabel=measure.axis_label)
-        if recordings[measure.column(version)].min() < 0:
+    tests = [] if tables.calibrated is None else at_scale(tables.calibrated, case).itertuples()
+    by_outcome = {(test.measure, test.version): test for test in tests}
+    for axes, outcome in zip(grid, shown, strict=True):
+        _by_condition(axes, recordings, outcome.column, tables.conditions)
+        axes.set(title=_title(outcome), ylabel=shorten(outcome.label))
+        if recordings[outcome.column].min() < 0:
             axes.axhline(0, color="k", linestyle=":", linewidth=0.8)
-        if table is not None and measure in study.tested:
-            case = table[(table[CASE] == [network, version, measure.name]).all(axis=1)].iloc[0]
-            weight = "bold" if case["verdict"] == Verdict.SIGNIFICANT else "normal"
-            text = verdicts.caption(case["p"], case["p_familywise"])
+        if test := by_outcome.get((outcome.name, outcome.version)):
+            weight = "bold" if test.verdict == Verdict.SIGNIFICANT else "normal"
+            text = verdicts.caption(test.p, test.p_familywise)
             axes.set_title(text, loc="right", size=7.5, weight=weight)
+    return figure
+
+
+def scales(tables: Tables, network: str) -> Figure:
+    """Each condition less the first, by time scale. A mark is filled where the pair differs."""
+    assert tables.pairs is not None
+    pairs, levels = tables.pairs[tables.pairs["network"] == network], outcomes.levels(tables.study)
+    pairs = pairs[pairs["other"] == pairs["other"].iloc[0]]
+    ordered = sorted(tables.scales, key=lambda scale: (scale.downsample, scale.lag))
+    place = {(scale.lag, scale.downsample): number for number, scale in enumerate(ordered)}
+    figure, grid = panels(len(levels), 9, 3.2, 2.8 if len(ordered) < 9 else 6)
+    for axes, level in zip(grid, levels, strict=True):
+        rows = pairs[(pairs["measure"] == level.name) & (pairs["version"] == level.version)]
+        by_condition = rows.groupby("condition", sort=False)
+        for number, (condition, pair) in enumerate(by_condition):
+            x = [place[scale] for scale in zip(pair["lag"], pair["downsample"], strict=True)]
+            pair = pair.assign(x=x + _spread(len(by_condition))[number]).sort_values("x")
+            look = _look(number, f"{shorten(condition, 14)} − {shorten(pair['other'].iloc[0], 13)}")
+            axes.vlines(pair["x"], pair["low"], pair["high"], color=look["color"], linewidth=1)
+            axes.plot(pair["x"], pair["difference"], mfc="white", linewidth=0.8, **look)
+            differing = verdicts.significant(pair)
+            look["label"] = ""
+            axes.plot(differing["x"], differing["difference"], ls="", **look)
+        axes.axhline(0, color="k", linestyle=":", linewidth=0.8)
+        names = [scale.name(tables.rate).replace(", downsampled by ", ", ÷") for scale in ordered]
+        axes.set_xticks(range(len(names)), names, rotation=45, ha="right", size=8)
+        axes.set(title=f"{level.label}, {_title(level)}", ylabel="difference")
+    _legend(figure, grid[0])
+    return figure
+
+
+def channels(tables: Tables, case: Any) -> Figure:
+    """Each channel's mean over the sets that hold it, in a case's network and time scale."""
+    assert tables.channels is not None
+    rows, levels = at_scale(tables.channels, case), outcomes.levels(tables.study)
+    names = list(rows["channel"].unique())
+    figure, grid = panels(len(levels), 9, 2.0, across=1, sharex=True)
+    for axes, level in zip(grid, levels, strict=True):
+        for number, condition in enumerate(tables.conditions):
+            means = rows[rows["condition"] == condition].set_index("channel")[level.column]
+            x = np.arange(len(names)) + _spread(len(tables.conditions))[number]
+            axes.plot(x, means.reindex(names), ls="", **_look(number, condition))
+        if level.name in outcomes.CONTROLS:
+            axes.axhline(0, color="k", linestyle=":", linewidth=0.8)
+        axes.set_title(f"{level.label}, {_title(level)}")
+    every = -(-len(names) // int(7 * figure.get_figwidth()))  # so many that their names fit
+    labels = [shorten(name, 20) for name in names[::every]]
+    grid[-1].set_xticks(range(0, len(names), every), labels, rotation=90, size=7)
+    grid[-1].set_xlabel("channel")
+    _legend(figure, grid[0])
+    return figure
+
+
+def over_time(tables: Tables, case: Any) -> Figure:
+    """Raw Φ in sliding windows: each condition's mean over subjects, with its standard error."""
+    assert tables.windows is not None
+    rows, shown = at_scale(tables.windows, case), outcomes.raw_phi(tables.study)
+    time = "seconds" if tables.rate else "start"
+    figure, grid = panels(len(shown), 9, 2.8, 2.8)
+    for axes, outcome in zip(grid, shown, strict=True):
+        for number, condition in enumerate(tables.conditions):
+            windows = rows[rows["condition"] == condition]
+            by_time = windows.groupby([time, "subject"])[outcome.column].mean().groupby(time)
+            mean, error, look = by_time.mean(), by_time.sem(), _look(number, condition)
+            axes.plot(mean.index, mean, markevery=max(1, len(mean) // 20), **look)
+            axes.fill_between(mean.index, mean - error, mean + error, fc=look["color"], alpha=0.2)
+        xlabel = "middle of the window (s)" if tables.rate else "first time point of the window"
+        axes.set(title=_title(outcome), xlabel=xlabel, ylabel=outcome.label)
+    _legend(figure, grid[0])
     return figure
 
 

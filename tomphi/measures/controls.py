@@ -1,0 +1,157 @@
+"""Φ beyond what a recording would have with no coupling: docs/series-study.md has the reasons.
+
+A channel is a sum of cosines. Giving each cosine a random sign keeps the channel's spectrum, and
+loses its timing against the others. Unlike random phases, it does not join a series' end to its
+start, a jump that would make a slow series' surrogates rougher than itself.
+"""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from scipy import fft, ndimage, signal, special, stats
+
+from tomphi.measures.networks import Networks
+from tomphi.network import streams
+from tomphi.network.method import Method
+from tomphi.network.sets import series_of, states_of
+
+SURROGATES = 3  # of each kind, for each set of channels
+SPIKE = 3.0  # robust standard deviations from the median of five neighbours
+NORMAL_IQR = 1.349
+SLOW_COSINES = 6  # drift has under three cycles in a recording
+POINTS_A_COSINE = 16  # a short series loses fewer of them
+
+
+def _epochs_by_length(lengths: np.ndarray) -> list[np.ndarray]:
+    """For each length, the time points of its epochs, (epochs, length)."""
+    starts = np.cumsum(lengths) - lengths
+    return [starts[lengths == length, None] + np.arange(length) for length in np.unique(lengths)]
+
+
+def _without_spikes(channel: np.ndarray) -> np.ndarray:
+    limit = SPIKE * np.ptp(np.quantile(channel, [0.25, 0.75])) / NORMAL_IQR
+    if not limit:  # its rare events are all that it has
+        return channel
+    usual = ndimage.median_filter(channel, 5, mode="mirror")
+    return np.where(np.abs(channel - usual) > limit, usual, channel)
+
+
+def _without_drift(series: np.ndarray) -> np.ndarray:
+    weights = fft.dct(signal.detrend(series), norm="ortho")
+    weights[..., : min(SLOW_COSINES, series.shape[-1] // POINTS_A_COSINE)] = 0
+    return np.asarray(fft.idct(weights, norm="ortho"))
+
+
+def cleaned(values: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """(channels, time), from (time, channels): with no spikes or drift, and as normal scores."""
+    channels = np.array([_without_spikes(channel) for channel in values.T])
+    for times in _epochs_by_length(lengths):
+        if len(lengths) > 1 and times.shape[1] >= 2 * POINTS_A_COSINE:
+            channels[:, times] = _without_drift(channels[:, times])
+    ranks = stats.rankdata(_without_drift(channels), axis=1)
+    return np.asarray(special.ndtri((ranks - 0.5) / len(values)))
+
+
+def _roots(series: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The symmetric square root of the covariance of (..., nodes, time), and its inverse."""
+    sizes, axes = np.linalg.eigh(series @ series.mT)
+    roots = np.sqrt(np.maximum(sizes, 1e-10 * (1 + sizes[..., -1:])))[..., None, :]
+    return axes * roots @ axes.mT, axes / roots @ axes.mT
+
+
+def _lopsided(mixing: np.ndarray, sources: np.ndarray, memory: np.ndarray) -> np.ndarray:
+    """The rotation of white `sources` that frees them most of lagged correlation, within a limit.
+
+    A source may leak into another's channel more than that one leaks back. If both leaks have one
+    sign, the two sources are turned by half the arcsine of the channels' correlation at most.
+    Without that limit, any coupling that goes equally both ways would pass for mixing.
+    """
+    lagged = sources * memory @ sources.mT
+    own = np.diagonal(lagged, axis1=-2, axis2=-1)
+    apart = own[..., :, None] - own[..., None, :]
+    angles = np.arctan2(2 * lagged * np.sign(apart), np.abs(apart)) / 2
+    rows = mixing / np.linalg.norm(mixing, axis=-1, keepdims=True)
+    limit = np.arcsin(np.abs(rows @ rows.mT).clip(max=1)) / 2
+    half, identity = angles.clip(-limit, limit) / 2, np.eye(mixing.shape[-1])
+    return np.linalg.solve(identity - half, identity + half)  # Cayley's transform
+
+
+def remixed(weights: np.ndarray, memory: np.ndarray, signs: np.ndarray) -> np.ndarray:
+    """Surrogates of uncoupled sources, mixed as the channels are.
+
+    Args:
+        weights: (sets, nodes, time), of the channels' cosines.
+        memory: (time,), each cosine's autocorrelation at lag 1.
+        signs: (surrogates, sets, nodes, time), which is also the result's shape.
+    """
+    # The mixing is read from what is new at each step. Read from the levels of slow channels, it
+    # would be mostly chance, and Φ of the surrogates would depend on how slow they are.
+    power = (weights**2).sum(axis=-2, keepdims=True)
+    slow = (power @ memory / np.maximum(power.sum(axis=-1), 1e-9))[..., None]
+    gain = np.sqrt((1 + slow**2 - 2 * slow * memory).clip(min=1e-12))
+    news = weights * gain
+    mixing, unmixing = _roots(news)
+    sources = unmixing @ news
+    turn = _lopsided(mixing, sources, memory)
+    copies = turn @ sources * signs
+    return np.asarray(mixing @ turn.mT @ _roots(copies)[1] @ copies / gain)
+
+
+class Controls:
+    """One recording, (time, channels), in epochs of these `lengths`."""
+
+    def __init__(self, values: np.ndarray, lengths: np.ndarray) -> None:
+        self.lengths, self._epochs = lengths, _epochs_by_length(lengths)
+        self.signals = cleaned(values, lengths)
+        self.weights = self._by_epoch(fft.dct, self.signals)
+        self.memory = np.empty(len(values))
+        for times in self._epochs:
+            self.memory[times] = np.cos(np.pi * np.arange(times.shape[1]) / times.shape[1])
+
+    def _by_epoch(self, transform: Callable[..., np.ndarray], series: np.ndarray) -> np.ndarray:
+        if len(self.lengths) == 1:
+            return transform(series, norm="ortho")
+        result = np.empty_like(series)
+        for times in self._epochs:
+            result[..., times] = transform(series[..., times], norm="ortho")
+        return result
+
+    def surrogates(self, sets: np.ndarray, keys: Sequence[np.uint64]) -> np.ndarray:
+        """(2, SURROGATES, sets, nodes, time): with the rhythms alone, and with the mixing too.
+
+        `keys` has the random stream of each set of channels.
+        """
+        weights = self.weights[sets]
+        count = SURROGATES * weights[0].size
+        words = np.array([streams.numbers(key, -(-count // 64)) for key in keys], "<u8")
+        bits = np.unpackbits(words.view(np.uint8), axis=1, count=count).astype(np.int8)
+        signs = (1 - 2 * bits).reshape(len(sets), SURROGATES, *weights.shape[1:]).swapaxes(0, 1)
+        both = np.stack([weights * signs, remixed(weights, self.memory, signs)])
+        return self._by_epoch(fft.idct, both)
+
+    def beyond(
+        self, sets: np.ndarray, keys: Sequence[np.uint64], lag: int, version: str, method: Method
+    ) -> np.ndarray:
+        """(2, sets): Φ of the cleaned channels, less the mean Φ of each kind of surrogate."""
+        points = self.signals.shape[1]
+
+        def phi(series: np.ndarray) -> np.ndarray:
+            median = np.partition(series, (points - 1) // 2)[..., (points - 1) // 2, None]
+            states = states_of(series > median).reshape(-1, points)
+            networks = Networks(series_of(states, self.lengths, sets.shape[1], lag), method)
+            return networks.mean_phi(version).phi.reshape(series.shape[:-2])
+
+        return np.asarray(phi(self.signals[sets]) - phi(self.surrogates(sets, keys)).mean(axis=1))
+
+
+def correlations(
+    values: np.ndarray, lengths: np.ndarray, sets: np.ndarray, lag: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each set: its channels' mean autocorrelation at `lag`, and their mean |r| at lag 0."""
+    scores = (values - values.mean(axis=0)) / values.std(axis=0)
+    epoch = np.repeat(np.arange(len(lengths)), lengths)
+    within = epoch[:-lag] == epoch[lag:]
+    own = (scores[:-lag] * scores[lag:])[within].mean(axis=0)
+    first, second = np.triu_indices(sets.shape[1], 1)
+    between = np.abs(scores.T @ scores / len(scores))
+    return own[sets].mean(axis=1), between[sets[:, first], sets[:, second]].mean(axis=1)
