@@ -1,5 +1,6 @@
 """Whose a recording is, and what is a series."""
 
+import h5py
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,8 +10,8 @@ from tests.faults.steps import append, run
 from tests.studies.series import test_study as study
 from tests.test_series import NOISY, chain_of
 from tomphi import series
-from tomphi.errors import InputError
-from tomphi.studies.series import binary
+from tomphi.errors import InputError, RunError
+from tomphi.studies.series import stored
 
 FEW, KEY = study.FEW, study.KEY
 
@@ -222,16 +223,30 @@ def test_a_tpm_in_percent_is_no_series():
         phi3(np.round(100 * np.random.default_rng(0).dirichlet(np.ones(27), 27), 1))
 
 
-def test_a_study_keeps_few_inputs_and_none_of_a_withdrawn_subject(tmp_path, monkeypatch):
-    networks = {f"n{a}{b}": [f"c{a}", f"c{b}"] for a in range(4) for b in range(a)}
-    whole = study.run(tmp_path, networks=networks)
-    assert len(whole.samples) == 72 and len(list(whole.folder.glob("inputs/*"))) == 2
-    (pack,) = (one for one in whole.folder.glob("inputs/*") if "subject" not in one.read_text())
-    monkeypatch.setattr(binary, "PACK_BYTES", 2000)
-    rest = study.run(tmp_path, FEW[FEW["subject"] != "s10"], networks=networks)
+@pytest.mark.parametrize("controls", [False, True])
+def test_a_study_keeps_few_inputs_and_none_of_a_withdrawn_subject(tmp_path, monkeypatch, controls):
+    keys = {"networks": {f"n{a}{b}": [f"c{a}", f"c{b}"] for a in range(4) for b in range(a)}}
+    whole = study.run(tmp_path, controls=controls, **keys)
+    first_inputs = set(whole.folder.glob("inputs/*"))
+    assert len(whole.samples) == 72 and len(first_inputs) == 2
+    monkeypatch.setattr(stored, "PACK_BYTES", 50_000 if controls else 2000)
+    rest = study.run(tmp_path, FEW[FEW["subject"] != "s10"], controls=controls, **keys)
     tomphi.prune(rest.folder)
-    stored = "".join(path.read_text() for path in rest.folder.glob("inputs/*"))
-    assert not pack.exists() and stored.count('"epochs": [') == 48
+    binary = "".join(path.read_text() for path in rest.folder.glob("inputs/*.json"))
+    signals = sum(len(h5py.File(path)) for path in rest.folder.glob("inputs/*.h5"))
+    assert (binary.count('"epochs": ['), signals) == ((0, 48) if controls else (48, 0))
+    assert not any(path.exists() for path in first_inputs)
     for index in range(len(tomphi.status(rest.folder).shards["phi"])):
         tomphi.shard(rest.folder, "phi", index, force=True)
     assert tomphi.aggregate(rest.folder, with_report=False).samples.equals(rest.samples)
+
+
+def test_damaged_signals_are_refused_and_the_study_file_restores_them(tmp_path):
+    whole = study.run(tmp_path)
+    (path,) = whole.folder.glob("inputs/*.h5")
+    path.write_bytes(path.read_bytes()[:-8] + bytes(range(8)))
+    with pytest.raises((InputError, RunError), match=r"\.h5 is missing or damaged; run or plan"):
+        tomphi.shard(whole.folder, "phi", 0, force=True)
+    study.run(tmp_path)
+    tomphi.shard(whole.folder, "phi", 0, force=True)
+    assert tomphi.aggregate(whole.folder, with_report=False).samples.equals(whole.samples)

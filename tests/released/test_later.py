@@ -114,6 +114,18 @@ def test_a_series_run_is_finished_from_either_layout_of_its_inputs(later, source
     assert_same_tables(tables(later / "half"), tables(later / "series"))
 
 
+def test_a_series_run_has_no_controls_and_finds_nothing_until_it_asks_for_them(later):
+    run, study = later / "series", later / "series.toml"
+    answer, raw = tomphi.load_results(run).answer, tables(run)["samples"]["phi3"]
+    assert answer.found is None and answer.text.startswith("Raw Φ (integrated information) differs")
+    assert "controls = true" in answer.warnings[0]
+    study.write_text(f"{study.read_text()}controls = true\n")
+    assert compute(plan_run(study, run, 10)) == ["phi"]
+    results = tomphi.aggregate(run, with_report=False)
+    assert results.answer.found is not None and results.study.components
+    assert results.samples["phi3"].to_numpy() == pytest.approx(raw.to_numpy())
+
+
 def test_probes_that_met_twins_are_redone_and_phi_stays(later):
     run, before = later / "twins", tables(later / "twins")
     assert compute(plan_run(run, run, 10)) == ["phi"]

@@ -23,6 +23,7 @@ ADDED += ["mean_phi", "baseline", "detectable", "detectable_familywise"]
 ADDED += ["reliability", "reliability_net", "reliability_cells"]
 ADDED += ["phi_min4", "phi_max4", "phi_s_zero4", "mean_phi_min", "mean_phi_max", "phi_s_zero"]
 ADDED += ["measure", "mean", "chance_criteria", *(f"chance_{name}" for name in COUNTED)]
+ADDED += ["lag", "downsample", "sets"]
 ADDED_TABLES = ["signal", "comparisons", "measures", "splits", "both_right"]
 
 

@@ -6,6 +6,7 @@ start, a jump that would make a slow series' surrogates rougher than itself.
 """
 
 from collections.abc import Callable, Sequence
+from math import ceil
 
 import numpy as np
 from scipy import fft, ndimage, signal, special, stats
@@ -15,11 +16,17 @@ from tomphi.network import streams
 from tomphi.network.method import Method
 from tomphi.network.sets import series_of, states_of
 
-SURROGATES = 3  # of each kind, for each set of channels
+SURROGATES = 3  # of each kind, for a set of channels
+LEAST_MIXED = 30  # over all of a recording's sets; with few, the main test turns on the seed
 SPIKE = 3.0  # robust standard deviations from the median of five neighbours
 NORMAL_IQR = 1.349
-SLOW_COSINES = 6  # drift has under three cycles in a recording
+SLOW_COSINES = 8  # drift has under four cycles in a recording
 POINTS_A_COSINE = 16  # a short series loses fewer of them
+
+
+def mixed_surrogates(sets: int) -> int:
+    """For each set of channels, where a recording has so many."""
+    return SURROGATES * ceil(LEAST_MIXED / SURROGATES / sets)
 
 
 def _epochs_by_length(lengths: np.ndarray) -> list[np.ndarray]:
@@ -98,9 +105,10 @@ def remixed(weights: np.ndarray, memory: np.ndarray, signs: np.ndarray) -> np.nd
 
 
 class Controls:
-    """One recording, (time, channels), in epochs of these `lengths`."""
+    """One recording, (time, channels), in epochs of these `lengths`. It has so many `sets`."""
 
-    def __init__(self, values: np.ndarray, lengths: np.ndarray) -> None:
+    def __init__(self, values: np.ndarray, lengths: np.ndarray, sets: int = 1) -> None:
+        self.rounds = mixed_surrogates(sets) // SURROGATES
         self.lengths, self._epochs = lengths, _epochs_by_length(lengths)
         self.signals = cleaned(values, lengths)
         self.weights = self._by_epoch(fft.dct, self.signals)
@@ -116,8 +124,8 @@ class Controls:
             result[..., times] = transform(series[..., times], norm="ortho")
         return result
 
-    def surrogates(self, sets: np.ndarray, keys: Sequence[np.uint64]) -> np.ndarray:
-        """(2, SURROGATES, sets, nodes, time): with the rhythms alone, and with the mixing too.
+    def surrogates(self, sets: np.ndarray, keys: Sequence[np.uint64], mixed: bool) -> np.ndarray:
+        """(SURROGATES, sets, nodes, time): with the channels' rhythms, and if `mixed` their mixing.
 
         `keys` has the random stream of each set of channels.
         """
@@ -126,8 +134,8 @@ class Controls:
         words = np.array([streams.numbers(key, -(-count // 64)) for key in keys], "<u8")
         bits = np.unpackbits(words.view(np.uint8), axis=1, count=count).astype(np.int8)
         signs = (1 - 2 * bits).reshape(len(sets), SURROGATES, *weights.shape[1:]).swapaxes(0, 1)
-        both = np.stack([weights * signs, remixed(weights, self.memory, signs)])
-        return self._by_epoch(fft.idct, both)
+        copies = remixed(weights, self.memory, signs) if mixed else weights * signs
+        return self._by_epoch(fft.idct, copies)
 
     def beyond(
         self, sets: np.ndarray, keys: Sequence[np.uint64], lag: int, version: str, method: Method
@@ -141,7 +149,10 @@ class Controls:
             networks = Networks(series_of(states, self.lengths, sets.shape[1], lag), method)
             return networks.mean_phi(version).phi.reshape(series.shape[:-2])
 
-        return np.asarray(phi(self.signals[sets]) - phi(self.surrogates(sets, keys)).mean(axis=1))
+        by_round = np.array([streams.numbers(key, self.rounds) for key in keys]).T
+        rhythm = phi(self.surrogates(sets, by_round[0], mixed=False))
+        mixing = np.concatenate([phi(self.surrogates(sets, own, mixed=True)) for own in by_round])
+        return np.asarray(phi(self.signals[sets]) - [rhythm.mean(axis=0), mixing.mean(axis=0)])
 
 
 def correlations(

@@ -1,4 +1,4 @@
-"""`tomphi phi` on the largest inputs: its time against a library's for one step, and its memory."""
+"""`tomphi phi` on the largest inputs, against a library's time for one step; and a large study."""
 
 import argparse
 import subprocess
@@ -7,13 +7,19 @@ import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
+from unittest import mock
 
 import numpy as np
 import pandas as pd
 from scipy.linalg import svd
 
-from tomphi import series
+import tomphi
+from tomphi import iit, series
+from tomphi.runs.planning import plan_run
 from tools.benchmarks.engine import Row, as_row
+from tools.calibration.confounds import conducted, plain
+from tools.calibration.recordings import CONDITIONS, POINTS, SUBJECTS, finished
 
 # A child's peak memory starts at its parent's, so this small process stands between.
 MEASURE = """
@@ -55,7 +61,39 @@ def wide_array(args: argparse.Namespace) -> Row:
         return as_row(what, baseline, *_command(path))
 
 
+def many_sets(args: argparse.Namespace) -> Row:
+    """All in this process, so that the time inside the engine can be told from the rest."""
+    random, engine, phi = np.random.default_rng(0), [0.0], iit.phi
+    table = pd.concat(
+        pd.DataFrame(conducted(plain(random, 15), 0, 15).round(4))
+        .add_prefix("c")
+        .assign(subject=subject, condition=condition)
+        for subject in range(SUBJECTS)
+        for condition in CONDITIONS
+    )
+
+    def timed(*arguments: Any, **keywords: Any) -> iit.PhiResult:
+        start = time.process_time()
+        result = phi(*arguments, **keywords)
+        engine[0] += time.process_time() - start
+        return result
+
+    finished(table[: 2 * POINTS], subnetworks=2)  # compiles, if need be
+    with tempfile.TemporaryDirectory() as folder, mock.patch.object(iit, "phi", timed):
+        table.to_csv(path := Path(folder, "long.csv"), index=False)
+        study = {"kind": "series", "series": path, "subnetworks": 200, "lag": [1, 2, 4]}
+        start = time.process_time()
+        run = plan_run(study, Path(folder, "run"), 10)
+        for index in tomphi.status(run).missing["phi"]:
+            tomphi.shard(run, "phi", index)
+        tomphi.aggregate(run)
+        seconds = time.process_time() - start
+    what = "the engine's share of a series study, from a CSV to its report, with the controls"
+    return as_row(what, engine[0], seconds, "17 subjects x 4 conditions x 200 sets x 3 lags")
+
+
 ROWS: dict[str, Callable[[argparse.Namespace], Row]] = {
     "long-csv": long_csv,
     "wide-array": wide_array,
+    "series-study": many_sets,
 }

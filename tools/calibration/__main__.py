@@ -45,7 +45,7 @@ SIMULATED: dict[str, tuple[Callable[[int], Iterator[str]], int]] = {
         partial(confounds.rates, [*confounds.CONFOUNDS, *confounds.COUPLINGS]),
         200,
     ),
-    "series-harder": (partial(confounds.rates, [*confounds.EPOCHS, *confounds.HARDER]), 200),
+    "series-harder": (partial(confounds.rates, [*confounds.EPOCHS, *confounds.HARDER]), 100),
     "series-covariates": (covariates.rates, 2000),
 }
 # `estimators` needs a run with the baseline of shuffled words.

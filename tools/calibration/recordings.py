@@ -52,7 +52,7 @@ def simulated(number: int, plan: Plan) -> pd.DataFrame:
     )
 
 
-def finished(series: pd.DataFrame, **keys: Any) -> tomphi.Results:
+def finished(series: pd.DataFrame | Path, **keys: Any) -> tomphi.Results:
     """A whole study, in this process and with no report."""
     with tempfile.TemporaryDirectory() as folder:
         run = plan_run({"kind": "series", "series": series, **keys}, Path(folder, "run"), 1e6)

@@ -32,7 +32,7 @@ def study_of(folder, frame=FEW, **keys):
 
 
 def run(folder, frame=FEW, report=False, **keys):
-    planned = plan_run(study_of(folder, frame, **keys), folder / "run", 0.01)
+    planned = plan_run(study_of(folder, frame, **keys), folder / "run", 0.1)
     for index in tomphi.status(planned).missing.get("phi", []):
         tomphi.shard(planned, "phi", index)
     return tomphi.aggregate(planned, with_report=report)
@@ -56,6 +56,7 @@ def planted(tmp_path_factory):
 def test_a_planted_coupling_is_found_where_it_is(planted):
     assert len(planted.samples) == 17 * 4 * 2 and planted.samples["valid"].all()
     found = planted.calibrated.query("version == '3.0'").set_index(["network", "measure"])
+    assert list(found.loc["first"].index) == ["phi", "excess", "beyond_rhythm", "beyond_mixing"]
     assert (found.loc["first", ["verdict", "highest"]] == ["difference", "awake"]).all(axis=None)
     assert (found.loc["second", "p_familywise"] > 0.05).all()
     pairs = planted.pairs.query("version == '3.0' and network == 'first' and measure == 'phi'")
@@ -67,48 +68,48 @@ def test_a_planted_coupling_is_found_where_it_is(planted):
 
 
 def test_the_answer_gives_the_strongest_case_of_the_tables(planted):
-    pairs = planted.pairs.query("version == '3.0' and network == 'first' and measure == 'phi'")
+    pairs = planted.pairs.query("network == 'first' and measure == 'beyond_mixing'")
     pair = pairs.loc[pairs["difference"].idxmin()]
-    recordings = planted.samples.query("network == 'first'")
-    phi = recordings.pivot(index="subject", columns="condition", values="phi3")
+    recordings, other = planted.samples.query("network == 'first'"), pair["condition"]
+    beyond = recordings.pivot(index="subject", columns="condition", values="beyond_mixing3")
+    means = recordings.groupby("condition")[["autocorrelation", "zero_lag"]].mean().T
     assert planted.answer.found is True and not planted.answer.warnings
     assert str(planted.answer) == (
-        "Φ (integrated information) differs between conditions in 1 of 2 networks (17 subjects, "
-        "corrected p = 0.001). In the strongest case ('first', IIT 3.0) it is "
-        f"{-pair['difference']:.2} higher in 'awake' than in {pair['condition']!r} (95% interval "
-        f"{-pair['high']:.2} to {-pair['low']:.2}; mean Φ {phi.mean(axis=None):.2}). That holds in "
-        f"{(phi['awake'] > phi[pair['condition']]).sum()} of 17 subjects. Excess Φ, which "
-        "discounts each channel's own rhythm, differs there too."
+        "Φ (integrated information) differs between conditions beyond each channel's own rhythm "
+        "and zero-lag mixing in 1 of 2 networks (17 subjects, corrected p = 0.001). So does raw Φ, "
+        "and Φ beyond rhythm alone. In the strongest case ('first', IIT 3.0) what remains is "
+        f"{-pair['difference']:.2} higher in 'awake' than in {other!r} (95% interval "
+        f"{-pair['high']:.2} to {-pair['low']:.2}; mean Φ {recordings['phi3'].mean():.2}). That "
+        f"holds in {(beyond['awake'] > beyond[other]).sum()} of 17 subjects. There, "
+        "autocorrelation is {:.2f} against {:.2f}, and zero-lag correlation {:.2f} against "
+        "{:.2f}.".format(*means[["awake", other]].to_numpy().ravel())
     )
 
 
 @pytest.mark.parametrize(
-    ("measure", "verdict", "found", "said"),
+    ("lost", "found", "said"),
     [
-        ("excess", "uncorrected only", True, "shows no clear difference: rhythm may explain it."),
-        ("excess", "not testable", True, "own rhythm, which nothing here controls for."),
-        ("phi", "uncorrected only", False, "own rhythm, does differ, in 1 network."),
-        ("phi", "too few permutations", None, "has 68 recordings of 17 subjects in 4 conditions."),
+        (["beyond_mixing"], False, "Raw Φ differs, also beyond rhythm alone: mixing may explain"),
+        (["beyond_mixing", "beyond_rhythm"], False, "Raw Φ differs, but not clearly beyond rhythm"),
+        (["beyond_mixing", "phi"], False, "Nor was raw Φ. It differs beyond rhythm alone"),
+        (["phi", "beyond_rhythm"], True, "Neither raw Φ nor Φ beyond rhythm alone clearly differs"),
+        (["phi"], True, "So does Φ beyond rhythm alone, but not clearly raw Φ"),
+        (["beyond_rhythm"], True, "So does raw Φ, but not clearly Φ beyond rhythm alone"),
     ],
 )
-def test_the_answer_follows_phi_and_keeps_its_caveat(planted, measure, verdict, found, said):
+def test_only_the_last_control_counts_and_the_answer_keeps_its_caveats(planted, lost, found, said):
     """Also where long names and unequal lengths take up its words."""
     tables = planted._tables
     tests = tables.calibrated.copy()
-    tests.loc[tests["measure"] == measure, "verdict"] = verdict
+    tests.loc[tests["measure"].isin(lost), "verdict"] = "uncorrected only"
     samples = tables.samples.assign(transitions=100 + tables.samples.index)
     long = {name: f"{'a ' * 50}{name}" for name in [*CONDITIONS, *NETWORKS]}
     frames = {"calibrated": tests, "samples": samples, "pairs": tables.pairs}
-    given = answer(replace(tables, **{name: one.replace(long) for name, one in frames.items()}))
-    assert given.found is found and given.text.endswith(said) and len(given.text.split()) <= 80
-    assert ("differs between conditions" in given.text) == bool(found)
-    assert ("Unequal lengths" in given.text) == bool(found)
-
-
-def test_excess_phi_that_goes_the_other_way_is_no_support(planted):
-    pairs = planted.pairs.copy()
-    pairs.loc[pairs["measure"] == "excess", "difference"] *= -1
-    assert "differs the opposite way" in answer(replace(planted._tables, pairs=pairs)).text
+    frames = {name: frame.replace(long) for name, frame in frames.items()}
+    given = answer(replace(tables, conditions=[long[name] for name in CONDITIONS], **frames))
+    assert given.found is found and said in given.text and len(given.text.split()) <= 80
+    assert ("differs between conditions" in given.text) == found
+    assert ("Unequal lengths" in given.text) == found
 
 
 def test_the_report_shows_every_figure(planted, chromium_page):
@@ -117,9 +118,16 @@ def test_the_report_shows_every_figure(planted, chromium_page):
     assert chromium_page.locator("h1 + #answer").count() == 1
     widths = chromium_page.eval_on_selector_all("img", "all => all.map(one => one.naturalWidth)")
     assert len(widths) == 4 and all(widths)
+    awake = planted.samples.query("network == 'first' and condition == 'awake'")
+    columns = ["phi3", "beyond_rhythm3", "beyond_mixing3", "autocorrelation", "zero_lag"]
+    cells = chromium_page.locator("#survival tbody tr").first.locator("td").all_inner_texts()
+    assert cells == ["awake", *(f"{mean:.2g}" for mean in awake[columns].mean())]
 
 
-@pytest.mark.parametrize("keys", [{}, {"nodes": 3, "standardize": True, "system": "complex"}])
+@pytest.mark.parametrize(
+    "keys",
+    [{}, {"nodes": 3, "standardize": True, "system": "complex"}, {"downsample": 2, "lag": 2}],
+)
 def test_a_recording_has_the_phi_that_it_has_alone(tmp_path, keys):
     np.testing.assert_allclose(phi_of(run(tmp_path, **keys)), alone(FEW, **keys))
 
@@ -214,6 +222,20 @@ def changed(row, column, value):
         (FEW, {"nodes": 5}, "4 channels of 'all' cannot give 5 nodes"),
         (FEW, {"conditions": ["awake", "depe"]}, "did you mean 'deep'"),
         (FEW, {"length": 999}, "the longest has 244"),
+        (FEW, {"lag": "20 ms"}, "lag: 20 ms needs the sampling rate; give it as `rate`"),
+        (FEW, {"lag": "2 ms", "rate": 100}, "2 ms is 0 time points, as one lasts 10 ms"),
+        (FEW, {"lag": [1, "soon"]}, 'lag: must be time points, or a time such as "20 ms"'),
+        (FEW, {"lag": [2, 2]}, "lag: 2 is listed twice"),
+        (FEW, {"lag": 20, "length": 20}, "20 time points are too few at lag 20"),
+        (FEW, {"downsample": [1, 200]}, "no recording has 2 transitions"),
+        (FEW, {"window": 300}, "give 0 windows of 300"),
+        (FEW, {"window_step": 3}, "needs a `window`"),
+        (FEW, {"subnetworks": 0}, 'must be "all", or from 1'),
+        (FEW, {"subnetworks": 5, "components": True}, "give one network instead"),
+        (FEW, {"covariates": ["age"]}, "no column 'age'"),
+        (FEW.assign(lag=1), {"covariates": ["lag"]}, "tomphi has a column 'lag' itself"),
+        (FEW.assign(age=None), {"covariates": ["age"]}, "'age' has no value for 's1, awake'"),
+        (FEW.assign(bis="low"), {"own_measures": ["bis"]}, "line 2, column 'bis': 'low' is not a"),
         (FEW, {"ordered": True}, "list the `conditions`"),
         (FEW.assign(condition=FEW.index // 10), {}, "25 conditions.*20 at most"),
     ],
@@ -269,7 +291,7 @@ def test_pairs_that_could_never_pass_their_correction_say_so(tmp_path):
     assert verdicts == {(35, "too few distinct shuffles"), (126, "no evidence")}  # of six pairs
     assert set(found.calibrated["verdict"]) == {"no evidence"}
     assert found.answer.found is False
-    assert "not found to differ" in str(found.answer) and "95% interval -" in str(found.answer)
+    assert "not found to differ" in str(found.answer) and "95% interval" in str(found.answer)
 
 
 def test_a_change_redoes_only_what_it_touches_and_prune_forgets_a_subject(tmp_path):

@@ -135,7 +135,7 @@ def _survival(tests: pd.DataFrame, differs: bool) -> str:
 def _other_causes(tables: Tables) -> Iterator[str]:
     causes = ["unequal lengths"] if lengths.are_unequal(tables.samples) else []
     if tables.differing:
-        causes.append(_few(tables.differing, "unused column"))
+        causes.append(f"the difference in {_few(tables.differing, 'unused column')}")
     if causes:
         yield f"{capitalized(' or '.join(causes))} may explain it."
 

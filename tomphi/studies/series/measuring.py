@@ -38,23 +38,24 @@ def _joined(parts: Sequence[Values]) -> Values:
 
 
 def of_signals(
-    signals: Series, sets: np.ndarray, lag: int, study: SeriesStudy, test_first: bool
+    signals: Series, all_sets: np.ndarray, part: slice, lag: int, study: SeriesStudy
 ) -> Values:
-    """A set's random numbers come from the binary series, so units and rounding change none."""
-    values, lengths = signals
-    on, parts = on_or_off(values, study), list[Values]()
+    """Of a `part` of the sets. Their random numbers come from the binary series, not from units."""
+    (values, lengths), sets = signals, all_sets[part]
+    on, batches = on_or_off(values, study), list[Values]()
     name = hashlib.sha256(on.tobytes()).hexdigest()
-    controls = Controls(values, lengths) if study.controls else None
+    controls = Controls(values, lengths, len(all_sets)) if study.controls else None
     for batch in in_batches(sets, len(values)):
         series = series_of(states_of(on[batch]), lengths, sets.shape[1], lag)
         identities = [(name, study.seed, channels) for channels in batch.tolist()]
-        part = _measured(Networks(series, study, identities), study, test_first and not parts)
+        is_first = not part.start and not batches
+        measured = _measured(Networks(series, study, identities), study, is_first)
         if controls:
             keys = [streams.stream("controls", *identity) for identity in identities]
             beyond = controls.beyond(batch, keys, lag, study.controlled_version, study)
-            part |= zip([one.column for one in outcomes.controls(study)], beyond, strict=True)
-        parts.append(part)
+            measured |= zip([one.column for one in outcomes.controls(study)], beyond, strict=True)
+        batches.append(measured)
     if not controls:
-        return _joined(parts)
+        return _joined(batches)
     correlated = correlations(values, lengths, sets, lag)
-    return _joined(parts) | dict(zip(outcomes.CORRELATIONS, correlated, strict=True))
+    return _joined(batches) | dict(zip(outcomes.CORRELATIONS, correlated, strict=True))

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from math import comb
 
-from tomphi.measures.controls import SURROGATES
+from tomphi.measures.controls import SURROGATES, mixed_surrogates
 from tomphi.network.scales import worded
 from tomphi.reporting import methods, verdicts
 from tomphi.studies.series import outcomes
@@ -52,13 +52,14 @@ def _networks(tables: Tables) -> Iterator[str]:
         yield f"At a sampling rate of {tables.rate:g} Hz, that was {lags}."
     yield from methods.measures(study)
     if study.controls:
+        copies = " or ".join(map(str, sorted(set(map(mixed_surrogates, sets)))))
         yield (
             "For the controls, spikes and slow drift were removed, and each channel was turned "
             "into normal scores and binarised at its median. Φ beyond rhythm was Φ of those "
             f"channels under IIT {study.controlled_version}, less the mean Φ of {SURROGATES} "
             "surrogates in which each channel's cosine coefficients had random signs. Φ beyond "
-            "rhythm and mixing, the main outcome, was the same with surrogates that were made of "
-            "the sources of an instantaneous unmixing, and then mixed again."
+            f"rhythm and mixing, the main outcome, was the same with {copies} surrogates that were "
+            "made so of the sources of an instantaneous unmixing, and then mixed again."
         )
     if study.window:
         yield f"Φ was also computed in sliding windows of {worded(study.window)}, and not tested."

@@ -1,6 +1,6 @@
 """What a series study tests. Each control has its own correction, and the rest share one."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
@@ -50,7 +50,7 @@ def levels(study: SeriesStudy) -> list[Outcome]:
     raw = raw_phi(study)
     if study.controls:
         raw = [outcome for outcome in raw if outcome.version == study.controlled_version]
-    return [*raw, *controls(study)]
+    return [*(replace(outcome, label="raw Φ") for outcome in raw), *controls(study)]
 
 
 def _of_user(study: SeriesStudy) -> list[Outcome]:

@@ -24,7 +24,6 @@ if TYPE_CHECKING:
 PHI = "phi"
 IN_EVERY_KEY = {"versions", "system", "surrogates", "seed"}  # even at their defaults
 IN_THE_SCALE = {"lag", "downsample", "rate", "window", "window_step"}
-CONTROLLED = 7  # the networks that the controls add to each set
 SECONDS_A_VALUE = 4e-8  # to make one time point of one node, and count it
 
 
@@ -57,6 +56,8 @@ def _seconds(study: SeriesStudy, versions: Sequence[str], nodes: int, points: in
 
 def tasks_of(sample: Sample, data: Data, study: SeriesStudy, version: int) -> Iterator[SeriesTask]:
     """In the order of the sample's sets. A key is of its series and all that decides its values."""
+    from tomphi.measures.controls import SURROGATES, mixed_surrogates
+
     states, nodes = sample["states"], sample["nodes"]
     lag, points = sample["lag"], sample["time_points"]
     task = partial(SeriesTask, states=states, nodes=nodes, lag=lag)
@@ -70,7 +71,8 @@ def tasks_of(sample: Sample, data: Data, study: SeriesStudy, version: int) -> It
         yield binary
         return
     if study.controls:
-        per_set += CONTROLLED * _seconds(study, [study.controlled_version], nodes, points)
+        networks = 1 + SURROGATES + mixed_surrogates(sample["sets"])
+        per_set += networks * _seconds(study, [study.controlled_version], nodes, points)
     scale = scale_of(sample, data, study)
     windows = len(scale.windows(points))
     deciding = [states, nodes, _deciding(study, lag, binary=False)]
@@ -124,11 +126,11 @@ def _compute(run: Run, shard: Shard[SeriesTask], out: "h5py.File", resources: Re
         states, nodes, lag = task["states"], task["nodes"], task.get("lag", study.lag)
         if "signals" in task:
             signals, (count, first, last) = read_pack(task["signals"])[states], task["sets"]
-            sets = channel_sets(signals[0].shape[1], nodes, count, study.seed)[first:last]
+            sets = channel_sets(signals[0].shape[1], nodes, count, study.seed)
             if "windows" in task:
-                values = phi_over_time(*signals, sets, Scale(**task["windows"]), study)
+                values = phi_over_time(*signals, sets[first:last], Scale(**task["windows"]), study)
             else:
-                values = measuring.of_signals(signals, sets, lag, study, test_first=not first)
+                values = measuring.of_signals(signals, sets, slice(first, last), lag, study)
         else:
             stored = read_binary(task["pack"])[states] if "pack" in task else read_binary(states)
             values = measuring.of_binary(stored, nodes, lag, study)

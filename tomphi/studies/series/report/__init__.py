@@ -4,6 +4,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from tomphi.measures.catalog import PHI
 from tomphi.reporting import methods, nulls
 from tomphi.reporting.page import Catalog, Drawing, Gallery, write_page
 from tomphi.reporting.style import styled
@@ -66,8 +67,9 @@ def _survival(tables: Tables) -> dict[str, Any] | None:
     there = findings.at_scale(tests, case).set_index(["measure", "version"])
     columns = [*(level.column for level in levels), *outcomes.CORRELATIONS]
     return {
-        "where": f"the network {case['network']}, at {tables.scale_name(case)}",
-        "version": study.controlled_version,
+        "where": findings.name_of(
+            case | {"measure": PHI.name, "version": study.controlled_version}, tables
+        ),
         "means": findings.condition_means(tables, case, columns).reset_index().to_numpy().tolist(),
         "tests": [there.loc[level.name, level.version] for level in levels],
     }
@@ -94,7 +96,7 @@ def write_report(tables: Tables, folder: Path) -> Path:
         missing=tables.missing,
         notices=tables.notices,
         answer=answer(tables).text,
-        details=findings.details(tables),
+        details=[findings.headline(tables), *findings.details(tables)],
         design=findings.design(samples, tables.study) if table is not None else [],
         contents=findings.contents(samples, tables.conditions, named=False),
         notes=tables.notes,

@@ -68,8 +68,11 @@ def conditions(tables: Tables, case: Any) -> Figure:
     recordings = at_scale(tables.samples[tables.samples["valid"]], case)
     shown, across = outcomes.drawn(tables.study), max(2, len(tables.study.versions))
     figure, grid = panels(len(shown), min(9, 4.5 * len(shown)), 2.8, 2.8, across)
-    tests = [] if tables.calibrated is None else at_scale(tables.calibrated, case).itertuples()
-    by_outcome = {(test.measure, test.version): test for test in tests}
+    by_outcome = {}
+    if (tests := tables.calibrated) is not None:
+        of_user = tests[tests["measure"].isin(tables.study.own_measures)]
+        here = pd.concat([at_scale(tests, case), of_user])
+        by_outcome = {(test.measure, test.version): test for test in here.itertuples()}
     for axes, outcome in zip(grid, shown, strict=True):
         _by_condition(axes, recordings, outcome.column, tables.conditions)
         axes.set(title=_title(outcome), ylabel=shorten(outcome.label))
@@ -105,7 +108,7 @@ def scales(tables: Tables, network: str) -> Figure:
         axes.axhline(0, color="k", linestyle=":", linewidth=0.8)
         names = [scale.name(tables.rate).replace(", downsampled by ", ", ÷") for scale in ordered]
         axes.set_xticks(range(len(names)), names, rotation=45, ha="right", size=8)
-        axes.set(title=f"{level.label}, {_title(level)}", ylabel="difference")
+        axes.set(title=level.label, ylabel=f"difference, {_title(level)}")
     _legend(figure, grid[0])
     return figure
 
