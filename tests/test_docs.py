@@ -9,7 +9,7 @@ from tomphi.runs.kinds import load_study
 from tomphi.settings.models import ModelSpec
 from tomphi.studies.mindreading.settings import MindreadingStudy
 from tomphi.studies.phi.settings import PhiStudy, paper_layers
-from tomphi.studies.series import inputs
+from tomphi.studies.series import stored
 from tomphi.studies.series.settings import SeriesStudy
 
 
@@ -26,7 +26,7 @@ def test_every_key_and_reason_is_documented():
 
 
 def test_every_key_and_reason_of_a_series_study_is_documented():
-    names = [*SeriesStudy.model_fields, *inputs.REASONS]
+    names = [*SeriesStudy.model_fields, *stored.REASONS]
     assert [n for n in names if not re.search(rf"`\[?{n}\]?`", page("series-study"))] == []
 
 

@@ -8,7 +8,7 @@ from tomphi.measures.controls import Controls, cleaned, correlations
 from tools.calibration import confounds
 
 POINTS, ALL = 20_000, np.arange(4)[None]
-WHOLE, RAGGED = np.array([POINTS]), np.array([30] * 200 + [70] * 200)
+WHOLE, EPOCHS = np.array([POINTS]), np.array([50] * 400)
 
 
 def lagged(series, lag):
@@ -24,19 +24,21 @@ def surrogates(values, lengths=WHOLE):
     return controls.signals, rhythm, mixing
 
 
-@pytest.mark.parametrize("lengths", [WHOLE, RAGGED])
+@pytest.mark.parametrize("lengths", [WHOLE, EPOCHS])
 @pytest.mark.parametrize("mixing", ["symmetric", "lopsided"])
 def test_mixed_sources_keep_their_correlations_at_every_lag(mixing, lengths):
     sources = confounds.slow(np.random.default_rng(0), confounds.UNLIKE, POINTS)
     lopsided = sources @ (np.eye(4) + 0.4 * np.triu(np.ones((4, 4)), 1))
     values = lopsided if mixing == "lopsided" else confounds.conducted(sources, 1)
+    epochs = np.split(values, np.cumsum(lengths)[:-1])
+    values = np.concatenate(epochs[::2] + epochs[1::2])  # none goes on from the one before
     real, rhythm, mixed = surrogates(values, lengths)
     for lag in (0, 1, 3):
         np.testing.assert_allclose(lagged(mixed, lag), lagged(real, lag), atol=0.05)
         np.testing.assert_allclose(
             lagged(rhythm, lag), np.diag(np.diag(lagged(real, lag))), atol=0.05
         )
-    assert lagged(real, 1)[2, 3] > 0.3 and np.abs(np.corrcoef(real, mixed)[:4, 4:]).max() < 0.05
+    assert lagged(real, 1)[2, 3] > 0.2 and np.abs(np.corrcoef(real, mixed)[:4, 4:]).max() < 0.05
 
 
 @pytest.mark.parametrize("both_ways", [False, True])

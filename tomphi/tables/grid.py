@@ -77,8 +77,8 @@ class Grid:
             found[at] = None
         return list(found)
 
-    def texts(self, column: int) -> list[str]:
-        cells = self.columns[column]
+    def texts(self, column: int, most: int | None = None) -> list[str]:
+        cells = self.columns[column][:most]
         return [f"{one:.15g}" for one in cells] if isinstance(cells, np.ndarray) else list(cells)
 
     def last_row(self) -> tuple[int, Sequence[str | float]]:

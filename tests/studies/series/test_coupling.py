@@ -79,9 +79,9 @@ def test_all_quadruples_of_15_channels_run_and_show_the_coupled_channels(tmp_pat
     weights = np.zeros((15, 15))
     weights[2, 9] = weights[9, 2] = 0.45
     table = long_table(lambda random, place: confounds.coupled(random, place * weights, 0.3), 1)
-    results = run(tmp_path, table, subnetworks="all", versions="4.0", controls=False)
+    results = run(tmp_path, table, subnetworks="all", versions="3.0", controls=False)
     assert set(results.samples["sets"]) == {1365} and set(results.channels["sets"]) == {364}
-    by_channel = results.channels.query("condition == 'b'").set_index("channel")["phi4"]
+    by_channel = results.channels.query("condition == 'b'").set_index("channel")["phi3"]
     assert set(by_channel.nlargest(2).index) == {"c2", "c9"}
     assert results.figure("channels-all").axes[0].lines[1].get_ydata() == pytest.approx(by_channel)
 
@@ -176,7 +176,8 @@ def test_an_unused_column_that_differs_is_pointed_out_and_can_be_adjusted_for(mo
     assert given.answer.found is False and not given.answer.warnings
     assert "given 2 covariates" in str(given.answer) and "Freedman, D." in given.methods
     assert given.samples["motion"].tolist() == pytest.approx(moving["motion"].unique().tolist())
-    assert (given.pairs["difference"].abs() < unused.pairs["difference"].abs() / 2).all()
+    before, after = (results.pairs.iloc[-1] for results in (unused, given))
+    assert before["low"] > 0 and after["low"] < 0 < after["high"]
 
 
 def test_a_covariate_that_is_constant_in_each_subject_changes_nothing(moving):

@@ -19,6 +19,7 @@ from tomphi.studies.series import columns
 from tomphi.studies.series.settings import SeriesStudy
 from tomphi.tables import epochs, signals
 from tomphi.tables.grid import FileOptions, Grid
+from tomphi.tables.large import FIRST_ROWS
 from tomphi.tables.matrix import (
     Choice,
     Matrix,
@@ -177,7 +178,7 @@ def _further(
 ) -> dict[str, np.ndarray]:
     """The columns at these `places`, and those `others` that are dropped or like labels."""
     dropped = choice.positions(grid, "drop")
-    unused = [at for at in others if at in dropped or _like_labels(grid.texts(at))]
+    unused = [at for at in others if at in dropped or _like_labels(grid.texts(at, FIRST_ROWS))]
     unused = [at for at in unused if not is_named_as_counter(grid, at, first=not at)]
     if len(unused) * (grid.last_row()[0] + 1) <= MOST_UNUSED_CELLS:
         places = {grid.names[at]: at for at in unused} | places
