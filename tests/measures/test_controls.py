@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from tomphi.measures.controls import Controls, cleaned, correlations
+from tomphi.measures.controls import Controls, cleaned, correlations, mixing_and_sources
+from tomphi.network.method import Method
 from tools.calibration import confounds
 
 POINTS, ALL = 20_000, np.arange(4)[None]
@@ -18,17 +19,18 @@ def lagged(series, lag):
 
 def surrogates(values, lengths=WHOLE):
     controls = Controls(values, lengths)
-    rhythm, mixing = (
-        controls.surrogates(ALL, [np.uint64(1)], mixed)[0, 0] for mixed in (False, True)
-    )
-    return controls.signals, rhythm, mixing
+    channels, keys = controls.signals[ALL], [np.uint64(1)]
+    mixing, sources = mixing_and_sources(channels, lengths)
+    np.testing.assert_allclose(mixing @ sources, channels, atol=1e-6)
+    rhythm, mixed = controls.shifted(channels, keys), mixing @ controls.shifted(sources, keys)
+    return channels[0], rhythm[0, 0], mixed[0, 0]
 
 
 @pytest.mark.parametrize("lengths", [WHOLE, EPOCHS])
 @pytest.mark.parametrize("mixing", ["symmetric", "lopsided"])
 def test_mixed_sources_keep_their_correlations_at_every_lag(mixing, lengths):
     sources = confounds.slow(np.random.default_rng(0), confounds.UNLIKE, POINTS)
-    lopsided = sources @ (np.eye(4) + 0.4 * np.triu(np.ones((4, 4)), 1))
+    lopsided = sources @ (np.eye(4) + 0.5 * np.triu(np.ones((4, 4)), 1))
     values = lopsided if mixing == "lopsided" else confounds.conducted(sources, 1)
     epochs = np.split(values, np.cumsum(lengths)[:-1])
     values = np.concatenate(epochs[::2] + epochs[1::2])  # none goes on from the one before
@@ -70,8 +72,28 @@ def test_each_epoch_loses_its_own_offset():
 def test_a_set_has_the_same_surrogates_in_any_batch():
     controls = Controls(confounds.plain(np.random.default_rng(0), 5), np.array([200, 45]))
     sets, keys = np.array([[0, 1, 2], [1, 3, 4]]), np.array([5, 6], np.uint64)
-    together, alone = (controls.surrogates(sets[first:], keys[first:], True) for first in (0, 1))
+    together, alone = (controls.beyond(sets[at:], keys[at:], 1, "3.0", Method()) for at in (0, 1))
     np.testing.assert_allclose(together[:, 1:], alone, atol=1e-9)
+
+
+def test_a_surrogate_takes_only_steps_that_an_epoch_of_its_length_took():
+    lengths = np.array([5, 2, 9, 5, 5])
+    controls = Controls(confounds.noise(np.random.default_rng(0), 4, lengths.sum()), lengths)
+    times = controls.shifted(np.tile(np.arange(lengths.sum()), (1, 4, 1)), [np.uint64(1)])
+    epoch = np.repeat(range(5), lengths)
+    assert (lengths[epoch[times]] == lengths[epoch]).all() and (epoch[times] != epoch).any()
+    within = np.diff(epoch) == 0
+    assert (np.abs(np.diff(times))[..., within] == 1).all()
+    assert not np.diff(epoch[times])[..., within].any()
+
+
+@pytest.mark.parametrize("name", ["rare events against noise", "sawtooth waves against noise"])
+def test_the_shape_of_a_channels_own_waves_is_little_excess(name):
+    random, lengths, excess = np.random.default_rng(1), np.array([confounds.POINTS]), []
+    for key in np.arange(40, dtype=np.uint64):
+        controls = Controls(confounds.HARDER[name](random, 1), lengths, sets=10)
+        excess.append(controls.beyond(ALL, [key], 1, "3.0", Method()))
+    assert np.abs(np.mean(excess, axis=0)).max() < 0.05  # random phases give 0.13 or more
 
 
 def test_a_copy_of_a_channel_gives_finite_surrogates():

@@ -1,12 +1,12 @@
 """Φ beyond what a recording would have with no coupling: docs/series-study.md has the reasons.
 
-A channel is a sum of cosines. Giving each cosine a random sign keeps the channel's spectrum, and
-loses its timing against the others. Unlike random phases, it does not join a series' end to its
-start, a jump that would make a slow series' surrogates rougher than itself.
+A surrogate shifts each channel in time, which keeps its rhythm and loses its timing against the
+others. Random phases would also lose the shape of its waves, and that alone changes Φ. A shifted
+series turns back at its end: a jump to its start would make a slow series rougher than it is.
 """
 
-from collections.abc import Callable, Sequence
-from math import ceil
+from collections.abc import Sequence
+from math import ceil, prod
 
 import numpy as np
 from scipy import fft, ndimage, signal, special, stats
@@ -66,42 +66,34 @@ def _roots(series: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return axes * roots @ axes.mT, axes / roots @ axes.mT
 
 
-def _lopsided(mixing: np.ndarray, sources: np.ndarray, memory: np.ndarray) -> np.ndarray:
+def _lopsided(mixing: np.ndarray, sources: np.ndarray) -> np.ndarray:
     """The rotation of white `sources` that frees them most of lagged correlation, within a limit.
 
     A source may leak into another's channel more than that one leaks back. If both leaks have one
     sign, the two sources are turned by half the arcsine of the channels' correlation at most.
     Without that limit, any coupling that goes equally both ways would pass for mixing.
     """
-    lagged = sources * memory @ sources.mT
+    lagged = sources[..., 1:] @ sources[..., :-1].mT
     own = np.diagonal(lagged, axis1=-2, axis2=-1)
     apart = own[..., :, None] - own[..., None, :]
-    angles = np.arctan2(2 * lagged * np.sign(apart), np.abs(apart)) / 2
+    angles = np.arctan2((lagged + lagged.mT) * np.sign(apart), np.abs(apart)) / 2
     rows = mixing / np.linalg.norm(mixing, axis=-1, keepdims=True)
     limit = np.arcsin(np.abs(rows @ rows.mT).clip(max=1)) / 2
     half, identity = angles.clip(-limit, limit) / 2, np.eye(mixing.shape[-1])
     return np.linalg.solve(identity - half, identity + half)  # Cayley's transform
 
 
-def remixed(weights: np.ndarray, memory: np.ndarray, signs: np.ndarray) -> np.ndarray:
-    """Surrogates of uncoupled sources, mixed as the channels are.
-
-    Args:
-        weights: (sets, nodes, time), of the channels' cosines.
-        memory: (time,), each cosine's autocorrelation at lag 1.
-        signs: (surrogates, sets, nodes, time), which is also the result's shape.
-    """
+def mixing_and_sources(channels: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """(sets, nodes, nodes) and (sets, nodes, time), whose product is the channels."""
     # The mixing is read from what is new at each step. Read from the levels of slow channels, it
     # would be mostly chance, and Φ of the surrogates would depend on how slow they are.
-    power = (weights**2).sum(axis=-2, keepdims=True)
-    slow = (power @ memory / np.maximum(power.sum(axis=-1), 1e-9))[..., None]
-    gain = np.sqrt((1 + slow**2 - 2 * slow * memory).clip(min=1e-12))
-    news = weights * gain
+    within = np.diff(np.repeat(np.arange(len(lengths)), lengths)) == 0
+    before, after = channels[..., :-1] * within, channels[..., 1:] * within
+    carried, total = ((before * then).sum(axis=(1, 2), keepdims=True) for then in (after, before))
+    news = after - before * carried / np.maximum(total, 1e-9)
     mixing, unmixing = _roots(news)
-    sources = unmixing @ news
-    turn = _lopsided(mixing, sources, memory)
-    copies = turn @ sources * signs
-    return np.asarray(mixing @ turn.mT @ _roots(copies)[1] @ copies / gain)
+    turn = _lopsided(mixing, unmixing @ news)
+    return mixing @ turn.mT, turn @ unmixing @ channels
 
 
 class Controls:
@@ -111,31 +103,24 @@ class Controls:
         self.rounds = mixed_surrogates(sets) // SURROGATES
         self.lengths, self._epochs = lengths, _epochs_by_length(lengths)
         self.signals = cleaned(values, lengths)
-        self.weights = self._by_epoch(fft.dct, self.signals)
-        self.memory = np.empty(len(values))
-        for times in self._epochs:
-            self.memory[times] = np.cos(np.pi * np.arange(times.shape[1]) / times.shape[1])
 
-    def _by_epoch(self, transform: Callable[..., np.ndarray], series: np.ndarray) -> np.ndarray:
-        if len(self.lengths) == 1:
-            return transform(series, norm="ortho")
-        result = np.empty_like(series)
-        for times in self._epochs:
-            result[..., times] = transform(series[..., times], norm="ortho")
-        return result
+    def shifted(self, series: np.ndarray, keys: Sequence[np.uint64]) -> np.ndarray:
+        """(SURROGATES, sets, nodes, time), of (sets, nodes, time). Each set has a random stream.
 
-    def surrogates(self, sets: np.ndarray, keys: Sequence[np.uint64], mixed: bool) -> np.ndarray:
-        """(SURROGATES, sets, nodes, time): with the channels' rhythms, and if `mixed` their mixing.
-
-        `keys` has the random stream of each set of channels.
+        Each epoch is shifted on its own, and those of one length also change places.
         """
-        weights = self.weights[sets]
-        count = SURROGATES * weights[0].size
-        words = np.array([streams.numbers(key, -(-count // 64)) for key in keys], "<u8")
-        bits = np.unpackbits(words.view(np.uint8), axis=1, count=count).astype(np.int8)
-        signs = (1 - 2 * bits).reshape(len(sets), SURROGATES, *weights.shape[1:]).swapaxes(0, 1)
-        copies = remixed(weights, self.memory, signs) if mixed else weights * signs
-        return self._by_epoch(fft.idct, copies)
+        shape = SURROGATES, series.shape[1], len(self.lengths), 2
+        numbers = np.array([streams.numbers(key, prod(shape)).reshape(shape) for key in keys])
+        draws = (numbers >> np.uint64(32)).astype(np.int64).swapaxes(0, 1)
+        order = np.empty((SURROGATES, *series.shape), np.int64)
+        for times in self._epochs:
+            count, length = times.shape
+            own, draws = draws[..., :count, :], draws[..., count:, :]
+            epochs = (np.arange(count)[:, None] + own[..., :1, :1]) % count
+            there_and_back = 2 * length - 2
+            steps = (np.arange(length) + own[..., 1:]) % there_and_back
+            order[..., times] = times[epochs, np.minimum(steps, there_and_back - steps)]
+        return np.take_along_axis(series[None], order, axis=-1)
 
     def beyond(
         self, sets: np.ndarray, keys: Sequence[np.uint64], lag: int, version: str, method: Method
@@ -149,10 +134,12 @@ class Controls:
             networks = Networks(series_of(states, self.lengths, sets.shape[1], lag), method)
             return networks.mean_phi(version).phi.reshape(series.shape[:-2])
 
+        channels = self.signals[sets]
+        mixing, sources = mixing_and_sources(channels, self.lengths)
         by_round = np.array([streams.numbers(key, self.rounds) for key in keys]).T
-        rhythm = phi(self.surrogates(sets, by_round[0], mixed=False))
-        mixing = np.concatenate([phi(self.surrogates(sets, own, mixed=True)) for own in by_round])
-        return np.asarray(phi(self.signals[sets]) - [rhythm.mean(axis=0), mixing.mean(axis=0)])
+        rhythm = phi(self.shifted(channels, by_round[0]))
+        mixed = np.concatenate([phi(mixing @ self.shifted(sources, own)) for own in by_round])
+        return np.asarray(phi(channels) - [rhythm.mean(axis=0), mixed.mean(axis=0)])
 
 
 def correlations(

@@ -89,6 +89,12 @@ def delayed(random: Random, condition: int) -> np.ndarray:
     return plain(random) + 0.7 * condition * np.array([source[k : k + POINTS] for k in range(4)]).T
 
 
+def sawtooth(random: Random) -> np.ndarray:
+    """At 100 Hz, about 8 Hz. Each channel's phase wanders on its own."""
+    phase = random.uniform(0, 2 * np.pi, 4) + np.cumsum(0.5 + 0.3 * noise(random), axis=0)
+    return np.asarray(signal.sawtooth(phase) + 0.3 * noise(random))
+
+
 CONFOUNDS: dict[str, Recording] = {
     "autocorrelation, 0.6 against 0.75": lambda r, c: slow(r, [(0.6, 0.75)[c]] * 4),
     "spectrum, alpha against delta": rhythm,
@@ -114,6 +120,8 @@ HARDER: dict[str, Recording] = {
     "mixing, under sensor noise": lambda r, c: conducted(plain(r), c) + noise(r) / 2,
     "mixing, filtered to 1–20 Hz": lambda r, c: filtered(conducted(plain(r), c), (1, 20)),
     "filter, 1–30 against 8–13 Hz": lambda r, c: filtered(plain(r), ((1, 30), (8, 13))[c]),
+    "sawtooth waves against noise": lambda r, c: sawtooth(r) if c else plain(r),
+    "rare events against noise": lambda r, c: r.poisson(0.05, (POINTS, 4)) if c else plain(r),
     "a shared source, with delays": delayed,
     "6 channels: spectrum": partial(rhythm, channels=6),
     "6 channels: mixing": lambda r, c: conducted(plain(r, 6), c, 6),

@@ -57,7 +57,7 @@ def _networks(tables: Tables) -> Iterator[str]:
             "For the controls, spikes and slow drift were removed, and each channel was turned "
             "into normal scores and binarised at its median. Φ beyond rhythm was Φ of those "
             f"channels under IIT {study.controlled_version}, less the mean Φ of {SURROGATES} "
-            "surrogates in which each channel's cosine coefficients had random signs. Φ beyond "
+            "surrogates in which each channel was shifted in time at random. Φ beyond "
             f"rhythm and mixing, the main outcome, was the same with {copies} surrogates that were "
             "made so of the sources of an instantaneous unmixing, and then mixed again."
         )
