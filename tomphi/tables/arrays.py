@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from tomphi.errors import InputError
-from tomphi.tables.files import check_unpacked_size
+from tomphi.tables.files import check_unpacked_size, reading
 from tomphi.tables.text import listing
 
 MAX_VALUES = 10**8
@@ -31,20 +31,10 @@ def check_size(count: int, title: object) -> None:
 
 def read_array(data: bytes, path: Path, name: str | None = None) -> np.ndarray:
     """Of a file with several variables, the one of this name, or its only matrix."""
-    with _reading(path):
+    with reading(path, "array of numbers"):
         if data.startswith(b"\x93NUMPY"):
             return np.asarray(np.load(io.BytesIO(data), allow_pickle=False))
         return (_of_npz if data.startswith(b"PK") else _of_mat)(data, path, name)
-
-
-@contextmanager
-def _reading(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except InputError:
-        raise
-    except Exception as error:  # none of these libraries has one class for a damaged file
-        raise InputError(f"{path}: not a readable array of numbers ({error})") from None
 
 
 def _of_npz(data: bytes, path: Path, name: str | None) -> np.ndarray:
@@ -76,7 +66,7 @@ def read_cells(data: bytes, path: Path, name: str | None) -> dict[tuple[int, int
     """The matrices of a MATLAB cell array, by row and column from 1. Empty cells are left out."""
     from pymatreader import read_mat, whosmat
 
-    with _reading(path), _on_disk(data) as copy:
+    with reading(path, "array of numbers"), _on_disk(data) as copy:
         shapes = {key: shape for key, shape, kind in whosmat(copy) if kind == "cell"}
         names = [key for key, shape in shapes.items() if len(shape) == 2 and min(shape) > 1]
         if not (name in names or (name is None and len(names) == 1)):

@@ -98,6 +98,17 @@ def read_bytes(path: Path) -> bytes:
     return data
 
 
+@contextmanager
+def reading(path: Path, kind: str) -> Iterator[None]:
+    """Around a library's reader, which has no one class of error for a damaged file."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(f"{path}: not a readable {kind} ({error})") from None
+
+
 def optional_library(name: str, extra: str, path: Path) -> Any:
     """The module that reading this file takes, or a message that names tomphi's extra."""
     try:

@@ -1,8 +1,6 @@
 """EEG, MEG and fMRI in the field's own formats, which MNE and nibabel read."""
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,7 +9,7 @@ import numpy as np
 
 from tomphi.errors import InputError
 from tomphi.tables.arrays import check_size
-from tomphi.tables.files import optional_library
+from tomphi.tables.files import optional_library, reading
 from tomphi.tables.grid import Grid, of_array, of_epochs
 
 MNE_SUFFIXES = (".edf", ".bdf", ".set", ".fif", ".fif.gz", ".vhdr")
@@ -38,24 +36,14 @@ def read_recording(source: Any, title: str) -> Grid:
         return _of_mne(source, title)
     if source.name.lower().endswith(PARCELS_SUFFIX):
         nibabel = optional_library("nibabel", "cifti", source)
-        with _reading(source):
+        with reading(source, "recording"):
             return _of_parcels(nibabel.load(source), title)
     mne = optional_library("mne", "mne", source)
-    with _reading(source), mne.use_log_level("error"):
+    with reading(source, "recording"), mne.use_log_level("error"):
         recording = _open(mne, source)
         grid = _of_mne(recording, title)
     parts = [*getattr(recording, "filenames", ()), *map(source.with_suffix, (".vmrk", ".fdt"))]
     return replace(grid, files=[part for part in map(Path, parts) if part.is_file()])
-
-
-@contextmanager
-def _reading(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except InputError:
-        raise
-    except Exception as error:  # neither library has one class for a damaged file
-        raise InputError(f"{path}: not a readable recording ({error})") from None
 
 
 def _open(mne: Any, path: Path) -> Any:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from tomphi.errors import InputError
 from tomphi.tables.arrays import check_size
-from tomphi.tables.files import optional_library
+from tomphi.tables.files import optional_library, reading
 
 BEGINNING = b"PAR1\x15"
 
@@ -15,14 +15,10 @@ BEGINNING = b"PAR1\x15"
 def read_parquet(data: bytes, path: Path) -> pd.DataFrame:
     """An index that pandas saved under a name becomes a column."""
     parquet = optional_library("pyarrow.parquet", "parquet", path)
-    try:
+    with reading(path, "Parquet file"):
         file = parquet.ParquetFile(io.BytesIO(data))
         check_size(file.metadata.num_rows * file.metadata.num_columns, path)
         frame = file.read().to_pandas()
-    except InputError:
-        raise
-    except Exception as error:  # pyarrow has no one class for a damaged file
-        raise InputError(f"{path}: not a readable Parquet file ({error})") from None
     if frame.empty:
         raise InputError(f"{path}: has no rows")
     names = [name for name in frame.index.names if name is not None and name not in frame]

@@ -12,7 +12,7 @@ from xml.etree import ElementTree
 from python_calamine import CalamineSheet, CalamineWorkbook
 
 from tomphi.errors import InputError
-from tomphi.tables.files import check_unpacked_size
+from tomphi.tables.files import check_unpacked_size, reading
 from tomphi.tables.text import listing
 
 MAX_CELLS = 50_000_000
@@ -21,7 +21,7 @@ Rows = dict[int, list[Any]]  # those that hold something, by their numbers
 
 def read_workbook(data: bytes, path: Path) -> Iterator[tuple[str, Rows, int]]:
     """Each sheet's name, its rows, and how many of them are hidden."""
-    try:
+    with reading(path, ".xlsx workbook"):
         archive = zipfile.ZipFile(io.BytesIO(data))
         check_unpacked_size(archive, path)
         if "[Content_Types].xml" not in (names := archive.namelist()):
@@ -37,10 +37,6 @@ def read_workbook(data: bytes, path: Path) -> Iterator[tuple[str, Rows, int]]:
             rows = _rows(sheet)
             hidden = _restore(rows, ElementTree.fromstring(archive.read(part)))
             yield name, rows, hidden
-    except InputError:
-        raise
-    except Exception as error:  # these libraries have no one class for a damaged file
-        raise InputError(f"{path}: not a readable .xlsx workbook ({error})") from None
 
 
 def _rows(sheet: CalamineSheet) -> Rows:
