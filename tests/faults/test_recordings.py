@@ -26,7 +26,8 @@ def test_subjects_under_another_heading_are_never_taken_for_one(case):
         tomphi.check("s.toml")
     append("s.toml", '[columns]\nsubject = "ID"')
     found = run().calibrated
-    assert found.equals(run("right.toml").calibrated) and found["p_familywise"].min() == 0.333
+    assert found.equals(run("right.toml").calibrated)
+    assert found.query("measure == 'phi'")["p_familywise"].min() == 0.333
 
 
 HIDDEN = {

@@ -36,6 +36,10 @@ ANOTHER = {
     "nodes": 3,
     "standardize": True,
     "lag": 2,
+    "rate": 50,
+    "downsample": 2,
+    "window": 80,
+    "window_step": 30,
     "signs": "flipped",
     "method": "pooled",
     "subnetworks": 3,
@@ -59,7 +63,9 @@ def test_shards_have_the_names_that_the_last_release_gave_them():
     pooled = Recipe(method="pooled", threshold="median", system="complex")
     assert digest(pooled.identity()) == "cbb9c23e77c9ac969d5b65e4"
     study = tomphi.load_study({"kind": "series", "series": ".", "surrogates": 2, "nodes": 3})
-    assert stage.key_of("states", 3, study, 1) == "6ff626e3e6229a571ce32d50"
+    sample = {"states": "states", "nodes": 3, "lag": 1, "time_points": 99, "epochs": 1}
+    (task,) = stage.tasks_of(sample, {"signals": {}, "packs": {}}, study, 1)
+    assert task["key"] == "6ff626e3e6229a571ce32d50"
 
 
 @pytest.mark.parametrize("name", SamplingMethod.options())
@@ -69,13 +75,18 @@ def test_an_option_renames_a_phi_studys_shards_and_reaches_them(name):
     assert getattr(Recipe.from_identity(recipe.identity(), []), name) == ANOTHER[name]
 
 
+@pytest.mark.parametrize("controls", [False, True])  # with which a run keeps signals
 @pytest.mark.parametrize("name", sorted(RecordingMethod.options().keys() - {"engine"}))
-def test_an_option_gives_a_series_study_what_it_gives_series_phi(name, tmp_path):
-    options = {"nodes": 2, name: ANOTHER[name]}
+def test_an_option_gives_a_series_study_what_it_gives_series_phi(name, controls, tmp_path):
+    first = {"nodes": 2, "window": 100} if name.startswith("window") else {"nodes": 2}
+    options, keys = first | {name: ANOTHER[name]}, {"components": True, "controls": controls}
     frame = recordings.FEW.query("subject == 's1' and condition == 'awake'")
-    recordings.run(tmp_path, frame, nodes=2)  # whose shards must not be taken for the new ones
-    (row,) = recordings.run(tmp_path, frame, **options).samples.to_dict("records")
-    default, alone = (series.phi(frame[recordings.CHANNELS], **o) for o in ({"nodes": 2}, options))
+    recordings.run(tmp_path, frame, **first, **keys)  # whose shards must not pass for the new ones
+    results = recordings.run(tmp_path, frame, **options, **keys)
+    (row,) = results.samples.to_dict("records")
+    default, alone = (series.phi(frame[recordings.CHANNELS], **o) for o in (first, options))
+    if "window" in first:
+        pd.testing.assert_frame_equal(results.windows[list(alone.windows)], alone.windows)
     assert alone.plain() != default.plain()
     assert {c for c in row if re.fullmatch(r"phi\d|excess\d", c)} == {
         *(f"phi{version[0]}" for version in alone.versions),
@@ -209,8 +220,9 @@ def test_no_figure_rounds_a_p_across_its_threshold(small, tmp_path):
 
 def test_the_measures_on_request_serve_a_series_study_and_series_phi(tmp_path):
     names = [measure.name for measure in MEASURES if measure.on_request and not measure.of_text]
-    results = recordings.run(tmp_path, recordings.FEW, nodes=2, measures=names)
-    assert set(results.calibrated["measure"]) == {"phi", *names} and results.figure("all").axes
+    results = recordings.run(tmp_path, recordings.FEW, nodes=2, components=True, measures=names)
+    assert set(results.calibrated["measure"]) == {"phi", "beyond_rhythm", "beyond_mixing", *names}
+    assert results.figure("all").axes
     frame = recordings.FEW.query("subject == 's1' and condition == 'awake'")
     alone = series.phi(frame[recordings.CHANNELS], nodes=2, measures=names)
     (row,) = results.samples.query("subject == 's1' and condition == 'awake'").to_dict("records")

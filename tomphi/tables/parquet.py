@@ -2,17 +2,19 @@
 
 import io
 from pathlib import Path
-
-import pandas as pd
+from typing import TYPE_CHECKING
 
 from tomphi.errors import InputError
 from tomphi.tables.arrays import check_size
 from tomphi.tables.files import optional_library, reading
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 BEGINNING = b"PAR1\x15"
 
 
-def read_parquet(data: bytes, path: Path) -> pd.DataFrame:
+def read_parquet(data: bytes, path: Path) -> "pd.DataFrame":
     """An index that pandas saved under a name becomes a column."""
     parquet = optional_library("pyarrow.parquet", "parquet", path)
     with reading(path, "Parquet file"):
