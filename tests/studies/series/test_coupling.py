@@ -171,6 +171,7 @@ def moving():
 def test_an_unused_column_that_differs_is_pointed_out_and_can_be_adjusted_for(moving):
     unused = finished(moving, drop=["motion"])
     assert unused.answer.found and "The difference in 'motion' may explain it" in str(unused.answer)
+    assert "There, autocorrelation is" in str(unused.answer)
     assert unused.answer.warnings == ["The conditions also differ in 'motion': see `covariates`."]
     given = finished(moving, covariates=["motion", "site"])
     assert given.answer.found is False and not given.answer.warnings

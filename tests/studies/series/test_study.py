@@ -79,10 +79,10 @@ def test_the_answer_gives_the_strongest_case_of_the_tables(planted):
         "and zero-lag mixing in 1 of 2 networks (17 subjects, corrected p = 0.001). So does raw Φ, "
         "and Φ beyond rhythm alone. In the strongest case ('first', IIT 3.0) what remains is "
         f"{-pair['difference']:.2} higher in 'awake' than in {other!r} (95% interval "
-        f"{-pair['high']:.2} to {-pair['low']:.2}; mean Φ {recordings['phi3'].mean():.2}). That "
-        f"holds in {(beyond['awake'] > beyond[other]).sum()} of 17 subjects. There, "
-        "autocorrelation is {:.2f} against {:.2f}, and zero-lag correlation {:.2f} against "
-        "{:.2f}.".format(*means[["awake", other]].to_numpy().ravel())
+        f"{-pair['high']:.2} to {-pair['low']:.2}; mean Φ {recordings['phi3'].mean():.2}). There, "
+        + "autocorrelation is {:.2f} against {:.2f}, and zero-lag correlation {:.2f} against "
+        "{:.2f}. ".format(*means[["awake", other]].to_numpy().ravel())
+        + f"Φ's difference holds in {(beyond['awake'] > beyond[other]).sum()} of 17 subjects."
     )
 
 

@@ -51,10 +51,10 @@ def answer(tables: Tables) -> Answer:
     if pair is not None:
         sentences += _turns(pairs, pair)
         sentences.append(_size(pair, tables))
-        if differs and not study.covariates:
-            sentences += _subjects_who_agree(pair, tables)
         if study.controls:
             sentences.append(_correlations(pair, tables))
+        if differs and not study.covariates:
+            sentences += _subjects_who_agree(pair, tables)
     sentences += _other_measures(tests)
     return Answer.of(sentences, differs if study.controls else None, warnings)
 
@@ -204,4 +204,4 @@ def _subjects_who_agree(pair: Any, tables: Tables) -> Iterator[str]:
     changes = (by_condition[pair["condition"]] - by_condition[pair["other"]]).dropna()
     if len(changes) > 1:
         agreeing = (changes * pair["difference"] > 0).sum()
-        yield f"That holds in {agreeing:,} of {len(changes):,} subjects."
+        yield f"Φ's difference holds in {agreeing:,} of {len(changes):,} subjects."
