@@ -76,14 +76,16 @@ def test_a_set_has_the_same_surrogates_in_any_batch():
     np.testing.assert_allclose(together[:, 1:], alone, atol=1e-9)
 
 
-def test_a_surrogate_takes_only_steps_that_an_epoch_of_its_length_took():
+@pytest.mark.parametrize("together", [False, True])
+def test_a_surrogate_goes_once_round_each_epoch_in_the_place_of_one_as_long(together):
     lengths = np.array([5, 2, 9, 5, 5])
     controls = Controls(confounds.noise(np.random.default_rng(0), 4, lengths.sum()), lengths)
-    times = controls.shifted(np.tile(np.arange(lengths.sum()), (1, 4, 1)), [np.uint64(1)])
-    epoch = np.repeat(range(5), lengths)
+    every = np.tile(np.arange(lengths.sum()), (1, 4, 1))
+    times, epoch = controls.shifted(every, [np.uint64(1)], together), np.repeat(range(5), lengths)
+    assert (np.sort(times) == every).all() and (times == times[:, :, :1]).all() == together
     assert (lengths[epoch[times]] == lengths[epoch]).all() and (epoch[times] != epoch).any()
     within = np.diff(epoch) == 0
-    assert (np.abs(np.diff(times))[..., within] == 1).all()
+    assert (np.diff(times) % lengths[epoch[1:]] == 1)[..., within].all()
     assert not np.diff(epoch[times])[..., within].any()
 
 

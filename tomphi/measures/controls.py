@@ -1,8 +1,9 @@
 """Φ beyond what a recording would have with no coupling: docs/series-study.md has the reasons.
 
 A surrogate shifts each channel in time, which keeps its rhythm and loses its timing against the
-others. Random phases would also lose the shape of its waves, and that alone changes Φ. A shifted
-series turns back at its end: a jump to its start would make a slow series rougher than it is.
+others. Random phases would also lose the shape of its waves, and that alone changes Φ. A shift
+joins a series' end to its start. So that both have that jump, the real channels are shifted too,
+all by the same amount.
 """
 
 from collections.abc import Sequence
@@ -104,22 +105,22 @@ class Controls:
         self.lengths, self._epochs = lengths, _epochs_by_length(lengths)
         self.signals = cleaned(values, lengths)
 
-    def shifted(self, series: np.ndarray, keys: Sequence[np.uint64]) -> np.ndarray:
+    def shifted(
+        self, series: np.ndarray, keys: Sequence[np.uint64], together: bool = False
+    ) -> np.ndarray:
         """(SURROGATES, sets, nodes, time), of (sets, nodes, time). Each set has a random stream.
 
-        Each epoch is shifted on its own, and those of one length also change places.
+        Each epoch is shifted in a circle of its own, and those of one length also change places.
         """
-        shape = SURROGATES, series.shape[1], len(self.lengths), 2
+        shape = SURROGATES, 1 if together else series.shape[1], len(self.lengths), 2
         numbers = np.array([streams.numbers(key, prod(shape)).reshape(shape) for key in keys])
         draws = (numbers >> np.uint64(32)).astype(np.int64).swapaxes(0, 1)
-        order = np.empty((SURROGATES, *series.shape), np.int64)
+        order = np.empty((*draws.shape[:3], series.shape[-1]), np.int64)
         for times in self._epochs:
             count, length = times.shape
             own, draws = draws[..., :count, :], draws[..., count:, :]
             epochs = (np.arange(count)[:, None] + own[..., :1, :1]) % count
-            there_and_back = 2 * length - 2
-            steps = (np.arange(length) + own[..., 1:]) % there_and_back
-            order[..., times] = times[epochs, np.minimum(steps, there_and_back - steps)]
+            order[..., times] = times[epochs, (np.arange(length) + own[..., 1:]) % length]
         return np.take_along_axis(series[None], order, axis=-1)
 
     def beyond(
@@ -137,9 +138,10 @@ class Controls:
         channels = self.signals[sets]
         mixing, sources = mixing_and_sources(channels, self.lengths)
         by_round = np.array([streams.numbers(key, self.rounds) for key in keys]).T
+        real = phi(self.shifted(channels, keys, together=True)[0])
         rhythm = phi(self.shifted(channels, by_round[0]))
         mixed = np.concatenate([phi(mixing @ self.shifted(sources, own)) for own in by_round])
-        return np.asarray(phi(channels) - [rhythm.mean(axis=0), mixed.mean(axis=0)])
+        return np.asarray(real - [rhythm.mean(axis=0), mixed.mean(axis=0)])
 
 
 def correlations(

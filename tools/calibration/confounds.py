@@ -124,6 +124,7 @@ HARDER: dict[str, Recording] = {
     "rare events against noise": lambda r, c: r.poisson(0.05, (POINTS, 4)) if c else plain(r),
     "a shared source, with delays": delayed,
     "6 channels: spectrum": partial(rhythm, channels=6),
+    "12 channels: spectrum": partial(rhythm, channels=12),
     "6 channels: mixing": lambda r, c: conducted(plain(r, 6), c, 6),
 }
 # By the lengths of the epochs in each condition.

@@ -57,9 +57,10 @@ def _networks(tables: Tables) -> Iterator[str]:
             "For the controls, spikes and slow drift were removed, and each channel was turned "
             "into normal scores and binarised at its median. Φ beyond rhythm was Φ of those "
             f"channels under IIT {study.controlled_version}, less the mean Φ of {SURROGATES} "
-            "surrogates in which each channel was shifted in time at random. Φ beyond "
-            f"rhythm and mixing, the main outcome, was the same with {copies} surrogates that were "
-            "made so of the sources of an instantaneous unmixing, and then mixed again."
+            "surrogates in which each channel had a circular time shift of its own, in place of "
+            "one that all shared. Φ beyond rhythm and mixing, the main outcome, was the same with "
+            f"{copies} surrogates that were made so of the sources of an instantaneous unmixing, "
+            "and then mixed again."
         )
     if study.window:
         yield f"Φ was also computed in sliding windows of {worded(study.window)}, and not tested."
