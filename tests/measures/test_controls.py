@@ -95,7 +95,7 @@ def test_the_shape_of_a_channels_own_waves_is_little_excess(name):
     for key in np.arange(40, dtype=np.uint64):
         controls = Controls(confounds.HARDER[name](random, 1), lengths, sets=10)
         excess.append(controls.beyond(ALL, [key], 1, "3.0", Method()))
-    assert np.abs(np.mean(excess, axis=0)).max() < 0.05  # random phases give 0.13 or more
+    assert np.abs(np.mean(excess, axis=0)).max() < 0.05  # a coupling of 0.3 gives over 0.1
 
 
 def test_a_copy_of_a_channel_gives_finite_surrogates():

@@ -36,6 +36,12 @@ def _epochs_by_length(lengths: np.ndarray) -> list[np.ndarray]:
     return [starts[lengths == length, None] + np.arange(length) for length in np.unique(lengths)]
 
 
+def _in_one_epoch(lengths: np.ndarray, lag: int) -> np.ndarray:
+    """For each time point that has one `lag` later, whether the two share an epoch."""
+    epoch = np.repeat(np.arange(len(lengths)), lengths)
+    return np.asarray(epoch[:-lag] == epoch[lag:])
+
+
 def _without_spikes(channel: np.ndarray) -> np.ndarray:
     limit = SPIKE * np.ptp(np.quantile(channel, [0.25, 0.75])) / NORMAL_IQR
     if not limit:  # its rare events are all that it has
@@ -88,10 +94,11 @@ def mixing_and_sources(channels: np.ndarray, lengths: np.ndarray) -> tuple[np.nd
     """(sets, nodes, nodes) and (sets, nodes, time), whose product is the channels."""
     # The mixing is read from what is new at each step. Read from the levels of slow channels, it
     # would be mostly chance, and Φ of the surrogates would depend on how slow they are.
-    within = np.diff(np.repeat(np.arange(len(lengths)), lengths)) == 0
+    within = _in_one_epoch(lengths, 1)
     before, after = channels[..., :-1] * within, channels[..., 1:] * within
-    carried, total = ((before * then).sum(axis=(1, 2), keepdims=True) for then in (after, before))
-    news = after - before * carried / np.maximum(total, 1e-9)
+    covariance = (before * after).sum(axis=(1, 2), keepdims=True)
+    variance = (before * before).sum(axis=(1, 2), keepdims=True)
+    news = after - before * covariance / np.maximum(variance, 1e-9)
     mixing, unmixing = _roots(news)
     turn = _lopsided(mixing, unmixing @ news)
     return mixing @ turn.mT, turn @ unmixing @ channels
@@ -111,16 +118,19 @@ class Controls:
         """(SURROGATES, sets, nodes, time), of (sets, nodes, time). Each set has a random stream.
 
         Each epoch is shifted in a circle of its own, and those of one length also change places.
+        If `together`, all the nodes of a set move alike, which keeps their coupling.
         """
         shape = SURROGATES, 1 if together else series.shape[1], len(self.lengths), 2
+        # Two draws for each epoch: a shift among the epochs of its length, and one in time.
         numbers = np.array([streams.numbers(key, prod(shape)).reshape(shape) for key in keys])
         draws = (numbers >> np.uint64(32)).astype(np.int64).swapaxes(0, 1)
         order = np.empty((*draws.shape[:3], series.shape[-1]), np.int64)
         for times in self._epochs:
             count, length = times.shape
-            own, draws = draws[..., :count, :], draws[..., count:, :]
-            epochs = (np.arange(count)[:, None] + own[..., :1, :1]) % count
-            order[..., times] = times[epochs, (np.arange(length) + own[..., 1:]) % length]
+            taken, draws = draws[..., :count, :], draws[..., count:, :]
+            epoch_shift, time_shifts = taken[..., :1, :1], taken[..., 1:]
+            epochs = (np.arange(count)[:, None] + epoch_shift) % count
+            order[..., times] = times[epochs, (np.arange(length) + time_shifts) % length]
         return np.take_along_axis(series[None], order, axis=-1)
 
     def beyond(
@@ -149,9 +159,7 @@ def correlations(
 ) -> tuple[np.ndarray, np.ndarray]:
     """For each set: its channels' mean autocorrelation at `lag`, and their mean |r| at lag 0."""
     scores = (values - values.mean(axis=0)) / values.std(axis=0)
-    epoch = np.repeat(np.arange(len(lengths)), lengths)
-    within = epoch[:-lag] == epoch[lag:]
-    own = (scores[:-lag] * scores[lag:])[within].mean(axis=0)
+    own = (scores[:-lag] * scores[lag:])[_in_one_epoch(lengths, lag)].mean(axis=0)
     first, second = np.triu_indices(sets.shape[1], 1)
     between = np.abs(scores.T @ scores / len(scores))
     return own[sets].mean(axis=1), between[sets[:, first], sets[:, second]].mean(axis=1)

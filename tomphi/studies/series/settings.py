@@ -110,5 +110,5 @@ class SeriesStudy(RecordingMethod, MeasuredMethod):
 
     @property
     def controlled_version(self) -> str:
-        """Of IIT. Φ 4.0 has long tails, and more often takes mixing for coupling."""
+        """Of IIT. Φ 4.0 has long tails, and the controls' error rates are measured for 3.0."""
         return "3.0" if "3.0" in self.versions else self.versions[0]
