@@ -7,12 +7,15 @@ import pytest
 
 import tomphi
 from tests.cluster.harness import write_toml
-from tests.runs.small import fresh
+from tests.runs.small import fresh, run_missing
 from tests.studies.mindreading.simulate import simulate
 from tests.studies.series import test_study as series
 from tomphi.resources import resource
+from tomphi.runs.manifest import Run
+from tomphi.runs.planning import plan_run
 from tomphi.studies.mindreading.columns import CONDITION
 from tomphi.studies.mindreading.materials import load_battery
+from tools.calibration import arrays
 
 ABOUT = "Made up for a test <b>of tomphi</b>."
 
@@ -52,6 +55,58 @@ def recordings(tmp_path_factory):
     return series.run(tmp_path_factory.mktemp("series"), report=True, about=ABOUT, permutations=99)
 
 
+@pytest.fixture(scope="session")
+def planted(tmp_path_factory):
+    """A real difference, in arrays with as many layers as the paper has."""
+    layers = [arrays.generated(seed, coupling=0.5) for seed in range(13)]
+    by_row = zip(*(layer["activations"] for layer in layers), strict=True)
+    study = layers[0] | {"activations": [np.stack([own[:15] for own in row]) for row in by_row]}
+    study |= {"subnetworks": 2, "permutations": 19, "about": ABOUT}
+    run_missing(run := plan_run(study, tmp_path_factory.mktemp("planted"), 1000))
+    return tomphi.aggregate(run)
+
+
+@pytest.fixture(scope="session")
+def several(tmp_path_factory, tiny_model):
+    """Two models and their baselines, by the default method."""
+    folder = tmp_path_factory.mktemp("several")
+    study = {name: resource(f"manifests/demo/{name}.csv") for name in ("responses", "stimuli")}
+    study["models"] = [
+        {"name": str(tiny_model), "label": dtype, "dtype": dtype}
+        for dtype in ("float32", "float16")
+    ]
+    study |= {"tasks": ["False belief"], "layers": [1, 3], "nodes": 2, "subnetworks": 4}
+    run_missing(run := plan_run(study | {"permutations": 19, "about": ABOUT}, folder, 0.1))
+    return tomphi.aggregate(run)
+
+
+@pytest.fixture(scope="session")
+def partial(phi, tmp_path_factory):
+    folder = shutil.copytree(phi.folder, tmp_path_factory.mktemp("partial") / "run")
+    shards = Run(folder).manifest.stage("phi").shards
+    for shard in shards[: len(shards) // 2]:
+        Run(folder).shard_path("phi", shard).unlink()
+    return tomphi.aggregate(folder, partial=True)
+
+
+@pytest.fixture
+def page(chromium_page):
+    errors = []
+    chromium_page.on("pageerror", errors.append)
+    yield chromium_page
+    assert not errors
+
+
+def visit(page, results, address=""):
+    page.goto((results.folder / "report.html").as_uri() + address)
+
+
 @pytest.fixture(params=["phi", "mindreading", "recordings"])
 def results(request):
+    """One of each kind."""
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(params=["phi", "mindreading", "recordings", "planted", "several", "partial"])
+def any_run(request):
     return request.getfixturevalue(request.param)

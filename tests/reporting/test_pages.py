@@ -1,19 +1,24 @@
-"""Every kind of report in Chromium: on paper, on a phone, and as a way to one case."""
+"""Every kind of report in Chromium: on a laptop, on paper and on a phone."""
 
+import io
 import re
-from urllib.parse import parse_qs, urlencode
+from dataclasses import replace
+from math import hypot
+from unicodedata import normalize
 
-import pandas as pd
 import pytest
+from pypdf import PdfReader
 
-from tests.reporting.conftest import ABOUT
-from tomphi.reporting import verdicts
-from tomphi.stats.calibration import Verdict
+from tests.reporting.conftest import ABOUT, visit
+from tomphi.reporting.page import sentence
+from tomphi.runs.finish import load_tables
+from tomphi.runs.manifest import Run
 from tomphi.stats.formats import p_value, percent, setting
-from tomphi.studies.phi.findings.tests import criteria_headline
+from tomphi.studies.series.report import write_report
 
 pytestmark = pytest.mark.xdist_group("pages")
-DRAWN = "() => [...document.images].every((image) => image.naturalWidth)"
+LAPTOP = {"width": 1280, "height": 650}  # what a browser leaves of a screen of 1366 by 768
+PHONE = {"width": 390, "height": 800}
 A4_PIXELS = round((210 - 24) / 25.4 * 96)
 FLOATING = """[...document.querySelectorAll("*")].filter((one) =>
   one.checkVisibility() && /sticky|fixed/.test(getComputedStyle(one).position)).length"""
@@ -22,30 +27,45 @@ PAST_THE_EDGE = """(edge) => [...document.querySelectorAll("main *")]
   .map((one) => one.outerHTML.slice(0, 80))"""
 
 
-@pytest.fixture
-def page(chromium_page):
-    errors = []
-    chromium_page.on("pageerror", errors.append)
-    yield chromium_page
-    assert not errors
+def test_the_first_screen_has_the_answer_the_quote_and_one_figure(page, any_run):
+    page.set_viewport_size(LAPTOP)
+    visit(page, any_run)
+    answer, parts = any_run.answer, ["#answer", "#effect img"]
+    assert page.inner_text("#answer") == str(answer)
+    assert page.locator("main p:not(.warning)").first.get_attribute("id") == "answer"
+    if any_run.missing:
+        assert "Partial result" in page.locator("main p").first.inner_text()
+        assert not page.is_visible("#quote")
+    else:
+        assert page.inner_text("#quote") == answer.quote and re.search("p [=<]", answer.quote)
+        parts.append("#quote")
+    for part in parts:
+        box = page.locator(part).bounding_box()
+        assert box["y"] + box["height"] <= LAPTOP["height"], part
+    assert page.locator("#effect img").evaluate("(image) => image.naturalWidth") > 0
+    assert (
+        page.locator("h2").first.bounding_box()["y"] > page.locator("#effect").bounding_box()["y"]
+    )
 
 
-def visit(page, results, address=""):
-    page.goto((results.folder / "report.html").as_uri() + address)
-    drawn(page)
+def test_a_sound_run_has_no_warning(page, planted, several, mindreading, recordings):
+    assert planted.answer.found
+    for results in (planted, several, mindreading, recordings):
+        visit(page, results)
+        assert page.locator(".warning:visible").all_inner_texts() == []
 
 
-def drawn(page):
-    assert any(page.wait_for_timeout(50) or page.evaluate(DRAWN) for _ in range(400))
+def test_every_link_of_the_menu_leads_somewhere(page, any_run):
+    visit(page, any_run)
+    targets = [link.get_attribute("href") for link in page.locator("nav a").all()]
+    assert len(targets) > 5 and [to for to in targets if page.locator(to).count() != 1] == []
 
 
 def least_pixels(page, results):
     """Of any text in any figure, as it is shown."""
     sizes = []
     for figure in page.locator("figure").all():
-        text = (results.folder / figure.locator(".save code").first.text_content()).read_text(
-            "utf-8"
-        )
+        text = (results.folder / figure.locator("code.file").text_content()).read_text("utf-8")
         scale = figure.locator("img").bounding_box()["width"] / float(
             re.search(r'width="(.+?)pt', text)[1]
         )
@@ -55,32 +75,71 @@ def least_pixels(page, results):
     return min(sizes)
 
 
-def test_on_a4_nothing_is_cut_off_or_covered(page, results):
+def printed_text(pdf):
+    """Each piece of text of a PDF, with its size in points."""
+    pieces = []
+
+    def keep(text, page_matrix, text_matrix, font, size):
+        if text.strip():
+            pieces.append((text, size * hypot(*page_matrix[:2]) * hypot(*text_matrix[:2])))
+
+    for sheet in PdfReader(io.BytesIO(pdf)).pages:
+        sheet.extract_text(visitor_text=keep)
+    return pieces
+
+
+def test_a_print_at_once_has_every_figure_and_text_of_six_points(page, any_run):
+    page.goto((any_run.folder / "report.html").as_uri(), wait_until="domcontentloaded")
+    assert page.locator("img:not([src^='data:image/svg'])").count() == 0
+    pieces = printed_text(page.pdf(format="A4", prefer_css_page_size=True))
+    assert [piece for piece in pieces if piece[1] < 6] == []
+    printed = "".join(normalize("NFKC", "".join(text for text, _ in pieces)).split())  # ligatures
+    for file in page.locator("figure code.file").all_text_contents():
+        labels = re.findall(r">([\w ']{5,})</text>", (any_run.folder / file).read_text("utf-8"))
+        assert labels and [one for one in labels if one.replace(" ", "") not in printed] == []
+
+
+def test_on_a4_nothing_is_cut_off_covered_or_folded_away(page, results):
     page.set_viewport_size({"width": A4_PIXELS, "height": 1000})
     visit(page, results)
     page.emulate_media(media="print")
     page.evaluate("dispatchEvent(new Event('beforeprint'))")
     assert page.evaluate(PAST_THE_EDGE, A4_PIXELS) == []
     assert page.evaluate(FLOATING) == 0
+    assert page.locator("details:not(.save, [open])").count() == 0
     assert page.locator("#settings table").is_visible()
-    assert least_pixels(page, results) >= 5 * 96 / 72
-    assert page.pdf(format="A4").startswith(b"%PDF")
 
 
 def test_on_a_phone_the_page_fits_and_labels_can_be_read(page, results):
-    page.set_viewport_size({"width": 390, "height": 800})
+    page.set_viewport_size(PHONE)
     visit(page, results)
-    assert page.evaluate("document.documentElement.scrollWidth") == 390
+    page.evaluate("document.querySelectorAll('details').forEach((one) => (one.open = true))")
+    assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
     assert least_pixels(page, results) >= 8
+
+
+def test_on_a_phone_a_wide_table_says_so_and_keeps_its_first_column(page, results):
+    page.set_viewport_size(PHONE)
+    visit(page, results)
+    wide = 0
+    for box in page.locator(".scroll:has(table):visible").all():
+        scrolled = box.evaluate("(box) => ((box.scrollLeft = 5000), box.scrollLeft)")
+        sign = box.evaluate("(box) => getComputedStyle(box, '::before').content")
+        assert ("Scroll sideways" in sign) == (scrolled > 1)
+        first = box.locator("tbody tr:not(.heading) > :first-child").first.bounding_box()
+        assert first["x"] >= 0 and first["width"] < 0.6 * PHONE["width"]
+        wide += scrolled > 1
+    assert wide
 
 
 def test_a_page_says_what_its_data_are_and_gives_its_methods_and_figures(page, results):
     page.context.grant_permissions(["clipboard-read", "clipboard-write"])
     visit(page, results)
     assert page.inner_text(".about") == ABOUT
-    page.click("#copy")
-    page.get_by_text("Copied").wait_for()
-    assert page.evaluate("navigator.clipboard.readText()") == results.methods
+    for name, text in {"quote": results.answer.quote, "methods-text": results.methods}.items():
+        page.click(f"[data-copy={name}]")
+        page.locator(f"[data-copy={name}]", has_text="Copied").wait_for()
+        assert page.evaluate("navigator.clipboard.readText()") == text
     settings = page.text_content("#settings")
     assert (
         not re.search(r'null|None|[\["]', settings.replace('"\\n"', "")) and "human" not in settings
@@ -95,87 +154,18 @@ def test_a_page_says_what_its_data_are_and_gives_its_methods_and_figures(page, r
     assert download.value.path().read_bytes() == saved.read_bytes()
 
 
-def on_show(page, phi):
-    """The case of the card, once the pickers, the figures and the table agree with it."""
-    drawn(page)
-    number = int(page.inner_text("#case h3").split()[1].rstrip(":"))
-    row = phi.calibrated.loc[number]
-    wanted = {**row[["model", "layer", "span", "attention", "control", "version"]].astype(str)}
-    wanted["task"] = f"{row['task']} ({row['analysis']})"
-    assert {name: page.input_value(f"select[name={name}]") for name in wanted} == wanted
-    words = "-".join([*row[["span", "attention", "control", "task", "analysis"]]])
-    assert words.lower().replace(" ", "_") in page.locator("#view .save code").first.text_content()
-    assert page.locator("#view tr.chosen td").first.inner_text() == str(number)
-    assert f"Family-wise p {p_value(row['p_familywise'])}" in page.inner_text(".verdict")
-    assert page.locator("#case svg").count() == 1
-    return number
-
-
-def test_back_a_reload_and_a_copied_link_keep_the_case(page, phi):
-    visit(page, phi, "#case=0")
-    page.select_option("select[name=task]", "Hidden motives (3 scores)")
-    page.select_option("select[name=layer]", "3")
-    before, address = on_show(page, phi), page.url
-    page.select_option("select[name=version]", "4.0")
-    after = on_show(page, phi)
-    assert len({0, before, after}) == 3 and parse_qs(page.url.split("#")[1])["layer"] == ["3"]
-    page.goto((phi.folder / "manifest.json").as_uri())
-    page.go_back()
-    assert on_show(page, phi) == after
-    page.click("nav a[href='#checks']")
-    page.wait_for_url(re.compile("at=checks"))
-    page.reload()
-    assert on_show(page, phi) == after
-    page.go_back()
-    page.go_back()
-    assert (on_show(page, phi), page.url) == (before, address)
-    other = page.context.new_page()
-    other.goto(address)
-    assert on_show(other, phi) == before
-
-
-def test_a_headline_a_cell_and_a_row_each_lead_to_their_case(page, phi):
-    visit(page, phi)
-    links = [*page.locator(".big a").all(), *page.locator(".map a").all()[1::7]]
-    for link in [*links, page.locator(".cases td.nowrap a").nth(3)]:
-        wanted = int(link.get_attribute("href").removeprefix("#case="))
-        link.click()
-        page.wait_for_url(re.compile("at=cases"))
-        assert on_show(page, phi) == wanted
-        assert 0 <= page.locator("#case").bounding_box()["y"] < 400
-    page.locator(".big a").last.click()
-    assert (
-        phi.calibrated["p_familywise"][on_show(page, phi)] == phi.calibrated["p_familywise"].min()
-    )
-    for table in page.locator(".map").all()[:2]:
-        layers = table.locator("thead th").all_inner_texts()[1:]
-        for line in table.locator("tbody tr").all():
-            for layer, cell in zip(layers, line.locator("a").all(), strict=True):
-                row = phi.criteria.loc[int(cell.get_attribute("data-case"))]
-                name = f"{row['task']}, {row['analysis']}, IIT {row['version']}"
-                assert (line.locator("th").inner_text(), layer) == (name, str(row["layer"]))
-                assert cell.inner_text()[0] == str(row["criteria_met"])
-
-
-def test_a_case_that_the_run_lacks_is_never_shown_as_if_it_were_there(page, phi):
-    visit(page, phi, "#" + urlencode({"task": "False belief (2 scores)", "span": "entire"}))
-    assert not page.is_visible("#remark")
-    page.select_option("select[name=span]", "msv")
-    assert page.inner_text("#remark").endswith("with another task.")
-    assert phi.criteria["span"][on_show(page, phi)] == "msv"
-    for address in ("#case=9999", "#case=length", "#model=%3Cimg%3E"):
-        visit(page, phi, address)
-        assert "This run has no" in page.inner_text("#remark") and on_show(page, phi) >= 0
-
-
 def test_the_words_are_explained_and_the_paper_is_cited(page, phi):
     visit(page, phi)
     explained = {
         word for own in page.locator("dt").all_inner_texts() for word in re.split(r"[,.] ?", own)
     }
-    assert explained >= {"literal", "spatial", "budget", "TPM", "CI"} and "msv" in page.inner_text(
-        "dl"
-    )
+    assert explained >= {
+        "literal",
+        "spatial",
+        "budget",
+        "transition",
+        "CI",
+    } and "msv" in page.inner_text("dl")
     assert page.locator("a[href*='10.1016/j.nlp.2025.100163']").count() == 1
 
 
@@ -194,53 +184,39 @@ def test_a_higher_accuracy_that_is_less_certain_says_why(page, mindreading):
     assert "pointwise mutual information" in page.inner_text("main")
 
 
-def cases(*rows):
-    """A row is the three criteria as letters (met, not met, not testable), and a verdict."""
-    words = {"m": "met", "n": "not met", "-": "not testable"}
-    table = pd.DataFrame(
-        [(*map(words.get, three), three.count("m"), verdict) for three, verdict in rows],
-        columns=["criterion1", "criterion2", "criterion3", "criteria_met", "verdict"],
+def test_hypotheses_read_as_questions_and_singular_fits_are_in_plain_view(page, mindreading):
+    visit(page, mindreading)
+    questions = page.locator(".tests .heading em").all_inner_texts()
+    assert questions and all(question.startswith("Whether ") for question in questions)
+    text = page.inner_text("main")
+    assert text.count("(a singular fit).") == mindreading.hypotheses["singular"].sum() > 0
+    assert "Experiment 2" not in text
+
+
+def test_a_series_report_gives_each_conditions_mean(page, recordings):
+    visit(page, recordings)
+    means = recordings.samples.groupby("condition")["phi3"].mean()
+    for condition, mean in means.items():
+        assert page.locator(f"#means tr:has(td:text-is('{condition}')) td").nth(1).inner_text() == (
+            f"{mean:.2g}"
+        )
+    assert ", less " not in page.inner_text("main")
+
+
+def test_an_assumption_that_fails_looks_unlike_one_that_holds(page, recordings):
+    tables = load_tables(Run(recordings.folder))
+    samples = tables.samples.assign(markov_p=0.001, independence_p=0.5)
+    folder = recordings.folder.parent / "edited"
+    page.goto(write_report(replace(tables, samples=samples), folder).as_uri())
+    cells = page.locator("#assumptions tbody td:nth-child(2)")
+    assert cells.all_inner_texts() == ["✗ fails", "✓ not rejected"]
+    assert (
+        len(set(cells.evaluate_all("(all) => all.map((one) => getComputedStyle(one).color)"))) == 2
     )
-    return table.dropna(axis=1).assign(chance_criteria=0.2)
 
 
-@pytest.mark.parametrize(
-    ("rows", "by_criteria", "by_shuffles"),
-    [
-        (
-            [("---", "not testable"), ("mm-", "not testable")],
-            "No case could be tested by all three",
-            "Not tested: there are no valid samples that could differ.",
-        ),
-        (
-            [("mnm", Verdict.NO_EVIDENCE), ("mm-", Verdict.TOO_FEW_PERMUTATIONS)],
-            "0 of 1 case meet all three, and 0.2 would by chance",
-            "There is no evidence that Φ differs, in 1 case.",
-        ),
-        (
-            [("mmm", Verdict.UNCORRECTED), ("nnn", Verdict.SIGNIFICANT)],
-            "1 of 2 cases meet all three, and 0.4 would by chance",
-            "Φ differs in 1 of 2 cases.",
-        ),
-        (
-            [("mmm", Verdict.SIGNIFICANT), ("mmm", Verdict.NO_EVIDENCE), ("---", "not testable")],
-            "2 of 2 cases meet all three, and 0.4 would by chance",
-            "Φ differs in 1 of 2 cases.",
-        ),
-        (
-            [("mmm", Verdict.TOO_FEW_LABELLINGS)],
-            "1 of 1 case meet all three, and 0.2 would by chance",
-            "Not tested: too few shuffles are distinct. It takes 19 to reach p ≤ 0.05.",
-        ),
-        ([("mmm", None)], "1 of 1 case meet all three, and 0.2 would by chance", None),
-    ],
-)
-def test_a_headline_counts_what_was_tested_beside_its_chance_level(rows, by_criteria, by_shuffles):
-    table = cases(*rows)
-    assert criteria_headline(table)[0] == by_criteria
-    assert not re.search(r"\d", criteria_headline(table.drop(columns="chance_criteria"))[0])
-    if by_shuffles:
-        assert verdicts.headline(table, "Φ differs") == by_shuffles
+def test_a_message_becomes_a_sentence_with_its_keys_as_code_and_all_else_as_text():
+    assert sentence("set `a<b` & go") == "Set <code>a&lt;b</code> &amp; go."
 
 
 def test_numbers_round_alike_and_settings_read_as_words():

@@ -1,8 +1,7 @@
-"""Figures for a journal, and the methods paragraph, for every kind of study."""
+"""Figures for a journal, for every kind of study."""
 
 import re
 from dataclasses import replace
-from importlib.metadata import version
 
 import numpy as np
 import pytest
@@ -11,14 +10,13 @@ from matplotlib.text import Text
 from PIL import Image
 
 import tomphi
-from tests.reporting.conftest import ABOUT
 from tests.studies.mindreading.test_runs import command
 from tests.studies.series import test_study as series
 from tomphi.errors import InputError
-from tomphi.resources import resource
 from tomphi.runs.finish import load_tables
 from tomphi.runs.kinds import study_of
 from tomphi.runs.manifest import Run
+from tomphi.stats.formats import p_value
 
 pytestmark = pytest.mark.xdist_group("pages")
 
@@ -111,75 +109,25 @@ def test_a_figure_that_will_not_print_well_is_pointed_out(phi, tmp_path, caplog)
     assert "too full for its width" in caplog.text
 
 
-def edited(results, **changes):
-    return tomphi.Results(study_of("phi"), replace(load_tables(Run(results.folder)), **changes))
+def test_labels_that_overlap_are_pointed_out(recordings, caplog):
+    recordings.figure("effect", width="single", labels={"mild": "mildly sedated, and more"})
+    assert "has labels that overlap" in caplog.text and "mildly sedated" in caplog.text
 
 
-def test_the_methods_have_the_runs_own_counts_and_cite_what_they_use(phi, mindreading, recordings):
-    valid, (model,) = phi.samples["valid"], phi.provenance["models"].values()
-    wanted = {
-        phi: [
-            "240 responses to 8 stimuli",
-            f"layers 1 and 3 of tiny (files with the digest {model['revision'][7:19]}, float32)",
-            "each of 4 seeds",
-            "2 principal components",
-            f"{valid.sum()} of {len(valid)} samples",
-            f"{len(phi.criteria)} cases",
-            "19 permutations",
-        ],
-        mindreading: [
-            "112 questions with 2 options about 4 stories",
-            "Of 6 participants",
-            "glmm 0.",
-        ],
-        recordings: [
-            "12 recordings of 3 subjects in 4 conditions",
-            "244 transitions",
-            "99 permutations",
-        ],
-    }
-    cited = [["Albantakis", "Li", "Oizumi"], ["Jones"], ["Albantakis", "Oizumi"]]
-    for (results, parts), authors in zip(wanted.items(), cited, strict=True):
-        paragraph, references = results.methods.split("\n\n")
-        assert [
-            p for p in [ABOUT, *parts, f"tomphi {tomphi.__version__}"] if p not in paragraph
-        ] == []
-        assert [line.split(",")[0] for line in references.splitlines()] == authors
-        assert command("methods", results.folder) == results.methods + "\n"
-    assert edited(phi, missing="phi 3").methods.startswith("PARTIAL RESULT")
+def test_a_network_in_any_script_names_its_figure(tmp_path):
+    networks = {"视觉": series.CHANNELS[:2], "слух": series.CHANNELS[2:], "?": series.CHANNELS[1:3]}
+    study = {"kind": "series", "series": series.FEW, "networks": networks, "permutations": 0}
+    results = tomphi.run(study | {"controls": False}, tmp_path, workers=1, progress=False)
+    files = {path.name for path in results.folder.glob("figures/*")}
+    assert files >= {"series-视觉.svg", "series-слух.svg", "series-unnamed.svg"}
 
 
-@pytest.mark.parametrize(
-    "change",
-    [
-        {"method": "pooled"},
-        {"system": "complex"},
-        {"threshold": "median"},
-        {"signs": "flipped"},
-        {"draws": "fresh"},
-        {"length": "matched"},
-        {"markov_df": "full"},
-        {"unvisited": "exclude"},
-        {"min_tokens": 20},
-        {"shuffle": "participants"},
-        {"surrogates": 2},
-        {"span_weights": [1, 0, 0]},
-        {"baselines": ["random_weights"]},
-    ],
-    ids=str,
-)
-def test_a_setting_that_changes_the_method_changes_the_paragraph(phi, change):
-    provenance = phi.provenance | {"study": phi.provenance["study"] | change}
-    assert edited(phi, provenance=provenance).methods != phi.methods
-
-
-def test_the_demo_says_that_it_is_model_written():
-    assert "model-written" in tomphi.load_study(resource("manifests/demo/study.toml")).about
-
-
-def test_the_methods_name_the_versions_that_computed_and_not_those_that_planned(
-    tmp_path, monkeypatch
-):
-    monkeypatch.setattr("tomphi.runs.planning.package_versions", lambda: {"numba": "0.0.1"})
-    said = series.run(tmp_path, permutations=0).methods
-    assert f"numba {version('numba')}" in said and "0.0.1" not in said
+def test_a_figure_rounds_its_p_as_the_tables_do(recordings):
+    """0.365 is 0.36499… as a float."""
+    tables = load_tables(Run(recordings.folder))
+    tests = tables.calibrated.assign(p=0.365, p_familywise=0.365)
+    results = tomphi.Results(study_of("series"), replace(tables, calibrated=tests))
+    shown = " ".join(
+        one.get_text() for name in ("all", "effect") for one in texts(results.figure(name))
+    )
+    assert set(re.findall(r"p [=<]? ?([\d.]*\d)", shown)) == {p_value(0.365)} == {"0.37"}

@@ -72,7 +72,7 @@ PHI = Measure(
 EXCESS = Measure(
     "excess",
     "excess Φ",
-    "Φ less that of surrogates, whose nodes keep their own dynamics and lose their coupling",
+    "Φ minus that of surrogates, whose nodes keep their own dynamics and lose their coupling",
     lambda networks, version: networks.mean_phi(version).phi - networks.surrogate_phi(version),
     by_version=True,
     needs="surrogates",

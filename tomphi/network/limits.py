@@ -5,10 +5,10 @@ SHARED_TOKENS = 4096  # of one Gram matrix for all shuffles, which then takes 12
 # Why a sample can be invalid. Files store the position in this table, so it only grows.
 REASONS = {
     "": "valid",
-    "too_few_tokens": "the responses do not fill the smallest budget",
+    "too_few_tokens": "the responses hold too few tokens",
     "collapsed": "the series has a lower rank than the network has nodes",
-    "assumptions": "no budget passed the test of the Markov property",
+    "assumptions": "no length of series passed the test of the Markov property",
     "unvisited_states": "a state is never left, and the study excludes such networks",
-    "no_common_length": "no one budget passed for every score of the stimulus",
-    "not_computed": "its shard is not finished",
+    "no_common_length": "no one length passed for every score of the stimulus",
+    "not_computed": "the shard is not finished",
 }

@@ -12,12 +12,12 @@ from matplotlib.text import Text
 
 from tomphi import atomic
 from tomphi.errors import InputError
+from tomphi.reporting.legible import fault, texts
 from tomphi.reporting.page import Drawing
 from tomphi.reporting.style import styled, svg
 
 WIDTHS_MM = {"single": 85, "double": 180}
 LEAST_MM, MOST_MM, MM_AN_INCH = 50, 600, 25.4
-LEAST_POINTS = 5
 FORMATS = ("pdf", "svg", "png")
 DPI = 600
 MOST_LISTED = 60
@@ -55,28 +55,24 @@ def _inches(width: str | float) -> float:
     return mm / MM_AN_INCH
 
 
-def _texts(figure: Figure) -> list[Text]:
-    return [one for one in figure.findobj(Text) if one.get_visible() and one.get_text()]
-
-
 def _line(text: Text | str) -> str:
     return " ".join((text if isinstance(text, str) else text.get_text()).split())
 
 
 def _relabel(figure: Figure, labels: Mapping[str, str]) -> None:
     own = {_line(str(old)): str(new) for old, new in labels.items()}
-    there = dict.fromkeys(map(_line, _texts(figure)))
+    there = dict.fromkeys(map(_line, texts(figure)))
     if unknown := [old for old in own if old not in there]:
         words = [text for text in there if any(map(str.isalpha, text))]
         raise InputError(f"the figure has no label {unknown[0]!r}; it has {_listed(words)}")
     # A tick's text is written anew at each drawing, so the axis itself must be told.
     ticks = []
     for axis in (one for axes in figure.axes for one in (axes.xaxis, axes.yaxis)):
-        texts = axis.get_ticklabels()
-        if any(_line(one) in own for one in texts):
-            names = [own.get(_line(one), one.get_text()) for one in texts]
+        shown = axis.get_ticklabels()
+        if any(_line(tick) in own for tick in shown):
+            names = [own.get(_line(tick), tick.get_text()) for tick in shown]
             ticks.append((axis, axis.get_ticklocs(), names))
-    for text in _texts(figure):
+    for text in texts(figure):
         text.set_text(own.get(_line(text), text.get_text()))
     for axis, places, names in ticks:
         low, high = axis.get_view_interval()
@@ -106,11 +102,8 @@ def draw(drawing: Drawing, width: str | float, labels: Mapping[str, str] | None)
         if figure.legends:
             _fit_legend(figure)
         figure.draw_without_rendering()  # ticks are made when first drawn, and keep this style
-    least = min(float(one.get_fontsize()) for one in _texts(figure))
-    if least < LEAST_POINTS or figure.get_tightbbox().width > 1.01 * figure.get_figwidth():
-        log.warning(
-            "Warning: this figure is too full for its width; draw it wider, or for one case"
-        )
+        if problem := fault(figure):
+            log.warning(f"Warning: this figure {problem}; draw it wider, or shorten its labels")
     return figure
 
 

@@ -18,6 +18,7 @@ from matplotlib.rcsetup import cycler
 COLORS = ["#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#F0E442", "#000000"]
 MARKERS = ["o", "s", "^", "D", "v", "P", "X", "*"]
 GREY = "#8a8a8a"
+OPENING = 4.8, 3.0  # inches, of the figure that stands beside a report's answer
 
 SETTINGS = {
     "axes.prop_cycle": cycler(color=COLORS),
@@ -90,7 +91,13 @@ def shorten(name: object, limit: int = 40) -> str:
     return text if len(text) <= limit else text[: limit - 1] + "…"
 
 
+def _rounded(path: re.Match[str]) -> str:
+    """To a hundredth of a point, which takes a third off a report's size."""
+    return re.sub(r"(\.\d\d)\d+ ", r"\1 ", path[0]).replace(" \n", " ")
+
+
 def svg(figure: Figure) -> str:
     buffer = io.StringIO()
     figure.savefig(buffer, format="svg", metadata={"Date": None, "Creator": None})
-    return re.sub(r"[\x00-\x08\x0b\x0c\x0e-\x1f]", "\ufffd", buffer.getvalue())  # not legal in XML
+    text = re.sub(r"<path [^>]*", _rounded, buffer.getvalue())
+    return re.sub(r"[\x00-\x08\x0b\x0c\x0e-\x1f]", "\ufffd", text)  # not legal in XML

@@ -30,8 +30,8 @@ class Contrast:
     def name(self) -> str:
         """Of its effect, for an axis."""
         if self.ordered:
-            return "Φ gained a score step"
-        return "spread of conditions" if self.omnibus else "second condition less first"
+            return "rise in Φ a score step"
+        return "spread of conditions" if self.omnibus else "second condition − first"
 
     def level(self, means: np.ndarray) -> np.ndarray:
         """The mean over the scores, which are on the last axis; NaN where that does not count."""

@@ -1,5 +1,7 @@
 """A run on too few people says so: in `check`, in the findings and in the report."""
 
+from dataclasses import replace
+
 import pandas as pd
 import pytest
 
@@ -66,4 +68,6 @@ def test_a_cell_below_the_budgets_is_one_series_of_all_its_answers(study):
 
 
 def test_a_run_with_no_spatial_result_is_not_warned_of_one(study):
-    assert summary.spatial(study.table("criteria").query("control == 'temporal'")) == []
+    tables = tomphi.load_results(study.out)._tables
+    temporal = replace(tables, criteria=tables.criteria.query("control == 'temporal'"))
+    assert summary.spatial(tables) and summary.spatial(temporal) == []

@@ -55,12 +55,10 @@ def test_every_view_draws_offline_and_names_stay_text(study, chromium_page):
     assert MARKUP in page.locator("main").text_content()
     assert page.evaluate("window.hit") is None
     assert not errors
-    assert [url for url in requests if not url.startswith(("data:", "blob:"))] == [
-        page.url.split("#")[0]
-    ]
+    assert [url for url in requests if not url.startswith("data:")] == [page.url.split("#")[0]]
 
 
-def test_the_page_opens_with_the_answer_the_ladder_and_both_verdicts_as_the_tables_have_them(
+def test_the_page_gives_the_answer_the_ladder_and_both_verdicts_as_the_tables_have_them(
     study, chromium_page
 ):
     chromium_page.goto((study.out / "report.html").as_uri())
@@ -68,13 +66,11 @@ def test_the_page_opens_with_the_answer_the_ladder_and_both_verdicts_as_the_tabl
     tested = (study.table("criteria").filter(regex=r"criterion\d$") != "not testable").all(axis=1)
     assert 0 < tested.sum() < 12 and (cases["criteria_met"] < 3).all()
     assert (cases["p_familywise"] > 0.05).all()
-    chance = cases.loc[tested, "chance_of_all_three"].sum()
-    assert chromium_page.locator("#answer, #ladder h3, .big").all_inner_texts() == [
-        str(tomphi.load_results(study.out).answer),
-        ladder.headline(study.table("signal")),
-        f"0 of {tested.sum()} cases meet all three, and {chance:.1f} would by chance",
-        "There is no evidence that Φ differs with the score, in 12 cases.",
-    ]
+    chance, text = cases.loc[tested, "chance_of_all_three"].sum(), chromium_page.inner_text("main")
+    assert chromium_page.inner_text("#answer") == str(tomphi.load_results(study.out).answer)
+    assert ladder.headline(study.table("signal")) in chromium_page.inner_text("#ladder")
+    assert re.search(rf"of {tested.sum()} cases.*all three.*{chance:.1f}", text)
+    assert "There is no evidence that Φ differs with the score, in 12 cases." in text
     references = chromium_page.text_content("#methods-text").split("\n\n")[1]  # their titles do
     assert "conscious" not in chromium_page.text_content("main").replace(references, "").lower()
     (link := chromium_page.locator(".heading a").last).click()
@@ -95,7 +91,7 @@ def test_only_the_strongest_settings_are_drawn_and_keep_their_names(
     study = fresh(tmp_path, tiny_model)
     for name in ("responses.csv", "stimuli.csv"):
         table = pd.read_csv(tmp_path / name)
-        table = table.replace({"Hidden motives": "动机", "False belief": "信念"})
+        table = table.replace({"Hidden motives": "?!", "False belief": "→"})
         table.to_csv(tmp_path / name, index=False)
     keys = {"attention": ["standardized"], "controls": ["temporal"], "layers": [1], "nodes": 2}
     study.compute(tasks=None, spans=None, span_labels=None, baselines=["no_model"], **keys)
@@ -114,8 +110,8 @@ def test_only_the_strongest_settings_are_drawn_and_keep_their_names(
     for case, is_drawn in ((strongest, True), (results.criteria.index[-1], False)):
         chromium_page.goto("about:blank")
         chromium_page.goto(f"{(study.out / 'report.html').as_uri()}#case={case}")
-        assert (chromium_page.locator("#view img[data-packed]").count() > 1) == is_drawn
-        assert ("RUN --case N" in chromium_page.inner_text("#view")) != is_drawn
+        assert (chromium_page.locator("#view img").count() > 1) == is_drawn
+        assert (f"RUN --case {case} lists" in chromium_page.inner_text("#view")) != is_drawn
         assert results.figure("violins", case=case).axes
 
 

@@ -21,7 +21,7 @@ from tomphi.runs.answer import MOST_WORDS, Answer
 from tomphi.stats import paired
 from tomphi.stats.formats import number, p_is, percent
 from tomphi.stats.limits import ALPHA
-from tomphi.studies.mindreading import hypotheses, orders, split_sentences, splits
+from tomphi.studies.mindreading import hypotheses, orders, quoting, split_sentences, splits
 from tomphi.studies.mindreading.findings import BLIND_MARGIN, easy_habits
 from tomphi.studies.mindreading.tables import Tables
 from tomphi.studies.mindreading.trials import retained
@@ -38,17 +38,32 @@ def answer(tables: Tables) -> Answer:
     compared = _corrected(_hypotheses(frames, "2.2"))
     if compared["tested"].any():
         found: bool | None = bool(compared["differs"].any())
-        sentences = _with_split([*opening, *_of_models_and_people(compared, tables)], frames)
-        return Answer.of(sentences, found, list(_warnings(tables)))
+        tested = compared[compared["tested"]]
+        both = _shared_answers(tested["model"].iloc[0], tables)
+        sentences = _with_split([*opening, *_of_models_and_people(compared, both, frames)], frames)
+        quote = quoting.against_people(tested, both, BELIEFS)
+        return Answer.of(sentences, found, _warnings(frames), quote)
     parts_tested = "splits" in frames and frames["splits"]["p"].notna().any()
     chance = _corrected(_against_chance(frames), splits.FAMILIES if parts_tested else 1)
     found = bool(chance["differs"].any()) if chance["tested"].any() or parts_tested else None
     if found or (parts := _hidden_by_the_mean(frames)) is None:
         sentences = _with_split([*opening, *_of_chance(chance, frames)], frames)
+        quote = _quote_of_chance(chance[chance["tested"].astype(bool)], frames)
     else:
         found = split_sentences.differs(parts) or found
         sentences = [*opening, *_of_parts(parts, found, frames)]
-    return Answer.of(sentences, found, list(_warnings(tables)))
+        quote = quoting.of_parts(parts)
+    return Answer.of(sentences, found, _warnings(frames), quote)
+
+
+def _quote_of_chance(tested: pd.DataFrame, frames: Frames) -> str:
+    if tested.empty:
+        return ""
+    if (test := tested.iloc[0])["model"]:
+        questions = "the benchmark's questions" if "orders" in frames else BELIEFS
+        return quoting.against_guessing(tested, test["model"], questions)
+    who = f"people {GROUPS[test['hypothesis']]}"
+    return quoting.against_guessing(tested, who, f"{BELIEFS} at {test['subset']}")
 
 
 def _hidden_by_the_mean(frames: Frames) -> pd.DataFrame | None:
@@ -276,11 +291,15 @@ def _of_people(levels: pd.DataFrame, frames: Frames) -> Iterator[str]:
         yield f"On a story's first question, which no earlier one can give away, they got {share}."
 
 
-def _of_models_and_people(tests: pd.DataFrame, tables: Tables) -> Iterator[str]:
-    frames, models = tables.frames, tests[tests["tested"]]
-    test, scores, trials = models.iloc[0], frames["scores"], tables.materials.trials
+def _shared_answers(model: str, tables: Tables) -> pd.DataFrame:
+    scores, trials = tables.frames["scores"], tables.materials.trials
     assert trials is not None
-    both = hypotheses.on_shared_items(scores[scores["model"] == test["model"]], retained(trials))
+    return hypotheses.on_shared_items(scores[scores["model"] == model], retained(trials))
+
+
+def _of_models_and_people(tests: pd.DataFrame, both: pd.DataFrame, frames: Frames) -> Iterator[str]:
+    models = tests[tests["tested"]]
+    test = models.iloc[0]
     people, model = (both[both["is_model"] == side] for side in (0, 1))
     yield _verdict(models, "people", BELIEFS)
     yield (
@@ -298,14 +317,16 @@ def _of_models_and_people(tests: pd.DataFrame, tables: Tables) -> Iterator[str]:
     yield from _untested(tests)
 
 
-def _warnings(tables: Tables) -> Iterator[str]:
-    frames = tables.frames
-    if (people := frames.get("exclusions")) is not None and people["excluded"].any():
-        yield (
-            f"Left out: {people['excluded'].sum():,} of {quantity(len(people), 'participant')}. "
-            "exclusions.csv says why."
-        )
-    if (check := frames.get("contamination")) is not None:
-        models = check.loc[check["near_exact"] > 0, "model"].unique()
-        if len(models):
-            yield f"A story may be memorised by {listing(models)}: see completions.csv."
+def memorised(frames: Frames) -> list[str]:
+    """A warning, if a model continued a story almost word for word."""
+    check = frames.get("contamination")
+    if check is None or not len(models := check.loc[check["near_exact"] > 0, "model"].unique()):
+        return []
+    return [f"A story may be memorised by {listing(models)}: see completions.csv."]
+
+
+def _warnings(frames: Frames) -> list[str]:
+    if (people := frames.get("exclusions")) is None or not people["excluded"].any():
+        return memorised(frames)
+    count = f"{people['excluded'].sum():,} of {quantity(len(people), 'participant')}"
+    return [f"Left out: {count}. exclusions.csv says why.", *memorised(frames)]

@@ -125,8 +125,10 @@ def _of_models(tables: dict[str, pd.DataFrame]) -> Iterator[str]:
 def _of_choosers(names: list[str], with_people: bool) -> str:
     lost = ["accuracy without the story"]
     if with_people:
-        lost += ["hypotheses 2.3 and 2.4", "Figure 3"]
-    return f"{in_words(names)} gave choices and no log-odds, which leaves out {in_words(lost)}."
+        lost += ["whether they predict people's answers"]
+    return (
+        f"{in_words(names)} gave choices and no log-odds, which leaves out {', and '.join(lost)}."
+    )
 
 
 def _of_contamination(table: pd.DataFrame) -> Iterator[str]:

@@ -22,7 +22,7 @@ from tomphi.tables.text import quantity
 
 LOST_WITHOUT = {
     "took_notes": "nobody is excluded for taking notes",
-    "block_trial_index": "hypotheses 4 and 7 cannot be tested",
+    "block_trial_index": "a change over a story's questions cannot be tested",
     "story_id": "an item is a question type and level, and model log-odds cannot be matched",
 }
 _QUOTED = r"""(?:'(?:[^'\\]|\\.)*'|"[^"]*")"""
@@ -43,26 +43,34 @@ class Materials:
     starts: pd.DataFrame | None = None  # a row for each person whose start was posted
     labels: pd.DataFrame | None = None  # a row a question: its further columns to split by
 
-    def warnings(self, named: bool = True) -> list[str]:
-        """Unless they are `named`, as in a report, no person or file is."""
+    def faults(self, named: bool = True) -> list[str]:
+        """What the user should mend. Unless they are `named`, as in a report, no person is."""
         found = self.battery.warnings() if self.battery else []
-        found += labels.warnings(self.labels)
-        for column, loss in LOST_WITHOUT.items():
-            if self.trials is not None and column not in self.trials:
-                found.append(f"the trials have no column {column!r}, so {loss}")
-        of_people = self.notes + ([] if self.trials is None else doubled(self.trials))
-        found += of_people if named else _unnamed(of_people)
+        twice = [] if self.trials is None else doubled(self.trials)
+        found += twice if named else _unnamed(twice)
         if self.battery and self.imported is not None:
             wanted = len(self.battery.conditions())
             for model, count in self.imported["model"].value_counts().items():
                 if count < wanted:
                     found.append(f"{model} has imported scores for {count} of {wanted} questions")
+        return found
+
+    def remarks(self, named: bool = True) -> list[str]:
+        """What was left out, or cannot be tested."""
+        found = labels.warnings(self.labels)
+        for column, loss in LOST_WITHOUT.items():
+            if self.trials is not None and column not in self.trials:
+                found.append(f"the trials have no column {column!r}, so {loss}")
+        found += self.notes if named else _unnamed(self.notes)
         if self.imported is not None and "chosen" in self.imported:
             silent = self.imported[self.imported["chosen"] == NO_ANSWER]
             for model, count in silent["model"].value_counts().items():
                 questions = quantity(count, "question")
                 found.append(f"{model} gave no answer to {questions}, which counts as wrong")
         return found
+
+    def warnings(self) -> list[str]:
+        return [*self.faults(), *self.remarks()]
 
     def to_json(self) -> dict[str, Any]:
         return {

@@ -1,16 +1,21 @@
 """A mindreading study's methods paragraph."""
 
+from collections import Counter
 from collections.abc import Iterator
+
+import pandas as pd
 
 from tomphi.reporting import methods
 from tomphi.stats.formats import setting
+from tomphi.studies.mindreading.answer import answer
 from tomphi.studies.mindreading.attempts import dropout
+from tomphi.studies.mindreading.columns import ITEM
 from tomphi.studies.mindreading.items.battery import Battery
 from tomphi.studies.mindreading.scores import choosers
 from tomphi.studies.mindreading.settings import MindreadingStudy
 from tomphi.studies.mindreading.tables import Tables
 from tomphi.studies.mindreading.trials import retained
-from tomphi.tables.text import in_words, quantity
+from tomphi.tables.text import capitalized, in_words, quantity
 
 REFERENCES = {
     ("He", 2023): "He, Y., Wu, Y., Jia, Y., Mihalcea, R., Chen, Y., & Deng, N. (2023). Hi-ToM: A "
@@ -24,22 +29,45 @@ REFERENCES = {
     "large language models know what humans know? Cognitive Science, 47(7), e13309. "
     "https://doi.org/10.1111/cogs.13309",
 }
+TOPICS = {"mental": "beliefs", "control": "plain facts, as controls"}
+WAYS = {
+    "mixed model": "by Wald's z in a mixed model",
+    "logistic regression": "by logistic regression (where no random effect could be estimated)",
+    "sign test": "by the sign test (where no estimate could be trusted)",
+}
 
 
 def _span(values: list[int]) -> str:
     return f"{min(values)}" + f" to {max(values)}" * (max(values) > min(values))
 
 
-def _items(battery: Battery) -> str:
-    questions = battery.questions
+def _items(battery: Battery) -> Iterator[str]:
+    questions, asked = battery.questions, battery.conditions()
+    items = asked.drop_duplicates(ITEM)
     stories = questions.get("group", questions["story_id"]).nunique()
     options = (questions[battery.options] != "").sum(axis=1).tolist()
-    return (
-        f"The materials were {quantity(len(questions), 'question')} with {_span(options)} options "
+    kinds = items["question_type"].value_counts()
+    about = [f"{kinds[kind]:,} about {topic}" for kind, topic in TOPICS.items() if kind in kinds]
+    yield (
+        f"The materials were {quantity(len(items), 'question')} with {_span(options)} options "
         f"about {quantity(stories, 'story', 'stories')}, at a depth of "
-        f"{_span(questions['question_level'].tolist())}"
-        + (f". Their source: {in_words(battery.sources)}." if battery.sources else ".")
+        f"{_span(questions['question_level'].tolist())}: {in_words(about)}."
     )
+    if varied := formats(asked):
+        count = f", which gave {len(asked):,} versions of the questions" * (len(asked) > len(items))
+        yield f"{capitalized(in_words(varied))}{count}."
+    if battery.sources:
+        yield f"Their source: {in_words(battery.sources)}."
+
+
+def formats(answers: pd.DataFrame) -> list[str]:
+    """A clause for each of the story and the question, if it comes in several formats."""
+    nouns = {"story_format": "the stories", "question_format": "the questions"}
+    return [
+        f"{noun} came in {len(names)} formats ({in_words(names)})"
+        for column, noun in nouns.items()
+        if column in answers and len(names := sorted(set(answers[column]))) > 1
+    ]
 
 
 def _models(data: Tables, study: MindreadingStudy) -> Iterator[str]:
@@ -54,8 +82,10 @@ def _models(data: Tables, study: MindreadingStudy) -> Iterator[str]:
             f"after the {prompt}, with {opening}."
         )
         premise = f"after “{study.premise}”" if study.premise else "without the story"
-        less = f", less its log-probability {premise} (pointwise mutual information)" * study.pmi
-        yield f"The answer was the option with the highest sum{less}; a tie counted as wrong."
+        best = "with the highest sum"
+        if study.pmi:
+            best = f"whose sum most exceeded that {premise} (pointwise mutual information)"
+        yield f"The answer was the option {best}; a tie counted as wrong."
     if (imported := data.materials.imported) is not None:
         chose = choosers(imported)
         if others := [name for name in imported["model"].unique() if name not in chose]:
@@ -65,7 +95,11 @@ def _models(data: Tables, study: MindreadingStudy) -> Iterator[str]:
                 f"The answers of {in_words(chose)} were collected elsewhere, as choices with no "
                 "probabilities; a question with no answer counted as wrong."
             )
-    if study.contamination:
+    if (summary := data.frames.get("models")) is not None:
+        counts = summary.groupby("model")["n"].sum().tolist()
+        who = "Each model" if len(counts) > 1 else "The model"
+        yield f"{who} gave {_span(counts)} answers."
+    if study.contamination and "contamination" in data.frames:
         judge = methods.model(data.provenance["models"][study.contamination.similarity.label])
         yield (
             f"As a check of contamination, each model continued half of each story for "
@@ -101,6 +135,39 @@ def _people(data: Tables, study: MindreadingStudy) -> Iterator[str]:
     )
 
 
+def _mixed_models(fits: pd.DataFrame) -> Iterator[str]:
+    """What their formulas hold, as fitted."""
+    terms = fits["formula"].str.findall(r"\(1([^|]*)\| (\w+)\)")
+    groups = Counter(group for fit in terms for _, group in fit)
+    intercepts = in_words(f"{group} in {count:,}" for group, count in groups.most_common())
+    yield (
+        "The mixed models were binomial, and were fitted by the Laplace approximation. They had "
+        f"random intercepts for {intercepts} of them."
+    )
+    sloped = sum(any(slopes.strip() for slopes, _ in fit) for fit in terms)
+    yield f"Random slopes were fitted in {sloped or 'none'}."
+    if dropped := fits["dropped"].str.contains(" | ", regex=False).sum():
+        yield f"In {dropped:,}, slopes that the data did not support were dropped in a set order."
+    if singular := fits["singular"].sum():
+        yield f"In {singular:,}, the final fit was singular: a variance was estimated as zero."
+
+
+def _hypotheses(tests: pd.DataFrame) -> Iterator[str]:
+    counts = tests["method"].value_counts()
+    ways = [f"{counts[method]:,} {way}" for method, way in WAYS.items() if method in counts]
+    if ways:
+        yield (
+            "Following Jones, Trott and Bergen (2024), we made "
+            f"{quantity(tests['p'].notna().sum(), 'two-sided test')}, with no correction across "
+            f"them: {in_words(ways)}."
+        )
+    if untested := counts.get("none"):
+        noun = "other planned test" if ways else "planned test"
+        yield f"The data did not allow {quantity(untested, noun)}."
+    if "mixed model" in counts:
+        yield from _mixed_models(tests[tests["method"] == "mixed model"])
+
+
 def _tests(data: Tables) -> Iterator[str]:
     if "orders" in data.frames:
         yield (
@@ -108,16 +175,8 @@ def _tests(data: Tables) -> Iterator[str]:
             "rotates the key of each story's questions together, with no correction across tests."
         )
     if (tests := data.frames.get("hypotheses")) is not None:
-        count, exact = tests["p"].notna().sum(), (tests["method"] == "sign test").sum()
-        yield (
-            "Hypotheses after Jones, Trott and Bergen (2024) were tested by binomial mixed models "
-            "(Laplace approximation; random intercepts for item, story and any participants; "
-            "random slopes dropped in a fixed order until the fit converged and was not singular) "
-            f"with two-sided Wald tests, {count - exact:,} in all, and no correction across them."
-        )
-        if exact:
-            yield f"In {exact:,} more, no estimate could be trusted, and a sign test was used."
-    if "orders" in data.frames or tests is not None:
+        yield from _hypotheses(tests)
+    if answer(data).found is not None:
         yield "The p-values of the main test were also corrected by Holm's method."
     if (splits := data.frames.get("splits")) is not None and splits["p"].notna().any():
         tested = splits.dropna(subset="p")
@@ -132,6 +191,10 @@ def _tests(data: Tables) -> Iterator[str]:
 
 def paragraph(data: Tables) -> str:
     study, battery = data.study, data.materials.battery
-    sentences = [_items(battery)] if battery else []
+    if battery:
+        sentences = list(_items(battery))
+    else:
+        varied = formats(data.samples)
+        sentences = [f"{capitalized(in_words(varied))}."] if varied else []
     sentences += [*_models(data, study), *_people(data, study), *_tests(data)]
     return methods.compose(sentences, data.provenance, REFERENCES)

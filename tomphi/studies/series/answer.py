@@ -13,6 +13,7 @@ from tomphi.stats.calibration import Verdict
 from tomphi.stats.formats import number, p_is
 from tomphi.studies.series import findings, lengths, outcomes
 from tomphi.studies.series.analysis import CASE
+from tomphi.studies.series.exclusions import counted
 from tomphi.studies.series.findings import of_measure
 from tomphi.studies.series.tables import Tables
 from tomphi.tables.text import capitalized, in_words, listing, quantity, quoted
@@ -56,7 +57,38 @@ def answer(tables: Tables) -> Answer:
         if differs and not study.covariates:
             sentences += _subjects_who_agree(pair, tables)
     sentences += _other_measures(tests)
-    return Answer.of(sentences, differs if study.controls else None, warnings)
+    found = differs if study.controls else None
+    return Answer.of(sentences, found, warnings, _quote(cases, case, pair, tables))
+
+
+def _quote(cases: pd.DataFrame, case: Any, pair: Any, tables: Tables) -> str:
+    """`case` is the strongest of the tested `cases`, and `pair` its widest, if it has one."""
+    study, used = tables.study, findings.at_scale(tables.samples[tables.samples["valid"]], case)
+    verb = "followed" if study.ordered else "differed"
+    if case["verdict"] != Verdict.SIGNIFICANT:
+        verb = "was not found to " + ("follow" if study.ordered else "differ")
+    what = "the conditions' order" if study.ordered else "between the conditions"
+    among = f", the strongest of {len(cases):,} cases" if len(cases) > 1 else ""
+    given = f", given {_few(study.covariates, 'covariate')}" if study.covariates else ""
+    sentence = (
+        f"In {counted(used)}, {findings.name_of(case, tables)} {verb} {what} (permutation test "
+        f"with {study.permutations:,} shuffles{given}{among}, family-wise "
+        f"{p_is(case['p_familywise'])})"
+    )
+    if pair is None:
+        return f"{sentence}."
+    column = pair["measure"] + TAGS[pair["version"]]
+    means = findings.condition_means(tables, pair, [column])[column]
+    later, earlier = pair["condition"], pair["other"]
+    ends = ""
+    if pd.notna(pair["low"]):
+        ends = f" (95% interval {number(pair['low'], 2)} to {number(pair['high'], 2)})"
+    return (
+        f"{sentence}: its mean was {number(means[later], 2)} in {quoted(later)} and "
+        f"{number(means[earlier], 2)} in {quoted(earlier)}, and the "
+        f"{'adjusted' if study.covariates else 'estimated'} difference "
+        f"{number(pair['difference'], 2)}{ends}."
+    )
 
 
 def _matching(table: pd.DataFrame, row: Any, columns: list[str]) -> pd.DataFrame:
@@ -82,11 +114,7 @@ def _why_untested(tables: Tables) -> str:
 
 def _contents(tables: Tables) -> str:
     samples = tables.samples
-    return (
-        f"The study has {quantity(findings.count_recordings(samples), 'recording')} of "
-        f"{quantity(samples['subject'].nunique(), 'subject')} in "
-        f"{quantity(len(tables.conditions), 'condition')}."
-    )
+    return f"The study has {counted(samples)} in {quantity(len(tables.conditions), 'condition')}."
 
 
 def _verdict(cases: pd.DataFrame, case: Any, tables: Tables) -> str:

@@ -1,67 +1,74 @@
 """What a series study holds and what it found, in sentences."""
 
+from itertools import islice
 from typing import Any
 
 import pandas as pd
 
 from tomphi.measures import catalog
 from tomphi.reporting import ties, verdicts
-from tomphi.runs.status import ranges
 from tomphi.stats.limits import ALPHA
 from tomphi.studies.series import outcomes
-from tomphi.studies.series.analysis import RECORDING, SCALE, unit_of
+from tomphi.studies.series.analysis import CASE, RECORDING, SCALE, unit_of
+from tomphi.studies.series.exclusions import counted
 from tomphi.studies.series.settings import SeriesStudy
 from tomphi.studies.series.signal_files import ALL
 from tomphi.studies.series.stored import REASONS
 from tomphi.studies.series.tables import Tables
-from tomphi.tables.text import excerpt, in_words, listing, quantity
+from tomphi.tables.text import in_words, listing, quantity
 
 NAMED = 4  # cases that a sentence names
 
 
-def invalid(samples: pd.DataFrame, named: bool = True) -> list[str]:
-    """Unless they are `named`, invalid recordings are given by their rows, as for a report."""
+def invalid(samples: pd.DataFrame) -> list[str]:
+    """It names the recordings, and so is not for a report."""
     sentences = []
     for reason, own in samples[samples["reason"] != ""].groupby("reason"):
         names = (", ".join(filter(None, key)) for key in own[RECORDING].drop_duplicates().values)
-        rows = f"see samples.csv at {excerpt(ranges(own.index), 200)}, counting its rows from 0"
         sentences.append(
             f"Invalid in {quantity(len(own), 'sample')}, as {REASONS[str(reason)]}: "
-            f"{listing(names) if named else rows}."
+            f"{listing(names)}."
         )
     return sentences
 
 
-def count_recordings(samples: pd.DataFrame) -> int:
-    return len(samples.drop_duplicates(RECORDING))
-
-
-def contents(samples: pd.DataFrame, conditions: list[str], named: bool = True) -> list[str]:
+def contents(samples: pd.DataFrame, conditions: list[str]) -> list[str]:
     networks, valid = samples["network"].nunique(), samples[samples["reason"] == ""]
     found = [
-        f"{quantity(count_recordings(samples), 'recording')} of "
-        f"{quantity(samples['subject'].nunique(), 'subject')} in "
-        f"{quantity(len(conditions), 'condition')} ({listing(conditions)}), and "
-        f"{quantity(networks, 'network')}: {len(valid):,} of {len(samples):,} samples are valid.",
-        *invalid(samples, named),
+        f"{counted(samples)} in {quantity(len(conditions), 'condition')} ({listing(conditions)}), "
+        f"and {quantity(networks, 'network')}: {len(valid):,} of {len(samples):,} samples are "
+        "valid.",
+        *invalid(samples),
     ]
     if valid["transitions"].nunique() == 1:
         found.append(f"Each valid one has {valid['transitions'].iloc[0]:,} transitions.")
     return found
 
 
-def design(samples: pd.DataFrame, study: SeriesStudy) -> list[str]:
+def strata(samples: pd.DataFrame) -> str:
+    """Where the conditions are shuffled, as the end of a sentence."""
     counts = samples[samples["reason"] == ""].groupby("subject")["condition"].nunique()
     several, alone, parts = int((counts > 1).sum()), int((counts == 1).sum()), []
     if several:
         whom = f"each of the {several:,} subjects" if several > 1 else "the one subject"
-        parts.append(f"within {whom} with several of them")
+        parts.append(f"within {whom}" + " with several conditions" * bool(alone))
     if alone:
-        parts.append(f"among the {quantity(alone, 'subject')} with one")
-    found = [f"Conditions are shuffled {', and '.join(parts)}."] if parts else []
-    if several and unit_of(study, samples["subject"].nunique()) == "recording":
+        parts.append(f"among the {quantity(alone, 'subject')}" + " with one" * bool(several))
+    return ", and ".join(parts)
+
+
+def shuffles_recordings(samples: pd.DataFrame, study: SeriesStudy) -> bool:
+    """Whether a subject's recordings of one condition are dealt apart, and not averaged."""
+    counts = samples[samples["reason"] == ""].groupby("subject")["condition"].nunique()
+    return bool((counts > 1).any()) and unit_of(study, samples["subject"].nunique()) == "recording"
+
+
+def design(samples: pd.DataFrame, study: SeriesStudy) -> list[str]:
+    parts = strata(samples)
+    found = [f"Conditions are shuffled {parts}."] if parts else []
+    if shuffles_recordings(samples, study):
         found.append(
-            "Each recording is shuffled on its own, so p speaks of these subjects alone, and takes "
+            "Each recording is shuffled on its own, so p speaks of no other subjects, and takes "
             "a subject's recordings to be exchangeable."
         )
     if parts and study.covariates:
@@ -72,12 +79,12 @@ def design(samples: pd.DataFrame, study: SeriesStudy) -> list[str]:
 
 
 def name_of(case: Any, tables: Tables) -> str:
-    """A row of calibrated.csv or pairs.csv, as in "excess Φ of front under IIT 3.0"."""
+    """A row of calibrated.csv or pairs.csv, as in "excess Φ in network front under IIT 3.0"."""
     name = outcomes.label_of(case["measure"])
     if case["measure"] in tables.study.own_measures:
         return name
     if case["network"] != ALL:
-        name += f" of {case['network']}"
+        name += f" in network {case['network']}"
     if case["version"]:
         name += f" under IIT {case['version']}"
     return f"{name} at {tables.scale_name(case)}" if len(tables.scales) > 1 else name
@@ -111,6 +118,21 @@ def _direction(case: Any) -> str:
     return f"is highest in {case['highest']!r} and lowest in {case['lowest']!r}"
 
 
+def _by_pair(pairs: pd.DataFrame, tables: Tables) -> str:
+    """Case by case: a pair that differs in one network need not in another."""
+    cases = ranked(verdicts.significant(pairs)).groupby(CASE, sort=False)
+    told = []
+    for _, rows in islice(cases, NAMED):
+        names = [
+            f"{later!r} and {earlier!r}" for later, earlier in rows[["condition", "other"]].values
+        ]
+        between = ", and between ".join(names) if len(names) <= NAMED else f"{len(names)} pairs"
+        told.append(f"{name_of(rows.iloc[0], tables)} differs between {between}")
+    if cases.ngroups > NAMED:
+        told.append(f"pairs.csv has {quantity(cases.ngroups - NAMED, 'more case')}")
+    return f"Pair by pair, and corrected again, {'; '.join(told) or 'no difference is found'}."
+
+
 def details(tables: Tables) -> list[str]:
     """The other measures' verdicts, what the main test rests on, and where it finds differences."""
     table, pairs, study = tables.calibrated, tables.pairs, tables.study
@@ -128,13 +150,8 @@ def details(tables: Tables) -> list[str]:
     if clearest := ranked(verdicts.significant(table)).head(NAMED).to_dict("records"):
         directions = "; ".join(f"{name_of(case, tables)} {_direction(case)}" for case in clearest)
         sentences.append(f"Most clearly, {directions}.")
-    differing = verdicts.significant(pairs)[["condition", "other"]].to_numpy()
-    names = dict.fromkeys(f"{later!r} and {earlier!r}" for later, earlier in differing)
-    if len(tables.conditions) > 2 and (clearest or names):
-        told = "; ".join(names) if 0 < len(names) <= 2 * NAMED else f"{len(names) or 'no'} pairs"
-        sentences.append(
-            f"Pair by pair, and corrected again, a difference is found between {told}."
-        )
+    if len(tables.conditions) > 2 and (clearest or len(verdicts.significant(pairs))):
+        sentences.append(_by_pair(pairs, tables))
     return sentences + others if study.controls else sentences
 
 

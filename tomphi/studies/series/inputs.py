@@ -171,21 +171,22 @@ def prepare(study: SeriesStudy) -> Inputs:
     if all(sample["reason"] for sample in samples):
         causes = "; or ".join(dict.fromkeys(REASONS[sample["reason"]] for sample in samples))
         raise InputError(f"{study.series}: no recording gives a network, as {causes}")
-    notes = [*recordings.notes, *survey.notes, *counted_notes(sampler.notes)]
-    notes += lengths.notes(pd.DataFrame(samples), study)
+    warnings = [*recordings.warnings, *counted_notes(sampler.notes)]
+    warnings += lengths.notes(pd.DataFrame(samples), study)
     if 0 < study.permutations < LEAST_PERMUTATIONS:
-        notes.append(f"No p can reach 0.05 with under {LEAST_PERMUTATIONS} permutations.")
+        warnings.append(f"No p can reach 0.05 with under {LEAST_PERMUTATIONS} permutations.")
     if differing := _differing(recordings.each, recordings.conditions, study):
-        notes.append(
+        warnings.append(
             f"The conditions also differ in {listing(differing)}, which the test does not allow "
             "for. To adjust for such a column, name it under `covariates`."
         )
-    packs = store.binary_packs()
+    notes, packs = [*recordings.notes, *survey.notes, *warnings], store.binary_packs()
     data = Data(
         samples=samples,
         conditions=recordings.conditions,
         networks=survey.networks,
         notes=notes,
+        warnings=warnings,
         rate=survey.rate,
         differing=differing,
         packs={key: name for name, pack in packs.items() for key in pack},

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from math import comb
 
+from tomphi.measures.catalog import PHI
 from tomphi.measures.controls import SURROGATES, mixed_surrogates
 from tomphi.network.scales import worded
 from tomphi.reporting import methods, verdicts
-from tomphi.studies.series import outcomes
-from tomphi.studies.series.analysis import unit_of
-from tomphi.studies.series.findings import count_recordings
+from tomphi.studies.series import exclusions, findings, outcomes
+from tomphi.studies.series.analysis import RECORDING
 from tomphi.studies.series.tables import Tables
 from tomphi.tables.text import in_words, quantity
 
@@ -20,13 +20,27 @@ REFERENCES = methods.OF_IIT | {
 }
 
 
+def _recordings(tables: Tables) -> Iterator[str]:
+    study, valid = tables.study, tables.samples[tables.samples["valid"]]
+    if study.blocks:
+        yield "Each unbroken block of one condition counted as a recording."
+    yield from exclusions.sentences(tables)
+    if valid.empty:
+        return
+    counts = valid["transitions"]
+    span = " to ".join(f"{count:,}" for count in sorted({counts.min(), counts.max()}))
+    if (valid["transitions"] == valid["available"]).all():
+        yield f"Each was used whole, and gave {span} transitions."
+    else:
+        scales = ", by the time scale" if len(tables.scales) > 1 and counts.nunique() > 1 else ""
+        rule = ", the length of the shortest" if study.length == "matched" else ""
+        yield f"Each was cut to its first {span} transitions{scales}{rule}."
+    if valid["epochs"].max() > 1:
+        yield "No transition was counted across the gap between two epochs."
+
+
 def _networks(tables: Tables) -> Iterator[str]:
     samples, study = tables.samples, tables.study
-    yield (
-        f"We analysed {quantity(count_recordings(samples), 'recording')} of "
-        f"{quantity(samples['subject'].nunique(), 'subject')} in "
-        f"{quantity(len(tables.conditions), 'condition')} ({in_words(tables.conditions)})."
-    )
     nodes, sets = (samples.groupby("network")[name].first() for name in ("nodes", "sets"))
     alike: dict[str, list[str]] = {}  # the networks whose nodes are described alike
     for name, channels in tables.networks.items():
@@ -42,21 +56,25 @@ def _networks(tables: Tables) -> Iterator[str]:
     kinds = []
     for description, names in alike.items():
         listed = f" ({in_words(names)})" if len(names) <= MOST_NAMED else ""
-        kinds.append(f"{description} in {quantity(len(names), 'network')}{listed}")
+        where = f"each of {len(names):,} networks" if len(names) > 1 else "1 network"
+        kinds.append(f"{description} in {where}{listed}")
     yield f"The nodes were {in_words(kinds)}."
     if sets.max() > 1:
-        yield "The sets were the same in every recording, and each measure was averaged over them."
+        yield (
+            "The sets were the same in every recording, and each measure was averaged over them; "
+            "IIT's assumptions were tested in the first."
+        )
     yield from study.sentences()
     if tables.rate:
-        lags = in_words(scale.name(tables.rate) for scale in tables.scales)
-        yield f"At a sampling rate of {tables.rate:g} Hz, that was {lags}."
+        scales = in_words(scale.name(tables.rate) for scale in tables.scales)
+        yield f"The sampling rate was {tables.rate:g} Hz, so the time scales used were: {scales}."
     yield from methods.measures(study)
     if study.controls:
         copies = " or ".join(map(str, sorted(set(map(mixed_surrogates, sets)))))
         yield (
             "For the controls, spikes and slow drift were removed, and each channel was turned "
             "into normal scores and binarised at its median. Φ beyond rhythm was Φ of those "
-            f"channels under IIT {study.controlled_version}, less the mean Φ of {SURROGATES} "
+            f"channels under IIT {study.controlled_version}, minus the mean Φ of {SURROGATES} "
             "surrogates in which each channel had a circular time shift of its own, in place of "
             "one that all shared. Φ beyond rhythm and mixing, the main outcome, was the same with "
             f"{copies} surrogates that were made so of the sources of an instantaneous unmixing, "
@@ -64,15 +82,6 @@ def _networks(tables: Tables) -> Iterator[str]:
         )
     if study.window:
         yield f"Φ was also computed in sliding windows of {worded(study.window)}, and not tested."
-    sample = "one network in one recording"
-    if len(tables.scales) > 1:
-        sample += " at one time scale"
-    counts = samples.loc[samples["valid"], "transitions"]
-    valid = f"{len(counts):,} of {len(samples):,} samples ({sample}) were valid"
-    if len(counts):
-        longest = f" to {counts.max():,.0f}" if counts.nunique() > 1 else ""
-        valid += f", with {counts.min():,.0f}{longest} transitions each"
-    yield f"In all, {valid}."
 
 
 def _tests(tables: Tables) -> Iterator[str]:
@@ -80,20 +89,33 @@ def _tests(tables: Tables) -> Iterator[str]:
     if table is None:
         yield "The conditions were not tested."
         return
-    what = "a trend over" if study.ordered else "any difference between"
-    parts = "network, time scale" if len(tables.scales) > 1 else "network"
-    tested = quantity(len(verdicts.tested(table)), "case")
-    yield (
-        f"We tested {in_words(map(outcomes.label_of, table['measure'].unique()))} for {what} the "
-        "conditions by a rank statistic, with "
-        f"{quantity(study.permutations, 'permutation')} (seed {study.seed}) of the conditions "
-        "within each subject who had several and among those who had one, and with the "
-        f"{unit_of(study, tables.samples['subject'].nunique())} as the unit. The family-wise "
-        f"error rate was held at .05 by the largest statistic; {tested} ({parts}, version of IIT "
-        "and measure) could be tested."
-    )
+    names = table["measure"].unique()
+    measures = in_words(outcomes.label_of(name) for name in names if name not in outcomes.CONTROLS)
     if study.controls:
-        yield "Each control's cases were one family, and all other cases a third."
+        measures += ", and Φ under both controls,"
+    what = "a trend over" if study.ordered else "any difference between"
+    yield (
+        f"We tested {measures} for {what} the "
+        f"conditions by a rank statistic, with {quantity(study.permutations, 'permutation')} "
+        f"(seed {study.seed}) of the conditions {findings.strata(tables.samples)}."
+    )
+    recordings = tables.samples[tables.samples["valid"]].drop_duplicates(RECORDING)
+    if findings.shuffles_recordings(tables.samples, study):
+        yield "Each recording was permuted on its own, so the test speaks of no other subjects."
+    elif recordings.duplicated(["subject", "condition"]).any():
+        yield "A subject's recordings of one condition were averaged first."
+    families = outcomes.families(verdicts.tested(table)).value_counts()
+    sizes = [
+        f"{quantity(families.get(name, 0), 'case')} of {label}"
+        for name, label in reversed(outcomes.CONTROLS.items())
+        if study.controls
+    ]
+    sizes.append(quantity(families.get(PHI.name, 0), "other case" if study.controls else "case"))
+    apart = ", as three families" if study.controls else ""
+    yield (
+        "The family-wise error rate was held at .05 by the largest statistic, over the "
+        f"{in_words(sizes)} that could be tested{apart}."
+    )
     if study.covariates:
         yield (
             f"The tests were adjusted for {in_words(study.covariates)} by permuting ranked "
@@ -104,5 +126,5 @@ def _tests(tables: Tables) -> Iterator[str]:
 
 
 def paragraph(tables: Tables) -> str:
-    sentences = [*_networks(tables), *_tests(tables)]
+    sentences = [*_recordings(tables), *_networks(tables), *_tests(tables)]
     return methods.compose(sentences, tables.provenance, REFERENCES)

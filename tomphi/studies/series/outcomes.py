@@ -74,6 +74,12 @@ def main(study: SeriesStudy) -> str:
     return MIXING if study.controls else catalog.PHI.name
 
 
+def main_outcome(study: SeriesStudy, version: str | None = None) -> Outcome:
+    """That measure, under a version of IIT if it has several."""
+    last = [outcome for outcome in levels(study) if outcome.name == main(study)]
+    return next((outcome for outcome in last if outcome.version == version), last[0])
+
+
 def families(tests: pd.DataFrame) -> pd.Series:
     """For each row of a table of tests, the name of the control; or "phi", for all the rest."""
     return tests["measure"].where(tests["measure"].isin(list(CONTROLS)), catalog.PHI.name)

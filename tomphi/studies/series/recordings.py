@@ -64,6 +64,7 @@ class Recordings:
     each: list[Recording] = field(default_factory=list)
     files: list[Path] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
     conditions: list[str] = field(default_factory=list)  # in the order in which they are shown
 
 
@@ -234,7 +235,7 @@ def _recode(found: Recordings, study: SeriesStudy) -> None:
     present, new = {one.condition: None for one in found.each}, study.recode
     for key in (key for key in new if key not in present):
         hint = suggestion(key, present)
-        found.notes.append(f"[recode] has the key {key!r}, which matches no condition{hint}.")
+        found.warnings.append(f"[recode] has the key {key!r}, which matches no condition{hint}.")
     joined = len({new.get(name, name) for name in present}) < len(present)
     found.each = [
         replace(

@@ -59,6 +59,7 @@ class Data(TypedDict):
     conditions: list[str]
     networks: dict[str, list[str]]  # their channels
     notes: list[str]
+    warnings: list[str]  # those of the notes that the user must act on
     rate: float | None
     differing: list[str]  # the unused columns that differ between the conditions
     packs: dict[str, str]  # by `states`, the JSON input that holds a binary series
@@ -70,6 +71,7 @@ def upgraded(data: dict[str, Any], study: SeriesStudy) -> Data:
     unsaid = {"lag": study.lag, "downsample": 1, "sets": 1, "columns": {}}
     samples = [sample | unsaid if "lag" not in sample else sample for sample in data["samples"]]
     defaults: Any = {"rate": None, "differing": [], "packs": {}, "signals": {}}
+    defaults["warnings"] = data["notes"]
     whole: Data = defaults | data | {"samples": samples}
     return whole
 

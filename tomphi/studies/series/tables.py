@@ -32,6 +32,7 @@ class Tables(BaseTables):
     conditions: list[str]
     networks: dict[str, list[str]]  # their channels
     notes: list[str]
+    warnings: list[str]  # those of the notes that the user must act on
     rate: float | None
     differing: list[str]  # the unused columns that differ between the conditions
     samples: pd.DataFrame
@@ -154,6 +155,7 @@ def load_tables(run: Run, study: SeriesStudy) -> Tables:
         conditions=data["conditions"],
         networks=data["networks"],
         notes=data["notes"],
+        warnings=data["warnings"],
         rate=data["rate"],
         differing=data["differing"],
         null_largest=None if largest is None else np.array(largest),

@@ -6,13 +6,13 @@ from typing import Any
 
 import pandas as pd
 
-from tomphi.reporting.page import Catalog, Drawing, Gallery, write_page
+from tomphi.reporting.page import Catalog, Drawing, Gallery, Picture, write_page
 from tomphi.reporting.style import styled
 from tomphi.stats.formats import percent
 from tomphi.studies.mindreading.analysis import TABLES
-from tomphi.studies.mindreading.answer import answer
+from tomphi.studies.mindreading.answer import answer, memorised
 from tomphi.studies.mindreading.findings import findings
-from tomphi.studies.mindreading.methods import paragraph
+from tomphi.studies.mindreading.methods import formats, paragraph
 from tomphi.studies.mindreading.report import figures
 from tomphi.studies.mindreading.report.reasons import explained
 from tomphi.studies.mindreading.scores import choosers
@@ -97,6 +97,29 @@ def _splits(tables: dict[str, pd.DataFrame], gallery: Gallery) -> dict[str, Any]
     }
 
 
+def _effect(tables: dict[str, pd.DataFrame], gallery: Gallery) -> tuple[Picture, str] | None:
+    """The accuracy that the answer speaks of: in its parts, where it names a split."""
+    if splits := notable(tables):
+        picture = gallery.add(partial(figures.splits, splits[0]), "effect")
+        return (
+            picture,
+            "Bars are 95% intervals of independent answers. The dashed line is guessing.",
+        )
+    if (cells := tables.get("accuracy")) is None:
+        return None
+    chance, questions = 0.5, "questions about beliefs"
+    if "orders" in tables:
+        chance, questions = tables["orders"]["chance"].iloc[0], "all questions"
+    elif (cells := cells[cells["question_type"] == "mental"]).empty:
+        return None
+    caption = f"Accuracy on {questions}. A bar can pass guessing by luck, so go by the test."
+    if cells["respondent"].nunique() > figures.MOST_LINES:
+        caption += " Only the most accurate models are shown."
+    if (cells["kind"] == "people").any():
+        caption += " People chose between two options (2AFC), or judged one as true or false (TF)."
+    return gallery.add(partial(figures.effect, cells, chance), "effect"), caption
+
+
 def _sections(tables: dict[str, pd.DataFrame], gallery: Gallery) -> dict[str, Any]:
     names = dict.fromkeys(row["model"] for row in _records(tables.get("models")))
     benchmark = None
@@ -109,6 +132,7 @@ def _sections(tables: dict[str, pd.DataFrame], gallery: Gallery) -> dict[str, An
         "people": _people(tables, gallery),
         "models": [_model(tables, gallery, name) for name in names],
         "scale": _scale(tables, gallery),
+        "effect": _effect(tables, gallery),
     }
 
 
@@ -140,11 +164,13 @@ def write_report(data: Tables, folder: Path) -> Path:
     return write_page(
         Path(__file__).with_name("mindreading.html"),
         folder / "report.html",
-        answer=answer(data).text,
+        answer=answer(data),
         findings=findings(tables),
         missing=data.missing,
         notices=data.notices,
-        warnings=data.materials.warnings(named=False),
+        warnings=[*data.materials.faults(named=False), *memorised(tables)],
+        remarks=data.materials.remarks(named=False),
+        formats=formats(data.samples),
         sources=battery and (battery.sources or ["not stated"]),
         accuracy=_by_level(tables["accuracy"], names) if "accuracy" in tables else None,
         summary=[{**row, "size": figures.size(row["parameters"])} for row in summary],

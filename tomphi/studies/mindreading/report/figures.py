@@ -8,12 +8,15 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullFormatter, PercentFormatter
 
-from tomphi.reporting.style import COLORS, GREY, MARKERS, panels, shorten
+from tomphi.reporting.style import COLORS, GREY, MARKERS, OPENING, panels, shorten
+from tomphi.stats.formats import percent
 from tomphi.studies.mindreading.analysis import correlation
 from tomphi.studies.mindreading.columns import TYPES
 
 PALETTE = [color for color in COLORS if color not in ("#F0E442", "#000000")]
 MODEL_COLOR = "#D55E00"
+MOST_LINES = 6
+FORMS = {"2AFC": "People (2AFC)", "TF": "People (TF)"}
 
 
 def look(index: int) -> dict[str, Any]:
@@ -57,6 +60,29 @@ def by_level(
     return figure
 
 
+def effect(cells: pd.DataFrame, chance: float) -> Figure:
+    """Rows of accuracy.csv as a bar a respondent: people, and then the most accurate models."""
+    sums = cells.groupby(["kind", "respondent"], as_index=False)[["right", "n"]].sum()
+    sums["share"] = sums["right"] / sums["n"]
+    shown = sums.sort_values(["kind", "share"], ascending=False).head(MOST_LINES)
+    is_people = shown["kind"] == "people"
+    names = shown["respondent"].mask(is_people, shown["respondent"].map(FORMS))
+    figure, (axes,) = panels(1, OPENING[0], 0.9 + 0.35 * max(len(shown), 2))
+    colors = np.where(is_people, COLORS[0], MODEL_COLOR).tolist()
+    bars = axes.barh(range(len(shown)), shown["share"], 0.55, color=colors)
+    labels = [
+        f"{percent(share)} of {n:,}" for share, n in zip(shown["share"], shown["n"], strict=True)
+    ]
+    axes.bar_label(bars, labels, padding=3, size=8, bbox={"fc": "white", "lw": 0, "pad": 1})
+    axes.axvline(chance, color="k", linestyle="--", linewidth=1)
+    axes.text(chance, 1.01, "guessing", transform=axes.get_xaxis_transform(), ha="center", size=8)
+    axes.set_yticks(range(len(shown)), [shorten(name.rpartition("/")[2], 22) for name in names])
+    axes.set(xlim=(0, 1.3), ylim=(len(shown) - 0.3, -0.7), xticks=[0, 0.5, 1], xlabel="Accuracy")
+    axes.spines["bottom"].set_bounds(0, 1)
+    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    return figure
+
+
 def people(accuracy: pd.DataFrame) -> Figure:
     """Figure 1: people, by response format."""
     groups = accuracy[accuracy["kind"] == "people"].groupby("respondent")
@@ -70,7 +96,7 @@ def model_and_people(accuracy: pd.DataFrame, model: str) -> Figure:
         return accuracy[(accuracy["kind"] == kind) & (accuracy["respondent"] == respondent)]
 
     lines = [
-        ("People (2AFC)", cells("people", "2AFC"), {"color": "black", "marker": "o"}),
+        (FORMS["2AFC"], cells("people", "2AFC"), {"color": "black", "marker": "o"}),
         (model, cells("model", model), {"color": MODEL_COLOR, "marker": "s"}),
     ]
     return by_level([line for line in lines if len(line[1])])

@@ -63,12 +63,15 @@ def _is_whole(row: dict[str, Any], scores: pd.DataFrame | None) -> bool:
 
 
 def explained(row: dict[str, Any], scores: pd.DataFrame | None, uneven: set[str]) -> dict[str, Any]:
-    """A row of hypotheses.csv, with its verdict as the page `says` it, and `why`."""
+    """A row of hypotheses.csv, with its `question`, what the page `says` of it, and `why`."""
     says, accuracy = row["verdict"], None  # a slope's rows have no one accuracy
     if row["term"] == INTERCEPT:
         says = AT_CEILING if at_ceiling(row) else AGAINST_CHANCE.get(says, says)
         accuracy = row["accuracy"]
     if says == UNTOLD and row["hypothesis"] == "2.1" and row["model"] in uneven:
         says = UNEVEN if _is_whole(row, scores) else says
-    why = " ".join(filter(None, [_by_item(row, scores), _reason(row)]))
-    return row | {"says": says, "why": why, "accuracy": accuracy}
+    singular = "A variance is estimated as 0 (a singular fit)." if row["singular"] else ""
+    why = " ".join(filter(None, [_by_item(row, scores), _reason(row), singular]))
+    claim = row["claim"]
+    question = f"Whether {claim[0].lower()}{claim[1:]}"
+    return row | {"says": says, "why": why, "accuracy": accuracy, "question": question}

@@ -10,7 +10,7 @@ from tomphi.reporting import verdicts
 from tomphi.runs.answer import Answer
 from tomphi.settings.models import NO_MODEL
 from tomphi.stats.calibration import Verdict
-from tomphi.stats.formats import p_is, percent
+from tomphi.stats.formats import number, p_is, percent
 from tomphi.stats.limits import ALPHA
 from tomphi.studies.phi.analysis.cases import joined
 from tomphi.studies.phi.corpus.scoring.scale import Scale
@@ -23,7 +23,10 @@ from tomphi.tables.text import capitalized, in_words, quantity, quoted
 def answer(with_baselines: Tables) -> Answer:
     """It gives the size of the typical case, as chance enlarges that of the strongest."""
     tables = with_baselines.without_baselines()
-    warnings = summary.collapses(tables.samples)
+    warnings = [
+        f"{collapse} Do not report that as a null result."
+        for collapse in summary.collapses(tables.samples)
+    ]
     cases = joined(tables.criteria, tables.calibrated)
     if tables.calibrated is None or (tested := verdicts.tested(cases)).empty:
         sentences = [f"No difference in Φ was tested, as {_why_untested(tables)}."]
@@ -38,14 +41,56 @@ def answer(with_baselines: Tables) -> Answer:
             *_could_have_found(tables, tested),
             *tests.meeting_all(cases),
         ]
-        return Answer.of(sentences, False, warnings)
+        return Answer.of(sentences, False, warnings, _quote_of_none(tables, tested))
     case = typical(differing)
     sentences = [
         f"{tests.claim(tables)} in {len(differing):,} of {total} (least {evidence}).",
         f"In a typical one ({_place(tables, case)}), {_size(tables, case)}.",
         *_explanations(with_baselines, differing, case),
     ]
-    return Answer.of(sentences, True, warnings)
+    return Answer.of(sentences, True, warnings, _quote(tables, tested, case))
+
+
+def _quote_of_none(tables: Tables, tested: pd.DataFrame) -> str:
+    share, power = _detectable(tested), ""
+    if pd.notna(share):
+        power = (
+            f"; the median case had 80% power for a change of {percent(share)} of its mean "
+            f"{_step(tables)}"
+        )
+    return (
+        f"A permutation test with {tables.study.permutations:,} shuffles found no evidence that "
+        f"{tests.claim(tables)} in {quantity(len(tested), 'case')} (least family-wise "
+        f"{p_is(tested['p_familywise'].min())}){power}."
+    )
+
+
+def _quote(tables: Tables, tested: pd.DataFrame, case: Any) -> str:
+    """`case` is the typical one of those that differ."""
+    differing, label = verdicts.significant(tested), named(case.get("measure", PHI.name)).label
+    stimuli = quantity(case["stimuli"], "stimulus", "stimuli")
+    if _is_spread(tables, case):
+        size = f"the conditions' standard deviation in {label} was {number(case['difference'], 2)}"
+    else:
+        share = percent(abs(_share(case, "effect")))
+        size = f"{label} changed by {number(case['effect'], 2)} ({share}) {_step(tables, case)}"
+        if not _has_direction(case):
+            size += ", with no common direction"
+    evidence = f"family-wise {p_is(case['p_familywise'])} for the {stimuli} used"
+    if pd.notna(case["effect_low"]):
+        low, high = (number(case[end], 2) for end in ("effect_low", "effect_high"))
+        evidence += f"; 95% interval for others, {low} to {high}"
+    beyond = ""
+    if simpler := rivals.tried(differing):
+        count = (differing["p_beyond"] <= ALPHA).sum()
+        names = in_words(map(rivals.label, simpler))
+        beyond = f", in {count or 'none'} of them more clearly than {names} did"
+    return (
+        f"By a permutation test with {tables.study.permutations:,} shuffles, "
+        f"{tests.claim(tables).replace('differs', 'differed')} in {len(differing):,} of "
+        f"{quantity(len(tested), 'case')}{beyond}; in the median case that differed "
+        f"({_place(tables, case)}), {size} ({evidence})."
+    )
 
 
 def typical(cases: pd.DataFrame) -> Any:
@@ -75,16 +120,29 @@ def _why_untested(tables: Tables) -> str:
     return "no stimulus has enough answers at two scores"
 
 
-def _step(tables: Tables) -> str:
-    ordered = Scale.of(tables.provenance["corpus"]).ordered
-    return "for each step of score" if ordered else "from the first condition to the second"
+def _step(tables: Tables, case: Any = None) -> str:
+    """What an effect is the change over: in most cases, or in one."""
+    if not Scale.of(tables.provenance["corpus"]).ordered:
+        return "from the first condition to the second"
+    cases = tables.criteria
+    if (
+        case is not None
+        and (case["analysis"] < cases["analysis"][cases["task"] == case["task"]]).any()
+    ):
+        return "between the top two scores"
+    return "for each step of score"
+
+
+def _detectable(tested: pd.DataFrame) -> float:
+    """The effect that the median case would find, as a share of its mean; or NaN."""
+    shares = (tested.get("detectable_familywise", float("nan")) / mean_of(tested)).dropna()
+    return float(shares.median())
 
 
 def _could_have_found(tables: Tables, tested: pd.DataFrame) -> Iterator[str]:
-    shares = (tested.get("detectable_familywise", float("nan")) / mean_of(tested)).dropna()
-    if len(shares):
+    if pd.notna(share := _detectable(tested)):
         yield (
-            f"The typical case would find a change of {percent(shares.median())} {_step(tables)} "
+            f"The typical case would find a change of {percent(share)} {_step(tables)} "
             "four times in five. Smaller ones are not ruled out."
         )
     else:
@@ -127,9 +185,7 @@ def _size(tables: Tables, case: Any) -> str:
     subject = "it" if measure is PHI else f"its {measure.label}"
     stimuli = quantity(case["stimuli"], "stimulus", "stimuli")
     by_stimulus = "stimuli_differing" in case
-    step, cases = _step(tables), tables.criteria
-    if case["analysis"] < cases.loc[cases["task"] == case["task"], "analysis"].max():
-        step = "between the top two scores"
+    step = _step(tables, case)
     if _is_spread(tables, case):
         spread = percent(_share(case, "difference"))
         clear = f", clearly in {case['stimuli_differing']:,} of" if by_stimulus else ", over"

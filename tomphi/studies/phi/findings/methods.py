@@ -2,7 +2,10 @@
 
 from collections.abc import Iterator
 
+import pandas as pd
+
 from tomphi.measures.catalog import SUM_PHI_D
+from tomphi.network.limits import REASONS
 from tomphi.reporting import methods, verdicts
 from tomphi.settings.models import NO_MODEL, RANDOM_WEIGHTS, SHUFFLED_WORDS, WRONG_STORY
 from tomphi.studies.phi import sources
@@ -22,6 +25,16 @@ CONTROLS = {
     "temporal": "in a random order (temporal control)",
     "spatial": "with each one's dimensions permuted (spatial control)",
 }
+AXES = {
+    "model": "model",
+    "layer": "layer",
+    "span": "span",
+    "attention": "kind of attention",
+    "control": "control",
+    "task": "task",
+    "analysis": "scores compared",
+    "version": "version of IIT",
+}
 BASELINES = {
     RANDOM_WEIGHTS: "random weights",
     SHUFFLED_WORDS: "shuffled words",
@@ -33,16 +46,23 @@ def _corpus(tables: Tables) -> Iterator[str]:
     corpus = tables.provenance["corpus"]
     tasks = in_words(task["task"] for task in corpus["tasks"])
     added = corpus["augmented_responses"]
-    dropped = sum(corpus["dropped"].values())
-    exclusions = f", after {dropped:,} were excluded" if dropped else ""
     yield (
         f"Following Li (2025), we analysed {quantity(corpus['responses'] - added, 'response')} "
         f"to {quantity(corpus['stimuli'], 'stimulus', 'stimuli')} in "
-        f"{quantity(len(corpus['tasks']), 'task')} ({tasks}){exclusions}."
+        f"{quantity(len(corpus['tasks']), 'task')} ({tasks})."
     )
+    if dropped := corpus["dropped"]:
+        reasons = "; ".join(f"{reason}: {count:,}" for reason, count in dropped.items())
+        yield f"Before that, we excluded {sum(dropped.values()):,} more ({reasons})."
     if added:
-        yield f"To these were added {added:,} paraphrases by {in_words(corpus['generators'])}."
-    yield from summary.outcome(tables, advise=False)
+        yield f"We added {quantity(added, 'paraphrase')} by {in_words(corpus['generators'])}."
+    if outcome := summary.outcome(tables, advise=False):
+        yield from outcome
+    else:
+        scores = sorted({score for task in corpus["tasks"] for score in task["scores"]})
+        yield f"The scores were {in_words(map(str, scores))}."
+        if tables.criteria.groupby("task")["analysis"].nunique().max() > 1:
+            yield "A task with three was analysed over all of them, and again over the top two."
 
 
 def _states(tables: Tables) -> Iterator[str]:
@@ -86,16 +106,27 @@ def _from_end(tables: Tables) -> Iterator[str]:
         yield f"Positions were counted from the end in {stimuli}, as the responses differ there."
 
 
+def _widest(tables: Tables) -> int:
+    """The most dimensions that nodes were chosen from."""
+    if sizes := tables.provenance["corpus"].get("active_dimensions"):
+        return int(sizes[-1])
+    if tables.study.node_sets:
+        return max(map(len, tables.study.node_sets.values()))
+    return int(max(model["width"] for model in tables.provenance["models"].values()))
+
+
 def _networks(tables: Tables) -> Iterator[str]:
     study = tables.study
     joined = " or ".join(CONTROLS[name] for name in study.controls)
     if study.is_ensemble:
-        sets = quantity(study.recipe.subnetworks * len(study.seeds), "random set")
+        count = study.recipe.subnetworks * len(study.seeds)
+        nodes = f"we drew {quantity(count, 'random set')} of {study.nodes} dimensions"
+        if _widest(tables) == study.nodes:
+            nodes = f"we took all {study.nodes} dimensions, in {quantity(count, 'network')}"
         yield (
-            f"In place of Li's principal components, we drew {sets} of {study.nodes} dimensions, "
-            "the same for every stimulus and score, and averaged each measure over these "
-            f"networks. Each took the responses {joined}, and had its thresholds from all of a "
-            "stimulus's responses."
+            f"In place of Li's principal components, {nodes}, the same for every stimulus and "
+            "score, and averaged each measure over these networks. Each took the responses "
+            f"{joined}, and had its thresholds from all of a stimulus's responses."
         )
     else:
         yield (
@@ -106,17 +137,31 @@ def _networks(tables: Tables) -> Iterator[str]:
     yield from study.sentences()
     yield from _from_end(tables)
     yield from methods.measures(study)
-    valid = tables.samples["valid"]
-    yield f"In all, {valid.sum():,} of {len(valid):,} samples gave a valid network."
+
+
+def _validity(tables: Tables) -> Iterator[str]:
+    samples = tables.samples
+    valid = samples[samples["valid"]]
+    yield (
+        f"In all, {len(valid):,} of {len(samples):,} samples (one seed for one stimulus, score and "
+        "setting) were valid."
+    )
+    counts = samples.loc[~samples["valid"], "reason"].value_counts()
+    if causes := [f"{count:,} as {REASONS[name]}" for name, count in counts.items() if count]:
+        yield f"The others were left out: {'; '.join(causes)}."
+    stimuli = len(valid.drop_duplicates(["task", "stimulus"]))
+    if 0 < stimuli < tables.provenance["corpus"]["stimuli"]:
+        yield f"The valid ones came from {stimuli:,} of the stimuli."
 
 
 def _tests(tables: Tables) -> Iterator[str]:
     cases, study = tables.criteria, tables.study
     criteria = "three criteria" if applicable(cases) == 3 else "second and third criteria"
+    varied = [name for column, name in AXES.items() if cases[column].nunique() > 1]
+    by = f", by {in_words(varied)}" if varied else ""
     yield (
-        f"The design has {quantity(len(cases), 'case')} (model, layer, span, attention, control, "
-        f"comparison of scores and version of IIT), of which {fully_tested(cases).sum():,} had "
-        f"enough data for Li's {criteria}."
+        f"The design had {quantity(len(cases), 'case')}{by}, of which "
+        f"{fully_tested(cases).sum():,} had enough data for Li's {criteria}."
     )
     if tables.calibrated is None:
         yield "No permutation test was made, and the criteria are not corrected for their number."
@@ -131,18 +176,24 @@ def _tests(tables: Tables) -> Iterator[str]:
         main = [study.main_measure(version) for version in study.versions]
         if study.is_ensemble:
             yield (
-                "Each case had two tests under that one correction: of a direction common to the "
+                "Each case had two tests under that one correction: of a difference common to the "
                 "stimuli, and of the sum of their squared standardised differences."
             )
         if SUM_PHI_D in main:
             yield f"Under IIT 4.0 the measure tested was {SUM_PHI_D.label}."
-        if others := [measure.label for measure in study.tested[1:] if measure not in main]:
+        others = [measure.label for measure in study.tested[1:] if measure not in main]
+        if SUM_PHI_D in main:
+            others.insert(0, "IIT 4.0's Φ itself")
+        if others:
             yield f"We tested {in_words(others)} likewise, with each measure as a family apart."
         if simpler := rivals.tried(tables.calibrated):
             yield (
                 "The same permutations tested whether Φ's standardised differences exceeded those "
                 f"of {in_words(map(rivals.label, simpler))}."
             )
+    if cases.get("reliability", pd.Series()).notna().any():
+        splits = quantity(study.halves // 2, "random split")
+        yield f"Reliability was the correlation between halves of the responses, over {splits}."
     if NO_MODEL in study.baselines:
         yield (
             "As a baseline that these counts leave out, the analysis was repeated with no model, "
@@ -156,6 +207,6 @@ def _tests(tables: Tables) -> Iterator[str]:
 def paragraph(with_baselines: Tables) -> str:
     """The paragraph, and after an empty line its references. It counts no baseline."""
     tables = with_baselines.without_baselines()
-    parts = _corpus, _states, _choices, _networks, _tests
+    parts = _corpus, _states, _choices, _networks, _validity, _tests
     sentences = [sentence for part in parts for sentence in part(tables)]
     return methods.compose(sentences, tables.provenance, REFERENCES)

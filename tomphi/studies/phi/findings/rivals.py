@@ -49,12 +49,11 @@ def beyond_each(tables: Tables) -> list[str]:
         return []
     if (differing := verdicts.significant(tables.calibrated)).empty:
         return []
-    counts = [
-        f"beyond {label(name)} in {(differing[f'p_beyond_{name}'] <= ALPHA).sum():,}"
-        for name in names
-    ]
+    cases = f"{quantity(len(differing), 'case')} in which Φ differs"
+    beyond = {label(name): (differing[f"p_beyond_{name}"] <= ALPHA).sum() for name in names}
+    if not any(beyond.values()):
+        return [f"Of {cases}, none differs clearly by more than {' or '.join(beyond)} does."]
+    counts = [f"beyond {name} in {count:,}" for name, count in beyond.items()]
     if len(names) > 1:
         counts.append(f"beyond them all in {(differing['p_beyond'] <= ALPHA).sum():,}")
-    return [
-        f"Of {quantity(len(differing), 'case')} in which Φ differs, it does so {in_words(counts)}."
-    ]
+    return [f"Of {cases}, it does so {in_words(counts)}."]

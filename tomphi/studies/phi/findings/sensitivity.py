@@ -94,7 +94,7 @@ def detectable(tables: Tables) -> list[str]:
         "Four times in five, the median case would find a rise or fall for each step of score of "
         f"{_by_version(alone, '.0%')}, as shares of its mean Φ; corrected for the number of "
         f"cases, {_joined(corrected, '.0%')}. Smaller effects are not "
-        "ruled out; the command tomphi power says what they would take."
+        "ruled out; `tomphi power` says what they would take."
     ]
 
 

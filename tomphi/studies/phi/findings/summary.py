@@ -14,9 +14,9 @@ from tomphi.studies.phi.tables import Tables
 from tomphi.tables.text import listing
 
 OUTCOMES = {
-    "ordered": "The scores are a scale, and the test is of a trend over",
-    "continuous": "The scores are continuous and binned, and the test is of a trend over",
-    "unordered": "Each score is a condition, and the test is of any difference among",
+    "ordered": "The scores are a scale, and the question is of a trend over",
+    "continuous": "The scores are continuous and binned, and the question is of a trend over",
+    "unordered": "Each score is a condition, and the question is of any difference among",
 }
 
 
@@ -83,10 +83,10 @@ def outcome(tables: Tables, advise: bool = True) -> list[str]:
     return [sentence]
 
 
-def spatial(criteria: pd.DataFrame) -> list[str]:
+def spatial(tables: Tables) -> list[str]:
     """A caution on the spatial control. docs/replication.md has the experiment behind it."""
-    cases = criteria[(criteria["control"] == "spatial") & (criteria["samples"] > 0)]
-    if cases.empty:
+    cases = tables.criteria.query("control == 'spatial' and samples > 0")
+    if cases.empty or tables.study.is_ensemble:
         return []
     sentence = (
         "Spatial control: Φ there responds to how long the responses are, and length alone, with "
@@ -101,14 +101,18 @@ def spatial(criteria: pd.DataFrame) -> list[str]:
     return [sentence]
 
 
+def doubts(tables: Tables) -> list[str]:
+    """Faults of the corpus, which the reader must mend before p means what it says."""
+    corpus = tables.provenance["corpus"]
+    return [*thin_cells(corpus), *corpus.get("shuffle_notes", [])]
+
+
 def cautions(tables: Tables) -> list[str]:
     """What may make a result mean something else than it seems to."""
-    corpus = tables.provenance["corpus"]
     return [
         *collapses(tables.samples),
-        *thin_cells(corpus),
-        *([] if tables.study.is_ensemble else spatial(tables.criteria)),
-        *corpus.get("shuffle_notes", []),
+        *doubts(tables),
+        *spatial(tables),
         *sensitivity.unreliable(tables),
         *sensitivity.blind(tables),
     ]

@@ -24,20 +24,6 @@ def all_criteria(criteria: pd.DataFrame) -> str:
     return "all three criteria" if applicable(criteria) == 3 else "both criteria that apply"
 
 
-def criteria_headline(cases: pd.DataFrame) -> tuple[str, int | None]:
-    """The criteria's verdict in a line, and the case that it leads to. `cases` are ranked."""
-    every = "all three" if applicable(cases) == 3 else "both that apply"
-    tested = cases[fully_tested(cases)]
-    if tested.empty:
-        return f"No case could be tested by {every}", None
-    met = tested[tested["criteria_met"] == applicable(cases)]
-    lead = (tested if met.empty else met).index[0]
-    if (chance := _chance_of_all(tested)) is None:
-        return "Not counted, as no chance level is known", lead
-    count = f"{len(met):,} of {quantity(len(tested), 'case')}"
-    return f"{count} meet {every}, and {chance:.1f} would by chance", lead
-
-
 def _chance_of_all(cases: pd.DataFrame) -> float | None:
     """How many cases meet every criterion by chance: from all the shuffles, where there are any."""
     columns = [name for name in ("chance_of_all_three", "chance_criteria") if name in cases]

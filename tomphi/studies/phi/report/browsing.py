@@ -5,12 +5,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from tomphi.network.limits import REASONS
 from tomphi.reporting import nulls, verdicts
+from tomphi.stats.calibration import TESTED, Verdict
+from tomphi.stats.limits import ALPHA
 from tomphi.studies.phi.analysis.cases import joined, setting_name
 from tomphi.studies.phi.findings import tests
-from tomphi.studies.phi.report import drawing, overview, strips
+from tomphi.studies.phi.report import drawing, overview
 from tomphi.studies.phi.report.view import KEYS, View
 from tomphi.studies.phi.tables import Tables
+from tomphi.tables.text import quantity
 
 PICKED = ["model", "layer", *KEYS[1:], "version"]
 NULL_WIDTH, NULL_HEIGHT = 300, 90  # of a card's histogram, in pixels
@@ -67,19 +71,53 @@ def _null(effects: np.ndarray) -> dict[str, Any] | None:
     }
 
 
+def _why_untested(case: dict[str, Any], view: View) -> str:
+    """What kept the permutation test from finding a difference in a case; or nothing."""
+    if case.get("verdict") == Verdict.TOO_FEW_LABELLINGS:
+        return f"Its scores can be dealt in only {quantity(int(case['labellings']), 'way')}."
+    if case.get("verdict") == Verdict.TOO_FEW_PERMUTATIONS:
+        return f"It had {case['permutations']:,}."
+    if case["stimuli"] and case.get("verdict") != Verdict.NOT_TESTABLE:
+        return ""
+    reasons = view.invalid.loc[view.invalid["layer"] == case["layer"], "reason"].value_counts()
+    causes = [f"{count:,} as {REASONS[name]}" for name, count in reasons.items() if count]
+    lost = f" Samples were left out: {'; '.join(causes)}." if causes else ""
+    return f"No stimulus has a valid sample at each of the scores that are compared.{lost}"
+
+
+def disagreement(case: dict[str, Any]) -> str:
+    """Why a case's interval and its p point different ways; or nothing."""
+    if case.get("verdict") not in TESTED or pd.isna(case["effect_low"]):
+        return ""
+    holds_zero = case["effect_low"] <= 0 <= case["effect_high"]
+    if holds_zero and case["p"] <= ALPHA:
+        return (
+            f"The interval includes 0 though p is small. p asks whether these {case['stimuli']:,} "
+            "stimuli differ by more than chance. The interval asks whether others would differ the "
+            "same way, and these are too few, or too unlike, to say."
+        )
+    if not holds_zero and case["verdict"] != Verdict.SIGNIFICANT:
+        return (
+            "The interval excludes 0 though the family-wise p is not small. The interval makes no "
+            "allowance for the number of cases, and a few stimuli can agree by luck. Go by p."
+        )
+    return ""
+
+
 def cards(view: View) -> list[dict[str, Any]]:
-    """The view's cases, each with its null and its place in the view's figures."""
-    effects = view.tables.null_effect
+    """The view's cases, each with its null, its words and its place among the view's layers."""
+    tables, effects = view.tables, view.tables.null_effect
     return [
         case
         | {
             "null": None if effects is None else _null(effects[case["row"]]),
-            "column": strips.column(view.layers, case["layer"]),
-            "effect_is": drawing.effect(view),
+            "place": view.layers.index(case["layer"]),
+            "effect_is": drawing.effect(view, tables.study.main_measure(case["version"]).label),
             "scores_compared": len(view.scores),
-            "verdict_text": verdicts.of_case(case["verdict"], tests.claim(view.tables))
+            "verdict_text": verdicts.of_case(case["verdict"], tests.claim(tables))
             if "verdict" in case
-            else tests.shuffles_headline(view.tables),
+            else tests.shuffles_headline(tables),
+            "why_untested": _why_untested(case, view),
         }
         for case in view.cases.to_dict("records")
     ]

@@ -8,7 +8,7 @@ from tomphi.reporting import nulls
 from tomphi.reporting.nulls import REAL_COLOR, SHUFFLED_COLOR
 from tomphi.reporting.style import panels
 from tomphi.stats.formats import p_is
-from tomphi.studies.phi.report.strips import legend, shuffle_captions, strips, violins
+from tomphi.studies.phi.report.strips import legend, of_version, shuffle_captions, strips, violins
 from tomphi.studies.phi.report.view import View
 
 
@@ -21,7 +21,7 @@ def by_layer(view: View, effects: np.ndarray) -> Figure:
         shuffled = [(x, row[~np.isnan(row)], SHUFFLED_COLOR) for x, row in enumerate(rows[:, 1:])]
         violins(strip, shuffled, 0.6)
         strip.plot(rows[:, 0], "D", color=REAL_COLOR, markersize=5.5, markeredgecolor="white")
-        strip.set_title(f"IIT {version}", y=1)
+        of_version(strip, version)
         strip.set_ylabel(view.effect_name(version))
         shuffle_captions(strip, cases)
     return legend(axes, {"shuffled scores": SHUFFLED_COLOR, "real scores": REAL_COLOR})

@@ -13,8 +13,8 @@ import pandas as pd
 from tomphi.errors import InputError
 from tomphi.measures.catalog import by_version, named
 from tomphi.network.limits import REASONS
+from tomphi.reporting import assumptions, verdicts
 from tomphi.reporting import ties as tie_findings
-from tomphi.reporting import verdicts
 from tomphi.reporting.page import Catalog, Drawing, Gallery, Picture, write_page
 from tomphi.reporting.style import styled
 from tomphi.stats import calibration
@@ -27,6 +27,7 @@ from tomphi.studies.phi.report import (
     browsing,
     chance,
     drawing,
+    effect,
     ladder,
     models,
     overview,
@@ -48,9 +49,12 @@ def _typical(tables: Tables, cases: pd.DataFrame) -> Any:
     """The case that the answer speaks of, or the like of it; where none was tested, the first."""
     cases = cases.loc[tables.without_baselines().criteria.index]
     if "verdict" not in cases or (tested := verdicts.tested(cases)).empty:
-        return ranked(cases).iloc[0]
-    differing = verdicts.significant(tested)
-    return answer.typical(differing if len(differing) else tested)
+        with_samples = cases[cases["samples"] > 0]
+        return ranked(with_samples if len(with_samples) else cases).iloc[0]
+    if len(differing := verdicts.significant(tested)):
+        return answer.typical(differing)
+    layers = tested.groupby("view")["layer"].transform("nunique")  # a collapsed setting has few
+    return answer.typical(tested[layers == layers.max()])
 
 
 def _measures(tables: Tables, cases: pd.DataFrame) -> dict[str, Any] | None:
@@ -75,11 +79,6 @@ def _measures(tables: Tables, cases: pd.DataFrame) -> dict[str, Any] | None:
         ),
         "without": len(without) > 0,
     }
-
-
-def _strongest_tested(cases: pd.DataFrame) -> int | None:
-    """The first of the ranked cases whose shuffles could have found a difference."""
-    return next(iter(verdicts.tested(cases).index), None) if "verdict" in cases else None
 
 
 def _augmented(tables: Tables) -> str:
@@ -126,10 +125,11 @@ def _views(every: list[View], gallery: Gallery, drawn: Container[str]) -> dict[s
         for kind, figure, caption in drawing.figures(view):
             name = [*first[[*KEYS, "analysis"]], kind]
             if first["view"] in drawn:
-                figures.append((gallery.add(figure, *name), caption))
+                figures.append((gallery.add(figure, *name), caption, kind))
             else:
                 gallery.reserve(*name)
-        shown.append({"key": first["view"], "figures": figures, "valid": not view.samples.empty})
+        facts = {"valid": not view.samples.empty, "layers": len(view.layers)}
+        shown.append({"key": first["view"], "figures": figures, **facts})
     last = {}
     for key, same in alike.items():
         name = [*same[0].cases.iloc[0][[*KEYS[2:], "analysis"]], "last-layer"]
@@ -165,9 +165,11 @@ def _overview(
         grid = partial(chance.whole_grid, sizes, met, observed, words)
         pictures["chance"] = gallery.add(grid, "chance")
     pictures["ladder"] = _ladder(tables, cases, gallery)
-    pictures["profiles"] = []
-    if own.samples["valid"].any():
-        pictures["profiles"] = _profiles(Profile(tables, cases, _typical(tables, cases)), gallery)
+    pictures |= {"profiles": [], "effect": None}
+    if (typical := _typical(tables, cases))["samples"]:
+        pictures["profiles"] = _profiles(Profile(tables, cases, typical), gallery)
+        opening = gallery.add(partial(effect.figure, tables, cases, typical), "effect")
+        pictures["effect"] = opening, effect.caption(typical)
     return pictures | {"compared": _compared(tables, cases, gallery)}
 
 
@@ -231,6 +233,7 @@ def case_drawings(tables: Tables, case: int) -> dict[str, Drawing]:
     own = {kind: draw for kind, draw, _ in drawing.figures(view)}
     if own.pop("null", None) and tables.null_effect is not None and pd.notna(row["p"]):
         own["null"] = partial(chance.one_case, view, tables.null_effect)
+    own["effect"] = partial(effect.figure, tables, cases, row)
     name = [row["model"], f"layer {row['layer']}", *row[[*KEYS[1:], "analysis"]]]
     for kind, draw in own.items():
         catalog.add(draw, f"case {case}", *name, f"iit {row['version']}", kind)
@@ -254,10 +257,10 @@ def write_report(tables: Tables, folder: Path) -> Path:
     for shown, view in zip(pictures["views"], every, strict=True):
         shown |= {"rows": browsing.cards(view), "pairs": _pairs(view)}
     page: dict[str, Any] = {"index": browsing.index(cases), "grids": browsing.maps(cases)}
-    page |= {"answer": answer.answer(tables)}
+    said = answer.answer(tables)
     cases = ranked(cases[cases.index.isin(tables.without_baselines().criteria.index)])
     page |= {"measures": _measures(tables, cases)}
-    tables = tables.without_baselines()
+    tables, study = tables.without_baselines(), tables.study
     return write_page(
         Path(__file__).with_name("phi.html"),
         folder / "report.html",
@@ -265,25 +268,32 @@ def write_report(tables: Tables, folder: Path) -> Path:
         missing=tables.missing,
         notices=tables.notices,
         methods_text=tables.after_cautions(methods.paragraph(tables)),
-        paper_headline=tests.criteria_headline(cases),
+        answer=said,
+        warnings=[*said.warnings, *summary.doubts(tables)],
         ordered=Scale.of(run["corpus"]).ordered,
         outcome=summary.outcome(tables),
-        paper=tests.by_criteria(cases),
-        ensemble=tables.study.is_ensemble,
-        attends=tables.study.attends,
-        ignored=tables.study.unused_keys(),
-        adds=rivals.beyond_each(tables) + tests.other_measures(tables),
+        paper=[*tests.meeting_all(cases), *tests.by_criteria(cases), *summary.spatial(tables)],
+        ensemble=study.is_ensemble,
+        attends=study.attends,
+        # The default of `sources` is also that of a table which names none, and so says nothing.
+        unused=study.unused_keys() + (["sources"] if list(study.sources) == ["human"] else []),
+        beyond=rivals.beyond_each(tables),
+        other_measures=tests.other_measures(tables),
         calibrated=tables.calibrated is not None,
-        calibrated_headline=(tests.shuffles_headline(tables), _strongest_tested(cases)),
-        calibration=tests.by_shuffles(tables),
+        calibration=[tests.shuffles_headline(tables), *tests.by_shuffles(tables)],
+        disagreement=browsing.disagreement,
         validity=summary.validity(tables.samples),
-        sensitivity=sensitivity.reliability(tables) + sensitivity.detectable(tables),
-        cautions=summary.cautions(tables),
-        dependence=summary.dependence(tables.samples),
+        sensitivity=[
+            *sensitivity.detectable(tables),
+            *sensitivity.reliability(tables),
+            *sensitivity.unreliable(tables),
+            *sensitivity.blind(tables),
+        ],
+        assumed=assumptions.tested(tables.samples, searched=study.method == "paper"),
         integration=tie_findings.sentences(tables.samples),
         leading=cases[cases["stimuli"] > 0].head(LEADING_CASES).to_dict("records"),
         first_case=int(cases.index[0]),
-        reasons=[(name or "–", f"{n:,}", REASONS[name]) for name, n in reasons.items() if n],
+        reasons=[(name, f"{n:,}", REASONS[name]) for name, n in reasons.items() if n and name],
         augmented=_augmented(tables),
         notes=_notes(run),
         cells=[

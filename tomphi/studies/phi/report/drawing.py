@@ -10,12 +10,12 @@ from tomphi.studies.phi.report.view import View
 from tomphi.tables.text import capitalized
 
 
-def effect(view: View) -> str:
+def effect(view: View, measure: str = "Φ") -> str:
     if view.contrast.ordered:
-        return "the rise in Φ for one step of score"
+        return f"the rise in {measure} for one step of score"
     if view.contrast.omnibus:
-        return "the standard deviation of the conditions' Φ"
-    return f"Φ of {view.scores[1]} − Φ of {view.scores[0]}"
+        return f"the standard deviation of the conditions' {measure}"
+    return f"{measure} of {view.scores[1]} − {measure} of {view.scores[0]}"
 
 
 def figures(view: View) -> Iterator[tuple[str, Drawing, str]]:
@@ -26,7 +26,8 @@ def figures(view: View) -> Iterator[tuple[str, Drawing, str]]:
     yield (
         "violins",
         partial(paper.distributions, view),
-        f"Criterion 2. Φ of every sample by score and layer, with two-sided rank-sum p{holm}.",
+        f"Criterion 2. Φ of every sample by score and layer, with two-sided rank-sum p{holm}. "
+        "That p takes the seeds for independent, and is not the permutation test's.",
     )
     names = paper.stimulus_order(view)
     listed = ", ".join(shorten(name) for name in names[:30]) + (", …" if names[30:] else "")
@@ -67,7 +68,7 @@ def figures(view: View) -> Iterator[tuple[str, Drawing, str]]:
             "null",
             partial(chance.by_layer, view, view.tables.null_effect),
             f"Each case against its null distribution: {effect(view)}, averaged over stimuli, "
-            "less its mean over all shuffles. The second p is family-wise." + also,
+            "minus its mean over all shuffles. The second p is family-wise." + also,
         )
     for measure in view.tables.study.stored[1:]:
         yield (

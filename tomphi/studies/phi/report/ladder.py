@@ -14,12 +14,7 @@ from tomphi.studies.phi.baselines import NONE
 from tomphi.studies.phi.findings import ladder
 from tomphi.studies.phi.stages.samples.probes import PROBED
 
-LABELS = {
-    "attended": "atten-\nded",
-    "states": "binary\nstates",
-    "components": "nodes",
-    "transitions": "transi-\ntions",
-}
+LABELS = {"states": "binary\nstates", "components": "nodes"}
 LABELS |= {
     f"{step}{tag}": f"{name}\n{version.rpartition('-')[2]}"
     for step, name in (("vector", "vector"), ("phi", "Φ"))
@@ -52,14 +47,13 @@ def figure(signal: pd.DataFrame, baselines: list[str], ensemble: bool = False) -
     alike = signal[(signal[ladder.KEYS[2:]] == first[ladder.KEYS[2:]]).all(axis=1)]
     alike = alike[(alike["layer"] == first["layer"]) | (alike["baseline"] == NO_MODEL)]
     shown = [*(alike[alike["model"] == label] for label in baselines), leading]
-    made, both = panels(2, 9.6, 3.3, least=4.4, sharey=True)
-    across = both[0].get_gridspec().ncols  # type: ignore[union-attr]
+    made, both = panels(2, 8.5, 2.6, across=1, sharey=True)
     ticks = [LABELS.get(name, name) for name in names]
     if ensemble:
         ticks = [tick if tick == "Φ\n3.0" else tick.replace("Φ", "Σφ_d") for tick in ticks]
-    size = size_to_fit(ticks, (made.get_figwidth() - 0.7) / across, 8)
+    size = size_to_fit(ticks, made.get_figwidth() - 0.7, 8)
     upright = size < 6
-    ticks = [one.replace("-\n", "").replace("\n", " ") for one in ticks] if upright else ticks
+    ticks = [one.replace("\n", " ") for one in ticks] if upright else ticks
     for axes, prefix, title in zip(both, ("", "net_"), ("As it is", "Net of length"), strict=True):
         for steps in others[:: 1 + len(others) // MOST_OTHERS]:
             for part in np.split(np.arange(len(names)), [probed]):
@@ -79,8 +73,8 @@ def figure(signal: pd.DataFrame, baselines: list[str], ensemble: bool = False) -
         for x in np.flatnonzero(leading["verdict"] == NOT_STORED).tolist():
             axes.text(x, 0.5, "not\nstored", transform=where, ha="center", size=8, color="#555")
     lowest = min(0.45, *(own[["auc", "net_auc"]].min().fillna(0.5).min() for own in shown))
-    for axes in both[::across]:
-        axes.set(ylim=(lowest - 0.07, 1.02), ylabel="how well it tells the score (AUC)")
+    for axes in both:
+        axes.set(ylim=(lowest - 0.07, 1.02), ylabel="AUC for the score")
     kinds = dict.fromkeys([NONE, *(steps["baseline"].iloc[0] for steps in shown)])
     labels = [shorten(first["model"]) if one == NONE else one.replace("_", " ") for one in kinds]
     handles = [Line2D([], [], color=COLORS[STYLES[k]], marker=MARKERS[STYLES[k]]) for k in kinds]

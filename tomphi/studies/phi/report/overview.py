@@ -108,7 +108,7 @@ def quality(samples: pd.DataFrame, versions: list[str], scale: Scale | None = No
         _shares(lengths, own["budget"], **style)
         _shares(coverage, own["visited_states"], **style)
     budget = "transitions" if "markov_rejected" in samples else "budget, tokens"
-    lengths.set(title="Chosen lengths", xlabel=budget)
+    lengths.set(title="Lengths", xlabel=budget)
     coverage.set(title="State coverage", xlabel="states visited")
     ties.set(title="Ties", xlabel="visited states with a tie")
     for axes, version, color in zip(

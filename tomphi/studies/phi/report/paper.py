@@ -17,9 +17,11 @@ from tomphi.stats.limits import ALPHA
 from tomphi.studies.phi.analysis.cases import vector
 from tomphi.studies.phi.findings.tests import denominators
 from tomphi.studies.phi.report.strips import (
+    LEAST_POINTS,
     box,
     captions,
     legend,
+    of_version,
     score_legend,
     shuffle_captions,
     strips,
@@ -64,7 +66,7 @@ def _by_score(strip: Axes, view: View, measure: Measure, version: str) -> None:
         for x, place, values in view.groups(measure.column(version))
     ]
     violins(strip, groups, 0.92 * width)
-    strip.set_title(f"IIT {version}" if version else "", y=1)
+    of_version(strip, version)
     strip.set_ylabel(measure.axis_label)
 
 
@@ -119,7 +121,7 @@ def by_stimulus(view: View) -> Figure:
             strip.plot(
                 xs, mean, color=color, linewidth=1, marker=view.marks[score].marker, markersize=2.2
             )
-        strip.set_title(f"IIT {version}", y=1)
+        of_version(strip, version)
         strip.set_ylabel("mean Φ")
         if view.scale.ordered:
             _p_values(strip, view, version, "p_signed_rank")
@@ -128,7 +130,9 @@ def by_stimulus(view: View) -> Figure:
         last.tick_params(axis="x", pad=62)
         for place, name in zip(x.ravel(), names * len(view.layers), strict=True):
             label = last.text(place, -0.02, shorten(name, 14), transform=where, rotation=90)
-            label.set(size=6.5, ha="center", va="top", color="#555")
+            label.set(
+                size=6.5 if print_width() else LEAST_POINTS, ha="center", va="top", color="#555"
+            )
     return score_legend(axes, view.scores, view.scale)
 
 
@@ -146,7 +150,7 @@ def good_and_bad(view: View) -> Figure:
         strip.add_collection(PolyCollection(bad, facecolors="#cfcfcf"))
         strip.axhline(100 * GOOD_SHARE, color=COLORS[3], linestyle="--", linewidth=1.2)
         strip.set(ylim=(0, 106), yticks=[0, 40, 80], ylabel="% of stimuli")
-        strip.set_title(f"IIT {version}", y=1)
+        of_version(strip, version)
         texts = [f"{good} of {total}" if valid else "none valid" for good, valid, total in counts]
         captions(strip, texts, (cases["criterion1"] == "met").tolist())
     return legend(axes, {"good: Φ rises with the score": COLORS[0], "bad": "#cfcfcf"})
@@ -183,7 +187,7 @@ def aucs(view: View) -> Figure:
         strip.set(ylim=(0, 1.02), yticks=[0, 0.5, 1], ylabel="AUC")
         strip.set_title(title, y=1)
         for x in np.flatnonzero(view.of_version(view.versions[0])[f"{prefix}_phi"].isna()).tolist():
-            strip.text(x, 0.1, "too few\nsamples", ha="center", size=7, color=GREY)
+            strip.text(x, 0.1, "too few\nsamples", ha="center", size=LEAST_POINTS, color=GREY)
     return legend(axes, {label: color for label, _, _, color in metrics})
 
 

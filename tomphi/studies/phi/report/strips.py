@@ -19,18 +19,13 @@ from tomphi.studies.phi.corpus.scoring.scale import Scale
 from tomphi.studies.phi.report.marks import marks_of
 
 LEGEND_CHARACTERS = 135  # in one row, at full size
+ANY_VERSION = "any"
+LEAST_POINTS = 7.5  # of a text on the page, which is 6 on a sheet of A4
 LEFT, RIGHT = 0.85, 0.15  # a strip's margins, in inches
 
 
 def page_width(layers: list[Any]) -> float:
     return min(12.0, max(9.0, 2.5 + 1.5 * len(layers)))
-
-
-def column(layers: list[Any], layer: Any) -> tuple[float, float]:
-    """Where a layer begins in a strip of the page, and how wide it is, as shares of the figure."""
-    width = page_width(layers)
-    each = (width - LEFT - RIGHT) / len(layers)
-    return (LEFT + each * layers.index(layer)) / width, each / width
 
 
 def inches(axes: Axes) -> float:
@@ -68,6 +63,12 @@ def strips(count: int, layers: list[Any], height: float = 2.3, foot: float = 0.0
         axes.add_collection(shade, autolim=False)
     made[-1].set_xlabel("layer")
     return made
+
+
+def of_version(axes: Axes, version: str) -> None:
+    """Title a strip. Its label is how the page finds it, to frame a case."""
+    axes.set_title(f"IIT {version}" if version else "", y=1)
+    axes.set_label(version or ANY_VERSION)
 
 
 def figure_of(axes: list[Axes]) -> Figure:
@@ -122,7 +123,9 @@ def violins(axes: Axes, groups: Sequence[tuple[float, np.ndarray, str]], width: 
 
 
 def captions(axes: Axes, texts: list[str], bold: list[bool] | None = None) -> None:
-    """A few short lines above each layer, in room made for them."""
+    """A few short lines above each layer. Where the page has no room, a star for the bold ones."""
+    if not print_width() and size_to_fit(texts, inches(axes), 7.5) < LEAST_POINTS:
+        texts = ["*" if stands_out else "" for stands_out in bold or [False]]
     low, high = axes.get_ylim()
     rows = max(text.count("\n") + 1 for text in texts)
     axes.set_ylim(low, high + (high - low) * (0.02 + (0.12 if print_width() else 0.075) * rows))

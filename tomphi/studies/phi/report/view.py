@@ -22,6 +22,7 @@ class View:
     tables: Tables
     cases: pd.DataFrame  # its rows of the criteria, under their own index
     samples: pd.DataFrame  # the valid samples that they were computed from
+    invalid: pd.DataFrame  # and those that were left out
 
     @cached_property
     def layers(self) -> list[int]:
@@ -82,8 +83,9 @@ def _scores(tables: Tables, case: pd.Series) -> list[Score]:
 def views(tables: Tables, cases: pd.DataFrame) -> Iterator[View]:
     rows_of = tables.samples.groupby(KEYS, observed=True).indices
     for key, own in cases.groupby([*KEYS, "analysis"], sort=False):
-        view = View(tables, own, tables.samples.iloc[rows_of[key[:-1]]])
+        planned = tables.samples.iloc[rows_of[key[:-1]]]
+        view = View(tables, own, planned, planned)
         samples = view.samples[view.samples["score"].isin(view.scores)]
         held = samples.groupby("stimulus", observed=True)["score"].transform("nunique")
         counts = view.contrast.gaps | (held == len(view.scores))
-        yield View(tables, own, samples[counts & samples["valid"]])
+        yield View(tables, own, samples[counts & samples["valid"]], samples[~samples["valid"]])

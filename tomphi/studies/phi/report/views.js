@@ -1,29 +1,27 @@
 // Shows one case at a time, and the page's address says which: #model=…&layer=…, or #case=12.
-// Views wait in <template> elements, their figures gzipped. CASES has each one's view and options.
+// Views wait in <template> elements. CASES has each one's view and options.
 const pickers = [...document.querySelectorAll(".pickers select")];
 const [stage, card, remark] = ["view", "case", "remark"].map((id) => document.getElementById(id));
 const template = (id) => document.getElementById(id)?.content.cloneNode(true) ?? "";
+const isWide = (image) => image.getAttribute("width") > 900; // for an upright sheet of A4
 let shown;
-
-async function unpack(image) {
-  const bytes = Uint8Array.from(atob(image.dataset.packed), (letter) => letter.charCodeAt(0));
-  const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
-  const content = await new Response(stream).arrayBuffer();
-  image.src = URL.createObjectURL(new Blob([content], { type: "image/svg+xml" }));
-}
 
 function show(number) {
   const [view, options] = CASES[number];
   pickers.forEach((picker, at) => (picker.selectedIndex = options[at]));
   if (view !== CASES[shown]?.[0]) {
-    stage.querySelectorAll("img").forEach((image) => URL.revokeObjectURL(image.src));
     const pooled = view.split("-").slice(2).join("-");
     stage.replaceChildren(template(`view-${view}`), template(`pooled-${pooled}`));
-    stage.querySelectorAll("img").forEach(unpack);
   }
   shown = number;
   card.replaceChildren(template(`case-${number}`));
-  stage.style.cssText = card.firstElementChild.dataset.column;
+  const { place, version } = card.firstElementChild.dataset;
+  stage.style.setProperty("--place", place);
+  stage.classList.toggle("landscape", [...stage.querySelectorAll("img")].some(isWide));
+  stage.querySelectorAll(".band").forEach((band) => {
+    band.hidden = ![version, "any"].includes(band.dataset.version);
+  });
+  stage.querySelectorAll(".chosen-case").forEach((one) => (one.textContent = number));
   document.querySelectorAll("[data-case]").forEach((one) => {
     one.classList.toggle("chosen", one.dataset.case === String(number));
   });
@@ -70,7 +68,10 @@ function follow() {
   remark.textContent = said;
   if (!hash || history.state?.seen) return; // after Back or a reload, the browser scrolls
   history.replaceState({ seen: true }, "", said ? location.hash : address(section));
-  document.getElementById(section)?.scrollIntoView();
+  const heading = document.getElementById(section);
+  heading?.setAttribute("tabindex", -1);
+  heading?.scrollIntoView();
+  (section === "cases" ? card : heading)?.focus({ preventScroll: true });
 }
 
 pickers.forEach((picker, at) =>
@@ -81,5 +82,6 @@ pickers.forEach((picker, at) =>
     history.pushState({ seen: true }, "", address("cases"));
   }),
 );
-addEventListener("hashchange", follow);
-addEventListener("pageshow", follow);
+// Both come before the browser restores its place, so that the page has its full height by then.
+addEventListener("popstate", follow);
+follow();

@@ -4,18 +4,18 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from tomphi.measures.catalog import PHI
-from tomphi.reporting import methods, nulls
+from tomphi.reporting import assumptions, nulls, ties
 from tomphi.reporting.page import Catalog, Drawing, Gallery, write_page
 from tomphi.reporting.style import styled
-from tomphi.studies.series import findings, outcomes
-from tomphi.studies.series.analysis import SCALE
+from tomphi.stats.formats import number
+from tomphi.studies.series import exclusions, findings, outcomes
+from tomphi.studies.series.analysis import RECORDING, SCALE
 from tomphi.studies.series.answer import NO_CONTROLS, answer
 from tomphi.studies.series.check import by_condition, sizes_of
 from tomphi.studies.series.methods import paragraph
 from tomphi.studies.series.report import figures
 from tomphi.studies.series.tables import Tables
-from tomphi.tables.text import listing
+from tomphi.tables.text import capitalized, listing
 
 PREFIX = "series"
 MOST_NETWORKS = 24  # whose figures are on the page
@@ -23,11 +23,11 @@ MOST_ROWS = 40
 
 
 def _strongest(tables: Tables) -> list[Any]:
-    """For each network with a valid sample, the time scale of its strongest case."""
+    """For each network with a valid sample, its main test's strongest case, if it has one."""
     valid = tables.samples[tables.samples["valid"]]
-    rows = valid if tables.calibrated is None else findings.ranked(tables.calibrated)
-    keys = ["network", *SCALE]
-    rows = rows[keys].merge(valid[keys].drop_duplicates())
+    rows = valid[["network", *SCALE]].drop_duplicates()
+    if (tests := tables.calibrated) is not None:
+        rows = findings.ranked(findings.of_measure(outcomes.main(tables.study), tests)).merge(rows)
     return list(rows.drop_duplicates("network").to_dict("records"))
 
 
@@ -50,29 +50,51 @@ def _pictures(tables: Tables, gallery: Gallery, most: int | None) -> dict[str, A
     if largest is not None:
         null = partial(nulls.figure, largest, "largest statistic of any case", "conditions")
         chance = gallery.add(null, "chance")
-    return {
+    pictures = {
         "chance": chance,
         "checks": gallery.add(partial(figures.checks, tables), "checks") if shown else None,
         "pictures": {case["network"]: _of_network(tables, case, gallery) for case in shown[:most]},
         "unshown": len(shown[MOST_NETWORKS:]),
     }
+    if not shown:
+        return pictures | {"effect": None}
+    effect = gallery.add(partial(figures.effect, tables, shown[0]), "effect")
+    caption = f"{capitalized(_where(tables, shown[0]))}. A dot is a recording, and a bar the mean."
+    return pictures | {"effect": (effect, caption)}
 
 
-def _survival(tables: Tables) -> dict[str, Any] | None:
-    """Raw Φ and its controls side by side, in the strongest case."""
-    study, tests, shown = tables.study, tables.calibrated, _strongest(tables)
-    if not study.controls or tests is None:
+def _where(tables: Tables, case: Any) -> str:
+    network = f"network {case['network']}" if len(tables.networks) > 1 else "all channels"
+    return f"{network}, at {tables.scale_name(case)}"
+
+
+def _means(tables: Tables) -> dict[str, Any] | None:
+    """Raw Φ and any controls side by side, by condition, in the strongest case."""
+    if not (shown := _strongest(tables)):
         return None
-    levels, case = outcomes.levels(study), shown[0]
-    there = findings.at_scale(tests, case).set_index(["measure", "version"])
-    columns = [*(level.column for level in levels), *outcomes.CORRELATIONS]
+    study, case, levels = tables.study, shown[0], outcomes.levels(tables.study)
+    columns = {level.column: f"{capitalized(level.label)}, IIT {level.version}" for level in levels}
+    if study.controls:
+        columns |= {name: capitalized(label) for name, label in outcomes.CORRELATIONS.items()}
+    tests = []
+    if tables.calibrated is not None:
+        there = findings.at_scale(tables.calibrated, case).set_index(["measure", "version"])
+        tests = [there.loc[level.name, level.version] for level in levels]
+    means = findings.condition_means(tables, case, list(columns))
     return {
-        "where": findings.name_of(
-            case | {"measure": PHI.name, "version": study.controlled_version}, tables
-        ),
-        "means": findings.condition_means(tables, case, columns).reset_index().to_numpy().tolist(),
-        "tests": [there.loc[level.name, level.version] for level in levels],
+        "where": _where(tables, case),
+        "headings": ["Condition", *columns.values()],
+        "rows": [[name, *(number(mean, 2) for mean in row)] for name, row in means.iterrows()],
+        "tests": tests,
     }
+
+
+def _by_condition(tables: Tables) -> list[list[Any]]:
+    valid = tables.samples[tables.samples["valid"]].drop_duplicates(RECORDING)
+    table = by_condition(tables.samples, tables.conditions)
+    used = table["condition"].map(valid["condition"].value_counts()).fillna(0).astype(int)
+    table.insert(3, "used", used)
+    return list(table.to_numpy().tolist())
 
 
 def drawings(tables: Tables) -> dict[str, Drawing]:
@@ -95,18 +117,21 @@ def write_report(tables: Tables, folder: Path) -> Path:
         run=tables.provenance,
         missing=tables.missing,
         notices=tables.notices,
-        answer=answer(tables).text,
+        answer=answer(tables),
+        warnings=[*tables.warnings, *([] if tables.study.controls else [NO_CONTROLS])],
         details=[findings.headline(tables), *findings.details(tables)],
         design=findings.design(samples, tables.study) if table is not None else [],
-        contents=findings.contents(samples, tables.conditions, named=False),
-        notes=tables.notes,
-        assumptions=findings.assumptions(samples),
+        used=list(exclusions.sentences(tables)),
+        left_out=[list(row.values()) for row in exclusions.left_out(tables)],
+        notes=[note for note in tables.notes if note not in tables.warnings],
+        assumed=assumptions.tested(samples),
+        integration=ties.sentences(samples),
         name_of=partial(findings.name_of, tables=tables),
-        survival=_survival(tables),
-        no_controls=None if tables.study.controls else NO_CONTROLS,
+        means=_means(tables),
+        controls=tables.study.controls,
         methods_text=tables.after_cautions(paragraph(tables)),
-        definitions=methods.measures(tables.study),
-        conditions=by_condition(samples, tables.conditions).to_numpy().tolist(),
+        measures=tables.study.stored[1:],
+        conditions=_by_condition(tables),
         networks=[(n, sizes[n], listing(own, 40)) for n, own in tables.networks.items()],
         **tested,
         **pictures,

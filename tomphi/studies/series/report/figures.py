@@ -9,10 +9,10 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
-from tomphi.reporting import verdicts
-from tomphi.reporting.style import COLORS, GREY, MARKERS, panels, shorten
+from tomphi.reporting import assumptions, verdicts
+from tomphi.reporting.style import COLORS, GREY, MARKERS, OPENING, panels, shorten
 from tomphi.stats.calibration import Verdict
-from tomphi.stats.limits import ALPHA
+from tomphi.stats.formats import p_is
 from tomphi.studies.series import outcomes
 from tomphi.studies.series.analysis import RECORDING
 from tomphi.studies.series.findings import at_scale
@@ -52,15 +52,27 @@ def _legend(figure: Figure, axes: Axes) -> None:
     figure.legend(handles, labels, loc="outside lower center", ncols=max(across, 1))
 
 
-def _look(number: int, name: str) -> dict[str, Any]:
+def _look(at: int, name: str) -> dict[str, Any]:
     """Of one line. A legend would hide a label that begins with `_`."""
-    marker = MARKERS[(number + number // len(COLORS)) % len(MARKERS)]
+    marker = MARKERS[(at + at // len(COLORS)) % len(MARKERS)]
     return {
-        "color": COLORS[number % len(COLORS)],
+        "color": COLORS[at % len(COLORS)],
         "marker": marker,
         "ms": 4,
         "label": f" {shorten(name, 30)}",
     }
+
+
+def effect(tables: Tables, case: Any) -> Figure:
+    """The main outcome by condition, in a case's network and time scale."""
+    outcome = outcomes.main_outcome(tables.study, case.get("version"))
+    figure, (axes,) = panels(1, *OPENING)
+    recordings = at_scale(tables.samples[tables.samples["valid"]], case)
+    _by_condition(axes, recordings, outcome.column, tables.conditions)
+    axes.set_ylabel(f"{outcome.label},\n{_title(outcome)}")
+    if pd.notna(case.get("p_familywise")):
+        axes.set_title(f"{case['verdict']}: family-wise {p_is(case['p_familywise'])}")
+    return figure
 
 
 def conditions(tables: Tables, case: Any) -> Figure:
@@ -75,7 +87,7 @@ def conditions(tables: Tables, case: Any) -> Figure:
         by_outcome = {(test.measure, test.version): test for test in here.itertuples()}
     for axes, outcome in zip(grid, shown, strict=True):
         _by_condition(axes, recordings, outcome.column, tables.conditions)
-        axes.set(title=_title(outcome), ylabel=shorten(outcome.label))
+        axes.set(title=_title(outcome), ylabel=textwrap.fill(shorten(outcome.label), 22))
         if recordings[outcome.column].min() < 0:
             axes.axhline(0, color="k", linestyle=":", linewidth=0.8)
         if test := by_outcome.get((outcome.name, outcome.version)):
@@ -86,20 +98,20 @@ def conditions(tables: Tables, case: Any) -> Figure:
 
 
 def scales(tables: Tables, network: str) -> Figure:
-    """Each condition less the first, by time scale. A mark is filled where the pair differs."""
+    """Each condition minus the first, by time scale. A mark is filled where the pair differs."""
     assert tables.pairs is not None
     pairs, levels = tables.pairs[tables.pairs["network"] == network], outcomes.levels(tables.study)
     pairs = pairs[pairs["other"] == pairs["other"].iloc[0]]
     ordered = sorted(tables.scales, key=lambda scale: (scale.downsample, scale.lag))
-    place = {(scale.lag, scale.downsample): number for number, scale in enumerate(ordered)}
+    place = {(scale.lag, scale.downsample): at for at, scale in enumerate(ordered)}
     figure, grid = panels(len(levels), 9, 3.2, 2.8 if len(ordered) < 9 else 6)
     for axes, level in zip(grid, levels, strict=True):
         rows = pairs[(pairs["measure"] == level.name) & (pairs["version"] == level.version)]
         by_condition = rows.groupby("condition", sort=False)
-        for number, (condition, pair) in enumerate(by_condition):
+        for at, (condition, pair) in enumerate(by_condition):
             x = [place[scale] for scale in zip(pair["lag"], pair["downsample"], strict=True)]
-            pair = pair.assign(x=x + _spread(len(by_condition))[number]).sort_values("x")
-            look = _look(number, f"{shorten(condition, 14)} − {shorten(pair['other'].iloc[0], 13)}")
+            pair = pair.assign(x=x + _spread(len(by_condition))[at]).sort_values("x")
+            look = _look(at, f"{shorten(condition, 14)} − {shorten(pair['other'].iloc[0], 13)}")
             axes.vlines(pair["x"], pair["low"], pair["high"], color=look["color"], linewidth=1)
             axes.plot(pair["x"], pair["difference"], mfc="white", linewidth=0.8, **look)
             differing = verdicts.significant(pair)
@@ -120,16 +132,16 @@ def channels(tables: Tables, case: Any) -> Figure:
     names = list(rows["channel"].unique())
     figure, grid = panels(len(levels), 9, 2.0, across=1, sharex=True)
     for axes, level in zip(grid, levels, strict=True):
-        for number, condition in enumerate(tables.conditions):
+        for at, condition in enumerate(tables.conditions):
             means = rows[rows["condition"] == condition].set_index("channel")[level.column]
-            x = np.arange(len(names)) + _spread(len(tables.conditions))[number]
-            axes.plot(x, means.reindex(names), ls="", **_look(number, condition))
+            x = np.arange(len(names)) + _spread(len(tables.conditions))[at]
+            axes.plot(x, means.reindex(names), ls="", **_look(at, condition))
         if level.name in outcomes.CONTROLS:
             axes.axhline(0, color="k", linestyle=":", linewidth=0.8)
         axes.set_title(f"{level.label}, {_title(level)}")
     every = -(-len(names) // int(7 * figure.get_figwidth()))  # so many that their names fit
     labels = [shorten(name, 20) for name in names[::every]]
-    grid[-1].set_xticks(range(0, len(names), every), labels, rotation=90, size=7)
+    grid[-1].set_xticks(range(0, len(names), every), labels, rotation=90, size=7.5)
     grid[-1].set_xlabel("channel")
     _legend(figure, grid[0])
     return figure
@@ -142,10 +154,10 @@ def over_time(tables: Tables, case: Any) -> Figure:
     time = "seconds" if tables.rate else "start"
     figure, grid = panels(len(shown), 9, 2.8, 2.8)
     for axes, outcome in zip(grid, shown, strict=True):
-        for number, condition in enumerate(tables.conditions):
+        for at, condition in enumerate(tables.conditions):
             windows = rows[rows["condition"] == condition]
             by_time = windows.groupby([time, "subject"])[outcome.column].mean().groupby(time)
-            mean, error, look = by_time.mean(), by_time.sem(), _look(number, condition)
+            mean, error, look = by_time.mean(), by_time.sem(), _look(at, condition)
             axes.plot(mean.index, mean, markevery=max(1, len(mean) // 20), **look)
             axes.fill_between(mean.index, mean - error, mean + error, fc=look["color"], alpha=0.2)
         xlabel = "middle of the window (s)" if tables.rate else "first time point of the window"
@@ -157,10 +169,7 @@ def over_time(tables: Tables, case: Any) -> Figure:
 def checks(tables: Tables) -> Figure:
     """What else may differ between the conditions, averaged over the networks."""
     valid = tables.samples[tables.samples["valid"]]
-    own = valid.assign(
-        visited=100 * valid["visited_states"] / 2 ** valid["nodes"],
-        rejected=100 * (valid["markov_p"] <= ALPHA).where(valid["markov_p"].notna()).astype(float),
-    )
+    own = valid.assign(visited=100 * valid["visited_states"] / 2 ** valid["nodes"])
     titles = {
         "available": ("Length before any cut", "transitions"),
         "visited": ("State coverage", "% of states visited"),
@@ -170,9 +179,11 @@ def checks(tables: Tables) -> Figure:
     for axes, (column, (title, label)) in zip(first, titles.items(), strict=True):
         _by_condition(axes, each, column, tables.conditions)
         axes.set(title=title, ylabel=label, ylim=(0, 1.08 * each[column].max()))
-    shares = own.groupby("condition")["rejected"].mean().reindex(tables.conditions)
+    rejected = assumptions.rejections(valid, "markov").groupby(valid["condition"])
+    shares = 100 * rejected.mean().reindex(tables.conditions)
+    failing = rejected.agg(assumptions.fails).reindex(tables.conditions, fill_value=False)
     last.sharex(first[0])
-    last.bar(range(len(shares)), shares, 0.6, color=GREY)
+    last.bar(range(len(shares)), shares, 0.6, color=np.where(failing, COLORS[3], GREY).tolist())
     last.axhline(5, color="k", linestyle=":", linewidth=0.8)
     last.set(title="Markov property rejected", ylabel="% of samples", ylim=(0, 105))
     for tick, like in zip(last.get_xticklabels(), first[0].get_xticklabels(), strict=True):
