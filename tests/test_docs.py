@@ -1,4 +1,4 @@
-"""The docs cover every setting, and their links lead somewhere."""
+"""The docs cover every reason, and their links lead somewhere."""
 
 import re
 
@@ -6,33 +6,17 @@ from tests.conftest import ROOT
 from tests.docs.pages import PAGES, prose
 from tomphi.network.limits import REASONS
 from tomphi.runs.kinds import load_study
-from tomphi.settings.models import ModelSpec
-from tomphi.studies.mindreading.settings import MindreadingStudy
-from tomphi.studies.phi.settings import PhiStudy, paper_layers
+from tomphi.studies.phi.settings import paper_layers
 from tomphi.studies.series import stored
-from tomphi.studies.series.settings import SeriesStudy
 
 
 def page(*names):
     return "".join(PAGES[f"docs/{name}.md"] for name in names)
 
 
-def test_every_key_and_reason_is_documented():
-    keys = [*PhiStudy.model_fields, *ModelSpec.model_fields]
-    assert [
-        k for k in keys if not re.search(rf"`\[?{k}\]?`", page("study-file", "data", "outcomes"))
-    ] == []
-    assert [r for r in REASONS if r and f"`{r}`" not in page("outputs")] == []
-
-
-def test_every_key_and_reason_of_a_series_study_is_documented():
-    names = [*SeriesStudy.model_fields, *stored.REASONS]
-    assert [n for n in names if not re.search(rf"`\[?{n}\]?`", page("series-study"))] == []
-
-
-def test_every_key_of_a_mindreading_study_is_documented():
-    keys = MindreadingStudy.model_fields
-    assert [key for key in keys if f"`{key}`" not in page("mindreading")] == []
+def test_every_reason_for_an_invalid_sample_is_documented():
+    reasons = [*REASONS, *stored.REASONS]
+    assert [r for r in reasons if r and f"`{r}`" not in page("reference/outputs")] == []
 
 
 def test_the_readme_leads_to_every_page():
@@ -55,7 +39,9 @@ def test_links_lead_to_a_file_and_a_heading():
 
 
 def test_the_pages_examples_are_a_valid_study(tmp_path):
-    study, models = re.findall(r"```toml\n(.*?)```", page("study-file"), re.DOTALL)
+    study, models = re.findall(
+        r"```toml\n(.*?)```", page("reference/settings", "how-to/models"), re.DOTALL
+    )
     path = tmp_path / "study.toml"
     path.write_text(re.sub(r"models = .*\n", "", study) + models)
     settings = load_study(path)

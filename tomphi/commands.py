@@ -96,7 +96,10 @@ def wait(run: str | PathLike[str] | Run) -> Results:
 
 
 def prune(run: str | PathLike[str] | Run, dry_run: bool = False) -> pruning.Pruned:
-    """Delete the texts, shards and results that a run's study no longer needs."""
+    """Delete the texts, shards and results that a run's study no longer needs.
+
+    Returns the deleted `files`, and their `bytes`.
+    """
     from tomphi.cluster.planning import refuse_while_queued
 
     return pruning.prune(run, dry_run, refuse_while_queued)

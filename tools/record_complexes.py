@@ -5,6 +5,20 @@ python -m tools.record_complexes OUT.jsonl 3.0 --nodes 3 --seeds 2 --systems
 
 The arguments are those of `tools.record_reference`. `--systems` adds the structures of the whole
 network and of one seeded subsystem. `--sparse` draws networks with a connectivity matrix.
+These made the recording that the tests hold the engine against, in about an hour:
+
+    record="python -m tools.record_complexes tests/iit/complexes.jsonl"
+    for version in 4.0 4.0-2026; do
+      $record $version --states 40 --systems
+      $record $version --states 300
+    done
+    $record 3.0 --states 60
+    for version in 4.0 4.0-2026 3.0; do
+      $record $version --nodes 3 --seeds 2 --states 2 --systems
+      $record $version --nodes 4 --systems
+      $record $version --nodes 4 --seeds 3 --states 2 --systems --sparse
+      $record $version --nodes 5 --seeds 3 --sparse
+    done
 """
 
 import itertools

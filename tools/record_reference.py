@@ -1,7 +1,28 @@
-"""Record PyPhi's values, a JSON line a state. Run it again and it resumes.
+r"""Record PyPhi's values, a JSON line a state. Run it again and it resumes.
 
 python -m tools.record_reference OUT.jsonl 4.0 --states 1000
 python -m tools.record_reference OUT.jsonl 3.0 --nodes 3 --seeds 3 --states 2
+
+These made the recording that the tests hold the engine against:
+
+    record="python -m tools.record_reference tests/iit/recorded.jsonl"
+    for version in 3.0 4.0; do
+      $record $version --nodes 2 --seeds 3 --states 4
+      $record $version --nodes 3 --seeds 3 --states 2
+      $record $version --nodes 5 --family "long walk" --states 2
+      $record $version --nodes 6 --family "long walk"
+    done
+    $record 4.0 --nodes 4 --seeds 3
+    $record 3.0 --nodes 4
+    # A state whose Φ depends on how a half is rounded.
+    $record 3.0 --nodes 4 --seeds 99 --states 16 \
+        --only "long walk, 4 nodes, seed 98:12"
+    # Probabilities moved by a few millionths, so that ties are only just so.
+    $record 3.0 --nodes 3 --blur --seeds 2
+    $record 3.0 --nodes 3 --blur --seeds 17 --states 2 \
+        --only "blurred copy ring, 3 nodes, seed 16:2"
+    $record 3.0 --nodes 4 --blur --seeds 12 --states 2 \
+        --only "blurred logic ring, 4 nodes, seed 11:11"
 """
 
 import argparse

@@ -248,7 +248,7 @@ def test_the_python_of_the_docs_runs_a_study(reference, tiny_model, tmp_path):
     (folder := tmp_path / "manifests/demo").mkdir(parents=True)
     harness.write_study(folder, tiny_model)
     harness.write_toml(tmp_path / "site.toml", {})
-    page = (ROOT / "docs/cluster.md").read_text()
+    page = (ROOT / "docs/how-to/cluster.md").read_text()
     code = "\n".join(re.findall(r"(?s)```python\n(.*?)```", page))
     done = subprocess.run(
         [sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True

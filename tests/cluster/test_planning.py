@@ -25,7 +25,7 @@ from tomphi.runs.manifest import Run, Shard
 from tomphi.runs.planning import plan_run
 
 pytestmark = [pytest.mark.xdist_group("slurm-images"), pytest.mark.usefixtures("no_slurm")]
-DOCS = Path(__file__).parents[2] / "docs" / "cluster.md"
+DOCS = Path(__file__).parents[2] / "docs"
 SHAPES = {  # layers, width, inner width, vocabulary, experts, billions of parameters
     "meta-llama/Llama-3.1-8B": (32, 4096, 14336, 128256, 1, 8.03),
     "meta-llama/Llama-3.1-70B": (80, 8192, 28672, 128256, 1, 70.6),
@@ -109,7 +109,7 @@ def test_a_bad_profile_is_refused_before_anything_is_written(study, tmp_path, te
 
 def test_the_examples_are_profiles_and_the_docs_name_every_key(tmp_path):
     assert read_profile(resource("slurm/cpu.toml")).extract.cpus == 8
-    page = DOCS.read_text()
+    page = (DOCS / "how-to/cluster.md").read_text() + (DOCS / "reference/settings.md").read_text()
     (tmp_path / "site.toml").write_text(re.search(r"(?s)```toml\n(.*?)```", page)[1])
     assert read_profile(tmp_path / "site.toml").phi.image == str(tmp_path / "phi.sif")
     assert [key for key in ModelStageProfile.model_fields if f"`{key}`" not in page] == []

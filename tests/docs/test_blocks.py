@@ -23,7 +23,7 @@ pytestmark = pytest.mark.xdist_group("docs")
 SECTIONS = sections(PAGES["CONTRIBUTING.md"], "##")
 RECIPES = {title: text for title, text in SECTIONS.items() if title.startswith("Recipe:")}
 # What is left of each page to run in this process. tests/cluster/test_faults.py runs cluster.md.
-PLAIN = {name: text for name, text in PAGES.items() if name != "docs/cluster.md"}
+PLAIN = {name: text for name, text in PAGES.items() if name != "docs/how-to/cluster.md"}
 for recipe in RECIPES.values():
     PLAIN["CONTRIBUTING.md"] = PLAIN["CONTRIBUTING.md"].replace(recipe, "\n" * recipe.count("\n"))
 

@@ -6,7 +6,7 @@ from tomphi.cluster.site import AGGREGATE, Request
 from tomphi.runs.manifest import Manifest, Shard, Stage
 from tomphi.runs.status import Status
 
-# Of the whole stage, the CPU's part included, for an 8B model on an H100: docs/models.md.
+# Of the whole stage, for an 8B model on an H100: docs/validation/performance.md.
 GPU_FLOPS = 1e13
 STORAGE_BYTES_PER_S = 3e8  # a guess for a cluster's shared disk
 WORK_PER_LOAD = 3  # a task should work this many times as long as its model takes to load

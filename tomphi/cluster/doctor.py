@@ -168,5 +168,8 @@ def findings(
 def doctor(
     profile: str | PathLike[str] | None = None, out: str | PathLike[str] = ".", wait_min: float = 30
 ) -> list[Finding]:
-    """Try a profile from the folder where runs will be. It is ready if nothing is "FAILED"."""
+    """Try a profile from the folder where runs will be. It is ready if nothing is "FAILED".
+
+    Returns each check's `stage`, `verdict` and `text`.
+    """
     return list(findings(profile, out, wait_min))

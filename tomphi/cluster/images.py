@@ -77,6 +77,6 @@ def build(
         copy_sources(Path(folder))
         if subprocess.run([program, *arguments], cwd=folder, env=environment).returncode:
             raise RunError(
-                f"apptainer could not build {out}; its messages are above, and docs/images.md "
-                "has the usual causes"
+                f"apptainer could not build {out}; its messages are above, and "
+                "docs/how-to/cluster.md has the usual causes"
             )

@@ -32,6 +32,8 @@ log = logging.getLogger("tomphi")
 
 @dataclass(frozen=True)
 class Plan:
+    """What `plan` returns."""
+
     run: Run
     scripts: list[Path]  # in the order in which they run
     estimate: list[str]

@@ -1,7 +1,7 @@
 """How the engine's kernels are compiled.
 
 Kernels allocate nothing: they work in records of fixed-size arrays (`memory.py`). With reference
-counting off, a call costs what it does in C.
+counting off, a call costs what it does in C. No index is checked, unless NUMBA_BOUNDSCHECK=1.
 
 numba would optimise each function, with all that it calls, and make machine code of it. Only the
 outermost is ever run, so that work is left until they are all linked into it.

@@ -34,7 +34,7 @@ class _Result:
     """Arrays with an entry for each state, and the version of IIT that gave them."""
 
     version: str | None = field(default=None, kw_only=True)
-    """As it was asked for, such as "3.0". It is None only while an engine fills the arrays."""
+    """As it was asked for, such as "3.0"."""  # None while an engine fills the arrays
 
     def arrays(self) -> dict[str, Any]:
         """Return every field but `version`, by name and in order."""

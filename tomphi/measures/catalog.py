@@ -189,6 +189,8 @@ class MeasuredMethod(Method):
     reads_text: ClassVar[bool] = False
 
     measures: Annotated[list[str], BeforeValidator(listed)] = Field(default=[])
+    """What is tested beside "phi". By default that is "excess" with `surrogates`, and in an
+    ensemble "tdmi" and "repetition"."""
 
     @model_validator(mode="after")
     def _settle_measures(self) -> Self:

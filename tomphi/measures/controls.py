@@ -1,4 +1,4 @@
-"""Φ beyond what a recording would have with no coupling: docs/series-study.md has the reasons.
+"""Φ beyond what a recording would have with no coupling: docs/concepts/series.md has the reasons.
 
 A surrogate shifts each channel in time, which keeps its rhythm and loses its timing against the
 others. Random phases would also lose the shape of its waves, and that alone changes Φ. A shift

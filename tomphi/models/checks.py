@@ -13,7 +13,7 @@ from tomphi.models.decoder import Decoder
 from tomphi.models.hidden import all_layers, hidden_states
 from tomphi.models.logprobs import token_log_probabilities
 
-# The mean relative difference that rounding may make; docs/models.md has the measured ones.
+# The mean relative difference that rounding may make; see docs/validation/platforms.md.
 TOLERANCE = {"float32": 1e-4, "float16": 0.01, "bfloat16": 0.06}
 SENTENCE = "Ann thinks that the key is under the mat, but Ben moved it to a box while she slept."
 WORDS = 12

@@ -2,7 +2,7 @@
 
 No score has a part in choosing the nodes or their thresholds, so all scores are measured on the
 same networks. The start of a response is unlike its end, so each score gives equally many
-transitions at each position. docs/ensemble.md has the reasons.
+transitions at each position. docs/concepts/method.md has the reasons.
 """
 
 from dataclasses import dataclass

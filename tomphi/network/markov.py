@@ -1,6 +1,6 @@
 """Tests of the Markov property: given a state, is the next one free of the one before?
 
-Each visited state has a table of the states before and after it. docs/assumptions.md has the maths.
+Each visited state has a table of the states before and after it. See docs/concepts/method.md.
 """
 
 import numpy as np

@@ -119,7 +119,7 @@ class Method(Settings):
         Field(ge=0, le=1000),
         Option(
             Step.PHI,
-            "Also give Φ less the mean Φ of this many copies with uncoupled nodes.",
+            "Also give Φ minus the mean of up to 1,000 copies with uncoupled nodes.",
             lambda method: (
                 f"Each series had {quantity(method.surrogates, 'surrogate')} with uncoupled nodes."
             ),
@@ -197,7 +197,7 @@ class RecordingMethod(Method):
         BeforeValidator(no_boolean),
         Option(
             Step.NODES,
-            "Fewer than the channels takes principal components; 6 or more give 4 by default.",
+            "Of a network; by default the channels, or 4 where there are 6 or more.",
         ),
     ] = None
     standardize: Annotated[
@@ -249,7 +249,7 @@ class Pooling:
     fitted: int = 1000  # the tokens of a cell that give the components
     counted: int = 400  # the transitions that give the TPM, if every score has as many
     least: int = 50  # a cell with fewer has no network, unless `min_tokens` allows it
-    joins: bool = False
+    joins: bool = False  # no transition is counted across one; shards' names hold this
     prior: float = 1.0
 
 
@@ -267,7 +267,7 @@ class SamplingMethod(Method):
     """With the options for drawing a sample from many short segments: the Φ study."""
 
     nodes: Annotated[  # the study words it with its controls, and `robustness` chooses its sizes
-        Whole, Field(ge=2), Option(Step.NODES, "The nodes of a network.")
+        Whole, Field(ge=2), Option(Step.NODES, "A network's; up to 6, or 8 under IIT 4.0.")
     ] = 4
     signs: Annotated[
         Literal["loadings", "flipped"],
@@ -280,24 +280,24 @@ class SamplingMethod(Method):
             silent_default=True,
         ),
     ] = "loadings"
-    method: Annotated[
+    method: Annotated[  # a shard's name leaves out "paper"; a study's own default is the ensemble
         Literal["ensemble", "paper", "pooled"],
         Option(
             Step.COUNTS,
             "Many subnetworks; Li's search over lengths; or one length for every score.",
             lambda method: COUNTING[method.method],
         ),
-    ] = "paper"  # what a shard's name leaves out; a study's own default is the ensemble
+    ] = "paper"
     subnetworks: Annotated[
         Whole,
         Field(ge=1, le=1024),
-        Option(Step.NODES, "The sets of nodes that Φ is averaged over.", methods=["ensemble"]),
+        Option(Step.NODES, "The sets of nodes to average; up to 1,024.", methods=["ensemble"]),
     ] = 32
     budgets: Annotated[
         Levels[Annotated[Whole, Field(ge=10, le=5000)]],
         Option(
             Step.COUNTS,
-            "The token counts that the search tries.",
+            "The token counts that the search tries; by default 50 to 1,000, in steps of 50.",
             lambda method: (
                 f"Of series of {in_words(setting(method.budgets).split(', '))} tokens, those that "
                 "passed that test (p > .05) were eligible, and the one nearest to conditional "
@@ -333,7 +333,7 @@ class SamplingMethod(Method):
         Annotated[Whole, Field(ge=10, le=5000)] | None,
         Option(
             Step.COUNTS,
-            "A cell that is too short is used whole from this many tokens on.",
+            "A short cell is used whole from this many tokens on; with no search, transitions.",
             lambda method: f"A shorter cell was used whole if it had {method.min_tokens} tokens.",
             silent_default=True,
         ),

@@ -1,6 +1,6 @@
 """The pooled method: no search, one length for every score, and no transition across a join.
 
-docs/estimators.md says how its settings were chosen, and how reliable it is.
+docs/validation/phi-study.md says how reliable it is.
 """
 
 from collections.abc import Sequence
@@ -22,8 +22,7 @@ def network(
 ) -> Network | str:
     """From the first `count` transitions of segments that were joined in this order."""
     joins, starts = np.cumsum(lengths[order]), np.ones(len(components) - 1, bool)
-    if not (method.pooling or Pooling()).joins:
-        starts[joins[joins < len(components)] - 1] = False
+    starts[joins[joins < len(components)] - 1] = False
     counted = np.flatnonzero(starts)[:count]
     end = counted[-1] + 2
     states = binarize(components, method)[:end]
@@ -41,17 +40,12 @@ def network(
     )
 
 
-def supplies(lengths: np.ndarray, groups: Sequence[np.ndarray], pooling: Pooling) -> list[int]:
-    """The transitions that each group of segments holds."""
-    return [int(lengths[own].sum()) - (1 if pooling.joins else len(own)) for own in groups]
-
-
 def networks(
     reducer: Reducer, groups: Sequence[np.ndarray], method: SamplingMethod, pooling: Pooling
 ) -> list[Network | str]:
     """One for each group of segments. A group that is too short has none, and limits no other."""
     lengths, least = reducer.pool.lengths, method.min_tokens or pooling.least
-    held = supplies(lengths, groups, pooling)
+    held = [int(lengths[own].sum()) - len(own) for own in groups]  # their transitions
     count = min([pooling.counted, *(one for one in held if one >= least)])
 
     def own(order: np.ndarray) -> Network | str:

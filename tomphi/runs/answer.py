@@ -8,7 +8,7 @@ MOST_WORDS = 80
 
 @dataclass(frozen=True, repr=False)
 class Answer:
-    """`results.answer`. It prints as its text, which has `MOST_WORDS` words at most.
+    """`results.answer`. It prints as its text, which has 80 words at most.
 
     Attributes:
         found: whether the study's main test, corrected, found a difference. None if it could test

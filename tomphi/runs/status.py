@@ -22,19 +22,10 @@ ResultsState = Literal["none", "stale", "damaged", "outdated", "partial", "chang
 
 @dataclass(frozen=True)
 class Status:
-    """A run's shards and results. The results are:
+    """A run's shards and results. Printing it gives its `text`."""
 
-    none      not merged yet
-    stale     of an earlier form of the study
-    damaged   deleted or changed since, in part
-    outdated  made by code that has since been corrected
-    partial   merged while shards were missing
-    changed   whole, but the study's files have changed since it was planned
-    current   whole, and of the study as it is planned
-    """
-
-    shards: dict[str, list[shardfile.State]]  # by stage, in the order of their indices
-    results: ResultsState
+    shards: dict[str, list[shardfile.State]]  # by stage: done, missing, truncated or foreign
+    results: ResultsState  # "current", or another state that `tomphi status` names
     text: str = field(default="", compare=False, repr=False)  # what `tomphi status` prints
 
     @property

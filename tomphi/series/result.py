@@ -14,12 +14,12 @@ FORMAT = 1
 
 @dataclass(frozen=True)
 class Integration:
-    """One version of the theory. The first three are means over states, by their weights."""
+    """One version of the theory. Its numbers are means over states, by their weights."""
 
     phi: float
     by_mechanism: np.ndarray  # indexed by the mechanism's bit mask; sums to `phi`
     system_phi: float
-    states: States
+    states: States  # a `PhiResult` or a `ComplexResult`
     excess_phi: float | None = None
     phi_min: float = np.nan  # IIT 4.0: the mean of each state's least Φ over tied choices
     phi_max: float = np.nan
@@ -40,8 +40,8 @@ class SeriesPhi:
     p: float | None = None  # of the Markov property
     assumptions_hold: bool | None = None  # p is over 0.05, and `independence_p` is not under it
     time_points: int | None = None
-    span_representation: np.ndarray | None = None
-    independence_p: float | None = None
+    span_representation: np.ndarray | None = None  # first, last, their product and difference
+    independence_p: float | None = None  # of conditional independence
     system: str = "whole"
     cm: np.ndarray | None = None
     measures: dict[str, float] = field(default_factory=dict)  # of a series: all but Φ, by column

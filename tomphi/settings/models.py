@@ -28,10 +28,15 @@ class ModelSpec(Settings):
     """A Hugging Face decoder, by its name on the hub or its folder."""
 
     name: str = Field(min_length=1)
+    """Its name on the hub, or its folder."""
     label: str = Field(min_length=1)
+    """What the tables call it; by default its name, or the last part of an absolute path."""
     revision: str | None = None
+    """A branch, tag or commit; by default the main branch when the run was first planned."""
     quantization: Literal["4bit", "8bit"] | None = None
+    """Rounds its weights, with the `quantize` extra."""
     dtype: Literal["float32", "bfloat16", "float16"] = "float32"
+    """The type of its numbers."""
 
     @model_validator(mode="before")
     @classmethod

@@ -1,7 +1,7 @@
 """A linear probe: can a response's score be read from its features?
 
 Ridge regression predicts each response from all the others through one matrix that the labels
-do not enter, so a shuffle of them costs a product. docs/signal.md has the formulas.
+do not enter, so a shuffle of them costs a product. docs/concepts/tests.md has the formulas.
 """
 
 from dataclasses import dataclass

@@ -1,7 +1,7 @@
 """A permutation test of conditions, for subjects who were measured in one of them or in several.
 
 A *unit* is one value with one condition. A subject with several conditions is a stratum, within
-which they are shuffled. All other subjects form one more. docs/series-study.md has the formulas.
+which they are shuffled. All other subjects form one more. docs/concepts/series.md has the formulas.
 """
 
 from collections import Counter

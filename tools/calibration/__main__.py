@@ -57,7 +57,6 @@ ON_A_RUN: dict[str, tuple[Callable[[Path, int], Iterator[str]], int]] = {
     "ladder": (ladder.null, 500),
     "ladder-probes": (ladder.probes_alone, 10_000),
     "ladder-length": (ladder.length_alone, 300),
-    "choose-estimator": (estimators.choose, 20),
     "estimators": (estimators.report, 20),
     "forecast-paper": (partial(forecasts.check, "paper"), 200),
     "forecast-pooled": (partial(forecasts.check, "pooled"), 200),

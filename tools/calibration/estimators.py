@@ -1,21 +1,19 @@
 """Estimators of a cell's Φ: how reliable each is, and whether it tells shuffled words from intact.
 
-A run's first three stimuli are for choosing, and the rest for reporting.
+The pooled method's constants were chosen on a run's first three stimuli, so those are held apart.
 """
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from itertools import product
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from tomphi.measures.networks import Networks
-from tomphi.network import pooled, readings
-from tomphi.network.method import Pooling, SamplingMethod
+from tomphi.network.method import SamplingMethod
 from tomphi.network.sampling import Responses, draw
 from tomphi.network.search import Network
-from tomphi.network.segments import Segments, rows_of
+from tomphi.network.segments import Segments
 from tomphi.settings.models import SHUFFLED_WORDS
 from tomphi.stats import calibration, reliability
 from tomphi.stats.criteria import seed_means
@@ -26,44 +24,18 @@ from tools.calibration.corpus import Mixed, Story, stories
 VERSIONS = ("3.0", "4.0")
 CHOOSING = 3
 GROUP = 25
-ALL = 10**6
-Draw = Callable[[Segments, Responses, SamplingMethod, str, int, int], list[Network | str]]
-
-
-def one_pca(
-    pool: Segments,
-    responses: Responses,
-    method: SamplingMethod,
-    control: str,
-    seed: int,
-    permutation: int,
-) -> list[Network | str]:
-    """The pooled method, with the axes of all of a stimulus's responses."""
-    assert method.pooling
-    components, lengths = readings.common_components(pool, method.nodes), pool.lengths
-    assert components is not None
-    order = np.random.default_rng(seed).permutation(len(lengths))
-    groups = [order[responses.shuffled(permutation)[order] == one] for one in responses.levels]
-    count = min(method.pooling.counted, *pooled.supplies(lengths, groups, method.pooling))
-    rows = (rows_of((np.cumsum(lengths) - lengths)[own], lengths[own]) for own in groups)
-    return [
-        pooled.network(components[at], own, lengths, count, method)
-        for own, at in zip(groups, rows, strict=True)
-    ]
 
 
 @dataclass(frozen=True)
 class Estimator:
     method: SamplingMethod
     seeds: int = 10
-    surrogates: int = 0
-    drawing: Draw = draw
 
     def __call__(self, pool: Segments, responses: Responses, permutation: int = 0) -> np.ndarray:
         """Φ by version, and the series' tokens: (3, scores), averaged over seeds."""
         method, found = self.method, np.full((3, len(responses.levels), self.seeds), np.nan)
         for seed in range(self.seeds):
-            networks = self.drawing(pool, responses, method, "temporal", seed, permutation)
+            networks = draw(pool, responses, method, "temporal", seed, permutation)
             for score, one in enumerate(networks):
                 if isinstance(one, Network):
                     found[:, score, seed] = [
@@ -73,46 +45,10 @@ class Estimator:
         return seed_means(found)
 
     def _phi(self, one: Network, version: str) -> float:
-        method = self.method.updated(surrogates=self.surrogates)
-        phi = float(Networks([one], method).mean_phi(version).phi[0])
-        if self.surrogates:
-            phi -= Networks([one], method, [(phi,)]).surrogate_phi(version)[0]
-        return phi
+        return float(Networks([one], self.method).mean_phi(version).phi[0])
 
 
-class _Tuned(SamplingMethod):
-    """The pooled method, with other constants."""
-
-    constants: Pooling
-
-    @property
-    def pooling(self) -> Pooling:
-        return self.constants
-
-
-def _pooled(**changes: float) -> Estimator:
-    return Estimator(_Tuned(constants=replace(Pooling(), **changes)))  # type: ignore[arg-type]
-
-
-EVERY = {"fitted": ALL, "counted": ALL}
-PAPER, POOLED = Estimator(SamplingMethod()), _pooled()
-CANDIDATES = {
-    "the paper's search": PAPER,
-    "every token, matched in length": _pooled(**EVERY, joins=True, prior=0),
-    "and no transitions across joins": _pooled(**EVERY, prior=0),
-    "and one PCA a stimulus": replace(_pooled(**EVERY, prior=0), drawing=one_pca),
-    "no joins, and excess Φ": replace(_pooled(**EVERY, prior=0), surrogates=2),
-    "no joins, and a prior of 1": _pooled(**EVERY, prior=1),
-    **{
-        f"{counted} transitions, a prior of {prior}": _pooled(counted=counted, prior=prior)
-        for counted, prior in product((200, 400), (0, 0.25, 1, 4))
-    },
-    "pooled, but with joins": _pooled(joins=True),
-    "pooled, but one PCA a stimulus": replace(POOLED, drawing=one_pca),
-    "pooled, but excess Φ": replace(POOLED, surrogates=2),
-    "pooled, with 40 seeds": replace(POOLED, seeds=40),
-}
-REPORTED = {"paper": PAPER, "pooled": POOLED}
+REPORTED = {name: Estimator(SamplingMethod(method=name)) for name in ("paper", "pooled")}
 
 
 def split_half(
@@ -156,13 +92,6 @@ def _told(phi: np.ndarray) -> str:
         [calibration.effect(one[..., None]).net for one in draws] for draws in phi.swapaxes(0, 1)
     ]
     return " | ".join(f"{(calibration.p_values(np.array(own))[0] <= ALPHA).sum()}" for own in nets)
-
-
-def choose(folder: Path, splits: int) -> Iterator[str]:
-    yield "| estimator | r, IIT 3.0 (net of length) | r, IIT 4.0 | cells |"
-    for name, estimator in CANDIDATES.items():
-        r = split_half(estimator, stories(folder)[:CHOOSING], splits, (100, 400))
-        yield f"| {name} | {r} |"
 
 
 def report(folder: Path, draws: int) -> Iterator[str]:

@@ -29,36 +29,65 @@ class Contamination(Settings):
     """Guided against unguided completion (Golchin and Surdeanu 2023)."""
 
     guide: str = Field(GUIDE, min_length=1, max_length=10_000)
+    """The text before the story, in which `{story_id}` is filled in."""
     similarity: ModelSpec = Field("sentence-transformers/all-MiniLM-L6-v2", validate_default=True)  # type: ignore[assignment]
+    """The model that compares completions; by default sentence-transformers/all-MiniLM-L6-v2."""
     words: int = Field(100, ge=5, le=1000, strict=True)
+    """How much of the continuation is compared."""
 
 
 class MindreadingStudy(Settings):
     kind: Literal["mindreading"]
+    """It must be "mindreading"."""
     stories: StudyPath | None = None
+    """The battery's table of stories."""
     questions: StudyPath | None = None
+    """Its table of questions, or a benchmark's file."""
     models: Models = Field([])
+    """Names on the Hugging Face hub, folders, or tables."""
     premise: str = Field("", max_length=10_000)
+    """What stands in for the story in PMI."""
     separator: str = Field("\n", max_length=1000)
+    """What goes before each option; with a `layout` a space, and in a chat nothing."""
     scores: Paths = Field([])
+    """Tables of answers that were computed elsewhere."""
     trials: Paths = Field([])
+    """People's trials: a folder, a file, or a list of either."""
     encoding: Encoding | None = None
+    """That of files which are not UTF-8."""
     contamination: Contamination | None = None
+    """`true`, or a table, checks for memorised stories."""
     about: About = ""
+    """Where the data come from."""
     layout: Literal["hi-tom", "false-belief"] | None = None
+    """The benchmark that `questions` holds."""
     prompt: str = Field("{story}", max_length=10_000)
+    """The context, which may also hold `{question}` and `{choices}`, as Hi-ToM's does."""
     answers: Literal["text", "letters"] = "text"
+    """What is scored: each option's "text", or the "letters" of a prompt's choices."""
     chat_template: StrictBool = False
+    """Puts the prompt in the model's chat template, with the date 26 July 2024 if it tells one."""
     start_token: bool = True
+    """Puts one before the prompt. An empty `premise` always has it."""
     pmi: bool = True
+    """Sets an option's probability against that without the story; not by default with a
+    `layout`."""
     by: Names = ()
+    """The columns that split accuracy; by default, every one with 2 to 12 values."""
     pair: str | None = Field(None, min_length=1)
+    """The column in which versions of a story share a value; by default `pair` or `pair_id`."""
     min_rt_ms: Milliseconds | None = None
+    """Leaves out a trial that took less."""
     max_rt_ms: Milliseconds | None = None
+    """Leaves out a trial that took more."""
     min_median_rt_ms: Milliseconds | None = None
+    """Leaves out a participant whose median time is under it."""
     edited_items: bool = False
+    """Takes trials on earlier wordings of the items."""
     keep_rows: RowValues = Field(default_factory=dict)
+    """A table of headings and the values that a trial must have."""
     drop_rows: RowValues = Field(default_factory=dict)
+    """The same for trials to leave out."""
 
     @model_validator(mode="before")
     @classmethod

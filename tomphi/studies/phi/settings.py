@@ -1,4 +1,4 @@
-"""The study file of the Φ study. docs/study-file.md describes its keys."""
+"""The study file of the Φ study. The docs' reference is made from its keys' docstrings."""
 
 from collections.abc import Iterator
 from dataclasses import asdict
@@ -105,23 +105,38 @@ class PhiStudy(Recipe, SourceSettings):
     """The keys of the grid and of the test. Those of the series and the method are inherited."""
 
     kind: Literal["phi"] = "phi"
-    models: Models = Field([])  # none with `activations`
-    layers: Levels[Layer] | None = Field(FEW_LAYERS)  # None is the paper's
+    """It may be left out for "phi"."""
+    models: Models = Field([])
+    """Names on the Hugging Face hub, folders, or tables; 100 at most."""
+    layers: Levels[Layer] | None = Field(FEW_LAYERS)
+    """Numbers, where 0 is the embedding; "one-third", "two-thirds", "last", "all" or "paper"."""
     spans: Levels[Literal["entire", "complement", "msv"]] | None = None
+    """By default, every kind that has labels."""
     span_weights: tuple[Weight, Weight, Weight] = (1.0, 0.6, 0.2)
+    """For a span, its context and the rest."""
     attention: Levels[Literal["literal", "standardized"]] = Field(["standardized"])
+    """How a response is rewritten by its story."""
     controls: Levels[Literal["temporal", "spatial"]] = Field(["temporal"])
-    seeds: Levels[Seed] = Field([])  # by default, as many as share the subnetworks evenly
+    """What is shuffled when a series is drawn."""
+    seeds: Levels[Seed] = Field([])
+    """By default from 42 on: eight, or as many as share the subnetworks evenly."""
     permutations: Annotated[Whole, Field(ge=0, le=9999)] = 99
-    shuffle: Literal["responses", "participants"] | None = None  # planning may settle it
+    """Shuffles of the scores, up to 9,999. A test needs 19."""
+    shuffle: Literal["responses", "participants"] | None = None
+    """What is shuffled; by default "participants" where one gave several answers, else
+    "responses"."""
     splits: Annotated[Whole, Field(ge=0, le=100)] | None = None
+    """Divisions of each cell in two, for reliability; by default 1 to 10, by the permutations."""
     baselines: Annotated[
         list[Literal["no_model", "random_weights", "shuffled_words", "wrong_story"]],
         BeforeValidator(listed),
         AfterValidator(no_repeats),
     ] = Field(["no_model"])
+    """Each adds one for every model."""
     baseline_seeds: Annotated[Levels[Seed], Field(max_length=10)] = Field([0])
+    """Each gives another of every baseline; 10 at most."""
     about: About = ""
+    """Where the data come from, in 2,000 characters at most."""
 
     @classmethod
     def method_of(cls, keys: dict[str, Any]) -> Any:

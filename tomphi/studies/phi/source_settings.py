@@ -1,4 +1,4 @@
-"""The keys of a Φ study that say what its series is. docs/states.md describes them."""
+"""The keys of a Φ study that say what its series is. docs/how-to/states.md describes them."""
 
 import re
 from typing import Annotated, Any, Literal, Self
@@ -50,13 +50,21 @@ class SourceSettings(CorpusSettings):
     """Which states there are, and which of their dimensions and tokens count."""
 
     states: Annotated[str, AfterValidator(sources.known)] = sources.ATTENDED
+    """Or "in_context", which `prompt`, `chat` and `dimensions` imply."""
     prompt: Annotated[str, AfterValidator(_prompt)] = f"{STORY}\n{RESPONSE}"
+    """What the model reads in context."""
     chat: bool = False
+    """Puts the prompt in the model's chat template."""
     dimensions: Literal["hidden", "heads"] = "hidden"
+    """The "hidden" states, or the norms of the attention "heads"."""
     keep_states: bool = False
+    """Stores every dimension."""
     directions: ArraysFile | None = None
+    """A matrix whose rows take the place of the dimensions."""
     node_sets: Annotated[dict[str, Dimensions], Field(max_length=MOST_SETS)] = Field({})
+    """A table of named lists of dimensions, in place of all."""
     window: Annotated[str, AfterValidator(_window)] | None = None
+    """The tokens of a response that count, as "last 20" or "first 20"; by default, all."""
 
     @model_validator(mode="before")
     @classmethod

@@ -1,4 +1,4 @@
-"""The merged tables of a Φ study, in memory. docs/outputs.md describes their columns."""
+"""The merged tables of a Φ study, in memory. docs/reference/outputs.md describes their columns."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace

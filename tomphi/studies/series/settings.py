@@ -1,4 +1,4 @@
-"""The study file of a series study: see docs/series-study.md."""
+"""The study file of a series study: see docs/how-to/series.md."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -54,34 +54,62 @@ class SeriesStudy(RecordingMethod, MeasuredMethod):
     """The keys of the data and of the test. Those of the method are inherited."""
 
     kind: Literal["series"]
+    """It must be "series"."""
     series: StudyPath
+    """The table, or a MATLAB cell array."""
     columns: Columns = Columns()
+    """A table of your headings for `subject`, `condition`, `recording`, `epoch` and `file`."""
     sheet: str | None = None
+    """Of a workbook; or the variable of a .mat file."""
     encoding: Encoding | None = None
+    """That of files which are not UTF-8."""
     decimal: Literal[".", ","] | None = None
+    """The decimal mark, where 1.156 could be 1156."""
     one_subject: bool = False
+    """Says that a table with no `subject` is of one."""
     header: bool | None = None
+    """Whether a file's first row holds names."""
     transpose: bool | None = None
+    """Whether a file or cell has a row for each channel."""
     channels: Names = ()
+    """The channels of the one network."""
     drop: Names = ()
+    """Columns to leave out."""
     keep: Names = ()
+    """Columns that are signals, whatever they look like."""
     networks: dict[str, Annotated[Names, Field(min_length=1)]] = Field({}, max_length=1000)
+    """A table of up to 1,000 names and their channels, as `visual = ["LH_Vis_*", "V4"]`."""
     subnetworks: Annotated[int | Literal["all"], BeforeValidator(_subnetworks)] = 100
+    """The sets of channels, up to 100,000; or "all"."""
     components: bool = False
+    """Takes each recording's principal components, in place of sets."""
     downsample: Annotated[Any, _one_or_several(whole), DOWNSAMPLE] = 1
     lag: Annotated[Any, _one_or_several(duration), LAG] = 1
     controls: bool = True
+    """Without them there is raw Φ alone, and nothing counts as found."""
     covariates: Annotated[Names, Field(max_length=100)] = ()
+    """Columns that the tests adjust for."""
     own_measures: Annotated[Names, Field(max_length=100)] = ()
+    """Columns that are tested as Φ is."""
     conditions: Annotated[Names, AfterValidator(no_repeats)] = ()
+    """Those to compare, in their order; up to 20, and by default all."""
     recode: dict[str, Annotated[str, Field(min_length=1)]] = Field({})
+    """A table of each condition's name, or "drop"."""
     ordered: bool = False
+    """Tests a trend over `conditions`, in place of any difference."""
     blocks: bool = False
+    """Makes each unbroken spell of a condition a recording of its own."""
     length: Annotated[int | Literal["matched", "full"], BeforeValidator(_length)] = "matched"
+    """"matched" cuts to the shortest; a number of time points leaves out shorter ones; "full" cuts
+    none."""
     permutations: Annotated[Whole, Field(ge=0, le=9999)] = 999
+    """Shuffles of the conditions, up to 9,999. They cost no new Φ."""
     unit: Literal["subject", "recording"] | None = None
+    """What is shuffled: a "subject", or a "recording", which is the default for one subject."""
     seed: Seed = 0
+    """Of the shuffles, the sets and the surrogates."""
     about: About = ""
+    """Where the data come from."""
 
     @model_validator(mode="before")
     @classmethod

@@ -64,30 +64,55 @@ class CorpusSettings(Settings):
     """Where the corpus is and how it is filtered. The defaults are those of Li (2025, 2.1)."""
 
     responses: StudyPath
+    """The table, workbook or folder of responses."""
     stimuli: StudyPath | None = None
+    """The table of the stimuli's texts."""
     activations: ArraysFile | None = None
+    """Your own arrays, in place of `models` and `stimuli`."""
     columns: ResponseColumns = ResponseColumns()
+    """A table of your headings for the responses' columns."""
     stimulus_columns: StimulusColumns = StimulusColumns()
+    """The same for the stimuli's columns."""
     sheet: str | None = None
+    """The sheet of responses; by default, every one with the columns."""
     encoding: Encoding | None = None
+    """That of files which are not UTF-8."""
     task_name: str | None = Field(None, min_length=1)
+    """The task of a table with no such column."""
     response_key: str | None = None
+    """The field that holds the answer, in a response that is JSON."""
     compare: Literal["score", "source"] = "score"
+    """What is compared: the "score", or the "source", which is who answered."""
     outcome: Literal["ordered", "continuous", "unordered"] | None = None
+    """The kind of score; by default, its values decide."""
     levels: Annotated[Names, AfterValidator(no_repeats)] = ()
+    """A scale from its lowest, of up to 101; or up to 20 conditions to keep."""
     bins: Bins | None = None
+    """For a continuous score, 2 to 20 bins of equal size (3), or each one's lower edge."""
     recode: dict[str, Meaning] = Field(default_factory=dict)
+    """A table of what a score means: another score, a name, or "drop"."""
     keep_rows: RowValues = Field(default_factory=dict)
+    """A table of headings and the values that a row must have."""
     drop_rows: RowValues = Field(default_factory=dict)
+    """The same for rows to leave out."""
     tasks: Names = ()
+    """The tasks to keep; by default, all."""
     exclude_tasks: Names = ()
+    """The tasks to leave out."""
     sources: Names = HUMAN
+    """The respondent types to keep, or "all"."""
     min_words: int = Field(2, ge=1)
+    """Shorter responses are dropped."""
     detokenize: bool = False
+    """Turns `he did n't know .` into `he didn't know.`"""
     straight_quotes: bool = False
+    """Makes curly quotes straight, so that phones and keyboards give the same tokens."""
     target_words: int = Field(1000, ge=1, le=100_000)
+    """A cell with fewer words is short, and gets paraphrases."""
     span_labels: StudyPath | None = None
+    """The file of span labels."""
     augmented: StudyPath | None = None
+    """The file of paraphrases."""
 
     @model_validator(mode="after")
     def _one_kind_of_outcome(self) -> Self:

@@ -47,7 +47,7 @@ def reliability(tables: Tables) -> list[str]:
 
 
 def blind(tables: Tables) -> list[str]:
-    """A caution on the pooled method under IIT 4.0. docs/estimators.md has the experiment."""
+    """A caution on the pooled method under IIT 4.0. docs/validation/phi-study.md has why."""
     study = tables.study
     if not study.pooling or study.versions == ["3.0"] or study.system == "complex":
         return []

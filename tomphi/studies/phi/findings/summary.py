@@ -84,7 +84,7 @@ def outcome(tables: Tables, advise: bool = True) -> list[str]:
 
 
 def spatial(tables: Tables) -> list[str]:
-    """A caution on the spatial control. docs/replication.md has the experiment behind it."""
+    """A caution on the spatial control. docs/validation/results.md has the experiment."""
     cases = tables.criteria.query("control == 'spatial' and samples > 0")
     if cases.empty or tables.study.is_ensemble:
         return []

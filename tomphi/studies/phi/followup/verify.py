@@ -67,7 +67,8 @@ def verify(
         seed: decides both draws.
 
     Returns:
-        A `Check` for each sample and version. Any disagreement raises `RunError`.
+        For each sample and version, its `row`, `version`, `states` and `largest_difference`. Any
+        disagreement raises `RunError`.
     """
     run = Run(run)
     if run.manifest.kind != "phi":
