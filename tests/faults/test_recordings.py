@@ -1,5 +1,7 @@
 """Whose a recording is, and what is a series."""
 
+import re
+
 import h5py
 import numpy as np
 import pandas as pd
@@ -110,7 +112,7 @@ def test_one_short_recording_is_left_out_and_named_but_not_in_the_report(case):
     assert set(results.samples.query("valid")["transitions"]) == {299}
     assert set(results.calibrated["verdict"]) == {"difference"}
     page = (results.folder / "report.html").read_text()
-    assert "samples.csv at 4," in page and "s03" not in page.split("base64")[0]
+    assert "<tr><td>4</td><td>awake</td>" in page and "s03" not in re.sub(r"base64,\S+", "", page)
 
 
 @pytest.mark.parametrize(

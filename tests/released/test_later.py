@@ -54,6 +54,8 @@ REWORDED = TOO_FEW | {
     "(differs .*) in 3 of 4 cases.": r"\1 in 2 of 2 cases.\nExcess Φ \1 in 1 of 2 cases.",
     r"19 shuffles, (.*)= 0.05\)(.*) in 4\.": r"19 shuffles of the conditions, \1= 0.050)\2 in 4, "
     "where chance alone gives about 0.2.",
+    " with several of them": "",
+    "these subjects alone": "no other subjects",
     "Too few recordings to tell: .* takes 20.": "Not tested: too few shuffles are distinct. It "
     "takes 19 to reach p ≤ 0.05.\nToo few shuffles are distinct in 2 cases: the labels can be "
     "dealt in as few as 1 way, so shuffles repeat, and a p under 1.00 is luck.",

@@ -108,7 +108,8 @@ def test_a_report_takes_the_place_of_the_old_one_and_of_no_other_file(old, kind)
     page = tomphi.report(run)
     assert page.stat().st_ino != stamp and ("OUTDATED" in page.read_text()) == (kind == "phi")
     renamed = {path.with_name(path.name.replace("-pooled", "-last_layer")) for path in figures}
-    assert set(run.glob("figures/*")) == renamed and len(figures) >= 2
+    (opening,) = run.glob("figures/*-effect.svg")
+    assert set(run.glob("figures/*")) == renamed | {opening} and len(figures) >= 2
     assert tomphi.status(run).results == ("outdated" if kind == "phi" else "current")
     assert_same_tables(tables(run), before)
 

@@ -120,7 +120,7 @@ def test_other_numbers_of_nodes_run_to_the_report(small, nodes, caplog):
     assert small.table()["phi4"].notna().all()
     assert small.table()["visited_states"].max() > min(2 ** (nodes - 1), 20)
     assert ("too short to fill" in caplog.text) == (nodes > 4)
-    assert f"network of {nodes} nodes" in tomphi.report(small.out).read_text(encoding="utf-8")
+    assert f"networks of {nodes} nodes" in tomphi.report(small.out).read_text(encoding="utf-8")
 
 
 def test_shuffles_merged_in_blocks_equal_those_merged_at_once(small, monkeypatch):

@@ -1,5 +1,6 @@
 """Whole runs, with real models that are small. Shards run in this process, which has torch."""
 
+import re
 import shutil
 
 import numpy as np
@@ -134,9 +135,9 @@ def test_the_report_has_the_four_figures_and_names_stay_text(tmp_path, chromium_
     study.write_text(f'{FILES}scores = "imported.csv"\ntrials = "trials.csv"\n')
     results = tomphi.run(study, tmp_path / "run", progress=False)
     chromium_page.goto((tmp_path / "run" / "report.html").as_uri())
-    assert chromium_page.inner_text("h1 + #answer") == str(results.answer)
-    captions = [text[:8] for text in chromium_page.locator("figcaption").all_inner_texts()]
-    assert captions == [f"Figure {number}" for number in (1, 2, 3, 2, 3, 4)] + ["Accuracy"]
+    assert chromium_page.inner_text("#answer") == str(results.answer)
+    files = chromium_page.locator("figure code.file").all_text_contents()
+    assert [re.split("[-.]", file)[1] for file in files] == ["effect", *"123234", "size"]
     assert chromium_page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
     assert odd in chromium_page.locator("h3").all_inner_texts()
     assert chromium_page.evaluate("window.ran") is None

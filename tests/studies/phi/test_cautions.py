@@ -38,7 +38,6 @@ def study(tmp_path_factory, tiny_model):
         "Too few shuffles are distinct in 4 cases",
         "in as few as 4 ways",
         "In 4 cases criterion 1 was out of reach",
-        "Conditional independence, which IIT assumes",
         "Spatial control: Φ there responds to how long the responses are",
     ],
 )
@@ -46,6 +45,14 @@ def test_the_findings_and_the_report_warn(study, sentence):
     assert sentence in " ".join(tomphi.load_results(study.out).findings)
     page = study.out / "report.html"
     assert sentence in (page if page.exists() else tomphi.report(study.out)).read_text("utf-8")
+
+
+def test_the_findings_and_the_report_say_whether_an_assumption_holds(study):
+    results = tomphi.load_results(study.out)
+    assert "Conditional independence, which IIT assumes" in " ".join(results.findings)
+    page = tomphi.report(study.out).read_text("utf-8")
+    assert not (results.samples["independence_p"] <= 0.05).any()
+    assert '<td>Conditional independence</td><td class="nowrap holds">' in page
 
 
 def test_check_flags_the_cells(study):

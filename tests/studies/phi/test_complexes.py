@@ -74,7 +74,7 @@ def test_the_report_says_what_phi_is_of(study):
     for text in (
         "each state&#39;s maximal complex",
         "Under IIT 4.0-2026, φ_s is 0 for",
-        "Ties and",
+        "over the choices in ties",
     ):
         assert text in page
 

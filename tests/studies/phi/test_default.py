@@ -198,7 +198,8 @@ def test_the_terminal_prints_the_answer_and_the_path_alone(study, results):
     printed = command("aggregate", study.out).splitlines()
     assert printed == [str(results.answer), f"Report: {study.out / 'report.html'}"]
     page = (study.out / "report.html").read_text(encoding="utf-8")
-    assert page.index(str(results.answer)[:40]) < page.index("What Φ adds") < page.index("criteria")
+    order = [str(results.answer)[:40], "something simpler explain", "three criteria met"]
+    assert sorted(order, key=page.index) == order
     assert not re.search(r'`\w+`|\w+ = "', " ".join(results.findings))
 
 

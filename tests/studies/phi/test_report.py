@@ -69,7 +69,7 @@ def test_the_page_gives_the_answer_the_ladder_and_both_verdicts_as_the_tables_ha
     chance, text = cases.loc[tested, "chance_of_all_three"].sum(), chromium_page.inner_text("main")
     assert chromium_page.inner_text("#answer") == str(tomphi.load_results(study.out).answer)
     assert ladder.headline(study.table("signal")) in chromium_page.inner_text("#ladder")
-    assert re.search(rf"of {tested.sum()} cases.*all three.*{chance:.1f}", text)
+    assert f"are met in 0 of {tested.sum()} cases, where chance gives {chance:.1f}" in text
     assert "There is no evidence that Φ differs with the score, in 12 cases." in text
     references = chromium_page.text_content("#methods-text").split("\n\n")[1]  # their titles do
     assert "conscious" not in chromium_page.text_content("main").replace(references, "").lower()

@@ -117,11 +117,8 @@ def test_baselines_are_drawn_beside_the_model_and_change_none_of_its_results(stu
     means = results.samples.groupby("model", observed=True)["phi4"].mean()
     assert len(set(means)) == 3
     page = tomphi.report(study.out).read_text(encoding="utf-8")
-    assert (
-        page.index("phi-ladder.svg")
-        < page.index("paper's three criteria")
-        < page.index("phi-models.svg")
-    )
+    order = ["phi-ladder.svg", "phi-models.svg", "three criteria met"]
+    assert sorted(order, key=page.index) == order
     ladder = (study.out / "figures/phi-ladder.svg").read_text(encoding="utf-8")
     assert "random weights" in ladder and "shuffled words" in ladder
 

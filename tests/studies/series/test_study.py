@@ -115,12 +115,11 @@ def test_only_the_last_control_counts_and_the_answer_keeps_its_caveats(planted, 
 def test_the_report_shows_every_figure(planted, chromium_page):
     chromium_page.goto((planted.folder / "report.html").as_uri())
     assert chromium_page.inner_text("#answer") == str(planted.answer)
-    assert chromium_page.locator("h1 + #answer").count() == 1
     widths = chromium_page.eval_on_selector_all("img", "all => all.map(one => one.naturalWidth)")
-    assert len(widths) == 4 and all(widths)
+    assert len(widths) == 5 and all(widths)
     awake = planted.samples.query("network == 'first' and condition == 'awake'")
     columns = ["phi3", "beyond_rhythm3", "beyond_mixing3", "autocorrelation", "zero_lag"]
-    cells = chromium_page.locator("#survival tbody tr").first.locator("td").all_inner_texts()
+    cells = chromium_page.locator("#means tbody tr").first.locator("td").all_inner_texts()
     assert cells == ["awake", *(f"{mean:.2g}" for mean in awake[columns].mean())]
 
 
