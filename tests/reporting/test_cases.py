@@ -125,15 +125,18 @@ def test_a_link_takes_the_keyboards_focus_with_it(page, phi):
     assert page.evaluate("document.activeElement.id") == "checks"
 
 
-def test_save_under_a_case_gives_that_case(page, planted, tmp_path):
-    visit(page, planted, "#case=7")
-    lines = page.locator("#view .save code:has(.chosen-case)").all_text_contents()
-    assert len(lines) >= 5
-    row = planted.criteria.loc[7]
+@pytest.mark.parametrize("version", ["3.0", "4.0"])
+def test_save_under_a_case_gives_that_case(page, planted, version, tmp_path):
+    row = planted.criteria.query("version == @version").iloc[3]
+    visit(page, planted, f"#case={row.name}")
+    lines = page.locator("#view .one-case:not([hidden]) code").all_text_contents()
+    assert len(lines) >= 5 and any("sum_phi_d" in line for line in lines) == (version == "4.0")
+    names = planted.figure_names(row.name)
+    assert any(name.endswith("sum_phi_d") for name in names) == (version == "4.0")
     for line in lines:
         _, *words = shlex.split(line.replace("RUN", shlex.quote(str(planted.folder))))
         saved = command(*words, "--out", tmp_path)
-        assert f"case_7-activations-layer_{row['layer']}-" in saved
+        assert f"case_{row.name}-activations-layer_{row['layer']}-" in saved
         assert f"iit_{row['version']}-" in saved
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
+from tomphi.measures.catalog import by_version
 from tomphi.reporting.page import Drawing
 from tomphi.reporting.style import shorten
 from tomphi.studies.phi.report import chance, paper
@@ -71,6 +72,8 @@ def figures(view: View) -> Iterator[tuple[str, Drawing, str]]:
             "minus its mean over all shuffles. The second p is family-wise." + also,
         )
     for measure in view.tables.study.stored[1:]:
+        if not by_version([measure], view.versions):  # IIT 3.0 has no Σφ_d
+            continue
         yield (
             measure.name,
             partial(paper.other_measure, view, measure),

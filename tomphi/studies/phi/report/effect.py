@@ -31,7 +31,8 @@ def _mean(by_stimulus: pd.DataFrame) -> np.ndarray:
 
 
 def caption(case: pd.Series) -> str:
-    return f"One typical case, number {case['row']}: {case_name(case)}."
+    which = "typical case" if pd.notna(case.get("p_familywise")) else "case"
+    return f"One {which}, number {case['row']}: {case_name(case)}."
 
 
 def figure(tables: Tables, cases: pd.DataFrame, case: pd.Series) -> Figure:

@@ -21,6 +21,9 @@ function show(number) {
   stage.querySelectorAll(".band").forEach((band) => {
     band.hidden = ![version, "any"].includes(band.dataset.version);
   });
+  stage.querySelectorAll("figure:has(.band) .one-case").forEach((line) => {
+    line.hidden = !line.closest("figure").querySelector(".band:not([hidden])"); // another version's
+  });
   stage.querySelectorAll(".chosen-case").forEach((one) => (one.textContent = number));
   document.querySelectorAll("[data-case]").forEach((one) => {
     one.classList.toggle("chosen", one.dataset.case === String(number));
