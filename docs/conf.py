@@ -8,6 +8,7 @@ root_doc = "README"
 include_patterns = ["*.md", "docs/**.md", "manifests/*/README.md"]
 exclude_patterns = [".*", "out"]
 myst_heading_anchors = 3
+smartquotes = False  # they would change the options and values that a reader copies
 html_theme = "furo"
 html_show_copyright = html_copy_source = False
 suppress_warnings = ["misc.highlighting_failure"]  # Pygments has no lexer for CSV

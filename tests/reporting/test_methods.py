@@ -13,6 +13,7 @@ from tests.reporting.conftest import ABOUT, visit
 from tests.runs.small import run_missing
 from tests.studies.mindreading.simulate import simulate
 from tests.studies.mindreading.test_runs import command
+from tests.studies.mindreading.test_splits import ITEMS, own_study
 from tests.studies.series import test_study as series
 from tomphi.resources import resource
 from tomphi.runs.finish import load_tables
@@ -102,7 +103,7 @@ def test_the_methods_name_the_versions_that_computed_and_not_those_that_planned(
 def counts(pattern, results):
     """The numbers in the one sentence of the paragraph that has this form; # stands for each."""
     form = ".*?".join(re.escape(part) for part in pattern.split("…")).replace(r"\#", r"(\d[\d,]*)")
-    (match,) = re.finditer(form, results.methods.split("\n\n")[-2].replace("in none", "in 0"))
+    (match,) = re.finditer(form, results.methods.replace("in none", "in 0"))
     return [int(text.replace(",", "")) for text in match.groups()]
 
 
@@ -178,6 +179,13 @@ def test_it_is_true_of_other_designs(keys, said, tmp_path):
     assert said in results.methods
 
 
+def test_it_says_whether_each_persons_answers_were_shuffled_together(tmp_path):
+    study = arrays.generated(0) | {"nodes": 2, "seeds": [1], "subnetworks": 2, "permutations": 19}
+    assert "scores within each stimulus" in finished(study, tmp_path / "apart").methods
+    study["responses"] = study["responses"].assign(participant=np.tile(range(40), 2))
+    assert "scores among participants" in finished(study, tmp_path / "together").methods
+
+
 def assert_true_of_series(results):
     samples, said = results.samples, results.methods
     valid = samples[samples["valid"]]
@@ -244,6 +252,11 @@ def one_condition_each():
     return series.WHOLE[own].drop(columns=series.NETWORKS["second"])
 
 
+def with_motion():
+    recording = series.FEW.groupby(series.KEY).ngroup()
+    return series.FEW.assign(motion=np.random.default_rng(0).normal(size=12)[recording])
+
+
 @pytest.mark.parametrize(
     ("frame", "keys", "said"),
     [
@@ -253,8 +266,9 @@ def one_condition_each():
         (series.FEW, {"ordered": True, "conditions": series.CONDITIONS}, "a trend over"),
         (series.FEW, {"nodes": 2, "lag": [1, 2]}, "all 6 sets of 2 out of 4 channels"),
         (series.FEW, {"nodes": 2, "components": True}, "the first 2 principal components"),
+        (with_motion(), {"covariates": ["motion"]}, "adjusted for motion by"),
     ],
-    ids=["between", "short", "full", "trend", "sets", "components"],
+    ids=["between", "short", "full", "trend", "sets", "components", "covariate"],
 )
 def test_it_is_true_of_other_series(frame, keys, said, tmp_path):
     quick = {"kind": "series", "controls": False, "versions": ["3.0"], "permutations": 199}
@@ -309,3 +323,21 @@ def test_it_is_true_of_people_alone_and_of_models_alone(who, mindreading, tmp_pa
     results = finished({"kind": "mindreading", **study}, tmp_path)
     assert_true_of_mindreading(results)
     assert ("Random slopes were fitted in none" in results.methods) == (who == "models")
+
+
+@pytest.mark.parametrize("benchmark", [False, True])
+def test_it_is_true_of_a_users_own_questions_with_two_options_or_more(benchmark, tmp_path):
+    study = own_study(ITEMS.assign(option_c="cup"), questions=["option_c"] * benchmark)
+    results = finished(study, tmp_path)
+    tables, said = results.tables, results.methods
+    scores, splits = tables["scores"], tables["splits"]
+    assert counts("were # questions with # options about # stories", results) == [
+        len(scores),
+        3 if benchmark else 2,
+        scores["story_id"].nunique(),
+    ]
+    assert counts("gave # answers", results) == [len(scores)]
+    assert counts("split by belief, and each of # parts", results) == [splits["p"].notna().sum()]
+    assert "were collected elsewhere, as choices" in said and "formats" not in said
+    assert ("Accuracy was tested against guessing" in said) == ("orders" in tables) == benchmark
+    assert ("Following Jones" in said) == ("hypotheses" in tables) != benchmark

@@ -22,7 +22,9 @@ def demo(
     runs.run(resources.resource(f"manifests/demo/{name}.toml"), out, device=device)
 
 
-def examples(folder: Annotated[Path, Argument(metavar="FOLDER")]) -> None:
+def examples(
+    folder: Annotated[Path, Argument(metavar="FOLDER", help="Where the copies go.")],
+) -> None:
     """Copy the example studies, site profiles and image definitions into a folder."""
     from tomphi import resources
 
