@@ -4,6 +4,8 @@ A `table` has a row a case, with `verdict`, `p`, `p_familywise` and, in newer ru
 A `claim` is what the test could find, such as "Φ differs with the score".
 """
 
+from typing import Any
+
 import pandas as pd
 
 from tomphi.stats.calibration import TESTED, Verdict
@@ -88,6 +90,13 @@ def repeated_shuffles(table: pd.DataFrame, shuffles: int, advice: str) -> list[s
         f"in as few as {quantity(least, 'way')}, so shuffles repeat, and a p under "
         f"{p_value(1 / least)} is luck. {advice}"
     ]
+
+
+def title(case: Any) -> str:
+    """One case's verdict, over the figure that opens a report. It is empty if there is no p."""
+    if pd.isna(case.get("p_familywise")):
+        return ""
+    return f"{case['verdict']}: family-wise {p_is(case['p_familywise'])}"
 
 
 def caption(p: float, p_familywise: float, separator: str = "; ") -> str:

@@ -40,10 +40,8 @@ def against_guessing(tested: pd.DataFrame, who: str, questions: str) -> str:
 
 def against_people(tested: pd.DataFrame, answers: pd.DataFrame, questions: str) -> str:
     """`answers` are the first model's and people's, to the items that both answered."""
-    test, (people, model) = (
-        tested.iloc[0],
-        (answers[answers["is_model"] == side] for side in (0, 1)),
-    )
+    test = tested.iloc[0]
+    people, model = (answers[answers["is_model"] == side] for side in (0, 1))
     count = quantity(people["participant"].nunique(), "person", "people")
     return (
         f"On {questions}, {percent(model['accuracy'].mean())} of {len(model):,} answers by "

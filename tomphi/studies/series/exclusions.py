@@ -19,14 +19,10 @@ RULES = {  # as they follow "left out for"
 }
 
 
-def count_recordings(samples: pd.DataFrame) -> int:
-    return len(samples.drop_duplicates(RECORDING))
-
-
 def counted(samples: pd.DataFrame) -> str:
     """As "17 recordings of 9 subjects"."""
-    subjects = quantity(samples["subject"].nunique(), "subject")
-    return f"{quantity(count_recordings(samples), 'recording')} of {subjects}"
+    recordings = quantity(len(samples.drop_duplicates(RECORDING)), "recording")
+    return f"{recordings} of {quantity(samples['subject'].nunique(), 'subject')}"
 
 
 def _too_short(samples: pd.DataFrame, tables: Tables) -> str:
@@ -58,8 +54,7 @@ def _with_rules(tables: Tables) -> pd.DataFrame:
 def left_out(tables: Tables) -> Iterator[dict[str, Any]]:
     """A row for each recording and rule. It names no subject or file, as a report may not."""
     samples, invalid = tables.samples, _with_rules(tables)
-    recordings = samples.drop_duplicates(RECORDING).set_index(RECORDING).index
-    each = len(samples) // len(recordings)
+    each = len(samples) // len(samples.drop_duplicates(RECORDING))
     for key, lost in invalid[invalid["reason"] != "not_computed"].groupby(
         [*RECORDING, "rule"], sort=False
     ):
@@ -89,8 +84,6 @@ def sentences(tables: Tables) -> Iterator[str]:
 
     def by_rule(lost: pd.DataFrame) -> str:
         counts = lost["rule"].value_counts(sort=False)
-        if len(counts) == 1:
-            return f"{len(lost):,} for {counts.index[0]}"
         return in_words(f"{count:,} for {rule}" for rule, count in counts.items())
 
     if len(wholly := invalid[~is_used].drop_duplicates(RECORDING)):

@@ -7,7 +7,7 @@ import pandas as pd
 
 from tomphi.measures import catalog
 from tomphi.reporting import ties, verdicts
-from tomphi.stats.limits import ALPHA
+from tomphi.reporting.assumptions import rejections
 from tomphi.studies.series import outcomes
 from tomphi.studies.series.analysis import CASE, RECORDING, SCALE, unit_of
 from tomphi.studies.series.exclusions import counted
@@ -45,9 +45,13 @@ def contents(samples: pd.DataFrame, conditions: list[str]) -> list[str]:
     return found
 
 
+def _conditions_by_subject(samples: pd.DataFrame) -> pd.Series:
+    return samples[samples["reason"] == ""].groupby("subject")["condition"].nunique()
+
+
 def strata(samples: pd.DataFrame) -> str:
     """Where the conditions are shuffled, as the end of a sentence."""
-    counts = samples[samples["reason"] == ""].groupby("subject")["condition"].nunique()
+    counts = _conditions_by_subject(samples)
     several, alone, parts = int((counts > 1).sum()), int((counts == 1).sum()), []
     if several:
         whom = f"each of the {several:,} subjects" if several > 1 else "the one subject"
@@ -59,7 +63,7 @@ def strata(samples: pd.DataFrame) -> str:
 
 def shuffles_recordings(samples: pd.DataFrame, study: SeriesStudy) -> bool:
     """Whether a subject's recordings of one condition are dealt apart, and not averaged."""
-    counts = samples[samples["reason"] == ""].groupby("subject")["condition"].nunique()
+    counts = _conditions_by_subject(samples)
     return bool((counts > 1).any()) and unit_of(study, samples["subject"].nunique()) == "recording"
 
 
@@ -175,11 +179,11 @@ def condition_means(tables: Tables, case: Any, columns: list[str]) -> pd.DataFra
 
 
 def assumptions(samples: pd.DataFrame) -> list[str]:
-    tests = {"markov_p": "the Markov property", "independence_p": "conditional independence"}
+    tests = {"markov": "the Markov property", "independence": "conditional independence"}
     shares = [
-        f"{name} is rejected in {(own <= ALPHA).mean():.0%}"
-        for column, name in tests.items()
-        if len(own := samples.get(column, pd.Series()).dropna())
+        f"{name} is rejected in {rejected.mean():.0%}"
+        for key, name in tests.items()
+        if len(rejected := rejections(samples, key).dropna())
     ]
     if not shares:
         return ties.sentences(samples)

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 import pandas as pd
 
 from tomphi.measures.catalog import SUM_PHI_D
-from tomphi.network.limits import REASONS
 from tomphi.reporting import methods, verdicts
 from tomphi.settings.models import NO_MODEL, RANDOM_WEIGHTS, SHUFFLED_WORDS, WRONG_STORY
 from tomphi.studies.phi import sources
@@ -146,9 +145,8 @@ def _validity(tables: Tables) -> Iterator[str]:
         f"In all, {len(valid):,} of {len(samples):,} samples (one seed for one stimulus, score and "
         "setting) were valid."
     )
-    counts = samples.loc[~samples["valid"], "reason"].value_counts()
-    if causes := [f"{count:,} as {REASONS[name]}" for name, count in counts.items() if count]:
-        yield f"The others were left out: {'; '.join(causes)}."
+    if causes := summary.why_left_out(samples[~samples["valid"]]):
+        yield f"The others were left out: {causes}."
     stimuli = len(valid.drop_duplicates(["task", "stimulus"]))
     if 0 < stimuli < tables.provenance["corpus"]["stimuli"]:
         yield f"The valid ones came from {stimuli:,} of the stimuli."

@@ -1,10 +1,9 @@
 """All of a Φ study's findings in order, with those on its samples and on what may mislead."""
 
-import numpy as np
 import pandas as pd
 
-from tomphi.reporting import ties
-from tomphi.stats.limits import ALPHA
+from tomphi.network.limits import REASONS
+from tomphi.reporting import assumptions, ties
 from tomphi.studies.phi.analysis.cases import joined
 from tomphi.studies.phi.corpus.check import thin_cells
 from tomphi.studies.phi.corpus.scoring.scale import Scale
@@ -26,6 +25,12 @@ def validity(samples: pd.DataFrame) -> str:
     causes = ", ".join(f"{count:,} {reason}" for reason, count in reasons.items() if count)
     valid = f"{samples['valid'].sum():,} of {len(samples):,} samples are valid"
     return f"{valid} (invalid: {causes})." if causes else f"{valid}."
+
+
+def why_left_out(invalid: pd.DataFrame) -> str:
+    """As "3 as the responses hold too few tokens; 1 as ...". It is empty if there are none."""
+    counts = invalid["reason"].value_counts()
+    return "; ".join(f"{count:,} as {REASONS[name]}" for name, count in counts.items() if count)
 
 
 def collapses(samples: pd.DataFrame) -> list[str]:
@@ -57,12 +62,12 @@ def dependence(samples: pd.DataFrame) -> list[str]:
             "and conditional independence in {:.0%}; chance gives 5%. The test against shuffles "
             "needs neither.".format(*shares)
         ]
-    p = samples["independence_p"].dropna() if "independence_p" in samples else []
-    if not len(p):
+    rejected = assumptions.rejections(samples, "independence").dropna()
+    if rejected.empty:
         return []
     return [
         "Conditional independence, which IIT assumes and the search does not require, is rejected "
-        f"in {np.mean(np.less_equal(p, ALPHA)):.0%} of the {len(p):,} networks that can be "
+        f"in {rejected.mean():.0%} of the {len(rejected):,} networks that can be "
         "tested; chance gives 5%."
     ]
 

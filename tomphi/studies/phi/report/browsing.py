@@ -5,12 +5,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tomphi.network.limits import REASONS
 from tomphi.reporting import nulls, verdicts
 from tomphi.stats.calibration import TESTED, Verdict
 from tomphi.stats.limits import ALPHA
 from tomphi.studies.phi.analysis.cases import joined, setting_name
-from tomphi.studies.phi.findings import tests
+from tomphi.studies.phi.findings import summary, tests
 from tomphi.studies.phi.report import drawing, overview
 from tomphi.studies.phi.report.view import KEYS, View
 from tomphi.studies.phi.tables import Tables
@@ -79,9 +78,8 @@ def _why_untested(case: dict[str, Any], view: View) -> str:
         return f"It had {case['permutations']:,}."
     if case["stimuli"] and case.get("verdict") != Verdict.NOT_TESTABLE:
         return ""
-    reasons = view.invalid.loc[view.invalid["layer"] == case["layer"], "reason"].value_counts()
-    causes = [f"{count:,} as {REASONS[name]}" for name, count in reasons.items() if count]
-    lost = f" Samples were left out: {'; '.join(causes)}." if causes else ""
+    causes = summary.why_left_out(view.invalid[view.invalid["layer"] == case["layer"]])
+    lost = f" Samples were left out: {causes}." if causes else ""
     return f"No stimulus has a valid sample at each of the scores that are compared.{lost}"
 
 

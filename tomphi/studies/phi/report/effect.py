@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from tomphi.reporting import verdicts
 from tomphi.reporting.style import COLORS, OPENING, panels, shorten
-from tomphi.stats.formats import p_is
 from tomphi.studies.phi.analysis.cases import CASE, case_name
 from tomphi.studies.phi.report.view import View, views
 from tomphi.studies.phi.tables import Tables
@@ -62,7 +62,6 @@ def figure(tables: Tables, cases: pd.DataFrame, case: pd.Series) -> Figure:
         xlabel="score" if view.scale.ordered else "condition",
         ylabel=f"{measure.label}, IIT {case['version']}",
     )
-    if pd.notna(case.get("p_familywise")):
-        axes.set_title(f"{case['verdict']}: family-wise {p_is(case['p_familywise'])}")
+    axes.set_title(verdicts.title(case))
     made.legend(loc="outside lower center", ncols=3)
     return made

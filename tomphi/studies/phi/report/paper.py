@@ -17,7 +17,7 @@ from tomphi.stats.limits import ALPHA
 from tomphi.studies.phi.analysis.cases import vector
 from tomphi.studies.phi.findings.tests import denominators
 from tomphi.studies.phi.report.strips import (
-    LEAST_POINTS,
+    LABEL_POINTS,
     box,
     captions,
     legend,
@@ -131,7 +131,7 @@ def by_stimulus(view: View) -> Figure:
         for place, name in zip(x.ravel(), names * len(view.layers), strict=True):
             label = last.text(place, -0.02, shorten(name, 14), transform=where, rotation=90)
             label.set(
-                size=6.5 if print_width() else LEAST_POINTS, ha="center", va="top", color="#555"
+                size=6.5 if print_width() else LABEL_POINTS, ha="center", va="top", color="#555"
             )
     return score_legend(axes, view.scores, view.scale)
 
@@ -187,7 +187,7 @@ def aucs(view: View) -> Figure:
         strip.set(ylim=(0, 1.02), yticks=[0, 0.5, 1], ylabel="AUC")
         strip.set_title(title, y=1)
         for x in np.flatnonzero(view.of_version(view.versions[0])[f"{prefix}_phi"].isna()).tolist():
-            strip.text(x, 0.1, "too few\nsamples", ha="center", size=LEAST_POINTS, color=GREY)
+            strip.text(x, 0.1, "too few\nsamples", ha="center", size=LABEL_POINTS, color=GREY)
     return legend(axes, {label: color for label, _, _, color in metrics})
 
 

@@ -20,7 +20,7 @@ from tomphi.studies.phi.report.marks import marks_of
 
 LEGEND_CHARACTERS = 135  # in one row, at full size
 ANY_VERSION = "any"
-LEAST_POINTS = 7.5  # of a text on the page, which is 6 on a sheet of A4
+LABEL_POINTS = 7.5  # of a text on the page, which is 6 on a sheet of A4
 LEFT, RIGHT = 0.85, 0.15  # a strip's margins, in inches
 
 
@@ -124,12 +124,12 @@ def violins(axes: Axes, groups: Sequence[tuple[float, np.ndarray, str]], width: 
 
 def captions(axes: Axes, texts: list[str], bold: list[bool] | None = None) -> None:
     """A few short lines above each layer. Where the page has no room, a star for the bold ones."""
-    if not print_width() and size_to_fit(texts, inches(axes), 7.5) < LEAST_POINTS:
+    if not print_width() and size_to_fit(texts, inches(axes), LABEL_POINTS) < LABEL_POINTS:
         texts = ["*" if stands_out else "" for stands_out in bold or [False]]
     low, high = axes.get_ylim()
     rows = max(text.count("\n") + 1 for text in texts)
     axes.set_ylim(low, high + (high - low) * (0.02 + (0.12 if print_width() else 0.075) * rows))
-    size = size_to_fit(texts, inches(axes), 7.5)
+    size = size_to_fit(texts, inches(axes), LABEL_POINTS)
     for x, text in enumerate(texts):
         weight = "bold" if bold and bold[x] else "normal"
         place = axes.get_xaxis_transform()

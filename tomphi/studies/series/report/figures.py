@@ -12,7 +12,6 @@ from matplotlib.figure import Figure
 from tomphi.reporting import assumptions, verdicts
 from tomphi.reporting.style import COLORS, GREY, MARKERS, OPENING, panels, shorten
 from tomphi.stats.calibration import Verdict
-from tomphi.stats.formats import p_is
 from tomphi.studies.series import outcomes
 from tomphi.studies.series.analysis import RECORDING
 from tomphi.studies.series.findings import at_scale
@@ -70,8 +69,7 @@ def effect(tables: Tables, case: Any) -> Figure:
     recordings = at_scale(tables.samples[tables.samples["valid"]], case)
     _by_condition(axes, recordings, outcome.column, tables.conditions)
     axes.set_ylabel(f"{outcome.label},\n{_title(outcome)}")
-    if pd.notna(case.get("p_familywise")):
-        axes.set_title(f"{case['verdict']}: family-wise {p_is(case['p_familywise'])}")
+    axes.set_title(verdicts.title(case))
     return figure
 
 
